@@ -1,0 +1,3 @@
+from bayesight.cli.main import main
+
+main()

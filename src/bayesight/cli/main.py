@@ -1,0 +1,66 @@
+"""The `bayesight` command."""
+
+import logging
+import signal
+import sys
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+from bayesight import __version__
+from bayesight.errors import BayesightError, BayesightWarning
+
+# Each is the module of that name in this package, with a click command called `command`.
+COMMANDS: list[str] = [
+    "inspect",
+]
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"bayesight.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Run a command with notes and warnings on stderr, and errors as plain messages."""
+        logger, handler = logging.getLogger("bayesight"), _Notes()
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("default", BayesightWarning)
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (BayesightError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+        except MemoryError as error:
+            raise click.ClickException(f"Not enough memory for this input. {error}") from error
+        finally:
+            logger.removeHandler(handler)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="bayesight")
+def cli() -> None:
+    """Bayes' rule for pixels, objects, video and photos: the answer, how sure it is, and why."""
+
+
+def main() -> None:
+    # Unwind on `kill` as on Ctrl-C, so that drafts of outputs are removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    cli(prog_name="bayesight")

@@ -1,0 +1,54 @@
+"""Options that mean the same in every command."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+EXISTING = click.Path(exists=True, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+
+METHODS = ("auto", "mindist", "naive", "lda", "qda", "rda")
+
+
+def stacked(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Several options as one decorator."""
+
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def output(help: str) -> Callable[[F], F]:
+    return click.option("-o", "--output", required=True, type=NEW_FILE, help=help)
+
+
+overwrite = click.option("--overwrite", is_flag=True, help="Replace outputs that already exist.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead.")
+report = click.option(
+    "--report", type=NEW_FILE, metavar="FILE.html", help="Also write an offline HTML report."
+)
+threads = click.option(
+    "--threads", type=click.IntRange(1, 1024), help="Threads to use.  [default: every core]"
+)
+method = click.option(
+    "--method",
+    type=click.Choice(METHODS, case_sensitive=False),
+    default="auto",
+    show_default=True,
+    help="A textbook rule, or auto for the best that bayesight can do.",
+)
+priors = click.option(
+    "--priors",
+    default="auto",
+    show_default=True,
+    metavar="auto|equal|training|NAME=P,...",
+    help="How common each class is before the evidence is seen.",
+)

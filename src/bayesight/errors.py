@@ -1,0 +1,54 @@
+"""Everything bayesight raises or warns on purpose. Messages name the culprit and the cure."""
+
+import warnings
+from collections.abc import Iterable
+
+
+class BayesightError(Exception):
+    """Root of all errors; the command line prints these without a traceback."""
+
+
+class InputError(BayesightError, ValueError):
+    """A file, array or option that cannot be used."""
+
+
+class LimitError(InputError):
+    """Input past a documented limit."""
+
+
+class MismatchError(InputError):
+    """Two inputs that do not belong together, such as a model and a scene with other bands."""
+
+
+class ModelFileError(InputError):
+    """A model file that is damaged, of another kind or from a newer release."""
+
+
+class OutputError(BayesightError, OSError):
+    """An output that cannot, or must not, be written."""
+
+
+class MissingExtraError(BayesightError, ImportError):
+    """An optional dependency that the job needs is not installed."""
+
+    def __init__(self, purpose: str, extra: str) -> None:
+        super().__init__(
+            f"{purpose} needs the '{extra}' extra. "
+            f'In the bayesight folder, run: pip install ".[{extra}]"'
+        )
+
+
+class BayesightWarning(UserWarning):
+    """The result is sound, but the user should know how it was reached."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, BayesightWarning, stacklevel=3)
+
+
+def listing(items: Iterable[object], most: int = 12) -> str:
+    """Join items for a message, cutting a long list short."""
+    texts = [str(item) for item in items]
+    if len(texts) > most:
+        return f"{', '.join(texts[:most])} and {len(texts) - most} more"
+    return ", ".join(texts)

@@ -1,0 +1,58 @@
+"""Outputs that appear whole or not at all, and never replace anything by accident."""
+
+import contextlib
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from bayesight.errors import OutputError
+from bayesight.types import PathLike
+
+
+def check_outputs(
+    outputs: Iterable[PathLike | None],
+    inputs: Iterable[PathLike | None] = (),
+    overwrite: bool = False,
+) -> None:
+    """Refuse, before any work is done, outputs that could not or must not be written."""
+    sources = [Path(source) for source in inputs if source is not None and Path(source).exists()]
+    seen: set[Path] = set()
+    for path in (Path(output) for output in outputs if output is not None):
+        if path.resolve() in seen:
+            raise OutputError(f"{path} is named for two outputs. Give each its own file.")
+        seen.add(path.resolve())
+        if path.exists() and any(path.samefile(source) for source in sources):
+            raise OutputError(f"{path} is also an input. Choose another name for the output.")
+        _check_target(path, overwrite)
+
+
+def _check_target(path: Path, overwrite: bool) -> None:
+    if path.exists() and not path.is_file():
+        raise OutputError(f"{path} is a folder or device. Name a file for the output.")
+    if path.exists() and not overwrite:
+        raise OutputError(f"{path} already exists. Choose another name, or use --overwrite.")
+    if not path.parent.is_dir():
+        raise OutputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    if not os.access(path.parent, os.W_OK):
+        raise OutputError(f"Cannot write {path}: the folder {path.parent} is not writable.")
+
+
+@contextlib.contextmanager
+def atomic_output(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a hidden path, with the same extension, that becomes `path` if the block succeeds."""
+    _check_target(Path(path), overwrite)
+    target = Path(path).resolve()  # write through a symbolic link instead of replacing it
+    draft = target.with_name(f".{target.stem[:100]}.{secrets.token_hex(4)}.part{Path(path).suffix}")
+    try:
+        yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        _check_target(target, overwrite)  # another run may have finished first
+        draft.replace(target)
+    except OSError as error:
+        if error.errno is None or error.filename not in (None, str(draft)):
+            raise
+        raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,120 @@
+"""The one model file for every job: a zip of `manifest.json` and `.npy` arrays. No pickle."""
+
+import contextlib
+import json
+import math
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesight.errors import BayesightError, LimitError, ModelFileError
+from bayesight.io.atomic import atomic_output
+from bayesight.types import Array, PathLike
+
+FORMAT_VERSION = 1
+MAX_UNPACKED_BYTES = 2**30
+_MANIFEST = "manifest.json"
+# What zipfile, json and NumPy raise on damaged bytes, and a model class on missing parts.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError),
+    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, SyntaxError),
+)
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    kind: str
+    manifest: dict[str, Any]
+    arrays: dict[str, Array]
+
+
+def nested(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """File a model part's arrays under `prefix`."""
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def within(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """The arrays that `nested` filed under `prefix`."""
+    start = f"{prefix}/"
+    return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}
+
+
+def write_model(
+    path: PathLike,
+    kind: str,
+    manifest: Mapping[str, Any],
+    arrays: Mapping[str, Array],
+    overwrite: bool = False,
+) -> None:
+    """Write a model. Equal models give equal bytes."""
+    content = {"format": "bayesight", "format_version": FORMAT_VERSION, "kind": kind, **manifest}
+    if sum(array.nbytes for array in arrays.values()) > MAX_UNPACKED_BYTES:
+        raise LimitError(_too_large(path))
+    with atomic_output(path, overwrite) as draft, zipfile.ZipFile(draft, "w") as archive:
+        text = json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False)
+        archive.writestr(_entry(_MANIFEST), text)
+        for name, array in arrays.items():
+            with archive.open(_entry(f"{name}.npy"), "w") as member:
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+
+
+def _entry(name: str) -> zipfile.ZipInfo:
+    entry = zipfile.ZipInfo(name)
+    entry.compress_type = zipfile.ZIP_DEFLATED
+    return entry
+
+
+def _too_large(path: PathLike) -> str:
+    return f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB for a model."
+
+
+@contextlib.contextmanager
+def open_model(path: PathLike, *kinds: str) -> Iterator[StoredModel]:
+    """Read a model of one of `kinds` (any, if none is given).
+
+    Build the model inside the block: a part found missing or malformed there counts as damage.
+    """
+    try:
+        yield _read(path, kinds)
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise ModelFileError(f"Cannot read the model {path}: {error.strerror}.") from error
+    except _DAMAGE as error:
+        if isinstance(error, BayesightError):
+            raise
+        raise ModelFileError(f"{path} is damaged or is not a bayesight model ({error}).") from error
+
+
+def _read(path: PathLike, kinds: tuple[str, ...]) -> StoredModel:
+    with zipfile.ZipFile(path) as archive:
+        entries = archive.infolist()
+        if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
+            raise LimitError(_too_large(path))
+        manifest = json.loads(archive.read(_MANIFEST))
+        version, kind = manifest["format_version"], str(manifest["kind"])
+        if version > FORMAT_VERSION:
+            raise ModelFileError(
+                f"{path} has model format {version}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade bayesight to use it."
+            )
+        if kinds and kind not in kinds:
+            needed = " or ".join(map(repr, kinds))
+            raise ModelFileError(f"{path} is a model of kind {kind!r}; this job needs {needed}.")
+        stored = [entry for entry in entries if entry.filename.endswith(".npy")]
+        arrays = {e.filename.removesuffix(".npy"): _read_array(archive, e) for e in stored}
+    return StoredModel(kind, manifest, arrays)
+
+
+def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:
+    with archive.open(entry) as member:
+        # NumPy allocates whatever the header claims before it reads.
+        np.lib.format.read_magic(member)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        if math.prod(shape) * dtype.itemsize != entry.file_size - member.tell():
+            raise ValueError(f"{entry.filename} is not the size that it declares")
+        member.seek(0)
+        return np.lib.format.read_array(member, allow_pickle=False)

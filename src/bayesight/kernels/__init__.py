@@ -1,0 +1,1 @@
+"""Numba loops: arrays in, `out` filled. No I/O, no validation, no threads."""

@@ -1,0 +1,79 @@
+"""The user's classes: their ids, names and colours."""
+
+from __future__ import annotations
+
+import colorsys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+# Paul Tol's colour-blind-safe hues first; further classes step round the hue circle.
+_PALETTE = (
+    *("#4477aa", "#ee6677", "#228833", "#ccbb44", "#66ccee", "#aa3377"),
+    *("#ee7733", "#332288", "#44aa99", "#882255", "#999933", "#bbbbbb"),
+)
+_GOLDEN_TURN = 0.381966
+
+
+def default_colour(index: int) -> str:
+    if index < len(_PALETTE):
+        return _PALETTE[index]
+    lightness = (0.35, 0.55, 0.75)[index % 3]
+    shade = colorsys.hls_to_rgb(index * _GOLDEN_TURN % 1, lightness, 0.65)
+    return hex_colour(round(255 * channel) for channel in shade)
+
+
+def hex_colour(channels: Iterable[int]) -> str:
+    """(255, 0, 0) as '#ff0000'."""
+    return "#" + bytes(int(channel) for channel in channels).hex()
+
+
+def rgb_colour(colour: str) -> tuple[int, int, int]:
+    """'#ff0000' as (255, 0, 0)."""
+    red, green, blue = bytes.fromhex(colour.removeprefix("#"))
+    return red, green, blue
+
+
+@dataclass(frozen=True)
+class Legend:
+    """Classes in model order: entry k describes column k of every per-class array."""
+
+    ids: tuple[int, ...]
+    names: tuple[str, ...]
+    colours: tuple[str, ...]
+
+    @classmethod
+    def of_ids(
+        cls,
+        ids: Iterable[int],
+        names: Mapping[int, str] | None = None,
+        colours: Mapping[int, str] | None = None,
+    ) -> Legend:
+        """Classes in ascending order of id, with defaults where a name or colour is absent."""
+        ordered = tuple(sorted({int(class_id) for class_id in ids}))
+        return cls(
+            ordered,
+            tuple((names or {}).get(i, str(i)) for i in ordered),
+            tuple((colours or {}).get(i, default_colour(k)) for k, i in enumerate(ordered)),
+        )
+
+    @classmethod
+    def of_names(cls, names: Iterable[str]) -> Legend:
+        """Classes numbered from 1 in the order given."""
+        numbered = dict(enumerate(names, start=1))
+        return cls.of_ids(numbered, numbered)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def to_json(self) -> list[dict[str, Any]]:
+        rows = zip(self.ids, self.names, self.colours, strict=True)
+        return [{"id": i, "name": name, "colour": colour} for i, name, colour in rows]
+
+    @classmethod
+    def from_json(cls, rows: list[dict[str, Any]]) -> Legend:
+        return cls(
+            tuple(int(row["id"]) for row in rows),
+            tuple(str(row["name"]) for row in rows),
+            tuple(hex_colour(rgb_colour(row["colour"])) for row in rows),
+        )

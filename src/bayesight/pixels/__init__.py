@@ -1,0 +1,1 @@
+"""From an image and labels to a map."""

@@ -1,0 +1,126 @@
+"""One offline HTML page, built from the same few blocks for every job."""
+
+from __future__ import annotations
+
+import base64
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+from PIL import Image
+
+from bayesight import __version__
+from bayesight.io.atomic import atomic_output
+from bayesight.legend import Legend
+from bayesight.types import Array, PathLike
+
+INK = "#22303c"
+_STYLE: Any = {
+    "axes.edgecolor": "#9aa5ad",
+    "axes.labelcolor": INK,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 10,
+    "font.size": 9,
+    "legend.frameon": False,
+    "text.color": INK,
+    "text.parse_math": False,  # a class called "$x$" stays text
+    "xtick.color": INK,
+    "ytick.color": INK,
+}
+_DOTS_PER_INCH = 130
+_CSS_PIXELS_PER_INCH = 96
+
+
+def plot_style() -> Any:
+    """Draw inside `with plot_style():`, which leaves the caller's matplotlib settings alone."""
+    return matplotlib.rc_context(_STYLE)
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """A figure sized in inches; the page is 11 wide."""
+    return Figure(figsize=(width, height), dpi=_DOTS_PER_INCH, layout="constrained")
+
+
+def _data_uri(content: io.BytesIO, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Grey, RGB or RGBA uint8 pixels. They are encoded afresh, so no metadata reaches the page."""
+
+    pixels: Array
+    caption: str = ""
+    lossless: bool = True
+
+    @property
+    def source(self) -> str:
+        content, kind = io.BytesIO(), "png" if self.lossless else "jpeg"
+        Image.fromarray(self.pixels).save(content, kind, quality=85)
+        return _data_uri(content, kind)
+
+
+@dataclass
+class Section:
+    """A heading and its blocks, in the order in which they are added."""
+
+    title: str
+    blocks: list[dict[str, Any]] = field(default_factory=list)
+
+    def text(self, text: str) -> None:
+        self.blocks.append({"kind": "text", "text": text})
+
+    def warning(self, text: str) -> None:
+        self.blocks.append({"kind": "warning", "text": text})
+
+    def facts(self, facts: Mapping[str, object]) -> None:
+        """Headline numbers, each above its label."""
+        self.blocks.append({"kind": "facts", "facts": facts})
+
+    def table(self, header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
+        self.blocks.append({"kind": "table", "header": header, "rows": list(rows)})
+
+    def legend(self, legend: Legend) -> None:
+        self.blocks.append({"kind": "legend", "classes": legend.to_json()})
+
+    def figure(self, figure: Figure, caption: str = "") -> None:
+        content = io.BytesIO()
+        figure.savefig(content, format="png", metadata={"Software": None})
+        width = round(figure.get_figwidth() * _CSS_PIXELS_PER_INCH)
+        source = _data_uri(content, "png")
+        self.blocks.append({"kind": "figure", "source": source, "caption": caption, "width": width})
+
+    def pictures(self, pictures: Iterable[Picture], width: int = 140) -> None:
+        """A grid of pictures, each at least `width` CSS pixels wide."""
+        self.blocks.append({"kind": "pictures", "pictures": list(pictures), "width": width})
+
+    def details(self, title: str) -> Section:
+        """A folded section that the reader opens with a click."""
+        inner = Section(title)
+        self.blocks.append({"kind": "details", "section": inner})
+        return inner
+
+
+@dataclass
+class Page:
+    title: str
+    subtitle: str = ""
+    sections: list[Section] = field(default_factory=list)
+
+    def section(self, title: str) -> Section:
+        self.sections.append(Section(title))
+        return self.sections[-1]
+
+    def html(self) -> str:
+        loader = jinja2.PackageLoader("bayesight.report")
+        templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
+        return templates.get_template("page.html").render(page=self, version=__version__)
+
+    def write(self, path: PathLike, overwrite: bool = False) -> None:
+        with atomic_output(path, overwrite) as draft:
+            draft.write_text(self.html(), encoding="utf-8", errors="replace")
