@@ -1,0 +1,174 @@
+"""Classes described by Gaussians, and their exact float64 likelihoods."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayesight.models.covariance import principal_axes, whitening
+from bayesight.models.missing import Gaps
+from bayesight.types import Array
+
+LOG_TWO_PI = float(np.log(2 * np.pi))
+_CHUNK_VALUES = 2**16
+# Deviations are cut off here, in standard deviations, so that their squares stay finite.
+_FARTHEST = 1e100
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianClasses:
+    """One or more Gaussian components for each class.
+
+    Methods take rows shaped (samples, features). NaN marks a missing value, which is
+    marginalised: the answer is the exact one from the features that the row has.
+    """
+
+    means: Array
+    """(components, features)"""
+    covariances: Array
+    """(components, features, features)"""
+    owners: Array
+    """The class of each component, ascending from 0."""
+    weights: Array
+    """Each component's share of its class."""
+    used: Array
+    """False for features that are left out, such as a copy of another."""
+
+    @classmethod
+    def single(cls, means: Array, covariances: Array, used: Array | None = None) -> GaussianClasses:
+        """One Gaussian for each class."""
+        n_classes, n_features = means.shape
+        used = np.ones(n_features, bool) if used is None else used
+        return cls(means, covariances, np.arange(n_classes), np.ones(n_classes), used)
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.owners[-1]) + 1
+
+    @property
+    def n_features(self) -> int:
+        return int(self.means.shape[1])
+
+    @cached_property
+    def factors(self) -> tuple[Array, Array]:
+        """Each component's whitening matrix and log determinant, over the used features."""
+        return whitening(self.covariances[:, self.used][:, :, self.used])
+
+    def select(self, features: Array) -> GaussianClasses:
+        """The marginal model of the features at these indices, in that order."""
+        covariances = self.covariances[:, features][:, :, features]
+        means, used = self.means[:, features], self.used[features]
+        return replace(self, means=means, covariances=covariances, used=used)
+
+    def log_likelihood(self, rows: Array) -> Array:
+        """log p(row | class), shaped (samples, classes)."""
+        out = np.empty((len(rows), self.n_classes))
+        firsts = np.searchsorted(self.owners, np.arange(self.n_classes))
+        for chunk, distances, log_volumes in self._measure(rows):
+            joint = np.log(self.weights) - (distances + log_volumes) / 2
+            out[chunk] = np.logaddexp.reduceat(joint, firsts, axis=1)
+        return out
+
+    def squared_distances(self, rows: Array) -> Array:
+        """Squared Mahalanobis distances, shaped (samples, components)."""
+        out = np.empty((len(rows), len(self.means)))
+        for chunk, distances, _ in self._measure(rows):
+            out[chunk] = distances
+        return out
+
+    def typicality(self, rows: Array) -> Array:
+        """The chance that a true member of the best-fitting class lies as far out as each row."""
+        known = np.isfinite(rows[:, self.used]).sum(axis=1)
+        return chi_square_tail(self.squared_distances(rows).min(axis=1), known)
+
+    def _measure(self, rows: Array) -> Iterator[tuple[slice, Array, Array]]:
+        """Squared distances and log det(2π covariance), a cache-sized chunk at a time."""
+        whiten, log_determinants = self.factors
+        means = self.means[:, self.used]
+        step = max(_CHUNK_VALUES // max(means.shape[1], 1), 1024)
+        for start in range(0, len(rows), step):
+            chunk = slice(start, start + step)
+            values = rows[chunk][:, self.used].astype(np.float64, copy=False)
+            missing = ~np.isfinite(values)
+            gaps = Gaps(missing) if missing.any() else None
+            values = np.clip(values, -_FARTHEST, _FARTHEST)
+            distances = np.empty((len(values), len(means)))
+            log_volumes = log_determinants + LOG_TWO_PI * (~missing).sum(axis=1, keepdims=True)
+            for k, mean in enumerate(means):
+                deviations = values - mean
+                if gaps:
+                    log_volumes[:, k] -= gaps.condition(deviations, whiten[k])[0]
+                whitened = deviations @ whiten[k].T
+                distances[:, k] = np.einsum("ij,ij->i", whitened, whitened)
+            yield chunk, distances, log_volumes
+
+    def class_gaussian(self, k: int) -> tuple[Array, Array]:
+        """The mean and covariance of class `k` as a whole."""
+        own = self.owners == k
+        mean = self.weights[own] @ self.means[own]
+        offsets = self.means[own] - mean
+        spread = self.covariances[own] + offsets[:, :, None] * offsets[:, None, :]
+        return mean, np.tensordot(self.weights[own], spread, axes=1)
+
+    def describe_class(self, k: int) -> dict[str, Any]:
+        """Class `k` as `inspect` shows it; eigenvectors are rows."""
+        description = describe_gaussian(*self.class_gaussian(k))
+        own = np.flatnonzero(self.owners == k)
+        if len(own) > 1:
+            description["components"] = [
+                {"weight": self.weights[c], **describe_gaussian(self.means[c], self.covariances[c])}
+                for c in own
+            ]
+        return description
+
+    def to_arrays(self) -> dict[str, Array]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> GaussianClasses:
+        """The inverse of `to_arrays`. Raises ValueError unless the arrays make a sound model."""
+        model = cls(*(arrays[field.name] for field in fields(cls)))
+        count, size = model.means.shape
+        shapes = [array.shape for array in model.to_arrays().values()]
+        if (
+            shapes != [(count, size), (count, size, size), (count,), (count,), (size,)]
+            or "".join(array.dtype.kind for array in model.to_arrays().values()) != "ffifb"
+            or model.owners[0] != 0
+            or not np.isin(np.diff(model.owners), (0, 1)).all()
+            or not all(np.isfinite(array).all() for array in model.to_arrays().values())
+            or not (model.weights > 0).all()
+            or not (np.diagonal(model.covariances, axis1=1, axis2=2)[:, model.used] > 0).all()
+            or not np.isfinite(model.factors[1]).all()
+        ):
+            raise ValueError("its Gaussians are malformed")
+        return model
+
+
+def describe_gaussian(mean: Array, covariance: Array) -> dict[str, Any]:
+    values, vectors = principal_axes(covariance)
+    return {"mean": mean, "covariance": covariance, "eigenvalues": values, "eigenvectors": vectors}
+
+
+def chi_square_tail(squared_distances: Array, n_features: Array | int) -> Array:
+    """The chance of a squared Mahalanobis distance this large; 1 where no feature is known."""
+    from scipy.special import chdtrc  # slow to import, and most runs never need it
+
+    return np.where(n_features > 0, chdtrc(np.maximum(n_features, 1), squared_distances), 1)
+
+
+def jeffries_matusita(classes: GaussianClasses) -> Array:
+    """Separability of each pair of classes, from 0 (identical) to 2 (never confused)."""
+    used = classes.select(np.flatnonzero(classes.used))
+    gaussians = [used.class_gaussian(k) for k in range(used.n_classes)]
+    log_determinants = [whitening(covariance)[1] for _, covariance in gaussians]
+    separability = np.zeros((len(gaussians), len(gaussians)))
+    for a, b in zip(*np.triu_indices(len(gaussians), 1), strict=True):
+        whiten, log_determinant = whitening((gaussians[a][1] + gaussians[b][1]) / 2)
+        apart = np.sum((whiten @ (gaussians[a][0] - gaussians[b][0])) ** 2) / 8
+        unlike = log_determinant / 2 - (log_determinants[a] + log_determinants[b]) / 4
+        separability[a, b] = separability[b, a] = 2 * (1 - np.exp(-(apart + unlike)))
+    return separability

@@ -1,0 +1,137 @@
+"""Gaps (NaN) in rows: conditioning a Gaussian on what is there, and learning in spite of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesight.models.covariance import shrink, spreads, whitening
+from bayesight.models.moments import Moments
+from bayesight.types import Array
+
+# Incomplete rows are left out of training while they are at most this share of their class.
+IGNORABLE_SHARE = 0.1
+_ROUNDS = 25
+_SETTLED = 1e-3
+_BATCH_VALUES = 2**21
+
+
+@dataclass(frozen=True, eq=False)
+class _Batch:
+    """Rows that lack equally many features, so that their small systems are solved together."""
+
+    rows: Array
+    patterns: Array  # (patterns, gaps): the features that each distinct pattern lacks
+    pattern_of_row: Array
+
+
+class Gaps:
+    """Where a table of rows has gaps, arranged once for conditioning any number of Gaussians."""
+
+    def __init__(self, missing: Array) -> None:
+        self.missing = missing
+        self._batches = list(self._arrange())
+
+    def _arrange(self) -> Iterator[_Batch]:
+        gaps = self.missing.sum(axis=1)
+        for count in np.unique(gaps[gaps > 0]):
+            members = np.flatnonzero(gaps == count)
+            for rows in np.array_split(members, 1 + len(members) * count**2 // _BATCH_VALUES):
+                packed = np.ascontiguousarray(np.packbits(self.missing[rows], axis=1))
+                keys = packed.view(f"V{packed.shape[1]}").ravel()
+                _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+                patterns = np.nonzero(self.missing[rows[first]])[1].reshape(-1, count)
+                yield _Batch(rows, patterns, inverse)
+
+    def condition(self, deviations: Array, whiten: Array) -> tuple[Array, Array]:
+        """Fill the gaps of `deviations` from a Gaussian's mean, in place, with their expectation.
+
+        The whitened length of a filled row is then the Mahalanobis distance of its known part.
+        Returns the log determinant of each row's remaining uncertainty, and that uncertainty
+        (a covariance) summed over the rows.
+        """
+        log_determinants = np.zeros(len(deviations))
+        uncertainty = np.zeros_like(whiten)
+        deviations[self.missing] = 0
+        precision = whiten.T @ whiten
+        for batch in self._batches:
+            block = batch.patterns[:, :, None], batch.patterns[:, None, :]
+            factors, log_precisions = whitening(precision[block])
+            covariances = factors.transpose(0, 2, 1) @ factors
+            absent = batch.patterns[batch.pattern_of_row]
+            pull = np.take_along_axis(deviations[batch.rows] @ precision, absent, axis=1)
+            expected = np.einsum("nij,nj->ni", covariances[batch.pattern_of_row], pull)
+            deviations[batch.rows[:, None], absent] = -expected
+            log_determinants[batch.rows] = -log_precisions[batch.pattern_of_row]
+            repeats = np.bincount(batch.pattern_of_row, minlength=len(covariances))
+            np.add.at(uncertainty, block, covariances * repeats[:, None, None])
+        return log_determinants, uncertainty
+
+
+def fill_gaps(rows: Array, mean: Array, covariance: Array) -> Array:
+    """Replace each NaN by its conditional mean given the rest of its row."""
+    deviations, missing = rows - mean, np.isnan(rows)
+    Gaps(missing).condition(deviations, whitening(covariance)[0])
+    return np.where(missing, deviations + mean, rows)
+
+
+def _expected_moments(rows: Array, mean: Array, covariance: Array) -> Moments:
+    """Expectation-maximisation from a starting Gaussian.
+
+    The start also keeps each round's covariance invertible, and its regressions stay in force
+    for any feature that the rows never have.
+    """
+    gaps, start = Gaps(np.isnan(rows)), covariance
+    varies = np.nan_to_num(np.fmax.reduce(rows) - np.fmin.reduce(rows), nan=1) > 0
+    for _ in range(_ROUNDS):
+        deviations = rows - mean
+        _, uncertainty = gaps.condition(deviations, whitening(covariance)[0])
+        filled = Moments.of(deviations)
+        scatter, mean = filled.scatter + uncertainty, mean + filled.mean
+        covariance, before = shrink(scatter / len(rows), start, 0.1 / len(rows)), covariance
+        change = np.abs([filled.mean, spreads(covariance) - spreads(before)]) / spreads(covariance)
+        if change.max() < _SETTLED:
+            break
+    mean = np.where(varies, mean, np.fmax.reduce(rows))
+    return Moments(len(rows), mean, scatter * np.outer(varies, varies))
+
+
+def overall_moments(rows: Array) -> Moments:
+    """The moments of rows that may have gaps. A feature that no row has comes out constant."""
+    known = ~np.isnan(rows)
+    if known.all():
+        return Moments.of(rows)
+    rows = np.where(known.any(axis=0), rows, 0)
+    variance = np.nanvar(rows, axis=0, dtype=np.float64)
+    start = np.diag(np.where(variance > 0, variance, 1))
+    return _expected_moments(rows, np.asarray(np.nanmean(rows, axis=0), np.float64), start)
+
+
+def needs_incomplete_rows(complete: float, total: float) -> bool:
+    return total - complete > IGNORABLE_SHARE * total
+
+
+def class_moments(rows: Array, labels: Array, n_classes: int) -> list[Moments]:
+    """Moments for classes 0 to `n_classes` - 1, from rows that may have gaps.
+
+    A class with few gaps is learned from its complete rows. Any other is learned from all its
+    rows, and a feature that it never has follows the regression seen over all classes.
+    """
+    members = [rows[labels == k] for k in range(n_classes)]
+    classes = [Moments.of(own[~np.isnan(own).any(axis=1)]) for own in members]
+    gappy = [
+        k for k, own in enumerate(members) if needs_incomplete_rows(classes[k].count, len(own))
+    ]
+    if gappy:
+        overall = overall_moments(rows)
+        for k in gappy:
+            classes[k] = _complete_class(members[k], overall)
+    return classes
+
+
+def _complete_class(rows: Array, overall: Moments) -> Moments:
+    variances = np.diag(overall.covariance)
+    diagonal = np.diag(np.where(variances > 0, variances, 1))
+    rows = np.where(variances > 0, rows, overall.mean)
+    strength = len(variances) / (len(variances) + 10 * overall.count)
+    return _expected_moments(rows, overall.mean, shrink(overall.covariance, diagonal, strength))

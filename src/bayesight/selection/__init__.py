@@ -1,0 +1,1 @@
+"""Choosing and checking models on held-out groups."""
