@@ -1,5 +1,6 @@
 """Options that mean the same in every command."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -52,3 +53,30 @@ priors = click.option(
     metavar="auto|equal|training|NAME=P,...",
     help="How common each class is before the evidence is seen.",
 )
+
+
+def _costs(context: click.Context, parameter: click.Parameter, text: str | None) -> Any:
+    """A file's costs as a mapping; anything else is left for `Decision.stated` to read."""
+    if text is None or not os.path.isfile(text):  # noqa: PTH113 (Path raises on long text)
+        return text
+    from bayesight.io.costs import read_costs
+
+    return read_costs(text)
+
+
+costs = click.option(
+    "--costs",
+    metavar="FILE|TRUE:DECIDED=COST,...",
+    callback=_costs,
+    help="Decide for the least expected cost. Errors not named cost 1. A file has a row for "
+    "each true class and a column for each decision.",
+)
+abstain = click.option(
+    "--abstain",
+    "abstain_below",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    metavar="P",
+    help="Give no class where the confidence is below P.",
+)
+decision = stacked(costs, abstain)

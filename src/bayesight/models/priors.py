@@ -37,13 +37,18 @@ def resolve_priors(
     return _normalised(np.asarray(priors, float), names)
 
 
-def _parse(text: str) -> list[tuple[str, float]]:
+def named_numbers(text: str) -> list[tuple[str, float]]:
+    """Read "NAME=1,NAME=2", or raise ValueError."""
     # A name runs up to its "=", so it may hold commas.
     pair = r"(.+?)=([^,=]+)(?:,|$)"
+    if not text or re.sub(pair, "", text).strip():
+        raise ValueError(text)
+    return [(name.strip(), float(value)) for name, value in re.findall(pair, text)]
+
+
+def _parse(text: str) -> list[tuple[str, float]]:
     try:
-        if not text or re.sub(pair, "", text).strip():
-            raise ValueError(text)
-        return [(name.strip(), float(value)) for name, value in re.findall(pair, text)]
+        return named_numbers(text)
     except ValueError:
         raise InputError(
             f"Cannot read the priors {text!r}. Use auto, equal, training or NAME=P,NAME=P."

@@ -1,0 +1,78 @@
+"""CSV outputs: whole or not at all, and with no cell that a spreadsheet would run."""
+
+import contextlib
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TextIO
+
+import numpy as np
+
+from bayesight.io.atomic import atomic_output
+from bayesight.types import Array, PathLike
+
+# What begins like a formula, unless it is only a signed number or only signs.
+_FORMULA = re.compile(r"\s*(?:[=@]|[+-](?!(?:[\d.,]+(?:[eE][+-]?\d+)?%?|[+-]*|inf)\s*\Z))")
+# Searching a whole column at once spares most columns the test of each cell.
+_SUSPECT = re.compile(r"\0\s*(?:[=@]|[+-](?![\d.]+\0))")
+_DIGITS = "{:.7g}".format
+
+
+def inert(text: str) -> str:
+    """Text that begins like a formula gets the apostrophe that spreadsheets take for "text"."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float | np.floating):
+        return "" if value != value else _DIGITS(value)
+    return "" if value is None else inert(str(value))
+
+
+def _cells(column: Sequence[Any] | Array) -> Sequence[Any]:
+    if isinstance(column, np.ndarray):
+        if column.dtype.kind in "iub":
+            return column.tolist()
+        if column.dtype.kind == "f" and not np.isnan(column).any():
+            return list(map(_DIGITS, column.tolist()))
+        column = column.tolist()
+    with contextlib.suppress(TypeError):  # not all of it is text
+        if not _SUSPECT.search("\0" + "\0".join(column) + "\0"):
+            return column
+    return list(map(_cell, column))
+
+
+class CsvWriter:
+    """Floats get seven significant digits; None and NaN are empty cells."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._writer = csv.writer(file)
+
+    def row(self, cells: Iterable[Any]) -> None:
+        self._writer.writerow(map(_cell, cells))
+
+    def columns(self, columns: Iterable[Sequence[Any] | Array]) -> None:
+        """Many rows at once, which is several times faster."""
+        self._writer.writerows(zip(*map(_cells, columns), strict=True))
+
+
+@contextlib.contextmanager
+def csv_output(
+    path: PathLike, header: Sequence[str], overwrite: bool = False
+) -> Iterator[CsvWriter]:
+    """A UTF-8, comma-separated file that appears when the block succeeds."""
+    with (
+        atomic_output(path, overwrite) as draft,
+        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        writer = CsvWriter(file)
+        writer.row(header)
+        yield writer
+
+
+def write_csv(
+    path: PathLike, header: Sequence[str], rows: Iterable[Iterable[Any]], overwrite: bool = False
+) -> None:
+    with csv_output(path, header, overwrite) as writer:
+        for row in rows:
+            writer.row(row)
