@@ -109,7 +109,8 @@ class TableFile:
                     raise InputError(
                         f"{self.path} has no sheet {self.sheet!r}, only {listing(titles)}."
                     )
-                sheets = map(book.get_sheet_by_name, [self.sheet] if self.sheet else titles)
+                wanted = [self.sheet] if self.sheet else titles
+                sheets = (book.get_sheet_by_name(t, load_merged_cells=False) for t in wanted)
                 sheet = next((each for each in sheets if each.height), None)
         except CalamineError as error:
             raise InputError(f"Cannot read the workbook {self.path} ({error}).") from error
