@@ -23,6 +23,7 @@ from bayesight.models.space import Space, count_distinct, subsample
 from bayesight.progress import Progress, silent, tracked
 from bayesight.types import Array
 
+KMEANS = "k-means"
 MOST_CLUSTERS = 255
 MOST_TRIED = 10
 
@@ -36,7 +37,7 @@ class Mixture:
     """One class for each cluster."""
     weights: Array
     covariance: str
-    """One of `COVARIANCES`, or "k-means": equal weights and one shared sphere."""
+    """One of `COVARIANCES`, or `KMEANS`: equal weights and one shared sphere."""
     n_samples: int
     history: tuple[float, ...]
     """At each iteration, the mean log likelihood; for k-means, the mean squared distance."""
@@ -153,7 +154,7 @@ def fit_kmeans(
     sphere = np.eye(size) * max(history[-1] / size, space.floor.max())
     found = Components(np.full(count, 1 / count), centres, np.array([sphere] * count))
     model = _restored(found, space)
-    return Mixture(*model, "k-means", len(samples), tuple(history), converged, {}, space.repairs)
+    return Mixture(*model, KMEANS, len(samples), tuple(history), converged, {}, space.repairs)
 
 
 def check_covariance(covariance: str) -> None:
