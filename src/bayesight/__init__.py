@@ -14,6 +14,7 @@ _SUBPACKAGES = (
 _EXPORTS = {
     "BayesightError": "errors",
     "BayesightWarning": "errors",
+    "GaussianClassifier": "estimators",
 }
 __all__ = [*_SUBPACKAGES, *_EXPORTS]
 

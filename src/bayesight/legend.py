@@ -66,6 +66,10 @@ class Legend:
     def __len__(self) -> int:
         return len(self.ids)
 
+    def select(self, indices: Iterable[int]) -> Legend:
+        rows = self.to_json()
+        return Legend.from_json([rows[index] for index in indices])
+
     def to_json(self) -> list[dict[str, Any]]:
         rows = zip(self.ids, self.names, self.colours, strict=True)
         return [{"id": i, "name": name, "colour": colour} for i, name, colour in rows]

@@ -14,6 +14,9 @@ from bayesight.errors import BayesightError, BayesightWarning
 
 # Each is the module of that name in this package, with a click command called `command`.
 COMMANDS: list[str] = [
+    "demo",
+    "pixels",
+    "evaluate",
     "inspect",
 ]
 

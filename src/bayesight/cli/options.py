@@ -13,7 +13,7 @@ EXISTING = click.Path(exists=True, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
-METHODS = ("auto", "mindist", "naive", "lda", "qda", "rda")
+METHODS = ("auto", "mindist", "naive", "lda", "qda", "rda", "histogram")
 
 
 def stacked(*options: Callable[[Any], Any]) -> Callable[[F], F]:

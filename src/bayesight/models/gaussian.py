@@ -160,6 +160,13 @@ def chi_square_tail(squared_distances: Array, n_features: Array | int) -> Array:
     return np.where(n_features > 0, chdtrc(np.maximum(n_features, 1), squared_distances), 1)
 
 
+def chi_square_limit(typicality: float, n_features: Array) -> Array:
+    """The squared distance beyond which `chi_square_tail` is below `typicality`."""
+    from scipy.special import chdtri
+
+    return np.where(n_features > 0, chdtri(np.maximum(n_features, 1), typicality), np.inf)
+
+
 def jeffries_matusita(classes: GaussianClasses) -> Array:
     """Separability of each pair of classes, from 0 (identical) to 2 (never confused)."""
     used = classes.select(np.flatnonzero(classes.used))

@@ -89,8 +89,9 @@ def _expected_moments(rows: Array, mean: Array, covariance: Array) -> Moments:
         filled = Moments.of(deviations)
         scatter, mean = filled.scatter + uncertainty, mean + filled.mean
         covariance, before = shrink(scatter / len(rows), start, 0.1 / len(rows)), covariance
-        change = np.abs([filled.mean, spreads(covariance) - spreads(before)]) / spreads(covariance)
-        if change.max() < _SETTLED:
+        scale = spreads(covariance)
+        change = np.vstack([filled.mean, (covariance - before) / scale[:, None]]) / scale
+        if np.abs(change).max() < _SETTLED:
             break
     mean = np.where(varies, mean, np.fmax.reduce(rows))
     return Moments(len(rows), mean, scatter * np.outer(varies, varies))

@@ -1,0 +1,89 @@
+"""`bayesight evaluate`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bayesight.cli import options, scenes
+from bayesight.cli.console import print_json, print_table, progress_bar
+
+if TYPE_CHECKING:
+    from bayesight.pixels import Assessment
+
+_SQUARE_METRES_PER_HECTARE = 10_000
+
+
+@click.command("evaluate")
+@click.argument("class_map", metavar="MAP")
+@scenes.labels("--truth", required=True)
+@click.option(
+    "--sample",
+    type=click.Choice(["random", "stratified"], case_sensitive=False),
+    help="How the reference pixels were drawn, if at random or at random within each map class. "
+    "Adds error-adjusted areas with 95% intervals.",
+)
+@options.as_json
+def command(class_map: str, labels: Any, as_json: bool, **settings: Any) -> None:
+    """Score a map against reference labels.
+
+    Use labels that the model was not trained on. Reference pixels that the map leaves out count
+    as wrong.
+
+    \b
+    bayesight evaluate map.tif --truth points.gpkg --field class --sample stratified
+    """
+    from bayesight.pixels import assess
+
+    with progress_bar() as progress:
+        assessment = assess(class_map, labels, progress=progress, **settings)
+    if as_json:
+        print_json(assessment.describe())
+        return
+    _print_confusion(assessment)
+    _print_classes(assessment)
+
+
+def _print_confusion(assessment: Assessment) -> None:
+    confusion, legend = assessment.confusion, assessment.legend
+    click.echo(
+        f"Accuracy {confusion.accuracy:.1%} ({confusion.matrix.trace():,} of "
+        f"{confusion.counts.sum():,} reference pixels), kappa {confusion.kappa:.3f}"
+    )
+    if adjusted := assessment.adjusted:
+        accuracy = adjusted.accuracy
+        click.echo(f"Area-weighted accuracy {accuracy.value:.1%} +/- {accuracy.margin:.1%}")
+    click.echo()
+    answers = [*legend.ids, "unmapped"] if confusion.unanswered.any() else legend.ids
+    names = (
+        n if n == str(i) else f"{i} {n}" for i, n in zip(legend.ids, legend.names, strict=True)
+    )
+    rows = ([name, *row[: len(answers)]] for name, row in zip(names, confusion.counts, strict=True))
+    print_table(["Reference \\ map", *answers], rows)
+    click.echo()
+
+
+def _print_classes(assessment: Assessment) -> None:
+    from bayesight.evaluate.confusion import percent
+
+    confusion, adjusted = assessment.confusion, assessment.adjusted
+    recall, precision = (
+        (adjusted.recall.value if adjusted else confusion.recall),
+        confusion.precision,
+    )
+    columns: dict[str, Any] = {
+        "Class": confusion.names,
+        "Area-weighted recall" if adjusted else "Recall": map(percent, recall),
+        "Precision": map(percent, precision),
+        "Mapped pixels": [f"{count:,}" for count in assessment.pixels],
+    }
+    unit, size = "pixels", 1
+    if assessment.areas is not None:
+        hectares = assessment.areas.sum() >= 10 * _SQUARE_METRES_PER_HECTARE
+        unit, size = ("ha", _SQUARE_METRES_PER_HECTARE) if hectares else ("m2", 1)
+        columns[f"Mapped {unit}"] = [f"{area / size:,.2f}" for area in assessment.areas]
+    if adjusted:
+        pairs = zip(adjusted.area.value / size, adjusted.area.margin / size, strict=True)
+        columns[f"Adjusted {unit} (95%)"] = [f"{a:,.2f} +/- {margin:,.2f}" for a, margin in pairs]
+    print_table(list(columns), zip(*columns.values(), strict=True))

@@ -1,0 +1,166 @@
+"""`bayesight pixels`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from bayesight.cli import options, scenes
+from bayesight.cli.console import print_json, print_table, progress_bar
+from bayesight.io.atomic import check_outputs
+
+if TYPE_CHECKING:
+    from bayesight.pixels import MapSummary, PixelModel, Scene
+
+_learning = options.stacked(scenes.labels(), options.method, options.priors)
+_finishing = options.stacked(options.report, scenes.tiles, options.overwrite, options.as_json)
+# The options that only training takes.
+_TRAINING = ("field", "layer", "method")
+_MOST_SUSPECTS_SHOWN = 3
+
+
+@click.group("pixels")
+def command() -> None:
+    """From an image and labels to a map.
+
+    Several image files are the bands of one scene.
+    """
+
+
+@command.command()
+@scenes.scene
+@_learning
+@options.output("The model file to write.")
+@_finishing
+def train(
+    scene: Scene,
+    labels: Any,
+    output: Path,
+    report: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Learn classes from labels, and save the model.
+
+    \b
+    bayesight pixels train B*.tif --labels fields.gpkg --field crop -o crops.model
+    """
+    from bayesight import pixels
+
+    if labels is None:
+        raise click.UsageError("Missing option '--labels'.")
+    check_outputs([output, report], [*scene.files, *scenes.label_files(labels)], overwrite)
+    with progress_bar() as progress:
+        model = pixels.train(scene, labels, progress=progress, **settings)
+        model.save(output, overwrite)
+        if report:
+            tiles = {name: settings[name] for name in ("threads", "tile_size")}
+            summary = pixels.classify(scene, model, None, preview=True, progress=progress, **tiles)
+            _write_report(model, summary, report, overwrite)
+    if as_json:
+        print_json({"model": str(output), **_training_facts(model)})
+    else:
+        print_result(model, None, [output, report])
+
+
+@command.command()
+@scenes.scene
+@click.option("--model", type=options.EXISTING_FILE, help="A saved model, in place of --labels.")
+@_learning
+@options.output("The class map: .tif, or .png.")
+@scenes.layer_output("confidence", "Also write the posterior of the mapped class.")
+@scenes.layer_output("probabilities", "Also write the posterior of every class, a band each.")
+@scenes.layer_output("typicality", "Also write how well each pixel fits any class, from 0 to 1.")
+@click.option(
+    "--reject",
+    type=click.FloatRange(0, 1, max_open=True),
+    default=0.0,
+    metavar="P",
+    help="Leave pixels unclassified whose typicality is below P, such as 0.001.",
+)
+@options.decision
+@click.option("--force", is_flag=True, help="Go on although the image does not match the model.")
+@scenes.storage
+@_finishing
+def classify(
+    scene: Scene,
+    model: Path | None,
+    labels: Any,
+    output: Path,
+    report: Path | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Map an image, with labels or a saved model.
+
+    \b
+    bayesight pixels classify scene.tif --labels labels.png -o map.tif --report report.html
+    bayesight pixels classify B*.tif --model crops.model -o map.tif --confidence sure.tif
+    """
+    from bayesight import pixels
+
+    training = {name: settings.pop(name) for name in _TRAINING}
+    _check_source(model, labels)
+    layers = [output, *(settings[name] for name in ("confidence", "probabilities", "typicality"))]
+    inputs = [*scene.files, model, *scenes.label_files(labels)]
+    check_outputs([*layers, report], inputs, settings["overwrite"])
+    with progress_bar() as progress:
+        if model:
+            trained = pixels.PixelModel.load(model)
+        else:
+            training |= {name: settings[name] for name in ("priors", "threads", "tile_size")}
+            trained = pixels.train(scene, labels, progress=progress, **training)
+        summary = pixels.classify(
+            scene, trained, output, preview=bool(report), progress=progress, **settings
+        )
+    if report:
+        _write_report(trained, summary, report, settings["overwrite"])
+    if as_json:
+        print_json({"map": str(output), **_training_facts(trained), **summary.describe()})
+    else:
+        print_result(trained, summary, [*layers, report])
+
+
+def _check_source(model: Path | None, labels: Any) -> None:
+    if (model is None) == (labels is None):
+        raise click.UsageError("Give either --labels or --model.")
+    context = click.get_current_context()
+    for name in _TRAINING if model else ():
+        if context.get_parameter_source(name) is not ParameterSource.DEFAULT:
+            raise click.UsageError(f"--{name} is for training, and this model is already trained.")
+
+
+def _write_report(model: PixelModel, summary: MapSummary, path: Path, overwrite: bool) -> None:
+    from bayesight.report.pixels import pixel_report
+
+    pixel_report(model, summary).write(path, overwrite)
+
+
+def _training_facts(model: PixelModel) -> dict[str, Any]:
+    suspects = model.evidence.suspects if model.evidence else []
+    return {
+        "method": model.method,
+        "explanation": model.explanation,
+        "bands": model.band_names,
+        "classes": model.legend.to_json(),
+        "training_pixels": dict(zip(model.legend.names, model.counts.tolist(), strict=True)),
+        "held_out": model.validation and model.validation.describe(),
+        "suspect_regions": [vars(suspect) for suspect in suspects],
+        "warnings": model.notes,
+    }
+
+
+def print_result(model: PixelModel, summary: MapSummary | None, files: list[Any]) -> None:
+    from bayesight.pixels.overview import class_table, validation_text
+
+    click.echo(model.explanation)
+    print_table(*class_table(model, summary))
+    if model.evidence:
+        click.echo(validation_text(model))
+        for suspect in model.evidence.suspects[:_MOST_SUSPECTS_SHOWN]:
+            click.echo(f"Worth a look: {suspect}")
+    click.echo(f"Wrote {', '.join(str(file) for file in files if file)}")

@@ -1,0 +1,102 @@
+"""Options of the commands that read scenes and labels and write rasters."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bayesight.cli import options
+
+if TYPE_CHECKING:
+    from bayesight.io.labels import LabelSource
+
+_narrowing = options.stacked(
+    click.argument("images", nargs=-1, required=True, metavar="IMAGE..."),
+    click.option("--bands", metavar="LIST", help="Use these bands: 1,2,5-7 or B04,B08."),
+    click.option("--nodata", type=float, help="A value that means no data, in every band."),
+    click.option(
+        "--mask",
+        metavar="FILE",
+        help="Use only the pixels where this raster is not 0, or inside these polygons.",
+    ),
+    click.option("--invert-mask", is_flag=True, help="Leave those pixels out instead: clouds."),
+    click.option(
+        "--missing",
+        type=click.Choice(["marginalise", "nodata"], case_sensitive=False),
+        default="marginalise",
+        show_default=True,
+        help="Classify a pixel that has at least half its bands, or require them all.",
+    ),
+)
+
+
+def scene(command: Callable[..., None]) -> Callable[..., None]:
+    """IMAGE... and the options that narrow it, passed to the command as `scene`."""
+
+    @_narrowing
+    @functools.wraps(command)
+    def with_scene(images: tuple[str, ...], **arguments: Any) -> None:
+        from bayesight.io.scene import Scene
+
+        names = ("bands", "nodata", "mask", "invert_mask", "missing")
+        narrowing = {name: arguments.pop(name) for name in names}
+        if narrowing["invert_mask"] and not narrowing["mask"]:
+            raise click.UsageError("--invert-mask needs --mask.")
+        command(scene=Scene(images, **narrowing), **arguments)
+
+    return with_scene
+
+
+def labels(flag: str = "--labels", required: bool = False) -> Callable[[options.F], options.F]:
+    """Passes `labels` (None if there are none), `field` and `layer`."""
+    return options.stacked(
+        click.option(
+            flag,
+            "labels",
+            multiple=True,
+            required=required,
+            callback=_label_source,
+            metavar="L",
+            help="A raster of ids or painted colours, or polygons or points. For a mask per "
+            "class, give their folder or repeat the option as NAME=FILE.",
+        ),
+        click.option("--field", metavar="NAME", help="The class field of polygons or points."),
+        click.option("--layer", metavar="NAME", help="The layer, if the file has several."),
+    )
+
+
+def _label_source(_: click.Context, __: click.Parameter, given: list[str]) -> LabelSource | None:
+    return given[0] if len(given) == 1 else list(given) or None
+
+
+def label_files(source: Any) -> list[str]:
+    """The files that outputs must not replace."""
+    items = [source] if isinstance(source, str) else source or []
+    return [*items, *(item.partition("=")[2] for item in items if "=" in item)]
+
+
+def layer_output(name: str, help: str) -> Callable[[options.F], options.F]:
+    return click.option(f"--{name}", type=options.NEW_FILE, metavar="F.tif", help=help)
+
+
+storage = options.stacked(
+    click.option(
+        "--compress",
+        type=click.Choice(["deflate", "zstd", "lzw", "none"], case_sensitive=False),
+        default="deflate",
+        show_default=True,
+        help="The compression of GeoTIFF outputs.",
+    ),
+    click.option("--cog", is_flag=True, help="Write cloud-optimised GeoTIFFs, with overviews."),
+)
+tiles = options.stacked(
+    options.threads,
+    click.option(
+        "--tile-size",
+        type=click.IntRange(min=16),
+        help="The side of the tiles worked on, a multiple of 16. It never changes the result.",
+    ),
+)

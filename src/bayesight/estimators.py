@@ -1,0 +1,137 @@
+"""scikit-learn estimators: thin covers over `bayesight.models`."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bayesight.errors import InputError, warn
+from bayesight.evaluate.folds import group_folds
+from bayesight.models import GaussianClasses, class_moments, fit_rule, resolve_priors
+from bayesight.models.priors import Priors, log_posteriors
+from bayesight.models.rules import Fit, Naming
+from bayesight.selection.rules import default_priors, try_rule
+from bayesight.types import Array
+
+# From this many values on, the vector kernel repays its start-up.
+_KERNEL_VALUES = 2**18
+_CHUNK_VALUES = 2**17
+_MOST_ROWS_TO_VALIDATE = 20_000
+
+
+class BayesClassifier(ClassifierMixin, BaseEstimator):
+    """What the classifiers share. NaN in `X` marks a missing value, which is marginalised.
+
+    Fitted attributes: `classes_`, `counts_`, `priors_`, `means_`, `covariances_`, and
+    `gaussians_` (a `GaussianClasses`). A change of `priors` takes effect without refitting.
+    """
+
+    priors: Priors
+    gaussians_: GaussianClasses
+
+    def _solve(self, rows: Array, labels: Array, groups: Array | None, naming: Naming) -> Fit:
+        raise NotImplementedError
+
+    def _usual_priors(self) -> Array | None:
+        return None
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Samples that share a `groups` value are held out together when a setting is chosen."""
+        rows, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
+        check_classification_targets(y)
+        self.classes_, labels, self.counts_ = np.unique(y, return_inverse=True, return_counts=True)
+        if len(self.classes_) < 2:
+            raise InputError("Training needs at least two classes, but y has only one class.")
+        if groups is not None and len(groups) != len(rows):
+            raise InputError(f"There are {len(groups)} groups for {len(rows)} samples.")
+        numbered = Naming.numbered(len(self.classes_), rows.shape[1]).features
+        naming = Naming(self._names, list(getattr(self, "feature_names_in_", numbered)))
+        fit = self._solve(rows, labels, None if groups is None else np.asarray(groups), naming)
+        for repair in fit.repairs:
+            warn(repair)
+        self.gaussians_ = fit.classes
+        gaussians = [fit.classes.class_gaussian(k) for k in range(len(self.classes_))]
+        self.means_, self.covariances_ = map(np.array, zip(*gaussians, strict=True))
+        return self
+
+    @property
+    def _names(self) -> list[str]:
+        return [str(label) for label in self.classes_]
+
+    @property
+    def priors_(self) -> Array:
+        return resolve_priors(self.priors, self._names, self.counts_, self._usual_priors())
+
+    def _rows(self, X: Any) -> Array:
+        check_is_fitted(self)
+        floats = [np.float64, np.float32]
+        return validate_data(self, X, reset=False, dtype=floats, ensure_all_finite="allow-nan")
+
+    def predict(self, X: Any) -> Array:
+        rows = self._rows(X)
+        if rows.size < _KERNEL_VALUES or np.isnan(rows.min()):
+            return self.classes_[self._log_posteriors(rows).argmax(axis=1)]
+        from bayesight.models.scoring import Scorer
+
+        scorer = Scorer(self.gaussians_, self.priors_)
+        chunks = np.array_split(rows, rows.size // _CHUNK_VALUES)
+        return self.classes_.take(
+            np.concatenate([scorer.score(chunk.T).labels for chunk in chunks])
+        )
+
+    def _log_posteriors(self, rows: Array) -> Array:
+        return log_posteriors(self.gaussians_.log_likelihood(rows), self.priors_)
+
+    def predict_log_proba(self, X: Any) -> Array:
+        return self._log_posteriors(self._rows(X))
+
+    def predict_proba(self, X: Any) -> Array:
+        return np.exp(self.predict_log_proba(X))
+
+    def typicality(self, X: Any) -> Array:
+        """From 0 to 1: the chance that a member of the best-fitting class lies this far out."""
+        rows = self._rows(X)
+        return self.gaussians_.typicality(rows)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class GaussianClassifier(BayesClassifier):
+    """One Gaussian for each class, with unbiased covariances.
+
+    `method` is "mindist", "naive", "lda", "qda" or "rda". For "rda", `shrinkage` is how far each
+    class covariance moves to the pooled one; by default it is cross-validated, into `shrinkage_`.
+    `priors` is "auto", "equal", "training", a mapping from class, or a number for each class.
+    """
+
+    def __init__(
+        self, method: str = "rda", priors: Priors = "auto", shrinkage: float | None = None
+    ) -> None:
+        self.method, self.priors, self.shrinkage = method, priors, shrinkage
+
+    def _usual_priors(self) -> Array:
+        return default_priors(self.method, self.counts_)
+
+    def _solve(self, rows: Array, labels: Array, groups: Array | None, naming: Naming) -> Fit:
+        priors, self.shrinkage_ = self.priors_, self.shrinkage or 0.0
+        if not 0 <= self.shrinkage_ <= 1:
+            raise InputError(f"shrinkage must be from 0 to 1, not {self.shrinkage}.")
+        if self.method == "rda" and self.shrinkage is None:
+            some = _balanced_sample(labels)
+            folds = group_folds(labels[some], None if groups is None else groups[some])
+            self.shrinkage_ = try_rule(rows[some], labels[some], folds, "rda", priors).shrinkage
+        moments = class_moments(rows, labels, len(priors))
+        return fit_rule(moments, self.method, self.shrinkage_, naming)
+
+
+def _balanced_sample(labels: Array) -> Array:
+    """Evenly spaced samples of every class, few enough to cross-validate quickly."""
+    step = 1 + len(labels) // _MOST_ROWS_TO_VALIDATE
+    return np.concatenate([np.flatnonzero(labels == k)[::step] for k in range(labels.max() + 1)])

@@ -1,0 +1,83 @@
+"""GDAL datasets, used safely: bounded cache, one thread per handle, plain errors."""
+
+import contextlib
+import os
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import rasterio
+from rasterio._err import CPLE_BaseError
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+
+from bayesight.errors import InputError
+
+GDAL_ERRORS = (RasterioError, CPLE_BaseError)
+CACHE_BYTES = 2**25
+_WARNING_FILTERS = threading.RLock()
+
+
+def bounded_cache(size: int = CACHE_BYTES) -> Any:
+    """GDAL would otherwise fill 5% of the machine's memory with blocks that are read only once."""
+    return rasterio.Env() if "GDAL_CACHEMAX" in os.environ else rasterio.Env(GDAL_CACHEMAX=size)
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """An image with no place on the ground is normal here. Warning filters are not thread-safe."""
+    with _WARNING_FILTERS, warnings.catch_warnings():
+        warnings.simplefilter("ignore", NotGeoreferencedWarning)
+        yield
+
+
+def open_dataset(path: object, mode: str = "r", **profile: Any) -> Any:
+    with quietly():
+        return rasterio.open(path, mode, **profile)
+
+
+def root_cause(error: BaseException) -> str:
+    """Rasterio's outermost message only says to look at the previous exception."""
+    while error.__cause__:
+        error = error.__cause__
+    return str(error)
+
+
+@contextlib.contextmanager
+def reading(name: str) -> Iterator[None]:
+    try:
+        # By default GDAL returns the lost rows of a truncated PNG or JPEG as if they were data.
+        with rasterio.Env(GDAL_PNG_WHOLE_IMAGE_OPTIM="NO", GDAL_ERROR_ON_LIBJPEG_WARNING="YES"):
+            yield
+    except GDAL_ERRORS as error:
+        raise InputError(f"Cannot read {name} as an image: {root_cause(error)}") from error
+
+
+class Handles:
+    """Open copies of one dataset, each lent to one thread at a time."""
+
+    def __init__(self, opener: Callable[[], Any]) -> None:
+        self._opener = opener
+        self._idle: list[Any] = []
+        self._turns = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Handles, (self._opener,)
+
+    @contextlib.contextmanager
+    def borrow(self, in_turn: bool = False) -> Iterator[Any]:
+        """With `in_turn`, threads queue for one handle, and so share the blocks it has decoded."""
+        with self._turns if in_turn else contextlib.nullcontext():
+            try:
+                handle = self._idle.pop()
+            except IndexError:
+                handle = self._opener()
+            try:
+                yield handle
+            finally:
+                self._idle.append(handle)
+
+    def close(self) -> None:
+        """Release the files. They reopen if they are borrowed again."""
+        while self._idle:
+            self._idle.pop().close()

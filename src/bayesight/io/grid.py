@@ -1,0 +1,132 @@
+"""Where pixels lie: windows of an image, and the image's place on the ground."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import rasterio.warp
+from rasterio import Affine
+from rasterio.crs import CRS
+
+from bayesight.errors import MismatchError
+from bayesight.types import Array
+
+
+class Window(NamedTuple):
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.bottom - self.top, self.right - self.left
+
+    @property
+    def ranges(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        return (self.top, self.bottom), (self.left, self.right)
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+    def within(self, outer: Window) -> tuple[slice, slice]:
+        """This window's part of an array that covers `outer`."""
+        top, left = self.top - outer.top, self.left - outer.left
+        return slice(top, top + self.shape[0]), slice(left, left + self.shape[1])
+
+    def grown(self, margin: int, limits: Window) -> Window:
+        return Window(
+            max(self.top - margin, limits.top),
+            max(self.left - margin, limits.left),
+            min(self.bottom + margin, limits.bottom),
+            min(self.right + margin, limits.right),
+        )
+
+    def split(self, height: int, width: int) -> list[Window]:
+        """Tiles of at most this size, in reading order."""
+        return [
+            Window(top, left, min(top + height, self.bottom), min(left + width, self.right))
+            for top in range(self.top, self.bottom, height)
+            for left in range(self.left, self.right, width)
+        ]
+
+
+def apply(transform: Affine, x: Any, y: Any) -> tuple[Array, Array]:
+    a, b, c, d, e, f = tuple(transform)[:6]
+    x, y = np.asarray(x, float), np.asarray(y, float)
+    return a * x + b * y + c, d * x + e * y + f
+
+
+def reproject(source: CRS, target: CRS, x: Array, y: Array) -> tuple[Array, Array]:
+    try:
+        moved = rasterio.warp.transform(source, target, x.ravel(), y.ravel())
+    except Exception as error:  # PROJ's failures have no public base class
+        raise MismatchError(
+            f"Cannot convert coordinates from {crs_name(source)} to {crs_name(target)}: {error}"
+        ) from error
+    return np.reshape(moved[0], x.shape), np.reshape(moved[1], y.shape)
+
+
+def crs_name(crs: CRS | None) -> str:
+    if not crs:
+        return "no CRS"
+    authority = crs.to_authority()
+    return ":".join(authority) if authority else crs.to_proj4() or crs.to_wkt()[:80]
+
+
+@dataclass(frozen=True)
+class Grid:
+    height: int
+    width: int
+    transform: Affine = field(default_factory=Affine.identity)
+    crs: CRS | None = None
+    control: dict[str, Any] = field(default_factory=dict, compare=False)
+    """Ground control points or rational polynomials, passed on to outputs untouched."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
+    def window(self) -> Window:
+        return Window(0, 0, self.height, self.width)
+
+    @property
+    def georeferenced(self) -> bool:
+        return bool(self.crs) or not self.transform.is_identity
+
+    def corners(self) -> tuple[Array, Array]:
+        columns, rows = [0, self.width, self.width, 0], [0, 0, self.height, self.height]
+        return apply(self.transform, columns, rows)
+
+    def to_pixels(self, x: Array, y: Array, crs: CRS | None) -> tuple[Array, Array]:
+        """Fractional columns and rows of coordinates; with no CRS on either side, as they are."""
+        if crs and self.crs and crs != self.crs:
+            x, y = reproject(crs, self.crs, x, y)
+        return apply(~self.transform, x, y)
+
+    def coincides_with(self, other: Grid) -> bool:
+        """The same pixels, to a tenth of one. An image with no place takes that of the other."""
+        if self.shape != other.shape or not (self.georeferenced and other.georeferenced):
+            return self.shape == other.shape
+        theirs = self.to_pixels(*other.corners(), other.crs)
+        own = replace(self, transform=Affine.identity()).corners()
+        return bool(np.abs(np.subtract(theirs, own)).max() < 0.1)
+
+    def share_covered_by(self, other: Grid) -> float:
+        columns, rows = self.to_pixels(*other.corners(), other.crs)
+        overlap = np.ptp(columns.clip(0, self.width)) * np.ptp(rows.clip(0, self.height))
+        return float(overlap / (self.height * self.width))
+
+    def __str__(self) -> str:
+        size = f"{self.width} x {self.height} pixels"
+        if not self.georeferenced:
+            return f"{size}, not georeferenced"
+        return f"{size}, {extent_text(*self.corners(), self.crs)}"
+
+
+def extent_text(x: Array, y: Array, crs: CRS | None) -> str:
+    return f"x {x.min():.9g} to {x.max():.9g}, y {y.min():.9g} to {y.max():.9g}, {crs_name(crs)}"

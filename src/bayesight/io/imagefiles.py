@@ -1,0 +1,81 @@
+"""From what a user names to the rasters in it, past the places where GDAL would mislead."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from bayesight.errors import InputError, listing
+from bayesight.io.rasters import ArrayRaster, FileRaster, Raster
+from bayesight.types import Array, PathLike
+
+_ENVI_DATA_SUFFIXES = ("", ".img", ".dat", ".bsq", ".bil", ".bip", ".raw", ".bin", ".envi")
+
+
+def open_rasters(source: PathLike | Array) -> list[Raster]:
+    """The one raster of a file or array, or one for each page of a multi-page TIFF."""
+    if isinstance(source, np.ndarray):
+        return [ArrayRaster(source)]
+    location = os.fspath(source)
+    if location.lower().endswith(".hdr"):
+        location = _envi_data_file(Path(location))
+    raster = FileRaster(location)
+    if raster.driver == "GTiff" and raster.parts:
+        return _pages(raster)
+    if not raster.bands:
+        raise InputError(f"{location} holds several datasets. Name one: {listing(raster.parts)}.")
+    turned = raster.tags.get("EXIF_Orientation", "1") not in ("0", "1")
+    return [_upright(raster) if turned and not raster.grid.georeferenced else raster]
+
+
+def open_raster(source: PathLike | Array) -> Raster:
+    first, *others = open_rasters(source)
+    if others:
+        raise InputError(f"{source} has {len(others) + 1} pages, where one image is needed.")
+    return first
+
+
+def _envi_data_file(header: Path) -> str:
+    stem = header.with_suffix("").name
+    suffixes = [*_ENVI_DATA_SUFFIXES, *map(str.upper, _ENVI_DATA_SUFFIXES)]
+    for candidate in (header.with_name(stem + suffix) for suffix in suffixes):
+        if candidate.is_file():
+            return str(candidate)
+    raise InputError(f"{header} is an ENVI header, but its data file is not beside it.")
+
+
+def _upright(raster: FileRaster) -> Raster:
+    """Labels are painted on a photo as it is displayed, and GDAL ignores the orientation tag."""
+    stored = np.moveaxis(raster.read(range(len(raster.bands)), raster.grid.window)[0], 0, -1)
+    orientation = int(raster.tags["EXIF_Orientation"])
+    turned = stored.swapaxes(0, 1) if orientation > 4 else stored
+    rows = -1 if orientation in (3, 4, 7, 8) else 1
+    columns = -1 if orientation in (2, 3, 6, 7) else 1
+    upright = ArrayRaster(turned[::rows, ::columns], raster.name, colour=len(raster.bands) == 3)
+    upright.driver = raster.driver
+    return upright
+
+
+def _pages(first: FileRaster) -> list[Raster]:
+    """GDAL would read only the first page of a microscope's stack."""
+    import tifffile
+
+    with tifffile.TiffFile(first.location) as tiff:
+        stacked = {a: n for a, n in tiff.series[0].sizes.items() if a not in ("height", "width")}
+        names = (tiff.imagej_metadata or {}).get("Labels", [])
+    stacked.pop("sample", None)
+    if len(stacked) > 1:
+        raise InputError(
+            f"{first.name} is a stack of {' x '.join(f'{n} {a}' for a, n in stacked.items())}. "
+            "Export the channels of one plane, or a projection."
+        )
+    pages = [
+        FileRaster(f"GTIFF_DIR:{number}:{first.location}", f"{first.name}, page {number}")
+        for number in range(1, len(first.parts) + 1)
+    ]
+    pages = [page for page in pages if page.grid.shape == first.grid.shape]  # not thumbnails
+    if isinstance(names, list) and len(names) == len(pages):
+        for page, name in zip(pages, names, strict=True):
+            page.bands = [replace(band, description=name) for band in page.bands]
+    return list(pages)

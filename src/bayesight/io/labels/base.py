@@ -1,0 +1,44 @@
+"""What every kind of label source gives."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from bayesight.errors import LimitError
+from bayesight.io.grid import Window
+from bayesight.legend import Legend
+from bayesight.types import Array
+
+UNLABELLED = -1
+CONTESTED = -2
+MAX_CLASSES = 255
+
+
+@dataclass(frozen=True, eq=False)
+class LabelTile:
+    classes: Array
+    """int16 indices into the legend, `UNLABELLED`, or `CONTESTED` where classes overlap."""
+    shapes: Array | None = None
+    """For vector labels, the index of the shape on each labelled pixel."""
+
+
+class Labels(ABC):
+    """Labels on an image's grid, read by windows from any thread."""
+
+    name: str
+    legend: Legend
+    numbered: bool
+    """Whether the ids are the user's own, rather than given in order of name or colour."""
+    feature_numbers: Array | None = None
+    """For vector labels, each shape's feature in the file, counted from 1."""
+
+    @abstractmethod
+    def read(self, window: Window) -> LabelTile | None:
+        """The labels of a window; None is a quick way to say that there are none."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release any files. They reopen if the labels are read again."""
+
+
+def check_class_count(count: int, name: str, cure: str) -> None:
+    if count > MAX_CLASSES:
+        raise LimitError(f"{name} has more than {MAX_CLASSES} classes, the limit. {cure}")

@@ -1,0 +1,69 @@
+"""Class names and colours as a map carries them: in its own tags, and in GDAL's side file."""
+
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+from bayesight.errors import InputError
+from bayesight.io.rasters import Raster
+from bayesight.legend import Legend, rgb_colour
+
+SIDE_SUFFIX = ".aux.xml"
+_TAG = re.compile(r"CLASS_(-?[0-9]+)_(NAME|COLOUR)")
+# Field name, type and usage, as GDAL numbers them.
+_TABLE_FIELDS = (("Value", 0, 5), ("Class", 2, 2), ("Red", 0, 6), ("Green", 0, 7), ("Blue", 0, 8))
+_MOST_CATEGORIES = 2**16
+
+
+def legend_tags(legend: Legend) -> dict[str, str]:
+    tags: dict[str, str] = {}
+    for class_id, name, colour in zip(legend.ids, legend.names, legend.colours, strict=True):
+        tags |= {f"CLASS_{class_id}_NAME": name, f"CLASS_{class_id}_COLOUR": colour}
+    return tags
+
+
+def stored_legend(raster: Raster) -> tuple[dict[int, str], dict[int, str]]:
+    """The names and colours by class id that a raster's tags or side file hold."""
+    names, colours = _category_names(Path(raster.name + SIDE_SUFFIX)), {}
+    for key, text in raster.tags.items():
+        if tag := _TAG.fullmatch(key):
+            if tag[2] == "NAME":
+                names[int(tag[1])] = text
+            elif re.fullmatch("#[0-9a-f]{6}", text):
+                colours[int(tag[1])] = text
+    return names, colours
+
+
+def _category_names(side_file: Path) -> dict[int, str]:
+    if not side_file.is_file():
+        return {}
+    try:
+        categories = ElementTree.parse(side_file).iterfind("PAMRasterBand/CategoryNames/Category")
+    except ElementTree.ParseError as error:
+        raise InputError(f"{side_file} is damaged ({error}). Repair or delete it.") from error
+    return {class_id: each.text for class_id, each in enumerate(categories) if each.text}
+
+
+def write_side_file(path: Path, legend: Legend) -> None:
+    """Add the categories and attribute table, where QGIS looks for names, to a side file."""
+    root = ElementTree.parse(path).getroot() if path.exists() else ElementTree.Element("PAMDataset")
+    band = root.find("PAMRasterBand")
+    if band is None:
+        band = ElementTree.SubElement(root, "PAMRasterBand", band="1")
+    printable = ["".join(filter(str.isprintable, name)) for name in legend.names]
+    if min(legend.ids) >= 0 and max(legend.ids) < _MOST_CATEGORIES:
+        categories = ElementTree.SubElement(band, "CategoryNames")
+        names = dict(zip(legend.ids, printable, strict=True))
+        for class_id in range(max(legend.ids) + 1):
+            ElementTree.SubElement(categories, "Category").text = names.get(class_id, "")
+
+    table = ElementTree.SubElement(band, "GDALRasterAttributeTable", tableType="thematic")
+    for index, definition in enumerate(_TABLE_FIELDS):
+        field = ElementTree.SubElement(table, "FieldDefn", index=str(index))
+        for tag, value in zip(("Name", "Type", "Usage"), definition, strict=True):
+            ElementTree.SubElement(field, tag).text = str(value)
+    for index, name in enumerate(printable):
+        row = ElementTree.SubElement(table, "Row", index=str(index))
+        for value in (legend.ids[index], name, *rgb_colour(legend.colours[index])):
+            ElementTree.SubElement(row, "F").text = str(value)
+    ElementTree.ElementTree(root).write(path, encoding="utf-8")

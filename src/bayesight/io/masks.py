@@ -1,0 +1,80 @@
+"""A yes or no for each pixel, from a raster, an array or polygons."""
+
+import os
+from pathlib import PurePath
+from typing import Protocol
+
+import numpy as np
+
+from bayesight.errors import InputError
+from bayesight.io.align import align
+from bayesight.io.grid import Grid, Window
+from bayesight.io.imagefiles import open_raster
+from bayesight.io.rasters import Raster, either, equals_nodata
+from bayesight.types import Array, PathLike
+
+VECTOR_SUFFIXES = (".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".gml", ".sqlite", ".zip")
+
+
+class Mask(Protocol):
+    def read(self, window: Window) -> Array: ...
+
+    def close(self) -> None: ...
+
+
+def is_vector(source: PathLike | Array) -> bool:
+    return not isinstance(source, np.ndarray) and PurePath(source).suffix.lower() in VECTOR_SUFFIXES
+
+
+def open_mask(source: PathLike | Array, grid: Grid) -> Mask:
+    """True inside polygons, or where a raster is neither zero, nodata nor transparent."""
+    if not isinstance(source, np.ndarray) and is_vector(source):
+        return _ShapeMask(os.fspath(source), grid)
+    return _RasterMask(open_exact(source, grid))
+
+
+def open_exact(source: PathLike | Array, grid: Grid) -> Raster:
+    """A raster whose values are codes and not measurements, on `grid`."""
+    raster = open_raster(source)
+    if raster.driver == "JPEG":
+        raise InputError(
+            f"{raster.name} is a JPEG, whose compression invents values along every edge. "
+            "Save labels and masks as PNG or TIFF."
+        )
+    return align(raster, grid)
+
+
+def read_codes(raster: Raster, window: Window) -> tuple[Array, Array | None]:
+    """All the bands of a window, and where the pixel is nodata, NaN or transparent."""
+    values, absent = raster.read(range(len(raster.bands)), window)
+    band = raster.bands[0]
+    for nodata in (band.nodata, np.nan):
+        found = None if nodata is None else equals_nodata(values, nodata, band.dtype)
+        absent = either(absent, found if found is None else np.asarray(found.all(axis=0)))
+    return values, absent
+
+
+class _RasterMask:
+    def __init__(self, raster: Raster) -> None:
+        self._raster = raster
+
+    def read(self, window: Window) -> Array:
+        values, absent = read_codes(self._raster, window)
+        marked = np.asarray(values.any(axis=0))
+        return marked if absent is None else marked & ~absent
+
+    def close(self) -> None:
+        self._raster.close()
+
+
+class _ShapeMask:
+    def __init__(self, path: str, grid: Grid) -> None:
+        from bayesight.io.shapes import Burner, read_features  # slow to import
+
+        self._burner = Burner(read_features(path, grid).shapes)
+
+    def read(self, window: Window) -> Array:
+        return self._burner.burn(self._burner.near(window), window) >= 0
+
+    def close(self) -> None:
+        """The shapes are in memory."""

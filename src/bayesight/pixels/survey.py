@@ -1,0 +1,145 @@
+"""A quick look at a whole scene, and whether a model belongs on it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesight.errors import InputError, MismatchError
+from bayesight.io.gdal import bounded_cache
+from bayesight.io.grid import Window
+from bayesight.io.scene import Scene
+from bayesight.io.tiling import plan_tiles
+from bayesight.models import GaussianClasses
+from bayesight.types import Array
+
+_SPOTS_PER_SIDE = 5
+_SPOT_SIZE = 32
+_WHOLE_VALUES = 2**23
+_SURVEY_PIXELS = 4096
+_ENOUGH_PIXELS = 64
+_ONE_IN_A_MILLION = 4.75  # standard deviations
+_PERCENTILES = (2, 50, 98)
+_MOST_BANDS_SHOWN = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    rows: Array
+    """A few thousand pixels from all over the scene, with NaN in the gaps."""
+    empty_bands: list[int]
+    """The bands that no pixel of the scene has."""
+
+
+def survey(scene: Scene) -> Survey:
+    """Where the spots show little, as on a narrow study area, look at every tile."""
+    lenient = scene.excusing(range(len(scene.bands)))
+    with bounded_cache():
+        rows = np.concatenate([_spread(lenient, spot, _SURVEY_PIXELS) for spot in _spots(scene)])
+    if len(rows) < _ENOUGH_PIXELS:
+        tiling = plan_tiles(lenient)
+        share = max(_SURVEY_PIXELS // len(tiling.windows), _ENOUGH_PIXELS)
+        with tiling.map(lambda window: _spread(lenient, window, share), "Surveying") as parts:
+            rows = np.concatenate(list(parts))
+    if not len(rows):
+        raise InputError("Every pixel of the image is nodata or masked.")
+    unseen = np.flatnonzero(np.isnan(rows).all(axis=0)).tolist()
+    empty = [band for band in unseen if _is_empty(scene.select([band]))]
+    return Survey(rows[_evenly(len(rows), _SURVEY_PIXELS)], empty)
+
+
+def _spots(scene: Scene) -> list[Window]:
+    height, width = scene.grid.shape
+    if height * width * len(scene.bands) <= _WHOLE_VALUES:
+        return [scene.grid.window]
+    steps = (np.arange(_SPOTS_PER_SIDE) + 0.5) / _SPOTS_PER_SIDE
+    return [
+        Window(top, left, min(top + _SPOT_SIZE, height), min(left + _SPOT_SIZE, width))
+        for top in (steps * height).astype(int).tolist()
+        for left in (steps * width).astype(int).tolist()
+    ]
+
+
+def _spread(scene: Scene, window: Window, most: int) -> Array:
+    tile = scene.read(window)
+    pixels = np.arange(tile.values[0].size) if tile.valid is None else np.flatnonzero(tile.valid)
+    return tile.rows(pixels[_evenly(len(pixels), most)])
+
+
+def _evenly(count: int, most: int) -> Array:
+    """At random rather than at a stride, which could fall on the same columns of every row."""
+    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
+
+
+def _is_empty(scene: Scene) -> bool:
+    with plan_tiles(scene).map(lambda window: scene.read(window).empty, "Surveying") as verdicts:
+        return all(verdicts)
+
+
+def _misfit(classes: GaussianClasses, rows: Array) -> Array:
+    """How far rows lie from their nearest class, where 1 is a one in a million chance.
+
+    The chi-square quantile is Wilson and Hilferty's approximation.
+    """
+    known = np.isfinite(rows[:, classes.used]).sum(axis=1).clip(min=1)
+    variance = 2 / (9 * known)
+    rare = known * (1 - variance + _ONE_IN_A_MILLION * np.sqrt(variance)) ** 3
+    return classes.squared_distances(rows).min(axis=1) / rare
+
+
+@dataclass(frozen=True, eq=False)
+class Familiar:
+    """What the scene that a model was trained on looked like."""
+
+    percentiles: Array
+    """(3, bands): the low end, median and high end of each band."""
+    tolerance: float
+    """The misfit up to which a pixel is nothing new. Real classes have heavy tails, and the
+    training scene may itself be full of things that nobody labelled."""
+    unexplained: float
+    """The share of the training scene that fits no class."""
+
+    @classmethod
+    def of(cls, classes: GaussianClasses, labelled: Array, surveyed: Array) -> Familiar:
+        labelled = labelled[_evenly(len(labelled), _SURVEY_PIXELS)]
+        within_classes = max(float(np.quantile(_misfit(classes, labelled), 0.99)), 1.0)
+        misfit = _misfit(classes, surveyed)
+        tolerance = max(within_classes, 2 * float(np.quantile(misfit, 0.75)))
+        seen = np.where(np.isnan(surveyed).all(axis=0), classes.means.mean(axis=0), surveyed)
+        percentiles = np.nanpercentile(seen, _PERCENTILES, axis=0)
+        return cls(percentiles, tolerance, float(np.mean(misfit > within_classes)))
+
+    def check(self, classes: GaussianClasses, rows: Array, band_names: Sequence[str]) -> None:
+        """Refuse a scene that mostly fits no class, saying which bands are off."""
+        lost = float(np.mean(_misfit(classes, rows) > self.tolerance))
+        if lost <= 0.5:
+            return
+        present = np.flatnonzero(~np.isnan(rows).all(axis=0))
+        found, known = np.nanpercentile(rows[:, present], _PERCENTILES, axis=0), self.percentiles
+        reach = np.maximum(known[2] - known[0], np.finfo(np.float32).tiny)[present]
+        shift = np.abs(found - known[:, present]).mean(axis=0) / reach
+        lines = [
+            f"  {band_names[present[j]]}: {_span(known[:, present[j]])} in training, "
+            f"{_span(found[:, j])} here{' <- off' if shift[j] > 0.25 else ''}"
+            for j in np.sort(np.argsort(-shift)[:_MOST_BANDS_SHOWN])
+        ]
+        raise MismatchError(
+            f"{lost:.0%} of this image fits none of the model's classes. Check its units, its band "
+            "order and its nodata value (--nodata), or use --force to classify it anyway.\n"
+            + "\n".join(lines)
+        )
+
+    def to_arrays(self) -> dict[str, Array]:
+        return {name: np.asarray(value) for name, value in vars(self).items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array], n_bands: int) -> Familiar:
+        percentiles = arrays["percentiles"].astype(float).reshape(len(_PERCENTILES), n_bands)
+        return cls(percentiles, float(arrays["tolerance"]), float(arrays["unexplained"]))
+
+
+def _span(percentiles: Array) -> str:
+    low, median, high = percentiles
+    return f"{low:.5g} to {high:.5g} (median {median:.5g})"

@@ -1,0 +1,121 @@
+"""What held-out regions say about a model, and about the labels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesight.errors import listing
+from bayesight.evaluate.confusion import Confusion
+from bayesight.legend import Legend
+from bayesight.types import Array
+
+# A region is suspect when this much of its posterior goes to one other class.
+_SUSPECT_SHARE = 0.7
+_MOST_SUSPECTS = 20
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A training region that a model of the other regions takes for another class."""
+
+    labelled: str
+    looks_like: str
+    posterior: float
+    pixels: int
+    row: int
+    column: int
+    feature: int | None
+    """Its number in the vector file, from 1."""
+
+    def __str__(self) -> str:
+        which = "the region" if self.feature is None else f"feature {self.feature}"
+        return (
+            f"{which} at row {self.row}, column {self.column} ({self.pixels:,} pixels) is labelled "
+            f"{self.labelled} but looks like {self.looks_like}."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    confusion: Confusion
+    """In pixels, scaled up from the sample where a class has more than it keeps."""
+    n_groups: int
+    blocked: tuple[str, ...]
+    """The classes with one region, which was cut into blocks."""
+
+    def summary(self) -> str:
+        confusion = self.confusion
+        text = (
+            f"Held-out accuracy: {confusion.accuracy:.1%} (kappa {confusion.kappa:.2f}), over "
+            f"{self.n_groups:,} regions, each classified by a model that had not seen it."
+        )
+        if self.blocked:
+            text += (
+                " Blocks of one region stand in for regions, which flatters the figure, "
+                f"for: {listing(self.blocked)}."
+            )
+        if unchecked := np.array(confusion.names)[confusion.support == 0].tolist():
+            text += f" Too few labels to check: {listing(unchecked)}."
+        return text
+
+    def describe(self) -> dict[str, Any]:
+        return {**self.confusion.describe(), "regions": self.n_groups, "blocked": self.blocked}
+
+    def to_json(self) -> dict[str, Any]:
+        counts = self.confusion.counts.tolist()
+        return {"counts": counts, "groups": self.n_groups, "blocked": self.blocked}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any], legend: Legend) -> Validation:
+        counts = np.array(stored["counts"], np.int64).reshape(len(legend), len(legend) + 1)
+        blocked = tuple(map(str, stored["blocked"]))
+        return cls(Confusion(legend.names, counts), int(stored["groups"]), blocked)
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Sampled training pixels, each with posteriors from a model that never saw its group."""
+
+    labels: Array
+    posteriors: Array
+    """(pixels, classes); NaN for a pixel that could not be held out."""
+    groups: Array
+    regions: Array
+    places: Array
+    """(pixels, 2): row and column."""
+    weights: Array
+    """How many labelled pixels each stands for."""
+
+    def validation(self, legend: Legend, blocked: list[int]) -> Validation | None:
+        checked = ~np.isnan(self.posteriors[:, 0])
+        if len(np.unique(self.labels[checked])) < 2:
+            return None
+        answers = self.posteriors[checked].argmax(axis=1)
+        scaled = Confusion.of(legend.names, self.labels[checked], answers, self.weights[checked])
+        confusion = Confusion(legend.names, scaled.counts.round().astype(np.int64))
+        names = tuple(legend.names[k] for k in blocked)
+        return Validation(confusion, len(np.unique(self.groups[checked])), names)
+
+    def suspects(self, legend: Legend, feature_numbers: Array | None) -> list[Suspect]:
+        """The regions that look mislabelled, those with the most misplaced pixels first."""
+        checked = np.flatnonzero(~np.isnan(self.posteriors[:, 0]))
+        regions, first, member, sizes = np.unique(
+            self.regions[checked], return_index=True, return_inverse=True, return_counts=True
+        )
+        shares = np.zeros((len(regions), len(legend)))
+        np.add.at(shares, member, self.posteriors[checked] / sizes[member, None])
+        labels, others = self.labels[checked[first]], shares.argmax(axis=1)
+        pixels = sizes * self.weights[checked[first]]
+        odd = np.flatnonzero((others != labels) & (shares.max(axis=1) >= _SUSPECT_SHARE))
+        found = []
+        for region in odd[np.argsort(-(pixels * shares.max(axis=1))[odd])][:_MOST_SUSPECTS]:
+            places = self.places[checked[member == region]]
+            row, column = places[np.abs(places - places.mean(axis=0)).sum(axis=1).argmin()].tolist()
+            names = legend.names[labels[region]], legend.names[others[region]]
+            feature = None if feature_numbers is None else int(feature_numbers[regions[region]])
+            share, size = float(shares[region].max()), round(pixels[region])
+            found.append(Suspect(*names, share, size, row, column, feature))
+        return found

@@ -1,0 +1,159 @@
+"""The report on a pixel model and its map."""
+
+import numpy as np
+
+from bayesight.errors import InputError, listing
+from bayesight.evaluate.confusion import percent
+from bayesight.models import jeffries_matusita
+from bayesight.pixels import MapSummary, PixelModel
+from bayesight.pixels.mapper import ATYPICAL
+from bayesight.pixels.model import Evidence
+from bayesight.pixels.overview import class_table, validation_text
+from bayesight.pixels.preview import Preview
+from bayesight.report.gaussians import ClassView, histograms_figure, scatter_figure
+from bayesight.report.maps import class_picture, highlighted, marked_figure, share_picture
+from bayesight.report.matrices import confusion_figure, separability_figure
+from bayesight.report.page import Page, Picture, Section, plot_style
+from bayesight.types import Array
+
+_HALF_PAGE = 420
+_ATYPICAL_COLOUR = np.array([214, 39, 120, 255])
+# Below this Jeffries-Matusita distance, two classes are commonly called poorly separable.
+_WELL_SEPARATED = 1.7
+
+
+def pixel_report(model: PixelModel, summary: MapSummary) -> Page:
+    """The page for a map made by `classify(..., preview=True)`."""
+    if summary.preview is None:
+        raise InputError("A report needs the pictures that classify(..., preview=True) keeps.")
+    height, width = summary.grid.shape
+    subtitle = f"{width:,} x {height:,} pixels, {len(model.legend)} classes. {model.explanation}"
+    page = Page("Pixel classification", subtitle)
+    with plot_style():
+        picture = summary.preview.picture()
+        _map(page.section("Map"), model, summary, summary.preview, picture)
+        _confidence(page.section("How sure it is"), summary.preview, picture)
+        _accuracy(page.section("Accuracy on held-out regions"), model)
+        _classes(page.section("Why"), model, summary)
+        _separability(page.section("Separability"), model)
+        if model.evidence:
+            _labels(page.section("Labels"), model, model.evidence, summary.preview, picture)
+    return page
+
+
+def _map(
+    section: Section, model: PixelModel, summary: MapSummary, preview: Preview, picture: Array
+) -> None:
+    facts = {"pixels mapped": f"{summary.tally[:-2].sum():,}"}
+    if model.validation:
+        facts["held-out accuracy"] = percent(model.validation.confusion.accuracy)
+    confidence = preview.layers["confidence"]
+    if not np.isnan(confidence).all():
+        facts["mean confidence"] = percent(float(np.nanmean(confidence)))
+    section.facts(facts)
+    for note in model.notes:
+        section.warning(note)
+    scale = f" (one pixel in {preview.step} each way)" if preview.step > 1 else ""
+    shown = f"The image: {listing(preview.band_names)}{scale}"
+    classes = class_picture(preview.layers["classes"], model.legend)
+    section.pictures([Picture(picture, shown), Picture(classes, "The map")], _HALF_PAGE)
+    section.legend(model.legend)
+    section.table(*class_table(model, summary))
+
+
+def _confidence(section: Section, preview: Preview, picture: Array) -> None:
+    atypical = preview.layers["atypical"]
+    share = atypical.sum() / max(np.count_nonzero(picture[..., 3]), 1)
+    confidence = Picture(
+        share_picture(preview.layers["confidence"]),
+        "Confidence: the posterior of the mapped class, from 0 (dark purple) through 0.5 (teal) "
+        "to 1 (yellow).",
+    )
+    misfits = Picture(
+        highlighted(picture, atypical, _ATYPICAL_COLOUR),
+        f"In pink, the {share:.1%} of pixels that fit no class (typicality below {ATYPICAL}). "
+        "They get the nearest class, perhaps with confidence; large patches want labels.",
+    )
+    section.pictures([confidence, misfits], _HALF_PAGE)
+
+
+def _accuracy(section: Section, model: PixelModel) -> None:
+    section.text(validation_text(model))
+    if model.validation:
+        section.figure(
+            confusion_figure(model.validation.confusion),
+            "Labelled pixels by class and answer. This describes the labelled regions; the "
+            "accuracy of the whole map needs a random sample and `bayesight evaluate`.",
+        )
+
+
+def _classes(section: Section, model: PixelModel, summary: MapSummary) -> None:
+    evidence, nothing = model.evidence, (np.empty((0, len(model.bands))), np.empty(0, int))
+    samples = (evidence.rows, evidence.labels) if evidence else nothing
+    view = ClassView(model.classes, summary.priors, model.legend, model.band_names, *samples)
+    section.legend(model.legend)
+    section.figure(
+        histograms_figure(view, view.telling_features()),
+        "The most telling bands: each class's fitted Gaussian curve"
+        + (", over the histogram of its training pixels." if evidence else "."),
+    )
+    if pairs := view.telling_pairs():
+        section.figure(
+            scatter_figure(view, pairs),
+            "The most telling pairs of bands. An ellipse holds 95% of a Gaussian and lies along "
+            "the eigenvectors of its covariance. The boundaries are those that these two bands "
+            "would give alone.",
+        )
+
+
+def _separability(section: Section, model: PixelModel) -> None:
+    separability, names = jeffries_matusita(model.classes), model.legend.names
+    pairs = sorted(zip(*np.triu_indices(len(names), 1), strict=True), key=separability.__getitem__)
+    close = [f"{names[a]} / {names[b]}" for a, b in pairs if separability[a, b] < _WELL_SEPARATED]
+    section.text(
+        f"Hard to tell apart by a pixel's own bands (below {_WELL_SEPARATED}): "
+        f"{'; '.join(close[:6])}{' and more' * (len(close) > 6)}."
+        if close
+        else "Every pair of classes is well separated by a pixel's own bands."
+    )
+    section.figure(
+        separability_figure(separability, names),
+        "Jeffries-Matusita distance, from 0 (the same) to 2 (never confused).",
+    )
+
+
+def _labels(
+    section: Section, model: PixelModel, evidence: Evidence, preview: Preview, picture: Array
+) -> None:
+    painted = np.zeros(picture.shape[:2], np.int64) + min(model.legend.ids) - 1
+    painted[*(evidence.places // preview.step).T] = np.array(model.legend.ids)[evidence.labels]
+    colours = class_picture(painted, model.legend)
+    shown = highlighted(picture, colours[..., 3] > 0, colours)
+    suspects = evidence.suspects
+    section.figure(
+        marked_figure(shown, [(s.column / preview.step, s.row / preview.step) for s in suspects]),
+        "The training pixels, or a sample of them.",
+    )
+    if not suspects:
+        section.text("No training region looks mislabelled." if model.validation else "")
+        return
+    section.text(
+        "A model of the other regions takes these for another class. Each is either mislabelled "
+        "or a variety of its class that wants more examples."
+    )
+    section.table(
+        ["Mark", "Labelled", "Looks like", "Posterior", "Pixels", "Row", "Column", "Feature"],
+        (
+            [
+                n,
+                s.labelled,
+                s.looks_like,
+                percent(s.posterior),
+                s.pixels,
+                s.row,
+                s.column,
+                s.feature or "",
+            ]
+            for n, s in enumerate(suspects, start=1)
+        ),
+    )
