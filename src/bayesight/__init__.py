@@ -15,6 +15,8 @@ _EXPORTS = {
     "BayesightError": "errors",
     "BayesightWarning": "errors",
     "GaussianClassifier": "estimators",
+    "MixtureClassifier": "estimators",
+    "MixtureClusterer": "estimators",
 }
 __all__ = [*_SUBPACKAGES, *_EXPORTS]
 

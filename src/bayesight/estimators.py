@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, DensityMixin
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -135,3 +136,129 @@ def _balanced_sample(labels: Array) -> Array:
     """Evenly spaced samples of every class, few enough to cross-validate quickly."""
     step = 1 + len(labels) // _MOST_ROWS_TO_VALIDATE
     return np.concatenate([np.flatnonzero(labels == k)[::step] for k in range(labels.max() + 1)])
+
+
+def _seed(random_state: Any) -> int:
+    """A number is used as it is, so that it gives what the same `--seed` gives."""
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31))
+
+
+class MixtureClassifier(BayesClassifier):
+    """A Gaussian mixture for each class: `n_components` each, or up to `max_components` by BIC.
+
+    Small classes get fewer, as `n_components_` shows. `shrinkage` moves each component's
+    covariance towards its class's, and that towards the pooled one.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        covariance: str = "full",
+        max_components: int = 6,
+        shrinkage: float = 0.0,
+        priors: Priors = "auto",
+        n_init: int = 2,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_components, self.max_components = n_components, max_components
+        self.covariance, self.shrinkage, self.priors = covariance, shrinkage, priors
+        self.n_init, self.random_state = n_init, random_state
+
+    def _solve(self, rows: Array, labels: Array, groups: Array | None, naming: Naming) -> Fit:
+        from bayesight.models.class_mixtures import fit_class_mixtures
+
+        fit = fit_class_mixtures(
+            rows,
+            labels,
+            len(self.classes_),
+            self.n_components,
+            self.covariance,
+            self.shrinkage,
+            naming,
+            most=self.max_components,
+            restarts=self.n_init,
+            seed=_seed(self.random_state),
+        )
+        self.n_components_ = np.bincount(fit.classes.owners)
+        return fit
+
+
+class MixtureClusterer(DensityMixin, BaseEstimator):
+    """Soft clustering by EM: `n_components` Gaussians, or up to `max_components` by BIC.
+
+    `covariance` is "full", "diagonal", "tied" or "spherical". NaN in `X` is marginalised.
+    Fitted attributes: `n_components_`, `weights_`, `means_`, `covariances_` (always full
+    matrices), `bic_` (by number of components), `labels_`, `n_iter_`, `converged_`, `mixture_`.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        covariance: str = "full",
+        max_components: int = 10,
+        n_init: int = 4,
+        tol: float = 1e-4,
+        max_iter: int = 300,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_components, self.max_components = n_components, max_components
+        self.covariance, self.tol, self.max_iter = covariance, tol, max_iter
+        self.n_init, self.random_state = n_init, random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        from bayesight.models.mixture import fit_mixture
+
+        rows = validate_data(
+            self, X, dtype=np.float64, ensure_all_finite="allow-nan", ensure_min_samples=2
+        )
+        names = getattr(self, "feature_names_in_", None)
+        self.mixture_ = mixture = fit_mixture(
+            rows,
+            self.n_components,
+            self.covariance,
+            most=self.max_components,
+            restarts=self.n_init,
+            seed=_seed(self.random_state),
+            tolerance=self.tol,
+            iterations=self.max_iter,
+            naming=None if names is None else Naming([], list(names)),
+        )
+        for repair in mixture.repairs:
+            warn(repair)
+        self.n_components_, self.weights_, self.bic_ = len(mixture), mixture.weights, mixture.bic
+        self.means_, self.covariances_ = mixture.means, mixture.covariances
+        self.n_iter_, self.converged_ = len(mixture.history) - 1, mixture.converged
+        self.labels_ = mixture.labels(rows)
+        return self
+
+    def _rows(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, dtype=np.float64, ensure_all_finite="allow-nan")
+
+    def fit_predict(self, X: Any, y: Any = None) -> Array:
+        return self.fit(X).labels_
+
+    def predict(self, X: Any) -> Array:
+        rows = self._rows(X)
+        return self.mixture_.labels(rows)
+
+    def predict_proba(self, X: Any) -> Array:
+        rows = self._rows(X)
+        return self.mixture_.responsibilities(rows)
+
+    def score_samples(self, X: Any) -> Array:
+        """The log density of each sample."""
+        rows = self._rows(X)
+        return self.mixture_.log_likelihood(rows)
+
+    def score(self, X: Any, y: Any = None) -> float:
+        return float(self.score_samples(X).mean())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

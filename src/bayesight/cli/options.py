@@ -13,7 +13,7 @@ EXISTING = click.Path(exists=True, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
-METHODS = ("auto", "mindist", "naive", "lda", "qda", "rda", "histogram")
+METHODS = ("auto", "mindist", "naive", "lda", "qda", "rda", "mixture", "histogram")
 
 
 def stacked(*options: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -45,6 +45,11 @@ method = click.option(
     default="auto",
     show_default=True,
     help="A textbook rule, or auto for the best that bayesight can do.",
+)
+components = click.option(
+    "--components",
+    type=click.IntRange(1, 64),
+    help="Gaussians per class, for --method mixture.  [default: by BIC, up to 6]",
 )
 priors = click.option(
     "--priors",

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from bayesight.cli import options, scenes
+from bayesight.cli import options, pixels_cluster, scenes
 from bayesight.cli.console import print_json, print_table, progress_bar
 from bayesight.io.atomic import check_outputs
 
 if TYPE_CHECKING:
     from bayesight.pixels import MapSummary, PixelModel, Scene
 
-_learning = options.stacked(scenes.labels(), options.method, options.priors)
+_learning = options.stacked(scenes.labels(), options.method, options.components, options.priors)
 _finishing = options.stacked(options.report, scenes.tiles, options.overwrite, options.as_json)
 # The options that only training takes.
-_TRAINING = ("field", "layer", "method")
+_TRAINING = ("field", "layer", "method", "components")
 _MOST_SUSPECTS_SHOWN = 3
 
 
@@ -28,6 +28,9 @@ def command() -> None:
 
     Several image files are the bands of one scene.
     """
+
+
+command.add_command(pixels_cluster.command)
 
 
 @command.command()

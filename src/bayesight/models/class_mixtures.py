@@ -43,6 +43,8 @@ def fit_class_mixtures(
     check_covariance(covariance)
     if (most if components is None else components) < 1 or restarts < 1:
         raise InputError("A class needs at least 1 component and 1 start.")
+    if not 0 <= shrinkage <= 1:
+        raise InputError(f"shrinkage must be from 0 to 1, not {shrinkage}.")
     rule = _SINGLE_RULES[covariance]
     rule = "rda" if shrinkage and rule == "qda" else rule
     fit = fit_rule(class_moments(rows, labels, n_classes), rule, shrinkage, naming)

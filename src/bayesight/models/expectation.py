@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesight.kernels.mixture import BLOCK, sum_complete
 from bayesight.kernels.mixture_gaps import sum_incomplete
-from bayesight.models.covariance import whitening
+from bayesight.models.covariance import spreads, whitening
 from bayesight.models.gaussian import LOG_TWO_PI
 from bayesight.threads import ordered_map
 from bayesight.types import Array
@@ -93,9 +93,14 @@ class Samples:
         count, size = components.means.shape
         means = np.ascontiguousarray(components.means, np.float32)
         origins, log_weights = means.astype(np.float64), np.log(components.weights)
-        whiten, log_determinants = whitening(components.covariances)
-        table = np.empty((count, size * size + 1), np.float32)
-        table[:, :-1] = whiten.reshape(count, -1)
+        table = np.zeros((count, size * size + 1), np.float32)
+        if correlated:
+            whiten, log_determinants = whitening(components.covariances)
+            table[:, :-1] = whiten.reshape(count, -1)
+        else:
+            deviations = spreads(components.covariances)
+            table[:, : -1 : size + 1] = 1 / deviations
+            log_determinants = 2 * np.log(deviations).sum(axis=1)
         constants = log_determinants + size * LOG_TWO_PI - 2 * log_weights
         table[:, -1] = constants if sharpness == _SOFT else 0  # they would swamp tiny distances
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from bayesight.types import Array
 
 KMEANS = "k-means"
 MOST_CLUSTERS = 255
+MOST_FEATURES = 512
 MOST_TRIED = 10
 
 
@@ -74,6 +76,26 @@ class Mixture:
     def labels(self, rows: Array) -> Array:
         """The index of each row's likeliest cluster."""
         return self.responsibilities(rows).argmax(axis=1)
+
+    def describe_fit(self) -> dict[str, Any]:
+        hard = self.covariance == KMEANS
+        quality = {"mean_squared_distance" if hard else "log_likelihood": self.history[-1]}
+        return {
+            "method": "kmeans" if hard else "mixture",
+            "k": len(self),
+            **({} if hard else {"covariance": self.covariance, "bic": dict(self.bic)}),
+            **quality,
+            "samples": self.n_samples,
+            "iterations": len(self.history),
+            "converged": self.converged,
+            "notes": self.repairs,
+        }
+
+    def describe_clusters(self) -> list[dict[str, Any]]:
+        if self.covariance == KMEANS:
+            return [{"mean": mean} for mean in self.means]
+        parts = zip(self.weights, self.means, self.covariances, strict=True)
+        return [{"weight": w, "mean": mean, "covariance": spread} for w, mean, spread in parts]
 
 
 def fit_mixture(
@@ -175,6 +197,11 @@ def _prepare(
     if rows.ndim != 2 or not rows.shape[1]:
         raise InputError(f"Rows must be shaped (samples, features), not {rows.shape}.")
     naming = naming or Naming.numbered(0, rows.shape[1])
+    if rows.shape[1] > MOST_FEATURES:
+        raise LimitError(
+            f"{rows.shape[1]} {naming.features_noun} are too many to cluster: the limit is "
+            f"{MOST_FEATURES}. Choose some, or reduce them first."
+        )
     if clusters is not None:
         _check_positive(clusters=clusters)
         if clusters > MOST_CLUSTERS:

@@ -114,8 +114,10 @@ class Space:
         moments = Moments.of(survey)
         loadings = np.eye(len(used))
         for copy in redundancies(moments.covariance, freedom) if freedom > 0 else ():
-            if sources := list(copy.sources):
-                j, among = varying[copy.feature], np.ix_(sources, sources)
+            j, sources = varying[copy.feature], list(copy.sources)
+            # A copy that fills gaps in its sources is worth keeping.
+            if sources and not np.isnan(rows[:, varying[sources]][~np.isnan(rows[:, j])]).any():
+                among = np.ix_(sources, sources)
                 slopes = np.linalg.solve(
                     moments.scatter[among], moments.scatter[sources, copy.feature]
                 )

@@ -134,8 +134,8 @@ def write_layers(
             for name, writer in writers.items():
                 writer.write(answers.tile.window, answers.layers[name])
             if preview:
-                layers = answers.layers
-                preview.add(answers.tile, {n: layers[n] for n in _PREVIEWED if n in layers})
+                flat = {name: layer for name, layer in answers.layers.items() if layer.ndim == 2}
+                preview.add(answers.tile, flat)
         for writer in writers.values():
             writer.finish()
     return np.sum(tallies, axis=0)

@@ -4,9 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from bayesight.errors import InputError, listing
 from bayesight.evaluate.folds import out_of_fold
 from bayesight.models import RULES, GaussianClasses, fit_rule, posteriors
+from bayesight.models.class_mixtures import fit_class_mixtures
 from bayesight.models.histogram import HistogramClasses
 from bayesight.models.priors import Priors
 from bayesight.pixels.examples import Examples
@@ -57,6 +60,27 @@ def learn_histograms(examples: Examples, priors: Priors) -> Learned:
     return Learned(gaussians, shares, explanation, (), held_out, histograms)
 
 
+def learn_mixtures(examples: Examples, priors: Priors, components: int | None = None) -> Learned:
+    rows, labels = examples.sample.rows, examples.sample.labels
+    shares = examples.resolve_priors(priors)
+
+    def predict(training: Array, held_out: Array) -> Array:
+        try:
+            fit = fit_class_mixtures(rows[training], labels[training], len(shares), components)
+        except InputError:  # what is left of the data is constant
+            return np.full(len(shares), np.nan)
+        return posteriors(fit.classes.log_likelihood(rows[held_out]), shares)
+
+    fit = fit_class_mixtures(rows, labels, len(shares), components, naming=examples.naming)
+    sizes = zip(examples.legend.names, np.bincount(fit.classes.owners), strict=True)
+    explanation = (
+        f"A Gaussian mixture for each class on {_bands(fit.classes.used)}. Components"
+        f"{'' if components else ', by BIC'}: {listing(f'{name} ({n})' for name, n in sizes)}."
+    )
+    held_out = out_of_fold(predict, examples.folds, len(shares))
+    return Learned(fit.classes, shares, explanation, fit.repairs, held_out)
+
+
 def _bands(used: Array) -> str:
     return f"{used.sum()} band{'s' * int(used.sum() != 1)}"
 
@@ -65,11 +89,16 @@ Learner = Callable[[Examples, Priors], Learned]
 LEARNERS: dict[str, Learner] = {
     "auto": partial(learn_rule, "rda"),
     **{rule: partial(learn_rule, rule) for rule in RULES},
+    "mixture": learn_mixtures,
     "histogram": learn_histograms,
 }
 
 
-def learner(method: str) -> Learner:
+def learner(method: str, components: int | None = None) -> Learner:
     if method not in LEARNERS:
         raise InputError(f"Unknown method {method!r}. Choose from {listing(LEARNERS)}.")
-    return LEARNERS[method]
+    if components is None:
+        return LEARNERS[method]
+    if method != "mixture":
+        raise InputError("A number of components is only for --method mixture.")
+    return partial(learn_mixtures, components=components)

@@ -23,6 +23,7 @@ def train(
     field: str | None = None,
     layer: str | None = None,
     method: str = "auto",
+    components: int | None = None,
     priors: Priors = "auto",
     threads: int | None = None,
     tile_size: int | None = None,
@@ -33,12 +34,12 @@ def train(
     `image` is a `Scene` or anything that makes one. `labels` is a raster, an array, a file of
     polygons or points whose class is in `field`, or a mask for each class.
     """
-    learner(method)
+    learner(method, components)
     scene = as_scene(image)
     marks = open_labels(labels, scene.grid, field, layer)
     with contextlib.closing(scene):
         examples = collect(scene, marks, threads, tile_size, progress)
-        return fit(examples, marks, method, priors)
+        return fit(examples, marks, method, priors, components)
 
 
 def collect(
@@ -58,9 +59,11 @@ def collect(
     return examples
 
 
-def fit(examples: Examples, labels: Labels, method: str, priors: Priors) -> PixelModel:
+def fit(
+    examples: Examples, labels: Labels, method: str, priors: Priors, components: int | None = None
+) -> PixelModel:
     scene, legend, sample = examples.scene, examples.legend, examples.sample
-    learned = learner(method)(examples, priors)
+    learned = learner(method, components)(examples, priors)
 
     familiar = Familiar.of(learned.classes, sample.rows, survey(scene).rows)
     notes = [*examples.notes, *learned.repairs]

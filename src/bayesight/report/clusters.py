@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Ellipse
 from matplotlib.ticker import MaxNLocator
 
 from bayesight.legend import Legend
-from bayesight.models.covariance import principal_axes, spreads
+from bayesight.models.covariance import spreads
 from bayesight.models.mixture import KMEANS, Mixture, fit_kmeans
 from bayesight.models.space import subsample
+from bayesight.report.gaussians import draw_ellipse, panels
 from bayesight.report.page import INK, Page, new_figure, plot_style
 from bayesight.types import Array
 
@@ -44,7 +44,7 @@ def add_cluster_sections(
         if mixture.clusters.used.sum() > 1:
             page.section("Mixture and k-means" if soft else "The clusters").figure(
                 scatter_figure(rows, mixture, features, legend.colours, kmeans),
-                "Ellipses lie 1 and 2 standard deviations out, and grey contours follow the whole "
+                "Each ellipse holds 95% of a component, and grey contours follow the whole "
                 "density. k-means knows only centres (crosses), so it cuts straight between them."
                 if soft
                 else "Each sample belongs to the nearest centre (crosses) in standardised units.",
@@ -76,16 +76,16 @@ def fit_figure(mixture: Mixture) -> Figure:
     """The BIC curve, if there was a search, and the convergence of the chosen fit."""
     searched = len(mixture.bic) > 1
     figure = new_figure(9 if searched else 4.5, 2.8)
-    panels = figure.subplots(1, 1 + searched, squeeze=False)[0]
+    plots = figure.subplots(1, 1 + searched, squeeze=False)[0]
     if searched:
         best = min(mixture.bic, key=mixture.bic.__getitem__)
-        panels[0].plot(list(mixture.bic), list(mixture.bic.values()), "o-", color=INK, ms=3)
-        panels[0].plot(best, mixture.bic[best], "o", ms=11, mfc="none", color="#ee6677")
-        panels[0].set(xlabel="Clusters", ylabel="BIC")
+        plots[0].plot(list(mixture.bic), list(mixture.bic.values()), "o-", color=INK, ms=3)
+        plots[0].plot(best, mixture.bic[best], "o", ms=11, mfc="none", color="#ee6677")
+        plots[0].set(xlabel="Clusters", ylabel="BIC")
     measure = "squared distance" if mixture.covariance == KMEANS else "log likelihood"
-    panels[-1].plot(range(1, len(mixture.history) + 1), mixture.history, "o-", color=INK, ms=2)
-    panels[-1].set(xlabel="Iteration", ylabel=f"Mean {measure}")
-    for axes in panels:
+    plots[-1].plot(range(1, len(mixture.history) + 1), mixture.history, "o-", color=INK, ms=2)
+    plots[-1].set(xlabel="Iteration", ylabel=f"Mean {measure}")
+    for axes in plots:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.ticklabel_format(axis="y", useOffset=False)
     return figure
@@ -134,12 +134,9 @@ def histogram_figure(
 ) -> Figure:
     """The most telling features' histograms under the weighted components and their sum."""
     shown = telling_features(mixture, _HISTOGRAMS)
-    across = 2 if len(shown) == 4 else min(len(shown), 3)
-    down = -(-len(shown) // across)
-    figure = new_figure(min(11, 6 * across), 2.7 * down)
-    for place, feature in enumerate(shown, start=1):
-        axes, values = figure.add_subplot(down, across, place), rows[:, feature]
-        values = values[np.isfinite(values)].astype(np.float64)
+    figure, plots = panels(len(shown), 2.7)
+    for axes, feature in zip(plots, shown, strict=True):
+        values = rows[np.isfinite(rows[:, feature]), feature].astype(np.float64)
         counts, edges = np.histogram(values, _bin_edges(values))
         heights = counts / len(values) / np.diff(edges)
         axes.stairs(heights, edges, fill=True, color="#d5dadd")
@@ -179,8 +176,8 @@ def scatter_figure(
     if kmeans is not None:
         shown.append((kmeans, np.array(colours)[matched_colours(rows, mixture, kmeans)]))
     figure = new_figure(5.5 * len(shown), 4.6)
-    panels = figure.subplots(1, len(shown), squeeze=False)[0]
-    for axes, (model, palette) in zip(panels, shown, strict=True):
+    plots = figure.subplots(1, len(shown), squeeze=False)[0]
+    for axes, (model, palette) in zip(plots, shown, strict=True):
         size = np.clip(8000 / len(rows), 4, 20)
         axes.scatter(*rows[:, pair].T, s=size, c=palette[model.labels(rows)], alpha=0.6, lw=0)
         axes.set(xlim=limits[0], ylim=limits[1], xlabel=features[pair[0]], ylabel=features[pair[1]])
@@ -200,10 +197,4 @@ def _draw_contours(axes: Axes, mixture: Mixture, pair: Array, colours: Array) ->
     levels = heights.max() - np.array([8, 6, 4, 2])
     axes.contour(x, y, heights, levels, colors="#9aa5ad", linewidths=0.5, linestyles="solid")
     for mean, covariance, colour in zip(plane.means, plane.covariances, colours, strict=True):
-        variances, directions = principal_axes(covariance)
-        angle = np.degrees(np.arctan2(directions[0, 1], directions[0, 0]))
-        for reach in (1, 2):
-            width, height = 2 * reach * np.sqrt(variances.clip(0))
-            axes.add_patch(
-                Ellipse(mean, width, height, angle=angle, fill=False, ec=colour, lw=1.6 / reach)
-            )
+        draw_ellipse(axes, mean, covariance, colour)

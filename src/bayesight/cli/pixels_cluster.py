@@ -1,0 +1,82 @@
+"""`bayesight pixels cluster`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bayesight.cli import options, scenes
+from bayesight.cli.console import print_json, print_table, progress_bar
+from bayesight.io.atomic import check_outputs
+
+if TYPE_CHECKING:
+    from bayesight.pixels import Scene
+
+_COUNT = click.IntRange(1, 255)
+
+
+@click.command("cluster")
+@scenes.scene
+@click.option("-k", type=_COUNT, help="The number of clusters.  [default: chosen by BIC]")
+@options.output("The cluster map: .tif, or .png.")
+@scenes.layer_output("probabilities", "Also write each cluster's responsibility, a band each.")
+@scenes.layer_output("confidence", "Also write the responsibility of the mapped cluster.")
+@click.option(
+    "--method",
+    type=click.Choice(["mixture", "kmeans"], case_sensitive=False),
+    default="mixture",
+    show_default=True,
+    help="Soft clusters from a Gaussian mixture, or hard ones from k-means.",
+)
+@click.option(
+    "--covariance",
+    type=click.Choice(["auto", "full", "diagonal", "tied", "spherical"], case_sensitive=False),
+    default="auto",
+    show_default=True,
+    help="The shape of the Gaussians; auto is full, or diagonal above 32 bands.",
+)
+@click.option("--most", type=_COUNT, default=10, show_default=True, help="The largest k for BIC.")
+@click.option(
+    "--restarts", type=click.IntRange(1, 1000), default=4, show_default=True, help="Starts to try."
+)
+@click.option(
+    "--sample",
+    type=click.IntRange(min=2),
+    help="Pixels to fit to.  [default: 100,000; fewer above 20 bands]",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=0,
+    show_default=True,
+    help="Another seed draws other pixels and starts.",
+)
+@scenes.storage
+@options.stacked(options.report, scenes.tiles, options.overwrite, options.as_json)
+def command(
+    scene: Scene, output: Path, report: Path | None, as_json: bool, **settings: Any
+) -> None:
+    """Group the pixels of an image, with no labels.
+
+    \b
+    bayesight pixels cluster scene.tif -o clusters.tif --report report.html
+    bayesight pixels cluster B*.tif -k 6 -o clusters.tif --probabilities soft.tif
+    """
+    from bayesight import pixels
+
+    files = [output, settings["probabilities"], settings["confidence"], report]
+    check_outputs(files, scene.files, settings["overwrite"])
+    with progress_bar() as progress:
+        summary = pixels.cluster(scene, output, preview=bool(report), progress=progress, **settings)
+    if report:
+        from bayesight.report.pixel_clusters import cluster_report
+
+        cluster_report(summary).write(report, settings["overwrite"])
+    if as_json:
+        print_json({"map": str(output), **summary.describe()})
+    else:
+        click.echo(summary.clusters.explanation)
+        print_table(*summary.table())
+        click.echo(f"Wrote {', '.join(str(file) for file in files if file)}")

@@ -1,0 +1,67 @@
+"""A uniform random sample of a scene's valid pixels, in one pass and in bounded memory."""
+
+import numpy as np
+
+from bayesight.io.grid import Window
+from bayesight.io.scene import Tile
+from bayesight.io.tiling import Tiling
+from bayesight.progress import Progress
+from bayesight.types import Array
+
+
+def _valid_pixels(tile: Tile) -> Array:
+    return np.arange(tile.values[0].size) if tile.valid is None else np.flatnonzero(tile.valid)
+
+
+def random_pixels(tiling: Tiling, most: int, seed: int, progress: Progress) -> Array:
+    """Rows with NaN in the gaps. Neither the tiles nor the threads change which they are.
+
+    Every place in the scene has a pseudo-random ticket, and the lowest tickets are drawn.
+    """
+    scene, rng = tiling.scene, np.random.default_rng(seed)
+    down, across = (rng.integers(2**62, size=side) for side in scene.grid.shape)
+    bar = np.int64(2**62)
+
+    def draw(window: Window) -> tuple[Array, Array]:
+        tile, (rows, columns) = scene.read(window), window.slices
+        tickets = (down[rows, None] ^ across[columns]).ravel()
+        wanted = tickets <= bar
+        pixels = np.flatnonzero(wanted if tile.valid is None else wanted & tile.valid.ravel())
+        if len(pixels) > most:
+            pixels = pixels[np.argpartition(tickets[pixels], most)[:most]]
+        return tickets[pixels], tile.rows(pixels)
+
+    def lowest(parts: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+        tickets, rows = (np.concatenate(each) for each in zip(*parts, strict=True))
+        order = np.argsort(tickets)[:most]
+        return tickets[order], rows[order]
+
+    held, count = [], 0
+    with tiling.map(draw, "Sampling", progress) as parts:
+        for part in parts:
+            held.append(part)
+            count += len(part[0])
+            if count > 2 * most:
+                held, count = [lowest(held)], most
+                bar = held[0][0][-1]
+    return lowest(held)[1]
+
+
+def distinct_pixels(tiling: Tiling, most: int, progress: Progress) -> Array:
+    """Up to `most` different pixels, however rare each is."""
+
+    def distinct(rows: Array) -> Array:
+        rows = np.ascontiguousarray(rows)
+        return rows[np.unique(rows.view(f"V{8 * rows.shape[1]}"), return_index=True)[1][:most]]
+
+    def look(window: Window) -> Array:
+        tile = tiling.scene.read(window)
+        rows = tile.rows(_valid_pixels(tile))
+        # Such scenes are mostly long runs of one value, which need no sorting.
+        return distinct(rows[np.any(np.diff(rows, axis=0, prepend=np.nan) != 0, axis=1)])
+
+    found = np.empty((0, len(tiling.scene.bands)))
+    with tiling.map(look, "Looking for rare values", progress) as parts:
+        for part in parts:
+            found = distinct(np.concatenate([found, part]))
+    return found
