@@ -29,3 +29,10 @@ def run():
         return result
 
     return invoke
+
+
+@pytest.fixture
+def work(tmp_path, run):
+    from tests.scenes import Workspace
+
+    return Workspace(tmp_path, run)

@@ -60,9 +60,9 @@ class Layout:
         return cls(np.dtype(np.float32), np.nan, descriptions, band_tags=tags)
 
     def blank(self, shape: tuple[int, int]) -> Array:
-        """All nodata, with bands first if there are several."""
+        """All nodata, with bands first if there are several; a read-only view of one value."""
         bands = (len(self.descriptions),) if len(self.descriptions) > 1 else ()
-        return np.full((*bands, *shape), self.nodata, self.dtype)
+        return np.broadcast_to(np.array(self.nodata, self.dtype), (*bands, *shape))
 
 
 @dataclass(frozen=True)
@@ -127,6 +127,8 @@ def create_raster(
                     _convert(tiff, draft, driver, layout, storage)
             if layout.legend and _needs_side_file(layout, driver):
                 write_side_file(side_draft, layout.legend)
+            elif driver == "PNG" and not (grid.georeferenced or grid.control):
+                side_draft.unlink(missing_ok=True)  # GDAL's own, with nothing in it worth a file
         for suffix in _STALE_SUFFIXES:
             Path(f"{path}{suffix}").unlink(missing_ok=True)
         if side_draft.exists():

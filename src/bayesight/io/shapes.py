@@ -65,7 +65,7 @@ def _place(shapes: Array, crs: CRS | None, grid: Grid, name: str) -> Array:
     if crs and crs.is_geographic and np.abs(y).max() > 90:
         crs = None  # GeoJSON claims degrees even when it was saved in the image's own units
     columns, rows = grid.to_pixels(x, y, crs)
-    if not grid.georeferenced and np.median(rows) < 0:
+    if not grid.georeferenced and rows.mean() < 0:
         rows = -rows  # QGIS hangs a plain image below the x axis
     placed = shapely.set_coordinates(shapes.copy(), np.column_stack([columns, rows]))
     placed = placed if np.isfinite([columns, rows]).all() else placed[:0]

@@ -131,8 +131,9 @@ def write_layers(
         }
         for answers in stack.enter_context(tiling.map(answer, "Classifying", progress)):
             tallies.append(answers.tally)
-            for name, writer in writers.items():
-                writer.write(answers.tile.window, answers.layers[name])
+            if not answers.tile.empty:  # GDAL fills what is never written, far more quickly
+                for name, writer in writers.items():
+                    writer.write(answers.tile.window, answers.layers[name])
             if preview:
                 flat = {name: layer for name, layer in answers.layers.items() if layer.ndim == 2}
                 preview.add(answers.tile, flat)
@@ -154,7 +155,7 @@ def predict(
     scene = as_scene(image)
     model = model if isinstance(model, PixelModel) else PixelModel.load(model)
     mapper = Mapper(scene, model, **deciding)
-    layers = {name: layout.blank(scene.grid.shape) for name, layout in mapper.layouts.items()}
+    layers = {name: layout.blank(scene.grid.shape).copy() for name, layout in mapper.layouts.items()}
     tiling = plan_tiles(mapper.scene, mapper.working_bytes, mapper.halo, threads, tile_size)
     with tiling.map(mapper, "Classifying", progress) as results:
         for answers in results:

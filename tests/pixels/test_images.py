@@ -1,0 +1,184 @@
+"""Image files of every kind, the options that narrow them, and matching them to a model."""
+
+import numpy as np
+import pytest
+import rasterio.shutil
+import tifffile
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image, ImageOps
+from rasterio import Affine
+
+from bayesight.io.scene import Scene
+from tests.scenes import LABELS, TRUTH, base_scene, box, write_raster, write_shapes
+
+BYTES = base_scene().round().astype(np.uint8)
+QDA = ("--method", "qda")
+
+
+def pixels_of(image, **options):
+    scene = Scene(image, **options)
+    tile = scene.read(scene.grid.window)
+    return tile.rows(np.arange(tile.values[0].size)).reshape(*scene.grid.shape, -1)
+
+
+@pytest.mark.parametrize(
+    ("name", "driver", "options"),
+    [
+        ("a.tif", "COG", {}),
+        ("a.vrt", "VRT", {}),
+        ("a.jp2", "JP2OpenJPEG", {"reversible": "yes", "quality": 100}),
+        ("a.img", "ENVI", {}),
+        ("a.png", "PNG", {}),
+        ("a.bmp", "BMP", {}),
+    ],
+)
+def test_formats(tmp_path, name, driver, options):
+    source = write_raster(tmp_path / "source.tif", BYTES)
+    rasterio.shutil.copy(source, tmp_path / name, driver=driver, **options)
+    assert_array_equal(pixels_of(tmp_path / name), BYTES)
+    if driver == "ENVI":
+        assert_array_equal(pixels_of(tmp_path / "a.hdr"), BYTES)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_jpeg_is_read_as_displayed(tmp_path, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(BYTES[:16]).save(tmp_path / "a.jpg", exif=exif, subsampling=0)
+    with Image.open(tmp_path / "a.jpg") as photo:
+        assert_allclose(
+            pixels_of(tmp_path / "a.jpg"), np.array(ImageOps.exif_transpose(photo)), atol=3
+        )
+
+
+def test_every_page_of_a_stack_is_a_band(work, tmp_path):
+    planes, names = np.moveaxis(BYTES, -1, 0), ["DAPI", "GFP", "RFP"]
+    tifffile.imwrite(
+        tmp_path / "a.tif", planes, imagej=True, metadata={"axes": "CYX", "Labels": names}
+    )
+    assert_array_equal(pixels_of(tmp_path / "a.tif"), BYTES)
+    assert Scene(tmp_path / "a.tif").band_names == names
+    tifffile.imwrite(
+        tmp_path / "z.tif", np.stack([planes] * 2), imagej=True, metadata={"axes": "ZCYX"}
+    )
+    assert "2 depth x 3 channel" in work.refusal(tmp_path / "z.tif")
+
+
+def test_a_fourth_band_is_alpha_only_when_it_acts_like_it(tmp_path):
+    infrared = np.dstack([BYTES, BYTES[::-1, :, 0]])
+    infrared[0, 0, 3] = 0
+    assert_array_equal(pixels_of(write_raster(tmp_path / "a.tif", infrared)), infrared)
+    cut_out = np.dstack([BYTES, np.uint8(255) * (LABELS > 0)])
+    expected = np.where(LABELS[..., None] > 0, BYTES, np.nan)
+    for name in ("b.tif", "b.png"):
+        assert_array_equal(pixels_of(write_raster(tmp_path / name, cut_out)), expected)
+
+
+def test_a_palette_picture_gives_its_colours(tmp_path):
+    indexed = Image.fromarray(BYTES).quantize(64)
+    indexed.save(tmp_path / "a.png")
+    assert_array_equal(pixels_of(tmp_path / "a.png"), np.array(indexed.convert("RGB")))
+
+
+def test_scale_and_offset_tags(work, tmp_path):
+    work.train(BYTES / 100.0)
+    stored = BYTES.astype(np.uint16) * 100 + 1000
+    stored[19, 19] = 0
+    tagged = write_raster(tmp_path / "a.tif", stored, scaling=(1e-4, -0.1), nodata=0)
+    assert np.argwhere(work.classify(tagged, None) != TRUTH).tolist() == [[19, 19]]
+
+
+def test_coarse_bands_come_to_the_finest_grid(tmp_path):
+    coarse = Affine(20, 0, 500_000, 0, -20, 5_000_000)
+    files = [
+        write_raster(
+            tmp_path / "T33_B11_20m.tif", BYTES[::2, ::2, 0].astype("u2"), transform=coarse
+        ),
+        write_raster(tmp_path / "T33_B02_10m.tif", BYTES[..., 1]),
+    ]
+    expected = np.dstack([BYTES[::2, ::2, 0].repeat(2, 0).repeat(2, 1), BYTES[..., 1]])
+    assert_array_equal(pixels_of(files), expected)
+    assert Scene(files).band_names == ["B11", "B2"]
+
+
+def test_files_of_different_scenes_are_refused(work, tmp_path):
+    elsewhere = Affine(10, 0, 600_000, 0, -10, 5_000_000)
+    files = [
+        write_raster(tmp_path / "a.tif", BYTES),
+        write_raster(tmp_path / "b.tif", BYTES, transform=elsewhere),
+    ]
+    message = work.refusal(files)
+    assert "600000" in message
+    assert "500000" in message
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.png", "a.jpg"])
+def test_a_truncated_file_is_refused(work, tmp_path, name):
+    path = write_raster(tmp_path / name, np.tile(BYTES, (10, 10, 1)))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    assert f"Cannot read {path}" in work.refusal(path, np.tile(LABELS, (10, 10)))
+
+
+def test_bands_are_matched_by_description(work, tmp_path):
+    image = base_scene([[60, 80, 100], [66, 84, 103]])
+    work.train(write_raster(tmp_path / "a.tif", image, ["B08", "B8A", "B12"]))
+    work.classify(tmp_path / "a.tif", None)
+    expected = work.layer("probabilities")
+    work.classify(
+        write_raster(tmp_path / "b.tif", image[..., [0, 2, 1]], ["B08", "B12", "B8A"]), None
+    )
+    assert_array_equal(work.layer("probabilities"), expected)
+    files = [
+        write_raster(tmp_path / f"x_{n}.tif", image[..., i])
+        for n, i in (("b12", 2), ("B8", 0), ("B8A", 1), ("B2", 0))
+    ]
+    work.classify(files, None)
+    assert_array_equal(work.layer("probabilities"), expected)
+
+    other = write_raster(tmp_path / "c.tif", image, ["B08", "B11", "B12"])
+    message = work.refusal(other, None)
+    assert "B08, B8A, B12" in message
+    assert "B08, B11, B12" in message
+    work.classify(other, None, "--force")
+    assert_array_equal(work.layer("probabilities"), expected)
+
+
+def test_file_names_never_have_to_match(work, tmp_path):
+    may, june = (
+        [write_raster(tmp_path / f"{m}{i}.tif", BYTES[..., i]) for i in range(3)]
+        for m in ("may", "june")
+    )
+    work.train(may)
+    assert_array_equal(work.classify(june, None), TRUTH)
+    assert "2 bands" in work.refusal(june[:2], None)
+
+
+def test_a_model_remembers_the_bands_picked(work):
+    assert work.train(base_scene(), LABELS, "--bands", "3,1")["features"] == ["band 3", "band 1"]
+    assert_array_equal(work.classify(base_scene(), None), TRUTH)
+    assert_array_equal(work.classify(base_scene(), None, "--bands", "3,1"), TRUTH)
+    assert "from 1 to 3" in work.refusal(base_scene(), LABELS, "--bands", "2-4")
+
+
+@pytest.mark.parametrize("method", ["auto", "lda", "mindist"])
+def test_a_scene_that_fits_no_class_is_refused(work, method):
+    work.train(base_scene(), LABELS, "--method", method)
+    assert_array_equal(work.classify(base_scene(seed=1), None), TRUTH)
+    message = work.refusal(base_scene() * [1, 100, 1], None)
+    assert [line.split(":")[0].strip() for line in message.splitlines() if "<- off" in line] == [
+        "band 2"
+    ]
+    assert "fits none" in work.refusal(base_scene()[..., ::-1], None)
+    assert work.classify(base_scene() * 100, None, "--force").all()
+
+
+def test_nodata_and_masks_narrow_the_scene(work, tmp_path):
+    image, expected = base_scene(), TRUTH.copy()
+    image[:, 18:], expected[:, 18:] = -9999, 0
+    assert_array_equal(work.classify(image, LABELS, "--nodata", -9999), expected)
+    assert work.summary["training_pixels"] == {"1": 100, "2": 80}
+    area = write_shapes(tmp_path / "area.gpkg", [box(0, 0, 20, 18)])
+    assert_array_equal(work.classify(image, LABELS, "--mask", area), expected)
+    clouds = write_raster(tmp_path / "clouds.tif", np.uint8(expected == 0))
+    assert_array_equal(work.classify(image, LABELS, "--mask", clouds, "--invert-mask"), expected)
+    assert work.summary["nodata_pixels"] == 40
