@@ -75,7 +75,7 @@ def test_bic_finds_the_number_of_clusters(k):
 
 
 def test_the_seed_alone_decides_the_result():
-    rows, _ = blobs(200_000, apart=1)
+    rows, _ = blobs(300_000, apart=1)
     first, again = (fit_mixture(rows, 4, iterations=3, threads=n) for n in (1, 2))
     assert np.array_equal(first.covariances, again.covariances)
     assert not np.array_equal(first.means, fit_mixture(rows, 4, iterations=3, seed=1).means)
@@ -98,6 +98,20 @@ def test_statistics_of_chunks_merge():
     parts = Samples(rows[:500]).expect(model) + Samples(rows[500:]).expect(model)
     np.testing.assert_allclose(parts.scatters, whole.scatters, rtol=1e-5)
     assert parts.log_likelihood == pytest.approx(whole.log_likelihood)
+
+
+@pytest.mark.parametrize("diagonal", [False, True])
+def test_common_and_rare_gaps_give_the_same_statistics(diagonal):
+    rows, _ = blobs(1600, apart=2)
+    rows[::2, 0] = np.nan
+    covariance = np.eye(3) * 2 + (0 if diagonal else 1)
+    model = Components(np.array([0.3, 0.7]), rows[[1, 3]], np.array([covariance, 2 * covariance]))
+    whole = Samples(rows).expect(model, diagonal)
+    first, second = (Samples(half).expect(model, diagonal) for half in np.split(rows, 2))
+    measured = np.eye(3, dtype=bool) | (not diagonal)
+    expected = (first + second).scatters[:, measured]
+    np.testing.assert_allclose(whole.scatters[:, measured], expected, rtol=1e-5)
+    np.testing.assert_allclose(whole.means, (first + second).means, atol=1e-5)
 
 
 def test_gaps_are_marginalised_and_do_not_bias_the_fit():

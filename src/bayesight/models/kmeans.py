@@ -31,11 +31,11 @@ def spread_centres(rows: Array, count: int, rng: np.random.Generator) -> Array:
 
 def lloyd(samples: Samples, centres: Array, iterations: int) -> tuple[Array, list[float], bool]:
     """The centres, the mean squared distance to them at each iteration, and if they settled."""
-    history, gaps = [], np.isnan(samples.rows).sum()
+    history = []
     for _ in range(iterations):
         statistics = samples.assign(centres)
         # Each gap adds its unit variance to the sums.
-        history.append(float(np.einsum("kii->", statistics.products) - gaps) / len(samples))
+        history.append(float(np.einsum("kii->", statistics.products) - samples.gaps) / len(samples))
         centres, before = statistics.means, centres
         if np.abs(centres - before).max() < _SETTLED:
             return centres, history, True

@@ -68,6 +68,13 @@ class Gaps:
         return log_determinants, uncertainty
 
 
+def same_columns(flags: Array) -> list[Array]:
+    """The indices of the columns of a boolean array, grouped by their content."""
+    order = np.lexsort(np.packbits(flags, axis=0))
+    ordered = flags[:, order]
+    return np.split(order, 1 + np.flatnonzero((ordered[:, 1:] != ordered[:, :-1]).any(axis=0)))
+
+
 def fill_gaps(rows: Array, mean: Array, covariance: Array) -> Array:
     """Replace each NaN by its conditional mean given the rest of its row."""
     deviations, missing = rows - mean, np.isnan(rows)

@@ -12,6 +12,7 @@ from bayesight.kernels import scoring as kernels
 from bayesight.kernels.lanes import LANES
 from bayesight.models.covariance import spreads
 from bayesight.models.gaussian import LOG_TWO_PI, GaussianClasses
+from bayesight.models.missing import same_columns
 from bayesight.models.priors import log_priors, posteriors
 from bayesight.types import Array
 
@@ -161,7 +162,7 @@ class Scorer:
             if math.comb(size, count) > _MOST_PATTERNS:
                 scores.paste(samples, self._score_exactly(planes[:, samples], absent, *wanted))
                 continue
-            for alike in _same_columns(absent):
+            for alike in same_columns(absent):
                 marginal, where = self._marginal(absent[:, alike[0]]), samples[alike]
                 values = planes.take(where, axis=1)
                 scores.paste(
@@ -201,10 +202,3 @@ def _for_kernel(planes: Array) -> Array:
     planes = np.require(planes, np.float32 if dtype in (np.float16, bool) else dtype, ["C", "W"])
     short = LANES - planes.shape[1]
     return np.pad(planes, ((0, 0), (0, short))) if short > 0 else planes
-
-
-def _same_columns(flags: Array) -> list[Array]:
-    """The indices of the columns of a boolean array, grouped by their content."""
-    order = np.lexsort(np.packbits(flags, axis=0))
-    ordered = flags[:, order]
-    return np.split(order, 1 + np.flatnonzero((ordered[:, 1:] != ordered[:, :-1]).any(axis=0)))
