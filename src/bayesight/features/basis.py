@@ -1,0 +1,136 @@
+"""What features are made from: standardised bands, combinations of them, and band ratios."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from bayesight.errors import InputError
+from bayesight.features.reduction import fisher_axes, noise_fractions, principal_components
+from bayesight.models import Moments, class_moments
+from bayesight.models.covariance import spreads
+from bayesight.types import Array
+
+# More bands than this are modelled through their least noisy combinations.
+MOST_BANDS = 24
+COMPONENTS = 20
+_SURVEYED_PIXELS = 30_000
+# In standard deviations; it keeps sums of squares finite.
+_FARTHEST = 1e5
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    bands: Array
+    """The indices of the bands in use."""
+    centre: Array
+    spread: Array
+    axes: Mapping[str, Array] = field(default_factory=dict)
+    """For "pca", "mnf" and "fisher": rows of weights on the standardised bands."""
+
+    @classmethod
+    def learn(cls, values: Array, valid: Array, bands: Array, typical: Array) -> Basis:
+        """Learn from an image shaped (bands, rows, columns) with no gaps where it is valid.
+
+        Pixels far outside the range of the `typical` rows are ignored, so that a hot pixel or an
+        undeclared nodata value does not set the scale.
+        """
+        pixels, neighbours = _survey(values, valid, bands, typical)
+        overall = Moments.of(pixels)
+        spread = spreads(overall.covariance)
+        if not (varies := spread > 0).any():
+            raise InputError("The image has the same values everywhere, so it has no features.")
+        units = np.outer(spread[varies], spread[varies])
+        covariance = overall.select(varies).covariance / units
+        steps = neighbours[:, varies]
+        noise = steps.T @ steps / (2 * len(steps)) / units if len(steps) else np.eye(len(units))
+        axes = {
+            "pca": principal_components(covariance, len(units)),
+            "mnf": noise_fractions(covariance, noise, len(units)),
+        }
+        # A float32 centre lets every dtype give the same standardised values.
+        centre = overall.mean[varies].astype(np.float32).astype(np.float64)
+        return cls(bands[varies], centre, spread[varies], axes)
+
+    @property
+    def spectrum(self) -> tuple[str, int]:
+        """The source, and how many of its planes, that stand for a pixel's bands."""
+        if len(self.bands) <= MOST_BANDS:
+            return "bands", len(self.bands)
+        return "mnf", min(COMPONENTS, len(self.axes["mnf"]))
+
+    def with_classes(self, rows: Array, labels: Array, n_classes: int) -> Basis:
+        """Add Fisher's axes, from labelled rows that hold every band of the image."""
+        source, count = self.spectrum
+        inner = np.eye(count) if source == "bands" else self.axes[source][:count]
+        samples = ((rows[:, self.bands] - self.centre) / self.spread) @ inner.T
+        axes = fisher_axes(class_moments(samples, labels, n_classes), count)
+        return replace(self, axes={**self.axes, "fisher": axes @ inner})
+
+    def size(self, source: str) -> int:
+        return len(self.bands) if source == "bands" else len(self.axes[source])
+
+    def names(self, source: str, band_names: Sequence[str]) -> list[str]:
+        if source == "bands":
+            return [band_names[band] for band in self.bands]
+        title = {"pca": "PC", "mnf": "MNF", "fisher": "Fisher"}[source]
+        return [f"{title} {number + 1}" for number in range(self.size(source))]
+
+    def standardise(self, values: Array, valid: Array, out: Array) -> None:
+        """Fill `out`, which starts at zero, at the valid pixels."""
+        precision = np.promote_types(values.dtype, np.float32)
+        where = True if valid.all() else valid
+        with np.errstate(over="ignore", invalid="ignore"):
+            for plane, band, centre, spread in zip(
+                out, self.bands, self.centre, self.spread, strict=True
+            ):
+                deviations = np.subtract(values[band], centre, dtype=precision)
+                deviations *= precision.type(1 / spread)
+                if precision.itemsize > 4 or values.dtype.kind == "f":
+                    np.clip(deviations, -_FARTHEST, _FARTHEST, out=deviations)
+                np.copyto(plane, deviations, "same_kind", where)
+
+    def to_arrays(self) -> dict[str, Array]:
+        return {"bands": self.bands, "centre": self.centre, "spread": self.spread, **self.axes}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array], n_bands: int) -> Basis:
+        """The inverse of `to_arrays`. Raises ValueError unless the arrays make a sound basis."""
+        axes = dict(arrays)
+        basis = cls(axes.pop("bands"), axes.pop("centre"), axes.pop("spread"), axes)
+        shape = (len(basis.bands),)
+        if (
+            basis.bands.dtype.kind != "i"
+            or not np.isin(basis.bands, range(n_bands)).all()
+            or {basis.bands.shape, basis.centre.shape, basis.spread.shape} != {shape}
+            or any(matrix.shape[1:] != shape for matrix in axes.values())
+            or not all(np.isfinite(array).all() for array in arrays.values())
+            or not (basis.spread > 0).all()
+        ):
+            raise ValueError("its feature basis is malformed")
+        return basis
+
+
+def _survey(values: Array, valid: Array, bands: Array, typical: Array) -> tuple[Array, Array]:
+    """An even sample of pixels, and their differences from the pixels right of and below them."""
+    low, high = np.quantile(typical[:, bands].astype(np.float64), [0.005, 0.995], axis=0)
+    slack = np.where(high > low, 4 * (high - low), np.inf)
+
+    def read(rows: Array, columns: Array) -> tuple[Array, Array]:
+        found = values[bands[:, None], rows, columns].T.astype(np.float64)
+        sound = ((found >= low - slack) & (found <= high + slack)).all(axis=1)
+        return found, sound & valid[rows, columns]
+
+    places = np.flatnonzero(valid)
+    if len(places) > _SURVEYED_PIXELS:
+        places = np.sort(np.random.default_rng(0).choice(places, _SURVEYED_PIXELS, replace=False))
+    rows, columns = np.divmod(places, valid.shape[1])
+    pixels, sound = read(rows, columns)
+    steps = []
+    for y, x in (rows + 1, columns), (rows, columns + 1):
+        inside = sound & (y < valid.shape[0]) & (x < valid.shape[1])
+        others, both = read(y[inside], x[inside])
+        steps.append(others[both] - pixels[inside][both])
+    return pixels[sound], np.concatenate(steps)

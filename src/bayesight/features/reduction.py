@@ -1,0 +1,44 @@
+"""Fewer planes from many bands. Each function returns a matrix with one row for each axis."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayesight.models import Moments, fit_rule
+from bayesight.models.covariance import principal_axes, whitening
+from bayesight.types import Array
+
+# An axis with less than this share of the first one's variance is rounding error.
+_NEGLIGIBLE = 1e-7
+
+
+def principal_components(covariance: Array, count: int) -> Array:
+    """Unit axes in order of variance."""
+    variances, axes = principal_axes(covariance)
+    return axes[: max(np.sum(variances > _NEGLIGIBLE * variances[0]), 1)][:count]
+
+
+def _discriminating(signal: Array, noise: Array, count: int) -> Array:
+    """Axes in order of signal to noise, along which the noise has unit variance."""
+    whiten = whitening(noise)[0]
+    return principal_components(whiten @ signal @ whiten.T, count) @ whiten
+
+
+def noise_fractions(covariance: Array, noise: Array, count: int) -> Array:
+    """The minimum noise fraction transform of Green, Berman, Switzer and Craig (1988).
+
+    The bands must be standardised, because a band without noise is given a little.
+    """
+    return _discriminating(covariance, noise + 1e-6 * np.eye(len(noise)), count)
+
+
+def fisher_axes(classes: Sequence[Moments], count: int) -> Array:
+    """The axes that best part the class means, in units of the spread within a class."""
+    shared = fit_rule(classes, "rda", 1.0).classes
+    used = np.flatnonzero(shared.used)
+    shared = shared.select(used)
+    between = Moments.of(shared.means).scatter
+    found = _discriminating(between, shared.covariances[0], min(count, max(len(classes) - 1, 1)))
+    axes = np.zeros((len(found), len(classes[0].mean)))
+    axes[:, used] = found
+    return axes
