@@ -9,7 +9,8 @@ import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.features.reduction import fisher_axes, noise_fractions, principal_components
-from bayesight.models import Moments, class_moments
+from bayesight.models import GaussianClasses, Moments, class_moments
+from bayesight.models.moments import merged
 from bayesight.models.covariance import spreads
 from bayesight.types import Array
 
@@ -17,6 +18,8 @@ from bayesight.types import Array
 MOST_BANDS = 24
 COMPONENTS = 20
 _SURVEYED_PIXELS = 30_000
+# A sample count at which a covariance is taken as it is.
+_PLENTY = 1e6
 # In standard deviations; it keeps sums of squares finite.
 _FARTHEST = 1e5
 
@@ -53,6 +56,17 @@ class Basis:
         # A float32 centre lets every dtype give the same standardised values.
         centre = overall.mean[varies].astype(np.float32).astype(np.float64)
         return cls(bands[varies], centre, spread[varies], axes)
+
+    @classmethod
+    def of_classes(cls, classes: GaussianClasses) -> Basis:
+        """The bands and Fisher's axes, from a model alone."""
+        bands = np.flatnonzero(classes.used)
+        gaussians = [classes.select(bands).class_gaussian(k) for k in range(classes.n_classes)]
+        moments = [Moments(_PLENTY, mean, _PLENTY * spread) for mean, spread in gaussians]
+        overall = merged(moments)
+        centre, spread = overall.mean.astype(np.float32), spreads(overall.covariance)
+        axes = {"fisher": fisher_axes(moments, len(bands)) * spread}
+        return cls(bands, centre.astype(np.float64), spread, axes)
 
     @property
     def spectrum(self) -> tuple[str, int]:

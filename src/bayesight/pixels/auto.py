@@ -1,0 +1,221 @@
+"""Choosing and averaging features, classifiers, context and priors on held-out regions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bayesight.evaluate.folds import NEVER_HELD_OUT, splits
+from bayesight.features import recipe
+from bayesight.features.basis import Basis
+from bayesight.features.gaps import GapFiller
+from bayesight.io.labels import Labels
+from bayesight.models import GaussianClasses
+from bayesight.pixels.candidates import CELL, Candidate, Support, candidates
+from bayesight.pixels.context import LEVEL_COSTS, MOST_LEVELS, USUAL_LEVEL, in_words
+from bayesight.pixels.ensemble import Calibration, Ensemble, Member
+from bayesight.pixels.examples import Examples
+from bayesight.pixels.excerpt import Excerpt, of_sample, read_excerpt
+from bayesight.pixels.trials import Trials, Tried
+from bayesight.pixels.validation import HeldOut
+from bayesight.progress import Progress, silent, tracked
+from bayesight.selection.pool import Beliefs, Pool, evidence, fit_pool
+from bayesight.types import Array
+
+# How much people label says something of how common a class is, but not all of it.
+_SHARE_POWER = 0.8
+_FITTED_PIXELS = 4000
+_LEAST_HELD_OUT = 12
+# Held-out pixels of one region further apart than this count as separate evidence.
+_EVIDENCE_CELL = 32
+# With this little held-out error there is nothing for a costlier candidate to gain.
+_SOLVED = 0.003
+_CONTENDING_NATS = 5
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user has fixed. Whatever is None is chosen."""
+
+    features: recipe.Request
+    level: int | None
+    priors: Array | None
+    textbook: Candidate | None = None
+    """A named rule, whose features are yet to be filled in."""
+
+
+@dataclass(frozen=True, eq=False)
+class Chosen:
+    ensemble: Ensemble
+    priors: Array
+    explanation: str
+    held_out: HeldOut
+
+
+def choose(
+    examples: Examples,
+    labels: Labels,
+    spectra: GaussianClasses,
+    wishes: Wishes,
+    threads: int | None = None,
+    progress: Progress = silent,
+) -> Chosen:
+    """`spectra` are the classes on the raw bands."""
+    filler = GapFiller(spectra)
+    excerpt = _filled(read_excerpt(examples, labels, threads, progress), filler)
+    sample = _filled(of_sample(examples), filler)
+    with threadpool_limits(1, "blas"):  # the matrices are small, and the answer must repeat
+        rows = sample.values[:, 0].T
+        basis = Basis.learn(excerpt.values, excerpt.valid, np.flatnonzero(spectra.used), rows)
+        basis = basis.with_classes(rows, examples.sample.labels, spectra.n_classes)
+        search = _Search(examples, excerpt, sample, basis, wishes)
+        return search.conclude(search.try_candidates(progress), spectra)
+
+
+def _filled(excerpt: Excerpt, filler: GapFiller) -> Excerpt:
+    values = filler.fill(excerpt.values, excerpt.missing, excerpt.valid)
+    return replace(excerpt, values=values, missing=None)
+
+
+def _cells(places: Array, side: int, keys: Array) -> Array:
+    """Number the squares of a grid, apart for each key."""
+    return np.unique(np.column_stack([places // side, keys]), axis=0, return_inverse=True)[1]
+
+
+class _Search:
+    def __init__(
+        self, examples: Examples, excerpt: Excerpt, sample: Excerpt, basis: Basis, wishes: Wishes
+    ) -> None:
+        self._examples, self._excerpt, self._basis, self._wishes = examples, excerpt, basis, wishes
+        shares, stated = examples.counts / examples.counts.sum(), wishes.priors
+        self._lean = np.log(shares) - np.log(shares).mean() if stated is None else 0 * shares
+        self._priors = shares**_SHARE_POWER / np.sum(shares**_SHARE_POWER)
+        if stated is not None and (wishes.textbook or stated.min() > 0):
+            self._priors = stated
+        widest = MOST_LEVELS if excerpt.margin >= 2**MOST_LEVELS else MOST_LEVELS - 1
+        self._widest = max(widest, wishes.level or 0)
+        self._trials = Trials(examples, excerpt, sample, basis, self._priors, self._widest)
+
+        checked = self._trials.checked
+        kin = excerpt.kin[checked]
+        self._labels, self._folds = examples.sample.labels[kin], examples.folds[kin]
+        self._units = _cells(excerpt.places[checked], _EVIDENCE_CELL, examples.groups[kin])
+        self._can_check = len(kin) >= _LEAST_HELD_OUT and np.ptp(self._labels) > 0
+
+    def try_candidates(self, progress: Progress) -> list[Tried]:
+        examples, excerpt, wishes = self._examples, self._excerpt, self._wishes
+        cells = _cells(excerpt.places, CELL, examples.sample.labels[excerpt.kin]).max() + 1
+        regions = evidence(self._units[:_FITTED_PIXELS]) if self._can_check else 0
+        support = Support(regions, cells / len(examples.legend), excerpt.margin)
+        offered = candidates(wishes.features, self._basis, examples.scene.band_names, support)
+        if wishes.textbook:
+            offered = [replace(wishes.textbook, name=offered[0].name, features=offered[0].features)]
+        tried: list[Tried] = []
+        for candidate in tracked(offered, "Trying models", len(offered), progress):
+            if candidate.trust or not self._solved(tried):
+                tried.append(self._trials.run(candidate))
+        return tried
+
+    def _solved(self, tried: list[Tried]) -> bool:
+        shares = np.sum([each.answers for each in tried if each.candidate.trust], axis=0)
+        errors = np.mean(shares.argmax(axis=1) != self._labels, axis=1)
+        return bool(errors[self._levels()].min() < _SOLVED)
+
+    def _levels(self) -> list[int]:
+        return [*range(self._widest + 1)] if self._wishes.level is None else [self._wishes.level]
+
+    def conclude(self, tried: list[Tried], spectra: GaussianClasses) -> Chosen:
+        wishes, answers = self._wishes, np.array([each.answers for each in tried])
+        trust, cost = np.array([(each.candidate.trust, each.candidate.cost) for each in tried]).T
+        beliefs = Beliefs(trust, cost, self._lean)
+        if self._can_check:
+            level, pool, posteriors = self._cross_fit(answers, beliefs)
+            sharpness = self._sharpness_by_level(answers, level, pool)
+        else:
+            level = USUAL_LEVEL if wishes.level is None else wishes.level
+            pool, sharpness = Pool.expected(beliefs, 1), np.ones(MOST_LEVELS + 1)
+            posteriors = pool.combine(answers[:, level])
+        if wishes.textbook:
+            posteriors = answers[0, level]
+        members = tuple(
+            Member(c.name, c.features, each.classes, c.freedom, float(weight))
+            for each, weight in zip(tried, pool.weights, strict=True)
+            if weight and (c := each.candidate)
+        )
+        calibration = None if wishes.textbook else Calibration(self._priors, sharpness)
+        ensemble = Ensemble(spectra, self._basis, members, level, calibration)
+        tilted = self._priors * np.exp(pool.log_odds)
+        priors = tilted / tilted.sum() if wishes.priors is None else wishes.priors
+        if wishes.priors is not None and not wishes.priors.all():
+            posteriors = posteriors * (priors / np.maximum(self._priors, 1e-300))[:, None]
+            posteriors /= posteriors.sum(axis=0)
+        return Chosen(ensemble, priors, self._explain(ensemble, tried), self._held_out(posteriors))
+
+    def _fit(self, answers: Array, beliefs: Beliefs, pixels: Array) -> Pool:
+        pixels = pixels[:_FITTED_PIXELS]
+        return fit_pool(answers[..., pixels], self._labels[pixels], self._units[pixels], beliefs)
+
+    def _cross_fit(self, answers: Array, beliefs: Beliefs) -> tuple[int, Pool, Array]:
+        """The best level and pool; and posteriors for which each fold had no say in either."""
+
+        def ranked(levels: list[int], pixels: Array) -> list[tuple[float, int, Pool]]:
+            pools = {level: self._fit(answers[:, level], beliefs, pixels) for level in levels}
+            return sorted((p.loss + LEVEL_COSTS[level], level, p) for level, p in pools.items())
+
+        ranking = ranked(self._levels(), np.arange(len(self._labels)))
+        least, level, pool = ranking[0]
+        contenders = [level for loss, level, _ in ranking if loss < least + _CONTENDING_NATS]
+        posteriors = np.empty(answers.shape[2:], np.float32)
+        for others, own in splits(self._folds):
+            _, fair_level, fair = ranked(contenders, np.flatnonzero(others))[0]
+            posteriors[:, own] = fair.combine(answers[:, fair_level][..., own])
+        return level, pool, posteriors
+
+    def _sharpness_by_level(self, answers: Array, level: int, pool: Pool) -> Array:
+        """So that confidence stays true when another context is asked for later."""
+        alone, everyone = Beliefs(np.ones(1), np.zeros(1), 0 * self._lean), np.arange(_FITTED_PIXELS)
+        pooled = np.tensordot(pool.weights, answers[..., :_FITTED_PIXELS], axes=1)
+        found = [self._fit(each[None], alone, everyone[: each.shape[1]]).sharpness for each in pooled]
+        found[level] = pool.sharpness
+        return np.pad(found, (0, MOST_LEVELS + 1 - len(found)), mode="edge")
+
+    def _held_out(self, posteriors: Array) -> HeldOut:
+        examples, checked = self._examples, self._trials.checked
+        kin, n_classes = self._excerpt.kin[checked], len(examples.legend)
+        held = examples.weights * (examples.folds != NEVER_HELD_OUT)
+        totals = np.bincount(examples.sample.labels, held, n_classes)
+        weights = totals[self._labels] / np.bincount(self._labels)[self._labels]
+        regions, places = examples.sample.regions[kin], self._excerpt.places[checked]
+        shares = posteriors.T.astype(np.float64)
+        return HeldOut(self._labels, shares, examples.groups[kin], regions, places, weights)
+
+    def _explain(self, ensemble: Ensemble, tried: list[Tried]) -> str:
+        members = sorted(ensemble.members, key=lambda member: -member.weight)
+        parts = [_in_words(member, len(members) > 1) for member in members]
+        text = f"on {parts[0]}."
+        if not self._wishes.textbook:
+            lead = f"An average of {len(parts)} Bayes classifiers" if parts[1:] else "A Bayes classifier"
+            text = f"{lead} with heavy tails, on {'; '.join(parts)}."
+        source, count = self._basis.spectrum
+        if source == "mnf" and any(getattr(f, "source", "") == source for f in ensemble.features):
+            text += f" The {len(self._basis.bands)} bands count as their {count} clearest components."
+        kept = {member.name for member in members}
+        if dropped := [each.candidate.name for each in tried if each.candidate.name not in kept]:
+            text += f" Tried and left out: {'; '.join(dropped)}."
+        text += f" {in_words(ensemble.context)}"
+        if self._wishes.textbook:
+            return text
+        if self._can_check:
+            return f"{text} Confidence is calibrated on held-out regions."
+        return (
+            f"{text} There are too few labels to hold any out, so this is the simplest model and "
+            "its confidence is not calibrated."
+        )
+
+
+def _in_words(member: Member, weighted: bool) -> str:
+    most = np.bincount(member.classes.owners).max()
+    details = [f"{member.weight:.0%}"] * weighted + [f"up to {most} modes a class"] * int(most > 1)
+    return f"{member.name} ({', '.join(details)})" if details else member.name

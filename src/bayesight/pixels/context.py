@@ -1,0 +1,29 @@
+"""Context: how far a pixel's neighbours, up to the next edge, have a say in its class."""
+
+from bayesight.errors import InputError
+
+MOST_LEVELS = 4
+USUAL_LEVEL = 2
+"""For when no held-out region can choose."""
+CONTEXTS = ("auto", "none", *map(str, range(1, MOST_LEVELS + 1)))
+# The evidence, in nats, that each level needs. Labels are mostly drawn well inside their regions,
+# where more smoothing always looks better, so the widest must earn its place.
+LEVEL_COSTS = (3.0, 2.5, 2.0, 0.0, 4.0)
+
+Context = str | int
+""""auto", "none", or a level from 1 to 4."""
+
+
+def stated_level(context: Context) -> int | None:
+    """None for "auto"."""
+    word = str(context).strip().lower()
+    if word not in (*CONTEXTS, "0"):
+        raise InputError(f"Unknown context {context!r}. Use auto, none, or 1 to {MOST_LEVELS}.")
+    return None if word == "auto" else 0 if word == "none" else int(word)
+
+
+def in_words(level: int) -> str:
+    if not level:
+        return "Each pixel is decided alone."
+    # A level's steps add up to a standard deviation of a little under 2**level.
+    return f"Neighbours within about {2**level} px have a say, up to the next edge."
