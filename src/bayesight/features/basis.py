@@ -1,4 +1,4 @@
-"""What features are made from: standardised bands, combinations of them, and band ratios."""
+"""What features are made from: standardised bands, and combinations of them."""
 
 from __future__ import annotations
 
@@ -17,11 +17,48 @@ from bayesight.types import Array
 # More bands than this are modelled through their least noisy combinations.
 MOST_BANDS = 24
 COMPONENTS = 20
-_SURVEYED_PIXELS = 30_000
+# In typical ranges: how far outside that range a value may lie and still be data.
+_SLACK = 10
 # A sample count at which a covariance is taken as it is.
 _PLENTY = 1e6
 # In standard deviations; it keeps sums of squares finite.
 _FARTHEST = 1e5
+
+
+@dataclass(frozen=True, eq=False)
+class Variation:
+    """The moments of an image's pixels, and of the steps between neighbours. They add up."""
+
+    pixels: Moments
+    steps: Moments
+
+    @classmethod
+    def of(
+        cls, values: Array, valid: Array, bands: Array, typical: Array, places: Array
+    ) -> Variation:
+        """Of the pixels at these flat `places` in an image shaped (bands, rows, columns).
+
+        Pixels far outside the range of the `typical` rows are ignored, so that a hot pixel or an
+        undeclared nodata value does not set the scale.
+        """
+        low, high = np.nanquantile(typical[:, bands].astype(np.float64), [0.005, 0.995], axis=0)
+        slack = np.where(high > low, _SLACK * (high - low), np.inf)
+        planes, width = values.reshape(len(values), -1), valid.shape[1]
+
+        def read(places: Array) -> tuple[Array, Array]:
+            found = planes.take(places, axis=1, mode="clip")[bands].T.astype(np.float64)
+            sound = ((found >= low - slack) & (found <= high + slack)).all(axis=1)
+            return found, sound & valid.take(places, mode="clip") & (places < valid.size)
+
+        (pixels, sound), steps = read(places), Moments.empty(len(bands))
+        for offset, inside in (1, places % width < width - 1), (width, True):
+            others, both = read(places + offset)
+            both &= sound & inside
+            steps += Moments.of(others[both] - pixels[both])
+        return cls(Moments.of(pixels[sound]), steps)
+
+    def __add__(self, other: Variation) -> Variation:
+        return Variation(self.pixels + other.pixels, self.steps + other.steps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,21 +71,15 @@ class Basis:
     """For "pca", "mnf" and "fisher": rows of weights on the standardised bands."""
 
     @classmethod
-    def learn(cls, values: Array, valid: Array, bands: Array, typical: Array) -> Basis:
-        """Learn from an image shaped (bands, rows, columns) with no gaps where it is valid.
-
-        Pixels far outside the range of the `typical` rows are ignored, so that a hot pixel or an
-        undeclared nodata value does not set the scale.
-        """
-        pixels, neighbours = _survey(values, valid, bands, typical)
-        overall = Moments.of(pixels)
+    def learn(cls, bands: Array, variation: Variation) -> Basis:
+        """The bands that vary, with their principal components and noise fractions."""
+        overall, steps = variation.pixels, variation.steps
         spread = spreads(overall.covariance)
         if not (varies := spread > 0).any():
             raise InputError("The image has the same values everywhere, so it has no features.")
         units = np.outer(spread[varies], spread[varies])
         covariance = overall.select(varies).covariance / units
-        steps = neighbours[:, varies]
-        noise = steps.T @ steps / (2 * len(steps)) / units if len(steps) else np.eye(len(units))
+        noise = steps.select(varies).covariance / 2 / units
         axes = {
             "pca": principal_components(covariance, len(units)),
             "mnf": noise_fractions(covariance, noise, len(units)),
@@ -125,26 +156,3 @@ class Basis:
         ):
             raise ValueError("its feature basis is malformed")
         return basis
-
-
-def _survey(values: Array, valid: Array, bands: Array, typical: Array) -> tuple[Array, Array]:
-    """An even sample of pixels, and their differences from the pixels right of and below them."""
-    low, high = np.quantile(typical[:, bands].astype(np.float64), [0.005, 0.995], axis=0)
-    slack = np.where(high > low, 4 * (high - low), np.inf)
-
-    def read(rows: Array, columns: Array) -> tuple[Array, Array]:
-        found = values[bands[:, None], rows, columns].T.astype(np.float64)
-        sound = ((found >= low - slack) & (found <= high + slack)).all(axis=1)
-        return found, sound & valid[rows, columns]
-
-    places = np.flatnonzero(valid)
-    if len(places) > _SURVEYED_PIXELS:
-        places = np.sort(np.random.default_rng(0).choice(places, _SURVEYED_PIXELS, replace=False))
-    rows, columns = np.divmod(places, valid.shape[1])
-    pixels, sound = read(rows, columns)
-    steps = []
-    for y, x in (rows + 1, columns), (rows, columns + 1):
-        inside = sound & (y < valid.shape[0]) & (x < valid.shape[1])
-        others, both = read(y[inside], x[inside])
-        steps.append(others[both] - pixels[inside][both])
-    return pixels[sound], np.concatenate(steps)

@@ -9,15 +9,16 @@ from threadpoolctl import threadpool_limits
 
 from bayesight.evaluate.folds import NEVER_HELD_OUT, splits
 from bayesight.features import recipe
-from bayesight.features.basis import Basis
+from bayesight.features.basis import Basis, Variation
 from bayesight.features.gaps import GapFiller
 from bayesight.io.labels import Labels
 from bayesight.models import GaussianClasses
+from bayesight.models.space import subsample
 from bayesight.pixels.candidates import CELL, Candidate, Support, candidates
 from bayesight.pixels.context import LEVEL_COSTS, MOST_LEVELS, USUAL_LEVEL, in_words
 from bayesight.pixels.ensemble import Calibration, Ensemble, Member
 from bayesight.pixels.examples import Examples
-from bayesight.pixels.excerpt import Excerpt, of_sample, read_excerpt
+from bayesight.pixels.excerpt import Excerpt, draw_per_class, of_sample, read_excerpt
 from bayesight.pixels.trials import Trials, Tried
 from bayesight.pixels.validation import HeldOut
 from bayesight.progress import Progress, silent, tracked
@@ -26,6 +27,7 @@ from bayesight.types import Array
 
 # How much people label says something of how common a class is, but not all of it.
 _SHARE_POWER = 0.8
+_SURVEYED_PIXELS = 30_000
 _FITTED_PIXELS = 4000
 _LEAST_HELD_OUT = 12
 # Held-out pixels of one region further apart than this count as separate evidence.
@@ -67,9 +69,7 @@ def choose(
     excerpt = _filled(read_excerpt(examples, labels, threads, progress), filler)
     sample = _filled(of_sample(examples), filler)
     with threadpool_limits(1, "blas"):  # the matrices are small, and the answer must repeat
-        rows = sample.values[:, 0].T
-        basis = Basis.learn(excerpt.values, excerpt.valid, np.flatnonzero(spectra.used), rows)
-        basis = basis.with_classes(rows, examples.sample.labels, spectra.n_classes)
+        basis = _learn_basis(excerpt, sample, examples.sample.labels, spectra)
         search = _Search(examples, excerpt, sample, basis, wishes)
         return search.conclude(search.try_candidates(progress), spectra)
 
@@ -77,6 +77,16 @@ def choose(
 def _filled(excerpt: Excerpt, filler: GapFiller) -> Excerpt:
     values = filler.fill(excerpt.values, excerpt.missing, excerpt.valid)
     return replace(excerpt, values=values, missing=None)
+
+
+def _learn_basis(excerpt: Excerpt, sample: Excerpt, labels: Array, spectra: GaussianClasses) -> Basis:
+    bands, rows = np.flatnonzero(spectra.used), sample.values[:, 0].T
+    places = subsample(np.flatnonzero(excerpt.valid), _SURVEYED_PIXELS, np.random.default_rng(0))
+    # Labelled pixels always count: a rare class may be all that varies.
+    labelled = np.ravel_multi_index(tuple(excerpt.spots.T), excerpt.valid.shape)
+    places = np.union1d(places, labelled[draw_per_class(labels[excerpt.kin], 10)])
+    basis = Basis.learn(bands, Variation.of(excerpt.values, excerpt.valid, bands, rows, places))
+    return basis.with_classes(rows, labels, spectra.n_classes)
 
 
 def _cells(places: Array, side: int, keys: Array) -> Array:
