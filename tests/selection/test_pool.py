@@ -17,7 +17,9 @@ def answers_and_labels(count=3000, seed=0):
 
 def test_many_groups_find_the_good_model_and_its_temperature():
     answers, labels = answers_and_labels()
-    pool = fit_pool(answers, labels, np.arange(3000), Beliefs(np.zeros(2), np.zeros(2), np.zeros(3)))
+    pool = fit_pool(
+        answers, labels, np.arange(3000), Beliefs(np.zeros(2), np.zeros(2), np.zeros(3))
+    )
     assert pool.weights.tolist() == [0, 1]
     assert pool.sharpness == pytest.approx(3, rel=0.15)
     answers, labels = answers_and_labels(seed=1)

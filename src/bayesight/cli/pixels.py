@@ -8,21 +8,38 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from bayesight.cli import options, pixels_cluster, scenes
+from bayesight.cli import options, pixels_cluster, pixels_features, scenes
 from bayesight.cli.console import print_json, print_table, progress_bar
 from bayesight.io.atomic import check_outputs
 
 if TYPE_CHECKING:
     from bayesight.pixels import MapSummary, PixelModel, Scene
 
-_learning = options.stacked(scenes.labels(), options.method, options.components, options.priors)
+_learning = options.stacked(
+    scenes.labels(),
+    options.method,
+    options.components,
+    options.priors,
+    click.option(
+        "--features",
+        metavar="auto|none|LIST",
+        help="Spatial features and indices to learn from, such as texture,ndvi:4/3; see "
+        "'pixels features'.  [default: auto, or none with a named --method]",
+    ),
+    click.option(
+        "--context",
+        type=click.Choice(["auto", "none", "1", "2", "3", "4"], case_sensitive=False),
+        help="Let neighbours have a say, up to the next edge; each level doubles the distance.  "
+        "[default: auto, or none with a named --method, or as the model was trained]",
+    ),
+)
 _finishing = options.stacked(options.report, scenes.tiles, options.overwrite, options.as_json)
 # The options that only training takes.
-_TRAINING = ("field", "layer", "method", "components")
+_TRAINING = ("field", "layer", "method", "components", "features")
 _MOST_SUSPECTS_SHOWN = 3
 
 
-@click.group("pixels")
+@click.group("pixels", commands=[pixels_features.command])
 def command() -> None:
     """From an image and labels to a map.
 
@@ -113,9 +130,11 @@ def classify(
     check_outputs([*layers, report], inputs, settings["overwrite"])
     with progress_bar() as progress:
         if model:
-            trained = pixels.PixelModel.load(model)
+            trained = pixels.PixelModel.load(model).with_context(settings["context"])
         else:
-            training |= {name: settings[name] for name in ("priors", "threads", "tile_size")}
+            training |= {
+                name: settings[name] for name in ("priors", "context", "threads", "tile_size")
+            }
             trained = pixels.train(scene, labels, progress=progress, **training)
         summary = pixels.classify(
             scene, trained, output, preview=bool(report), progress=progress, **settings

@@ -10,8 +10,8 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.features.reduction import fisher_axes, noise_fractions, principal_components
 from bayesight.models import GaussianClasses, Moments, class_moments
-from bayesight.models.moments import merged
 from bayesight.models.covariance import spreads
+from bayesight.models.moments import merged
 from bayesight.types import Array
 
 # More bands than this are modelled through their least noisy combinations.

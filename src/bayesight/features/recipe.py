@@ -1,4 +1,4 @@
-"""Lists of features: as users write them, and as models store them."""
+"""Lists of features: made from what users ask for, and stored in models."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,57 +8,32 @@ from typing import Any
 from bayesight.errors import InputError, LimitError, listing
 from bayesight.features.basis import COMPONENTS, Basis
 from bayesight.features.canvas import MOST_SCALE, Feature, Filtered, Ratio
+from bayesight.features.request import NAMES, PER_BAND, RATIOS, REDUCTIONS, Request
 
 MOST_PLANES = 256
 SCALES = (1.0, 2.0, 4.0)
-_PER_BAND = ("smooth", "gradient", "variance")
-_OF_BRIGHTNESS = ("texture", "ridge")
-_REDUCTIONS = ("pca", "mnf", "fisher")
-_RATIOS = ("ndvi", "ratio")
-_NAMES = ("bands", *_PER_BAND, *_OF_BRIGHTNESS, *_REDUCTIONS, *_RATIOS)
-
-Request = tuple[tuple[str, str], ...]
-"""Pairs of a feature's name and what follows its colon."""
-
-
-def parse(features: str | Sequence[str], keywords: Sequence[str] = ()) -> Request:
-    """Read "smooth:2,texture,ndvi", or a list of such words."""
-    text = features if isinstance(features, str) else ",".join(features)
-    words = [word.partition(":") for word in text.split(",") if word.strip()]
-    request = tuple((name.strip().lower(), detail.strip()) for name, _, detail in words)
-    for name, _ in request or [("", "")]:
-        if name not in (*keywords, *_NAMES):
-            known = listing([*keywords, *_NAMES], most=20)
-            raise InputError(f"There is no feature {name!r}. Choose from {known}.")
-    return request
 
 
 def resolve(
-    request: Request, basis: Basis, band_names: Sequence[str], with_spectrum: bool
+    request: Request, basis: Basis, band_names: Sequence[str], spectrum: Filtered | None = None
 ) -> tuple[Feature, ...]:
     """The features asked for. Per-band filters work on the first reduction named, if any.
 
-    `with_spectrum` puts the bands first, unless a reduction stands in for them.
+    A model's `spectrum` comes first, unless a reduction stands in for it.
     """
-    reductions = [_reduction(*word, basis) for word in request if word[0] in _REDUCTIONS]
+    reductions = [_reduction(*word, basis) for word in request if word[0] in REDUCTIONS]
     bands = Filtered("value", "bands", len(basis.bands))
-    base = (
-        reductions[0]
-        if reductions
-        else Filtered("value", *basis.spectrum)
-        if with_spectrum
-        else bands
-    )
-    found: list[Feature] = [base] if with_spectrum else []
+    base = reductions[0] if reductions else spectrum or bands
+    found: list[Feature] = [base] if spectrum else []
     for name, detail in request:
         if name == "bands":
             found.append(bands)
-        elif name in _REDUCTIONS:
+        elif name in REDUCTIONS:
             found.append(_reduction(name, detail, basis))
-        elif name in _RATIOS:
+        elif name in RATIOS:
             found.append(_ratio(name, detail, band_names))
-        elif name in _NAMES:
-            source = (base.source, base.count) if name in _PER_BAND else ("pca", 1)
+        elif name in NAMES:
+            source = (base.source, base.count) if name in PER_BAND else ("pca", 1)
             found += [Filtered(name, *source, scale) for scale in _scales(name, detail)]
     features = tuple(dict.fromkeys(found))
     if (count := len(plane_names(features, basis, band_names))) > MOST_PLANES:

@@ -8,19 +8,21 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bayesight.evaluate.folds import NEVER_HELD_OUT, splits
-from bayesight.features import recipe
 from bayesight.features.basis import Basis, Variation
 from bayesight.features.gaps import GapFiller
 from bayesight.io.labels import Labels
 from bayesight.models import GaussianClasses
 from bayesight.models.space import subsample
-from bayesight.pixels.candidates import CELL, Candidate, Support, candidates
-from bayesight.pixels.context import LEVEL_COSTS, MOST_LEVELS, USUAL_LEVEL, in_words
+from bayesight.pixels.candidates import CELL, Support, candidates
+from bayesight.pixels.context import LEVEL_COSTS, MOST_LEVELS, USUAL_LEVEL
 from bayesight.pixels.ensemble import Calibration, Ensemble, Member
 from bayesight.pixels.examples import Examples
 from bayesight.pixels.excerpt import Excerpt, draw_per_class, of_sample, read_excerpt
+from bayesight.pixels.explanation import explain
+from bayesight.pixels.learners import Learned
 from bayesight.pixels.trials import Trials, Tried
 from bayesight.pixels.validation import HeldOut
+from bayesight.pixels.wishes import Wishes
 from bayesight.progress import Progress, silent, tracked
 from bayesight.selection.pool import Beliefs, Pool, evidence, fit_pool
 from bayesight.types import Array
@@ -37,17 +39,6 @@ _SOLVED = 0.003
 _CONTENDING_NATS = 5
 
 
-@dataclass(frozen=True)
-class Wishes:
-    """What the user has fixed. Whatever is None is chosen."""
-
-    features: recipe.Request
-    level: int | None
-    priors: Array | None
-    textbook: Candidate | None = None
-    """A named rule, whose features are yet to be filled in."""
-
-
 @dataclass(frozen=True, eq=False)
 class Chosen:
     ensemble: Ensemble
@@ -59,18 +50,19 @@ class Chosen:
 def choose(
     examples: Examples,
     labels: Labels,
-    spectra: GaussianClasses,
+    plain: Learned,
     wishes: Wishes,
     threads: int | None = None,
     progress: Progress = silent,
 ) -> Chosen:
-    """`spectra` are the classes on the raw bands."""
+    """`plain` is what the method learned from the raw bands."""
+    spectra, stated = plain.classes, None if wishes.chooses_priors else plain.priors
     filler = GapFiller(spectra)
     excerpt = _filled(read_excerpt(examples, labels, threads, progress), filler)
     sample = _filled(of_sample(examples), filler)
     with threadpool_limits(1, "blas"):  # the matrices are small, and the answer must repeat
         basis = _learn_basis(excerpt, sample, examples.sample.labels, spectra)
-        search = _Search(examples, excerpt, sample, basis, wishes)
+        search = _Search(examples, excerpt, sample, basis, wishes, stated)
         return search.conclude(search.try_candidates(progress), spectra)
 
 
@@ -79,7 +71,9 @@ def _filled(excerpt: Excerpt, filler: GapFiller) -> Excerpt:
     return replace(excerpt, values=values, missing=None)
 
 
-def _learn_basis(excerpt: Excerpt, sample: Excerpt, labels: Array, spectra: GaussianClasses) -> Basis:
+def _learn_basis(
+    excerpt: Excerpt, sample: Excerpt, labels: Array, spectra: GaussianClasses
+) -> Basis:
     bands, rows = np.flatnonzero(spectra.used), sample.values[:, 0].T
     places = subsample(np.flatnonzero(excerpt.valid), _SURVEYED_PIXELS, np.random.default_rng(0))
     # Labelled pixels always count: a rare class may be all that varies.
@@ -96,10 +90,16 @@ def _cells(places: Array, side: int, keys: Array) -> Array:
 
 class _Search:
     def __init__(
-        self, examples: Examples, excerpt: Excerpt, sample: Excerpt, basis: Basis, wishes: Wishes
+        self,
+        examples: Examples,
+        excerpt: Excerpt,
+        sample: Excerpt,
+        basis: Basis,
+        wishes: Wishes,
+        stated: Array | None,
     ) -> None:
         self._examples, self._excerpt, self._basis, self._wishes = examples, excerpt, basis, wishes
-        shares, stated = examples.counts / examples.counts.sum(), wishes.priors
+        shares, self._stated = examples.counts / examples.counts.sum(), stated
         self._lean = np.log(shares) - np.log(shares).mean() if stated is None else 0 * shares
         self._priors = shares**_SHARE_POWER / np.sum(shares**_SHARE_POWER)
         if stated is not None and (wishes.textbook or stated.min() > 0):
@@ -119,9 +119,7 @@ class _Search:
         cells = _cells(excerpt.places, CELL, examples.sample.labels[excerpt.kin]).max() + 1
         regions = evidence(self._units[:_FITTED_PIXELS]) if self._can_check else 0
         support = Support(regions, cells / len(examples.legend), excerpt.margin)
-        offered = candidates(wishes.features, self._basis, examples.scene.band_names, support)
-        if wishes.textbook:
-            offered = [replace(wishes.textbook, name=offered[0].name, features=offered[0].features)]
+        offered = candidates(wishes, self._basis, examples.scene.band_names, support)
         tried: list[Tried] = []
         for candidate in tracked(offered, "Trying models", len(offered), progress):
             if candidate.trust or not self._solved(tried):
@@ -148,20 +146,29 @@ class _Search:
             pool, sharpness = Pool.expected(beliefs, 1), np.ones(MOST_LEVELS + 1)
             posteriors = pool.combine(answers[:, level])
         if wishes.textbook:
-            posteriors = answers[0, level]
+            posteriors = np.tensordot(pool.weights, answers[:, level], axes=1)
         members = tuple(
             Member(c.name, c.features, each.classes, c.freedom, float(weight))
             for each, weight in zip(tried, pool.weights, strict=True)
             if weight and (c := each.candidate)
         )
         calibration = None if wishes.textbook else Calibration(self._priors, sharpness)
-        ensemble = Ensemble(spectra, self._basis, members, level, calibration)
+        ensemble = Ensemble(
+            spectra,
+            self._basis,
+            members,
+            level,
+            calibration,
+            level if wishes.level is None else None,
+        )
         tilted = self._priors * np.exp(pool.log_odds)
-        priors = tilted / tilted.sum() if wishes.priors is None else wishes.priors
-        if wishes.priors is not None and not wishes.priors.all():
-            posteriors = posteriors * (priors / np.maximum(self._priors, 1e-300))[:, None]
+        priors = tilted / tilted.sum() if self._stated is None else self._stated
+        if calibration and not priors.all():  # the members could not be scored with these
+            posteriors = posteriors * (priors / self._priors)[:, None]
             posteriors /= posteriors.sum(axis=0)
-        return Chosen(ensemble, priors, self._explain(ensemble, tried), self._held_out(posteriors))
+        names = [each.candidate.name for each in tried]
+        explanation = explain(ensemble, wishes.method, names, self._can_check)
+        return Chosen(ensemble, priors, explanation, self._held_out(posteriors))
 
     def _fit(self, answers: Array, beliefs: Beliefs, pixels: Array) -> Pool:
         pixels = pixels[:_FITTED_PIXELS]
@@ -185,9 +192,14 @@ class _Search:
 
     def _sharpness_by_level(self, answers: Array, level: int, pool: Pool) -> Array:
         """So that confidence stays true when another context is asked for later."""
-        alone, everyone = Beliefs(np.ones(1), np.zeros(1), 0 * self._lean), np.arange(_FITTED_PIXELS)
+        alone, everyone = (
+            Beliefs(np.ones(1), np.zeros(1), 0 * self._lean),
+            np.arange(_FITTED_PIXELS),
+        )
         pooled = np.tensordot(pool.weights, answers[..., :_FITTED_PIXELS], axes=1)
-        found = [self._fit(each[None], alone, everyone[: each.shape[1]]).sharpness for each in pooled]
+        found = [
+            self._fit(each[None], alone, everyone[: each.shape[1]]).sharpness for each in pooled
+        ]
         found[level] = pool.sharpness
         return np.pad(found, (0, MOST_LEVELS + 1 - len(found)), mode="edge")
 
@@ -200,32 +212,3 @@ class _Search:
         regions, places = examples.sample.regions[kin], self._excerpt.places[checked]
         shares = posteriors.T.astype(np.float64)
         return HeldOut(self._labels, shares, examples.groups[kin], regions, places, weights)
-
-    def _explain(self, ensemble: Ensemble, tried: list[Tried]) -> str:
-        members = sorted(ensemble.members, key=lambda member: -member.weight)
-        parts = [_in_words(member, len(members) > 1) for member in members]
-        text = f"on {parts[0]}."
-        if not self._wishes.textbook:
-            lead = f"An average of {len(parts)} Bayes classifiers" if parts[1:] else "A Bayes classifier"
-            text = f"{lead} with heavy tails, on {'; '.join(parts)}."
-        source, count = self._basis.spectrum
-        if source == "mnf" and any(getattr(f, "source", "") == source for f in ensemble.features):
-            text += f" The {len(self._basis.bands)} bands count as their {count} clearest components."
-        kept = {member.name for member in members}
-        if dropped := [each.candidate.name for each in tried if each.candidate.name not in kept]:
-            text += f" Tried and left out: {'; '.join(dropped)}."
-        text += f" {in_words(ensemble.context)}"
-        if self._wishes.textbook:
-            return text
-        if self._can_check:
-            return f"{text} Confidence is calibrated on held-out regions."
-        return (
-            f"{text} There are too few labels to hold any out, so this is the simplest model and "
-            "its confidence is not calibrated."
-        )
-
-
-def _in_words(member: Member, weighted: bool) -> str:
-    most = np.bincount(member.classes.owners).max()
-    details = [f"{member.weight:.0%}"] * weighted + [f"up to {most} modes a class"] * int(most > 1)
-    return f"{member.name} ({', '.join(details)})" if details else member.name

@@ -1,11 +1,13 @@
 """The classifiers that `auto` may average, and what is expected of each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bayesight.features import recipe
 from bayesight.features.basis import Basis
 from bayesight.features.canvas import Feature, Filtered, halo
+from bayesight.features.request import REDUCTIONS
+from bayesight.pixels.wishes import Wishes
 
 # Features that span tens of pixels give about one independent sample in each cell this wide.
 CELL = 16
@@ -41,16 +43,25 @@ class Support:
 
 
 def candidates(
-    request: recipe.Request, basis: Basis, band_names: Sequence[str], support: Support
+    wishes: Wishes, basis: Basis, band_names: Sequence[str], support: Support
 ) -> list[Candidate]:
     """Trusted candidates come first."""
-    words = [name for name, _ in request]
-    asked = recipe.resolve(request, basis, band_names, with_spectrum=True)
-    named = [name for name in words if name not in ("auto", "none")]
-    own = Candidate(" + ".join(dict.fromkeys(named)) or "bands", asked, 3, trust=1)
-    if "auto" not in words or not support.regions:
-        return [own]
-    return [*([own] if named else []), *_defaults(basis, support)]
+    words = [name for name, _ in wishes.features]
+    named = [name for name in dict.fromkeys(words) if name not in ("auto", "none")]
+    spectrum = ("bands", len(basis.bands)) if wishes.textbook else basis.spectrum
+    asked = recipe.resolve(wishes.features, basis, band_names, Filtered("value", *spectrum))
+    reduced = any(name in REDUCTIONS for name in named)
+    name = ", ".join(dict.fromkeys(named if reduced else ["bands", *named]))
+    found = [Candidate(name, asked, 3, trust=1)]
+    if "auto" in words and support.regions:
+        found = found[: len(named)] + _defaults(basis, support)
+    return [_by_the_book(each, wishes) for each in found] if wishes.textbook else found
+
+
+def _by_the_book(candidate: Candidate, wishes: Wishes) -> Candidate:
+    if wishes.method == "mixture":
+        return replace(candidate, components=wishes.components or 4, freedom=None)
+    return replace(candidate, components=1, rule=wishes.method, shrinkage=0.25, freedom=None)
 
 
 def _defaults(basis: Basis, support: Support) -> list[Candidate]:

@@ -17,6 +17,7 @@ from bayesight.io.tiling import Tiling, plan_tiles
 from bayesight.legend import Legend
 from bayesight.models.decision import Costs
 from bayesight.models.priors import Priors
+from bayesight.pixels.context import Context
 from bayesight.pixels.mapper import LAYERS, Answers, Mapper
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.preview import Preview
@@ -37,6 +38,8 @@ class Deciding(TypedDict, total=False):
     """Leave a pixel unclassified when its confidence is below this."""
     reject: float
     """Leave a pixel unclassified when its typicality is below this."""
+    context: Context | None
+    """In place of the model's own: "auto", "none", or a level from 1 to 4."""
     force: bool
     """Go on although band names differ or most of the scene fits no class."""
 

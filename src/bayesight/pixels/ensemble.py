@@ -67,10 +67,12 @@ class Ensemble:
     """Levels of edge-aware smoothing; each doubles the distance."""
     calibration: Calibration | None
     """None for a textbook rule, whose posteriors are left as they are."""
+    chosen_context: int | None = None
+    """The level that held-out regions preferred, if they were asked."""
 
     @classmethod
-    def of_bands(cls, classes: GaussianClasses, context: int) -> Ensemble:
-        """Classes on the raw bands, as they are, with context added."""
+    def of_bands(cls, classes: GaussianClasses) -> Ensemble:
+        """Classes on the raw bands, as they are, in the form that can take context."""
         basis = Basis.of_classes(classes)
         own = classes.select(basis.bands)
         scaled = replace(
@@ -79,7 +81,7 @@ class Ensemble:
             covariances=own.covariances / np.outer(basis.spread, basis.spread),
         )
         member = Member("bands", (Filtered("value", "bands", len(basis.bands)),), scaled, None, 1)
-        return cls(classes, basis, (member,), context, None)
+        return cls(classes, basis, (member,), 0, None)
 
     @property
     def features(self) -> list[Feature]:
@@ -108,7 +110,9 @@ class Ensemble:
     def _scorers(self, priors: Array) -> list[Callable[[Array], Array]]:
         return [posterior_function(each.classes, priors, each.freedom) for each in self.members]
 
-    def posteriors(self, values: Array, missing: Array | None, valid: Array, priors: Array) -> Array:
+    def posteriors(
+        self, values: Array, missing: Array | None, valid: Array, priors: Array
+    ) -> Array:
         """Float32 (classes, rows, columns) from (bands, rows, columns); arbitrary where invalid.
 
         A pixel's answer depends only on the pixels within `halo` of it.
@@ -165,6 +169,7 @@ class Ensemble:
     def to_stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """A manifest entry and arrays. `spectra` is the caller's to store."""
         manifest: dict[str, Any] = {"context": self.context, "members": []}
+        manifest["chosen_context"] = self.chosen_context
         arrays = nested("basis", self.basis.to_arrays())
         for number, member in enumerate(self.members):
             entry = {"name": member.name, "freedom": member.freedom, "weight": member.weight}
@@ -192,7 +197,8 @@ class Ensemble:
         )
         parts = within("calibration", arrays)
         calibration = Calibration(**parts) if parts else None
-        ensemble = cls(spectra, basis, members, int(manifest["context"]), calibration)
+        level, chosen = int(manifest["context"]), manifest["chosen_context"]
+        ensemble = cls(spectra, basis, members, level, calibration, chosen and int(chosen))
         if not ensemble._is_sound():
             raise ValueError("its averaged models are malformed")
         return ensemble
@@ -205,7 +211,7 @@ class Ensemble:
             positive += [*calibration.priors.reshape(n_classes)]
             positive += [*calibration.sharpness.reshape(MOST_LEVELS + 1)]
         return (
-            0 <= self.context <= MOST_LEVELS
+            {self.context, self.chosen_context} <= {None, *range(MOST_LEVELS + 1)}
             and self.basis.size("fisher") > 0
             and bool(self.members)
             and all(0 < value < np.inf for value in positive)

@@ -13,6 +13,7 @@ from bayesight.features import recipe
 from bayesight.features.basis import Basis, Variation
 from bayesight.features.canvas import Canvas, halo
 from bayesight.features.gaps import GapFiller
+from bayesight.features.request import USUAL_FEATURES, parse
 from bayesight.io.atomic import check_outputs
 from bayesight.io.grid import Window
 from bayesight.io.labels import LabelSource, open_labels
@@ -27,7 +28,6 @@ from bayesight.pixels.training import collect
 from bayesight.progress import Progress, silent
 from bayesight.types import Array, PathLike
 
-USUAL_FEATURES = "smooth,gradient,variance,texture"
 # The scene's statistics come from every pixel, up to about this many values.
 _MEASURED_VALUES = 2**25
 
@@ -57,7 +57,7 @@ class FeatureMaker:
         tile_size: int | None = None,
         progress: Progress = silent,
     ) -> None:
-        request, scene = recipe.parse(features), as_scene(image)
+        request, scene = parse(features), as_scene(image)
         self._progress = progress
         with contextlib.closing(scene):
             seen = survey(scene)
@@ -75,7 +75,7 @@ class FeatureMaker:
         if left_out := np.delete(scene.band_names, basis.bands).tolist():
             warn(f"Left out, being constant or empty: {listing(left_out)}.")
         self._basis = basis
-        self._features = recipe.resolve(request, basis, scene.band_names, with_spectrum=False)
+        self._features = recipe.resolve(request, basis, scene.band_names)
         self._halo = halo(self._features)
         self.names = recipe.plane_names(self._features, basis, scene.band_names)
         working_bytes = 4 * len(self.names) + 24 * len(scene.bands) + 64
@@ -117,10 +117,17 @@ class FeatureMaker:
                 planes[:, *window.slices] = tile
         return FeatureImage(np.moveaxis(planes, 0, -1), self.names)
 
-    def write(self, output: PathLike, compress: str = "deflate", overwrite: bool = False) -> None:
+    def write(
+        self,
+        output: PathLike,
+        *,
+        compress: str = "deflate",
+        cog: bool = False,
+        overwrite: bool = False,
+    ) -> None:
         """A float32 GeoTIFF of any size, with each band described by its feature's name."""
         check_outputs([output], self._scene.files, overwrite)
-        layout, storage = Layout.of_floats(self.names), Storage(compress, overwrite=overwrite)
+        layout, storage = Layout.of_floats(self.names), Storage(compress, cog, overwrite)
         grid, block = self._scene.grid, self._tiling.output_block
         with (
             create_raster(output, grid, layout, storage, block) as writer,

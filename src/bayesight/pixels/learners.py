@@ -16,6 +16,8 @@ from bayesight.pixels.examples import Examples
 from bayesight.selection.rules import default_priors, try_rule
 from bayesight.types import Array
 
+_LEAST_SHRINKAGE = 0.05
+
 
 @dataclass(frozen=True, eq=False)
 class Learned:
@@ -40,6 +42,13 @@ def learn_rule(rule: str, examples: Examples, priors: Priors) -> Learned:
             "the pooled one"
         )
     return Learned(fit.classes, shares, f"{explanation}.", fit.repairs, trial.posteriors)
+
+
+def learn_spectra(examples: Examples, priors: Priors) -> Learned:
+    """The plain classes behind `auto`: they give typicality, fill gaps and know the scene."""
+    fit = fit_rule(examples.moments, "rda", _LEAST_SHRINKAGE, examples.naming)
+    unchecked = np.full((len(examples.places), len(examples.legend)), np.nan)
+    return Learned(fit.classes, examples.resolve_priors(priors), "", fit.repairs, unchecked)
 
 
 def learn_histograms(examples: Examples, priors: Priors) -> Learned:
@@ -87,7 +96,7 @@ def _bands(used: Array) -> str:
 
 Learner = Callable[[Examples, Priors], Learned]
 LEARNERS: dict[str, Learner] = {
-    "auto": partial(learn_rule, "rda"),
+    "auto": learn_spectra,
     **{rule: partial(learn_rule, rule) for rule in RULES},
     "mixture": learn_mixtures,
     "histogram": learn_histograms,

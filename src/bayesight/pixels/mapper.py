@@ -17,6 +17,7 @@ from bayesight.models.decision import ABSTAINED, Costs, Decision
 from bayesight.models.gaussian import chi_square_limit, chi_square_tail
 from bayesight.models.priors import Priors, posteriors
 from bayesight.models.scoring import Scorer, Scores
+from bayesight.pixels.context import Context
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.survey import survey
 from bayesight.types import Array
@@ -49,7 +50,9 @@ class Mapper:
         abstain_below: float = 0.0,
         reject: float = 0.0,
         force: bool = False,
+        context: Context | None = None,
     ) -> None:
+        model = model.with_context(context)
         if not 0 <= reject < 1:
             raise InputError(f"reject is a probability from 0 to below 1, such as 0.001: {reject}.")
         self.model, self.priors, self._reject = model, model.resolve_priors(priors), reject
@@ -62,7 +65,7 @@ class Mapper:
             "probabilities",
         }.isdisjoint(wanted)
         self._needs_distances = reject > 0 or not {"typicality", "atypical"}.isdisjoint(wanted)
-        self.halo = 0
+        self.halo = model.ensemble.halo if model.ensemble else 0
 
     @property
     def working_bytes(self) -> int:
@@ -71,16 +74,18 @@ class Mapper:
         if self.model.histograms:
             return 10 * posterior_bytes + 16 * len(self.model.bands)
         copies = self._needs_posteriors + 4 * (not self._decision.is_plain)
-        return 2 + posterior_bytes * copies + 24 * self._needs_distances
+        spatial = self.model.ensemble.bytes_per_pixel if self.model.ensemble else 0
+        return 2 + spatial + posterior_bytes * copies + 24 * self._needs_distances
 
     def __call__(self, window: Window) -> Answers:
-        tile = self.scene.read(window)
+        around = self.scene.read(window.grown(self.halo, self.scene.grid.window))
+        tile = around.crop(window)
         tally = np.zeros(len(self.model.legend) + 2, np.int64)
         if tile.empty:
             tally[-1] = tile.values[0].size
             blank = {name: layout.blank(window.shape) for name, layout in self.layouts.items()}
             return Answers(tile, blank, tally)
-        scores = self._score(tile)
+        scores = self._score_in_place(tile, around) if self.model.ensemble else self._score(tile)
         codes, confidence = self._decide(scores, tile)
         count_codes(codes, tally)
         layers = {name: self._layer(name, tile, scores, codes, confidence) for name in self.layouts}
@@ -97,6 +102,15 @@ class Mapper:
         likelihoods = self.model.histograms.log_likelihood(tile.rows(np.arange(planes.shape[1])))
         shares = posteriors(likelihoods, self.priors).T.astype(np.float32)
         return Scores(shares.argmax(axis=0), shares, scores.squared_distances)
+
+    def _score_in_place(self, tile: Tile, around: Tile) -> Scores:
+        """With the neighbours, which lie in the tile `around`."""
+        assert self.model.ensemble
+        valid = np.ones(around.window.shape, bool) if around.valid is None else around.valid
+        shares = self.model.ensemble.posteriors(around.values, around.missing, valid, self.priors)
+        shares = shares[:, *tile.window.within(around.window)].reshape(len(shares), -1)
+        distances = self._score(tile).squared_distances if self._needs_distances else None
+        return Scores(shares.argmax(axis=0), shares, distances)
 
     def _decide(self, scores: Scores, tile: Tile) -> tuple[Array, Array | None]:
         """Each pixel's place in the tally, and its confidence if that is known on the way."""

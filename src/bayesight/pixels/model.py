@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bayesight.errors import InputError
 from bayesight.io.bands import Band
-from bayesight.io.modelfile import nested, open_model, within, write_model
+from bayesight.io.modelfile import StoredModel, nested, open_model, within, write_model
 from bayesight.legend import Legend
 from bayesight.models import GaussianClasses, resolve_priors
 from bayesight.models.histogram import HistogramClasses
 from bayesight.models.priors import Priors
+from bayesight.pixels.context import USUAL_LEVEL, Context, in_words, stated_level
 from bayesight.pixels.survey import Familiar
 from bayesight.pixels.validation import Suspect, Validation
 from bayesight.types import Array, PathLike
+
+if TYPE_CHECKING:
+    from bayesight.pixels.ensemble import Ensemble
 
 KIND = "pixels"
 
@@ -50,6 +55,8 @@ class PixelModel:
     """The warnings that training gave."""
     histograms: HistogramClasses | None = None
     """If present these give the likelihoods, and the Gaussians only the typicality."""
+    ensemble: Ensemble | None = None
+    """If present this gives the posteriors, from spatial features and with context."""
     evidence: Evidence | None = field(default=None, repr=False)
 
     @property
@@ -59,6 +66,23 @@ class PixelModel:
     def resolve_priors(self, priors: Priors) -> Array:
         """Priors as probabilities; "auto" means those that the model was trained with."""
         return resolve_priors(priors, self.legend.names, self.counts, self.priors, self.legend.ids)
+
+    def with_context(self, context: Context | None) -> PixelModel:
+        """The same model with another context; None keeps the one it was trained with."""
+        trained = self.ensemble.context if self.ensemble else 0
+        level = trained if context is None else stated_level(context)
+        if level is None:
+            chosen = self.ensemble and self.ensemble.chosen_context
+            level = USUAL_LEVEL if chosen is None else chosen
+        if level == trained:
+            return self
+        if self.histograms:
+            raise InputError("A histogram model takes no context. Train with --method auto.")
+        from bayesight.pixels.ensemble import Ensemble  # plain rules start faster without it
+
+        ensemble = replace(self.ensemble or Ensemble.of_bands(self.classes), context=level)
+        explanation = f"{self.explanation.replace(f' {in_words(trained)}', '')} {in_words(level)}"
+        return replace(self, ensemble=ensemble, explanation=explanation)
 
     def describe(self) -> dict[str, Any]:
         """Everything that `bayesight inspect` shows."""
@@ -74,10 +98,12 @@ class PixelModel:
             "held_out_accuracy": self.validation and self.validation.confusion.accuracy,
             "notes": self.notes,
             "classes": classes,
+            "averaged": self.ensemble
+            and self.ensemble.describe(self.band_names, self.legend.names),
         }
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
-        manifest = {
+        manifest: dict[str, Any] = {
             "classes": self.legend.to_json(),
             "bands": [asdict(band) for band in self.bands],
             "source_count": self.source_count,
@@ -91,6 +117,9 @@ class PixelModel:
         arrays |= nested("familiar", self.familiar.to_arrays())
         if self.histograms:
             arrays |= nested("histograms", self.histograms.to_arrays())
+        if self.ensemble:
+            manifest["ensemble"], parts = self.ensemble.to_stored()
+            arrays |= nested("ensemble", parts)
         write_model(path, KIND, manifest, arrays, overwrite)
 
     @classmethod
@@ -127,4 +156,14 @@ class PixelModel:
                 validation=held_out and Validation.from_json(held_out, legend),
                 notes=tuple(map(str, manifest["notes"])),
                 histograms=histograms,
+                ensemble=_stored_ensemble(stored, classes),
             )
+
+
+def _stored_ensemble(stored: StoredModel, classes: GaussianClasses) -> Ensemble | None:
+    if "ensemble" not in stored.manifest:
+        return None
+    from bayesight.pixels.ensemble import Ensemble  # plain rules start faster without it
+
+    arrays = within("ensemble", stored.arrays)
+    return Ensemble.from_stored(classes, stored.manifest["ensemble"], arrays)

@@ -1,6 +1,8 @@
 """From an image and labels to a model."""
 
 import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,11 +10,13 @@ from bayesight.errors import InputError, listing, warn
 from bayesight.io.labels import Labels, LabelSource, open_labels
 from bayesight.io.scene import Image, Scene, as_scene
 from bayesight.models.priors import Priors
+from bayesight.pixels.context import Context
 from bayesight.pixels.examples import Examples, prepare, too_few_classes
 from bayesight.pixels.learners import learner
 from bayesight.pixels.model import Evidence, PixelModel
 from bayesight.pixels.sampling import gather
 from bayesight.pixels.survey import Familiar, survey
+from bayesight.pixels.wishes import Wishes
 from bayesight.progress import Progress, silent
 
 
@@ -25,6 +29,8 @@ def train(
     method: str = "auto",
     components: int | None = None,
     priors: Priors = "auto",
+    features: str | Sequence[str] | None = None,
+    context: Context | None = None,
     threads: int | None = None,
     tile_size: int | None = None,
     progress: Progress = silent,
@@ -32,14 +38,16 @@ def train(
     """Learn the labelled classes of an image, and check them on held-out regions.
 
     `image` is a `Scene` or anything that makes one. `labels` is a raster, an array, a file of
-    polygons or points whose class is in `field`, or a mask for each class.
+    polygons or points whose class is in `field`, or a mask for each class. `features` and
+    `context` are "auto" unless a method is named, which makes them "none".
     """
     learner(method, components)
+    wishes = Wishes.stated(method, priors, features, context, components)
     scene = as_scene(image)
     marks = open_labels(labels, scene.grid, field, layer)
     with contextlib.closing(scene):
         examples = collect(scene, marks, threads, tile_size, progress)
-        return fit(examples, marks, method, priors, components)
+        return fit(examples, marks, wishes, threads, progress)
 
 
 def collect(
@@ -60,10 +68,21 @@ def collect(
 
 
 def fit(
-    examples: Examples, labels: Labels, method: str, priors: Priors, components: int | None = None
+    examples: Examples,
+    labels: Labels,
+    wishes: Wishes,
+    threads: int | None = None,
+    progress: Progress = silent,
 ) -> PixelModel:
     scene, legend, sample = examples.scene, examples.legend, examples.sample
-    learned = learner(method, components)(examples, priors)
+    learned = learner(wishes.method, wishes.components)(examples, wishes.priors)
+    held_out, ensemble = examples.held_out(learned.held_out), None
+    if not wishes.plain:
+        from bayesight.pixels.auto import choose  # plain rules start faster without it
+
+        chosen = choose(examples, labels, learned, wishes, threads, progress)
+        learned = replace(learned, priors=chosen.priors, explanation=chosen.explanation)
+        held_out, ensemble = chosen.held_out, chosen.ensemble
 
     familiar = Familiar.of(learned.classes, sample.rows, survey(scene).rows)
     notes = [*examples.notes, *learned.repairs]
@@ -74,7 +93,6 @@ def fit(
         )
     for note in notes:
         warn(note)
-    held_out = examples.held_out(learned.held_out)
     suspects = held_out.suspects(legend, labels.feature_numbers)
     return PixelModel(
         legend=legend,
@@ -82,12 +100,13 @@ def fit(
         source_count=scene.source_count,
         counts=examples.counts,
         priors=learned.priors,
-        method=method,
+        method=wishes.method,
         explanation=learned.explanation,
         classes=learned.classes,
         familiar=familiar,
         validation=held_out.validation(legend, examples.blocked),
         notes=tuple(notes),
         histograms=learned.histograms,
+        ensemble=ensemble,
         evidence=Evidence(sample.rows, sample.labels, examples.places, suspects),
     )

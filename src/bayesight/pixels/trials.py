@@ -67,7 +67,9 @@ class Trials:
         canvas, planes = self._draw(excerpt, candidate)
         # Features that need no neighbours can learn from every region of a large scene.
         source = excerpt if reach or np.isinf(excerpt.margin) else self._sample
-        known, known_planes = (canvas, planes) if source is excerpt else self._draw(source, candidate)
+        known, known_planes = (
+            (canvas, planes) if source is excerpt else self._draw(source, candidate)
+        )
         labels, folds = self._examples.sample.labels[source.kin], self._examples.folds[source.kin]
         taught = draw_per_class(labels, _TAUGHT_PER_CLASS)
         rows = _gather(known_planes, known.grid.positions(*source.spots[taught].T)).T
