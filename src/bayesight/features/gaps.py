@@ -19,7 +19,7 @@ class GapFiller:
         self._gaussians = [marginal.class_gaussian(k) for k in range(classes.n_classes)]
 
     def fill(self, values: Array, missing: Array | None, valid: Array) -> Array:
-        """`values` and `missing` are (bands, rows, columns). Bands the classes ignore stay as is."""
+        """`values` and `missing` are (bands, rows, columns). Unused bands keep their gaps."""
         if missing is None:
             return values
         rows, columns = np.nonzero(missing[self._used].any(axis=0) & valid)

@@ -80,9 +80,10 @@ def of_sample(examples: Examples) -> Excerpt:
 
 def draw_per_class(labels: Array, most: int | Array) -> Array:
     """Indices, in random order, of at most so many samples of each class."""
-    order = np.random.default_rng(0).permutation(len(labels))
+    rng = np.random.default_rng(0)
+    order = rng.permutation(len(labels))
     limits = most[labels[order]] if isinstance(most, np.ndarray) else most
-    return order[_turns(labels[order]) < limits]
+    return rng.permutation(order[_turns(labels[order]) < limits])
 
 
 def _turns(keys: Array) -> Array:

@@ -39,6 +39,6 @@ def explain(ensemble: Ensemble, method: str, tried: Sequence[str], checked: bool
 
 
 def _member(member: Member, weighted: bool) -> str:
-    most = int(np.bincount(member.classes.owners).max())
+    most = int(np.bincount(member.classes.owners).max()) - 1  # one spans the others
     details = [f"{member.weight:.0%}"] * weighted + [f"up to {most} modes a class"] * (most > 1)
     return f"{member.name} ({', '.join(details)})" if details else member.name

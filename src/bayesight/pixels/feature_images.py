@@ -139,7 +139,7 @@ class FeatureMaker:
 
 def _one_gaussian(rows: Array) -> GaussianClasses:
     """The whole scene as one class, for filling gaps. Only empty bands are unused."""
-    moments, used = overall_moments(rows), ~np.isnan(rows).all(axis=0)
+    moments, used = overall_moments(rows), np.asarray(~np.isnan(rows).all(axis=0))
     if not np.isfinite(moments.scatter).all():
         raise InputError("The image has values too large to square. Declare them with --nodata.")
     flat = np.diag(np.diag(moments.covariance) == 0)

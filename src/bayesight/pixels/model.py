@@ -72,7 +72,7 @@ class PixelModel:
         trained = self.ensemble.context if self.ensemble else 0
         level = trained if context is None else stated_level(context)
         if level is None:
-            chosen = self.ensemble and self.ensemble.chosen_context
+            chosen = self.ensemble.chosen_context if self.ensemble else None
             level = USUAL_LEVEL if chosen is None else chosen
         if level == trained:
             return self

@@ -9,7 +9,10 @@ from bayesight.types import Array
 
 # A component needs this many samples for each feature.
 _SAMPLES_PER_FEATURE = 4
-
+# A class with several modes keeps its one broad Gaussian too, for whatever lies between them.
+_WHOLE_SHARE = 0.25
+# In nats a sample: modes that explain less are not worth their time.
+_LEAST_GAIN = 0.1
 
 class Refitter:
     """EM deals each class's samples among its components once; a fit is then only moments.
@@ -36,22 +39,26 @@ class Refitter:
         single = fit_rule(moments, self._rule, self._shrinkage).classes
         if not parts.any():
             return single
-        size, found = rows.shape[1], []
+        found = []
         for k, whole in enumerate(single.covariances):
-            present = np.unique(parts[labels == k])
-            for part in present:
-                own = Moments.of(rows[(labels == k) & (parts == part)])
-                borrowed = size / (size + own.count - 1) if len(present) > 1 else 1
-                covariance = shrink(own.covariance, whole, max(borrowed, self._shrinkage))
-                found.append((own.mean, covariance, k, own.count / moments[k].count))
+            own, present = labels == k, np.unique(parts[labels == k])
+            found.append((single.means[k], whole, k, _WHOLE_SHARE if len(present) > 1 else 1))
+            for part in present if len(present) > 1 else ():
+                mode = Moments.of(rows[own & (parts == part)])
+                borrowed = max(len(whole) / (len(whole) + mode.count - 1), self._shrinkage)
+                weight = (1 - _WHOLE_SHARE) * mode.count / moments[k].count
+                found.append((mode.mean, shrink(mode.covariance, whole, borrowed), k, weight))
         means, covariances, owners, weights = map(np.array, zip(*found, strict=True))
         return GaussianClasses(means, covariances, owners, weights, single.used)
 
 
 def _deal(rows: Array, most: int) -> Array:
     """Draw each row's component by its responsibilities, which keeps their overlap."""
-    labels = np.zeros(len(rows), np.intp)
-    found = fit_class_mixtures(rows, labels, 1, most, shrinkage=0.05, restarts=1).classes
+    alike = np.zeros(len(rows), np.intp)
+    found = fit_class_mixtures(rows, alike, 1, most, shrinkage=0.05, restarts=1).classes
+    whole = GaussianClasses.single(*(a[None] for a in found.class_gaussian(0)), found.used)
+    if np.mean(found.log_likelihood(rows) - whole.log_likelihood(rows)) < _LEAST_GAIN:
+        return alike
     scores = GaussianClasses.single(found.means, found.covariances, found.used).log_likelihood(rows)
     noise = np.random.default_rng(0).gumbel(size=scores.shape)
     return (scores + np.log(found.weights) + noise).argmax(axis=1)
