@@ -39,7 +39,7 @@ _TRAINING = ("field", "layer", "method", "components", "features")
 _MOST_SUSPECTS_SHOWN = 3
 
 
-@click.group("pixels", commands=[pixels_features.command])
+@click.group("pixels")
 def command() -> None:
     """From an image and labels to a map.
 
@@ -48,6 +48,7 @@ def command() -> None:
 
 
 command.add_command(pixels_cluster.command)
+command.add_command(pixels_features.command)
 
 
 @command.command()

@@ -84,8 +84,7 @@ class Basis:
             "pca": principal_components(covariance, len(units)),
             "mnf": noise_fractions(covariance, noise, len(units)),
         }
-        # A float32 centre lets every dtype give the same standardised values.
-        centre = overall.mean[varies].astype(np.float32).astype(np.float64)
+        centre = _rounded(overall.mean[varies], spread[varies])
         return cls(bands[varies], centre, spread[varies], axes)
 
     @classmethod
@@ -95,9 +94,9 @@ class Basis:
         gaussians = [classes.select(bands).class_gaussian(k) for k in range(classes.n_classes)]
         moments = [Moments(_PLENTY, mean, _PLENTY * spread) for mean, spread in gaussians]
         overall = merged(moments)
-        centre, spread = overall.mean.astype(np.float32), spreads(overall.covariance)
+        spread = spreads(overall.covariance)
         axes = {"fisher": fisher_axes(moments, len(bands)) * spread}
-        return cls(bands, centre.astype(np.float64), spread, axes)
+        return cls(bands, _rounded(overall.mean, spread), spread, axes)
 
     @property
     def spectrum(self) -> tuple[str, int]:
@@ -156,3 +155,10 @@ class Basis:
         ):
             raise ValueError("its feature basis is malformed")
         return basis
+
+
+def _rounded(centre: Array, spread: Array) -> Array:
+    """To float32's precision, so that every dtype subtracts the same; unless that is too coarse."""
+    fraction, exponent = np.frexp(centre)
+    coarse = np.ldexp(fraction.astype(np.float32).astype(np.float64), exponent)
+    return np.where(np.abs(coarse - centre) < spread, coarse, centre)

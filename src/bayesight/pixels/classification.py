@@ -158,7 +158,9 @@ def predict(
     scene = as_scene(image)
     model = model if isinstance(model, PixelModel) else PixelModel.load(model)
     mapper = Mapper(scene, model, **deciding)
-    layers = {name: layout.blank(scene.grid.shape).copy() for name, layout in mapper.layouts.items()}
+    layers = {
+        name: layout.blank(scene.grid.shape).copy() for name, layout in mapper.layouts.items()
+    }
     tiling = plan_tiles(mapper.scene, mapper.working_bytes, mapper.halo, threads, tile_size)
     with tiling.map(mapper, "Classifying", progress) as results:
         for answers in results:

@@ -14,6 +14,7 @@ _WHOLE_SHARE = 0.25
 # In nats a sample: modes that explain less are not worth their time.
 _LEAST_GAIN = 0.1
 
+
 class Refitter:
     """EM deals each class's samples among its components once; a fit is then only moments.
 
@@ -56,7 +57,8 @@ def _deal(rows: Array, most: int) -> Array:
     """Draw each row's component by its responsibilities, which keeps their overlap."""
     alike = np.zeros(len(rows), np.intp)
     found = fit_class_mixtures(rows, alike, 1, most, shrinkage=0.05, restarts=1).classes
-    whole = GaussianClasses.single(*(a[None] for a in found.class_gaussian(0)), found.used)
+    mean, covariance = found.class_gaussian(0)
+    whole = GaussianClasses.single(mean[None], covariance[None], found.used)
     if np.mean(found.log_likelihood(rows) - whole.log_likelihood(rows)) < _LEAST_GAIN:
         return alike
     scores = GaussianClasses.single(found.means, found.covariances, found.used).log_likelihood(rows)
