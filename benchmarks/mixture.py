@@ -1,13 +1,15 @@
 """EM against scikit-learn's `GaussianMixture` from the same start, on one thread.
 
-Usage: python -m benchmarks.mixture
+Usage: python -m benchmarks.mixture [SCRATCH_FOLDER]
 
 An iteration's time is the difference between a long fit and a one-iteration fit, so neither
-side's set-up counts.
+side's set-up counts. With a folder, `pixels cluster` is also timed on 6000 x 6000 x 10 bands.
 """
 
+import sys
 import warnings
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from sklearn.mixture import GaussianMixture
@@ -15,7 +17,8 @@ from threadpoolctl import threadpool_limits
 
 from bayesight.models.expectation import Components
 from bayesight.models.mixture import fit_mixture
-from benchmarks.measure import fastest, machine
+from benchmarks.measure import BAYESIGHT, fastest, machine, usage
+from benchmarks.scenes import scene_files
 
 SHAPES = (
     (1_000_000, 3, 8, "full"),
@@ -69,9 +72,21 @@ def compare(count: int, bands: int, k: int, covariance: str) -> str:
     )
 
 
+def file_to_file(folder: Path) -> None:
+    command = [*BAYESIGHT, "pixels", "cluster", scene_files(folder, 6000)[0], "--overwrite"]
+    command += ["-o", folder / "clusters.tif"]
+    usage([*command, "-k", 8])  # compiles, and brings the scene into the page cache
+    print("| Options | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")
+    for options in ("", "-k 8", "-k 8 --method kmeans"):
+        used = usage(command + options.split())
+        print(f"| {options} | {used.seconds:.1f} | {used.cpu_seconds:.1f} | {used.megabytes:.0f} |")
+
+
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "Best performing initialization did not converge")
     print(machine())
+    if sys.argv[1:]:
+        file_to_file(Path(sys.argv[1]))
     print(
         "| Points | Bands | Components | Covariance | ms | scikit-learn, ms | Ratio "
         "| Log likelihood | scikit-learn's |"
