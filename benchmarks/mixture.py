@@ -75,11 +75,15 @@ def compare(count: int, bands: int, k: int, covariance: str) -> str:
 def file_to_file(folder: Path) -> None:
     command = [*BAYESIGHT, "pixels", "cluster", scene_files(folder, 6000)[0], "--overwrite"]
     command += ["-o", folder / "clusters.tif"]
-    usage([*command, "-k", 8])  # compiles, and brings the scene into the page cache
     print("| Options | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")
     for options in ("", "-k 8", "-k 8 --method kmeans"):
-        used = usage(command + options.split())
-        print(f"| {options} | {used.seconds:.1f} | {used.cpu_seconds:.1f} | {used.megabytes:.0f} |")
+        # The first run compiles, and brings the scene into the page cache.
+        used = min(usage(command + options.split()) for _ in range(2))
+        print(
+            f"| {options or 'none'} | {used.seconds:.1f} | {used.cpu_seconds:.1f} "
+            f"| {used.megabytes:.0f} |"
+        )
+    print()
 
 
 if __name__ == "__main__":

@@ -189,7 +189,7 @@ class MixtureClassifier(BayesClassifier):
 class MixtureClusterer(DensityMixin, BaseEstimator):
     """Soft clustering by EM: `n_components` Gaussians, or up to `max_components` by BIC.
 
-    `covariance` is "full", "diagonal", "tied" or "spherical". NaN in `X` is marginalised.
+    `covariance` is "auto", "full", "diagonal", "tied" or "spherical". NaN in `X` is marginalised.
     Fitted attributes: `n_components_`, `weights_`, `means_`, `covariances_` (always full
     matrices), `bic_` (by number of components), `labels_`, `n_iter_`, `converged_`, `mixture_`.
     """
@@ -198,7 +198,7 @@ class MixtureClusterer(DensityMixin, BaseEstimator):
         self,
         n_components: int | None = None,
         *,
-        covariance: str = "full",
+        covariance: str = "auto",
         max_components: int = 10,
         n_init: int = 4,
         tol: float = 1e-4,

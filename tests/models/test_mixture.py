@@ -74,6 +74,13 @@ def test_bic_finds_the_number_of_clusters(k):
     assert (mixture.labels(rows) == truth).all()
 
 
+def test_few_rows_in_many_features_get_a_simpler_covariance():
+    rows, truth = blobs(300, size=30, k=2)
+    mixture = fit_mixture(rows)
+    assert mixture.covariance != "full"
+    assert (mixture.labels(rows) == truth).all()
+
+
 def test_the_seed_alone_decides_the_result():
     rows, _ = blobs(300_000, apart=1)
     first, again = (fit_mixture(rows, 4, iterations=3, threads=n) for n in (1, 2))
@@ -148,10 +155,11 @@ def test_saturated_constant_empty_and_copied_features():
     assert (Scorer(mixture.clusters, mixture.weights).score(rows.T).labels == truth).all()
 
 
-def test_a_far_spike_is_one_cluster_and_hides_no_other():
+@pytest.mark.parametrize("filled", [300, 1100])
+def test_a_far_spike_is_one_cluster_and_hides_no_other(filled):
     rows, truth = blobs(k=2)
     rows /= 100
-    rows[:300], truth[:300] = -9999, -1
+    rows[:filled], truth[:filled] = -9999, -1
     assert (fit_mixture(rows).labels(rows) == truth + 1).all()
 
 

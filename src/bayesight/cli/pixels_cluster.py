@@ -35,7 +35,7 @@ _COUNT = click.IntRange(1, 255)
     type=click.Choice(["auto", "full", "diagonal", "tied", "spherical"], case_sensitive=False),
     default="auto",
     show_default=True,
-    help="The shape of the Gaussians; auto is full, or diagonal above 32 bands.",
+    help="The shape of the Gaussians; auto is full, except for many bands or few pixels.",
 )
 @click.option("--most", type=_COUNT, default=10, show_default=True, help="The largest k for BIC.")
 @click.option(

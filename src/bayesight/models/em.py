@@ -10,7 +10,7 @@ import numpy as np
 from bayesight.models.covariance import shrink_correlations
 from bayesight.models.expectation import Components, Samples, Statistics
 from bayesight.models.kmeans import lloyd, spread_centres
-from bayesight.models.space import LEAST_VARIANCE, subsample
+from bayesight.models.space import LEAST_VARIANCE, ROUNDING, subsample
 from bayesight.types import Array
 
 COVARIANCES = ("full", "diagonal", "tied", "spherical")
@@ -20,8 +20,6 @@ _TRIAL_ITERATIONS = 20
 _LLOYD_ITERATIONS = 10
 # The search ends when this many larger mixtures in a row are no better.
 _PATIENCE = 2
-# No component is narrower than this share of its mean, which float32 could not resolve.
-_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +114,7 @@ class EM:
         else:
             covariances = scatters / counts[:, None, None]
         means = statistics.means[alive]
-        rounding = (_ROUNDING * means) ** 2
+        rounding = (ROUNDING * means) ** 2
         floor = np.maximum(self.floor, rounding.max(0) if self.covariance == "tied" else rounding)
         return Components(counts / total, means, self._constrain(covariances, floor))
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from bayesight.errors import InputError, LimitError, listing
-from bayesight.models.em import COVARIANCES, EM, TRIAL_ROWS
+from bayesight.models.em import COVARIANCES, EM, TRIAL_ROWS, Run
 from bayesight.models.expectation import Components, Samples
 from bayesight.models.gaussian import GaussianClasses
 from bayesight.models.kmeans import lloyd, spread_centres
@@ -28,6 +28,8 @@ KMEANS = "k-means"
 MOST_CLUSTERS = 255
 MOST_FEATURES = 512
 MOST_TRIED = 10
+# The time for a full covariance grows with the square of the features.
+_MOST_FEATURES_FOR_FULL = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +103,7 @@ class Mixture:
 def fit_mixture(
     rows: Array,
     components: int | None = None,
-    covariance: str = "full",
+    covariance: str = "auto",
     *,
     most: int = MOST_TRIED,
     restarts: int = 4,
@@ -115,30 +117,59 @@ def fit_mixture(
 ) -> Mixture:
     """Fit so many `components` or, by BIC, up to `most`.
 
-    EM stops when the mean log likelihood gains less than `tolerance`. A `start`, in the units of
-    the rows, replaces the k-means++ restarts.
+    `covariance` is one of `COVARIANCES`, or "auto": full, unless there are many features or
+    few rows. EM stops when the mean log likelihood gains less than `tolerance`. A `start`, in
+    the units of the rows, replaces the k-means++ restarts.
     """
-    check_covariance(covariance)
+    if start is not None and covariance == "auto":
+        covariance = "full"
+    if covariance != "auto":
+        check_covariance(covariance)
     components = components if start is None else len(start.weights)
     _check_positive(most=most, restarts=restarts, iterations=iterations)
     space, samples = _prepare(rows, components, naming, threads)
-    em = EM(covariance, space.floor, space.scale, tolerance, iterations, restarts, seed)
-    repairs = list(space.repairs)
-    if start is not None:
-        run = em.run(samples, _standardised(start, space), iterations)
-        bic = {len(start.weights): run.bic}
-    else:
-        most = components or count_distinct(samples.rows, min(most, MOST_CLUSTERS))
-        # With too few rows for a covariance each, BIC would reward a cluster for every row.
-        most = components or min(most, max(len(samples) // 4, 1))
-        counts = range(components or 1, most + 1)
-        run, bic = em.search(samples, tracked(counts, "Fitting mixtures", len(counts), progress))
-    found = run.components
-    if components and len(found.weights) < components:
-        repairs.append(f"Only {len(found.weights)} of the {components} clusters kept any members.")
-    if not run.converged:
-        repairs.append(f"EM had not settled after {iterations} iterations.")
+    counts = [components] if components else _counts_to_try(samples, most)
+    fits = []
+    for form in _forms_to_try(samples) if covariance == "auto" else [covariance]:
+        em = EM(form, space.floor, space.scale, tolerance, iterations, restarts, seed)
+        if start is None:
+            run, bic = em.search(
+                samples, tracked(counts, "Fitting mixtures", len(counts), progress)
+            )
+        else:
+            run = em.run(samples, _standardised(start, space), iterations)
+            bic = {counts[0]: run.bic}
+        fits.append(_as_mixture(run, bic, form, samples, space, components))
+    return min(fits, key=lambda fit: min(fit.bic.values()))
 
+
+def _counts_to_try(samples: Samples, most: int) -> list[int]:
+    # With only a few rows each, BIC would reward a cluster for every row.
+    most = min(most, MOST_CLUSTERS, max(len(samples) // 4, 1))
+    return list(range(1, count_distinct(samples.rows, most) + 1))
+
+
+def _forms_to_try(samples: Samples) -> list[str]:
+    count, size = samples.rows.shape
+    if size > _MOST_FEATURES_FOR_FULL:
+        return ["diagonal"]
+    # On few rows, BIC charges more for another full covariance than even a plain split gains.
+    return ["full"] if count >= 20 * size**2 else ["full", "tied", "diagonal"]
+
+
+def _as_mixture(
+    run: Run,
+    bic: Mapping[int, float],
+    covariance: str,
+    samples: Samples,
+    space: Space,
+    wanted: int | None,
+) -> Mixture:
+    found, repairs = run.components, list(space.repairs)
+    if wanted and len(found.weights) < wanted:
+        repairs.append(f"Only {len(found.weights)} of the {wanted} clusters kept any members.")
+    if not run.converged:
+        repairs.append(f"EM had not settled after {len(run.history) - 1} iterations.")
     # A density in the rows' own units, over the values that each row has.
     log_unit = float((~np.isnan(samples.rows)).mean(axis=0) @ np.log(space.scale))
     return Mixture(

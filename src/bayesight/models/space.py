@@ -14,6 +14,8 @@ from bayesight.types import Array
 
 # No variance may be less than this share of its feature's typical one.
 LEAST_VARIANCE = 1e-6
+# What float32 sums cannot resolve, as a share of a value's distance from the centre.
+ROUNDING = 1e-6
 # At this variance, in squared steps, a Gaussian's densities at the levels sum to at most 1.001.
 _STEP_VARIANCE = 0.4
 # So few distinct rows are flat colours, not a quantised spread of values.
@@ -66,9 +68,15 @@ def _surveyed(column: Array) -> Array:
 
 
 def _typical(values: Array) -> tuple[float, float]:
-    """The median, and the median distance of the other values from it."""
-    centre = np.quantile(values, 0.5, method="lower")
-    return float(centre), float(np.median(np.abs(values[values != centre] - centre)))
+    """The median distinct value, and the median distance of the others from it.
+
+    Counting each value once keeps a fill value, however common, from setting the scale.
+    """
+    levels = np.unique(values)
+    middle = (len(levels) - 1) // 2
+    return float(levels[middle]), float(
+        np.median(np.abs(np.delete(levels, middle) - levels[middle]))
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,4 +146,6 @@ class Space:
 
     def restore(self, means: Array, covariances: Array) -> tuple[Array, Array]:
         """Standardised Gaussians in the units, and with all the features, of the rows."""
-        return self.centre + means @ self.loadings.T, self.loadings @ covariances @ self.loadings.T
+        means = self.centre + means @ self.loadings.T
+        means[np.abs(means) < ROUNDING / 10 * np.abs(self.centre)] = 0  # rounding noise
+        return means, self.loadings @ covariances @ self.loadings.T

@@ -39,8 +39,6 @@ from bayesight.types import Array, PathLike
 METHODS = ("mixture", "kmeans")
 _SAMPLED_PIXELS = 100_000
 _SAMPLED_VALUES = 2**21
-# The time for a full covariance grows with the square of the bands.
-_MOST_BANDS_FOR_FULL = 32
 _MOST_BANDS_SHOWN = 7
 
 
@@ -161,7 +159,7 @@ class ClusterSummary:
         bands = np.flatnonzero(mixture.clusters.used)[:_MOST_BANDS_SHOWN].tolist()
         rows = [
             [str(k + 1), f"{count:,}", f"{count / self.pixels.sum():.1%}"]
-            + [f"{mean:.4g}" for mean in mixture.means[k, bands]]
+            + [f"{mean:.5g}" for mean in mixture.means[k, bands]]
             for k, count in enumerate(self.pixels)
         ]
         return ["Cluster", "Pixels", "Share", *(names[band] for band in bands)], rows
@@ -183,8 +181,7 @@ def find_clusters(
 ) -> Clusters:
     """Fit `k` clusters, or up to `most` by BIC, to a random `sample` of pixels.
 
-    "auto" covariance is full, or diagonal for more than 32 bands. For "kmeans" without `k`, the
-    mixture's BIC still chooses the number.
+    For "kmeans" without `k`, the mixture's BIC still chooses the number.
     """
     if method not in METHODS:
         raise InputError(f"Unknown method {method!r}. Choose from {listing(METHODS)}.")
@@ -192,8 +189,6 @@ def find_clusters(
     with contextlib.closing(scene):
         scene = scene.excusing(survey(scene).empty_bands)
     size = len(scene.bands)
-    if covariance == "auto":
-        covariance = "full" if size <= _MOST_BANDS_FOR_FULL else "diagonal"
     sample = min(_SAMPLED_PIXELS, _SAMPLED_VALUES // size) if sample is None else sample
     rows = _sample(plan_tiles(scene, 24, 0, threads, tile_size), sample, k, seed, progress)
 
