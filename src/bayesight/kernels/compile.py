@@ -10,6 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -30,10 +31,14 @@ class _KernelCache(FunctionCache):
         return (*super()._index_key(signature, codegen), _LANES_DIGEST)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = super().load_overload(signature, context)
-        if compiled is None:
-            _announce_compilation()
-        return compiled
+        # The base class first imports all that compiling needs, which takes longer than most
+        # scenes do. Machine code from the cache needs only the memory allocator.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            if compiled := self._load_overload(signature, context):
+                return compiled
+        _announce_compilation()
+        return None
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
@@ -45,6 +50,9 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
-    """A helper that is compiled into the kernels of its own file."""
+    """A helper that is compiled into the kernels of its own file. It cannot allocate arrays.
+
+    Numba would otherwise count references, atomically, to each array passed in each call.
+    """
     options: dict[str, Any] = {"error_model": "numpy", "fastmath": _SAFE_MATH, "forceinline": True}
-    return numba.njit(no_cpython_wrapper=True, **options)(function)
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, **options)(function)

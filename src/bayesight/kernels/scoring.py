@@ -26,6 +26,8 @@ from bayesight.kernels.lanes import (
 from bayesight.types import Array
 
 ROWS_AT_ONCE = 4
+# Before this many rows few components are out, and a mispredicted branch costs more than it saves.
+_ROWS_BEFORE_TESTING = 8
 # A component this far behind has about 2e-9 of the winner's posterior, which counts as none.
 NEGLIGIBLE_COST = 40.0
 # Standardised values are cut off here so that costs stay finite in float32.
@@ -42,13 +44,14 @@ def _standardise(
 
 
 @inlined
-def _distance(tile: Array, weights: Array, k: int, constant: float, bar: Any, near: Any) -> Any:
+def _distance(
+    size: int, tile: Array, weights: Array, k: int, constant: float, bar: Any, near: Any
+) -> Any:
     """||W x + shift||², where `weights[k]` holds W's triangle and the shifts in reading order.
 
     The sum only grows, so it stops once every lane costs over `bar` and lies beyond `near`.
     """
-    size, at = tile.shape[0], 0
-    distance = splat(0)
+    distance, at = splat(0), 0
     for row in range(size % ROWS_AT_ONCE):
         a = element(weights, k, at)
         for j in range(row + 1):
@@ -75,9 +78,42 @@ def _distance(tile: Array, weights: Array, k: int, constant: float, bar: Any, ne
         d += element(weights, k, at + 5) * z
         at += 6
         distance = distance + a * a + b * b + c * c + d * d
-        if all_less(bar, distance + constant) and all_less(near, distance):
+        worth_testing = _ROWS_BEFORE_TESTING <= row + ROWS_AT_ONCE < size
+        if worth_testing and all_less(bar, distance + constant) and all_less(near, distance):
             break
     return distance
+
+
+@inlined
+def _costs(
+    size: int,
+    tile: Array,
+    weights: Array,
+    constants: Array,
+    first: int,
+    margin: Any,
+    near: Any,
+    costs: Array,
+) -> tuple[Any, Any]:
+    """Fill `costs`, exactly where within `margin` of the least; returns that and `near`."""
+    least = splat(np.inf)
+    for turn in range(len(costs)):
+        k = first if turn == 0 else turn - (turn <= first)
+        distance = _distance(size, tile, weights, k, constants[k], least + margin, near)
+        cost = distance + constants[k]
+        store(costs, k, 0, cost)
+        least, near = minimum(cost, least), minimum(distance, near)
+    return least, near
+
+
+@inlined
+def _first_with(least: Any, costs: Array) -> Any:
+    """A tie goes to the first component, whichever was scored first."""
+    index = best = splat(len(costs) - 1)
+    for k in range(len(costs) - 2, -1, -1):
+        index -= 1
+        best = where_less(least, load(costs, k, 0), best, index)
+    return best
 
 
 @inlined
@@ -127,18 +163,19 @@ def score_quadratic(
     for block in range(0, count, LANES):
         start = min(block, count - LANES)
         _standardise(pixels, start, bands, centre, scale, tile)
-        least, best = splat(np.inf), splat(favourite)
         near = splat(np.inf if len(nearest) else -1)
-        for turn in range(n_components):
-            k = favourite if turn == 0 else turn - (turn <= favourite)
-            distance = _distance(tile, weights, k, constants[k], least + margin, near)
-            cost = distance + constants[k]
-            store(costs, k, 0, cost)
-            # A tie goes to the first class, whichever was scored first.
-            best = where_less(cost, least, k, where_less(least, cost, best, minimum(best, k)))
-            least, near = minimum(cost, least), minimum(distance, near)
-        store(tile, 0, 0, best)
-        favourite = int(tile[0, LANES - 1])
+        if len(bands) == 3:  # a size known when compiling lets the loops unroll
+            least, near = _costs(3, tile, weights, constants, 0, margin, near, costs)
+        elif len(bands) == 4:
+            least, near = _costs(4, tile, weights, constants, 0, margin, near, costs)
+        else:
+            least, near = _costs(
+                len(bands), tile, weights, constants, favourite, margin, near, costs
+            )
+        best = _first_with(least, costs)
+        if len(bands) > _ROWS_BEFORE_TESTING:
+            store(tile, 0, 0, best)
+            favourite = int(tile[0, LANES - 1])
         if soft:
             best = _posteriors(costs, least, owners, sums, posteriors, start)
         store(labels, 0, start, best)
@@ -166,13 +203,14 @@ def score_linear(
     for block in range(0, count, LANES):
         start = min(block, count - LANES)
         _standardise(pixels, start, bands, centre, scale, tile)
-        least, best = splat(np.inf), splat(0)
+        least = splat(np.inf)
         for k in range(n_classes):
             cost = splat(constants[k])
             for j in range(len(bands)):
                 cost += element(slopes, k, j) * load(tile, j, 0)
             store(costs, k, 0, cost)
-            best, least = where_less(cost, least, k, best), minimum(cost, least)
+            least = minimum(cost, least)
+        best = _first_with(least, costs)
         if len(posteriors):
             best = _posteriors(costs, least, owners, sums, posteriors, start)
         store(labels, 0, start, best)
@@ -196,7 +234,8 @@ def score_log_joint(
         start = min(block, count - LANES)
         _standardise(pixels, start, bands, centre, scale, tile)
         for k in range(len(owners)):
-            joint = (_distance(tile, weights, k, constants[k], never, never) + constants[k]) * -0.5
+            distance = _distance(len(bands), tile, weights, k, constants[k], never, never)
+            joint = (distance + constants[k]) * -0.5
             if k and owners[k] == owners[k - 1]:
                 others = load(out, owners[k], start)
                 larger = maximum(joint, others)
