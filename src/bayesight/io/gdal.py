@@ -15,6 +15,12 @@ from bayesight.errors import InputError
 
 GDAL_ERRORS = (RasterioError, CPLE_BaseError)
 CACHE_BYTES = 2**25
+# Each of these would otherwise return the lost part of a truncated file as if it were data.
+_READING = {
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",
+    "GDAL_ERROR_ON_LIBJPEG_WARNING": "YES",
+    "GTIFF_DIRECT_IO": "NO",
+}
 _WARNING_FILTERS = threading.RLock()
 
 
@@ -46,8 +52,7 @@ def root_cause(error: BaseException) -> str:
 @contextlib.contextmanager
 def reading(name: str) -> Iterator[None]:
     try:
-        # By default GDAL returns the lost rows of a truncated PNG or JPEG as if they were data.
-        with rasterio.Env(GDAL_PNG_WHOLE_IMAGE_OPTIM="NO", GDAL_ERROR_ON_LIBJPEG_WARNING="YES"):
+        with rasterio.Env(**_READING):
             yield
     except GDAL_ERRORS as error:
         raise InputError(f"Cannot read {name} as an image: {root_cause(error)}") from error

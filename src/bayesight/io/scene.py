@@ -44,7 +44,7 @@ class Tile:
         planes = self.values.reshape(len(self.values), -1).take(pixels, axis=1).astype(np.float64)
         if self.missing is not None:
             planes[self.missing.reshape(len(planes), -1).take(pixels, axis=1)] = np.nan
-        return planes.T
+        return np.ascontiguousarray(planes.T)
 
     def crop(self, window: Window) -> Tile:
         if window == self.window:

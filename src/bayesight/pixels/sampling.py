@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 
@@ -88,29 +88,35 @@ def gather(
             "for classes x bands x bands. Pick fewer bands with --bands."
         )
     tiling = plan_tiles(scene, _WORKING_BYTES, threads=threads, tile_size=tile_size)
-    whole = None
     with tiling.map(partial(gather_window, scene, labels), "Reading labels", progress) as parts:
-        for part in filter(None, parts):
-            whole = part if whole is None else merge(whole, part)
+        whole = combine(parts)
     labels.close()
-    return whole and finish(whole)
+    return whole
 
 
-def merge(a: Gathered, b: Gathered) -> Gathered:
-    sample, n_classes = Sample.joined([a.sample, b.sample]), len(a.census.moments)
-    if len(sample.labels) > 2 * n_classes * sample_size(n_classes):
-        sample = sample[_draw(sample.labels, sample.positions, n_classes)]
-    return Gathered(a.census + b.census, sample, a.seams + b.seams, a.shapes | b.shapes)
-
-
-def finish(whole: Gathered) -> Gathered:
-    """Cut the sample to size, put it in reading order and join the patches that cross tiles."""
-    sample = whole.sample
-    sample = sample[_draw(sample.labels, sample.positions, len(whole.census.moments))]
+def combine(parts: Iterable[Gathered | None]) -> Gathered | None:
+    """Add up the windows' parts as they come, in bounded memory."""
+    census, samples, seams, shapes = None, [], [], set()
+    for part in filter(None, parts):
+        census = part.census if census is None else census + part.census
+        samples.append(part.sample)
+        seams += part.seams
+        shapes |= part.shapes
+        n_classes = len(census.moments)
+        if sum(len(sample.labels) for sample in samples) > 2 * n_classes * sample_size(n_classes):
+            samples = [_cut_to_size(samples, n_classes)]
+    if census is None:
+        return None
+    sample = _cut_to_size(samples, len(census.moments))
     sample = sample[np.argsort(sample.positions)]
-    if whole.seams:
-        sample = replace(sample, regions=join_patches(sample.regions, whole.seams))
-    return Gathered(whole.census, sample, [], whole.shapes)
+    if seams:
+        sample = replace(sample, regions=join_patches(sample.regions, seams))
+    return Gathered(census, sample, [], shapes)
+
+
+def _cut_to_size(samples: Sequence[Sample], n_classes: int) -> Sample:
+    sample = Sample.joined(samples)
+    return sample[_draw(sample.labels, sample.positions, n_classes)]
 
 
 def gather_window(scene: Scene, labels: Labels, window: Window) -> Gathered | None:
