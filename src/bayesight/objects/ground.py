@@ -1,0 +1,129 @@
+"""The ground that objects lie on: a smooth surface of colour, and its noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from bayesight.types import Array
+
+GROUNDS = ("auto", "light", "dark")
+_SURVEY_SIDE = 72
+# The ground must show in at least this share of the picture.
+_LEAST_SHARE = 0.2
+# Noise counts as at least this share of the picture's contrast, so a flat or saturated patch
+# is not infinitely more like a ground than a grainy one.
+_LEAST_NOISE = 0.006
+# Shading is a quadratic plus cosines of fewer than this many half waves, the finer the stiffer.
+_WAVES = 8
+_STIFFNESS = 2e-6
+_MOST_ROUNDS = 24
+# The lower quartile of the step between two samples of unit normal noise.
+_QUARTILE_STEP = 0.45
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    surface: Array
+    """(rows, columns, channels), for every `step`-th pixel."""
+    step: int
+    noise: float
+    """The typical distance of a ground pixel from the surface."""
+    plausibility: float
+
+    def channel(self, index: int, shape: tuple[int, ...]) -> Array:
+        """One channel of the surface at full size."""
+        down, across = (
+            _interpolation(size, known, self.step)
+            for size, known in zip(shape[:2], self.surface.shape, strict=False)
+        )
+        return down @ self.surface[..., index].astype(np.float32) @ across.T
+
+
+def _interpolation(size: int, known: int, step: int) -> Array:
+    positions = np.minimum(np.arange(size) / step, known - 1)
+    return np.maximum(1 - np.abs(positions[:, None] - np.arange(known)), 0).astype(np.float32)
+
+
+def noise_reach(channels: int) -> float:
+    """The multiple of its typical distance that about 3 in 1,000 noisy pixels exceed."""
+    return 1 + 2 / channels**0.5
+
+
+def find_ground(channels: Array, ground: str = "auto") -> Ground:
+    """Grow a surface from the darkest, the lightest and the outermost pixels; keep the best.
+
+    The best is wide, reaches the border and is smooth.
+    """
+    step = max(round(np.sqrt(channels.shape[0] * channels.shape[1]) / _SURVEY_SIDE), 1)
+    survey = _Survey(channels[::step, ::step].astype(np.float64))
+    level = (survey.pixels - survey.fitted(np.ones_like(survey.border), 3)).sum(axis=2)
+    seeds = {
+        "dark": level <= np.quantile(level, _LEAST_SHARE),
+        "light": level >= np.quantile(level, 1 - _LEAST_SHARE),
+        "border": survey.border,
+    }
+    grown = (survey.grow(seed, step) for name, seed in seeds.items() if ground in ("auto", name))
+    return max(grown, key=lambda each: each.plausibility)
+
+
+class _Survey:
+    """A sparse sample of a picture, and the surfaces that can be fitted to parts of it."""
+
+    def __init__(self, pixels: Array) -> None:
+        self.pixels = pixels
+        self.border = np.ones(pixels.shape[:2], bool)
+        self.border[1:-1, 1:-1] = False
+        self._least_noise = _LEAST_NOISE * float(np.linalg.norm(np.ptp(pixels, axis=(0, 1)))) or 1
+        y, x = np.meshgrid(*(np.linspace(0, 1, n) for n in self.border.shape), indexing="ij")
+        waves = [(i, j) for i in range(_WAVES) for j in range(_WAVES) if 0 < np.hypot(i, j) < _WAVES]
+        cosines = [np.cos(np.pi * i * y) * np.cos(np.pi * j * x) for i, j in waves]
+        self._terms = np.stack([np.ones(x.shape), x, y, x * x, x * y, y * y, *cosines], axis=2)
+        bending = [_STIFFNESS * x.size * (i * i + j * j) ** 2 for i, j in waves]
+        self._penalties = np.array([0] + [1e-6] * 5 + bending)
+
+    def fitted(self, where: Array, n_terms: int | None = None) -> Array:
+        terms = self._terms[..., :n_terms]
+        known = terms[where]
+        normal = known.T @ known + np.diag(self._penalties[:n_terms])
+        weights = np.linalg.solve(normal, known.T @ self.pixels[where])
+        # Light changes a ground's brightness. Its hue may drift, but only as a plane.
+        hue = self.pixels[where].mean(axis=0) + 10 * self._least_noise
+        along = np.outer(hue, hue) / (hue @ hue or 1)
+        plane = np.linalg.solve(normal[:3, :3], known[:, :3].T @ self.pixels[where])
+        return terms @ weights @ along + terms[..., :3] @ (plane - plane @ along)
+
+    def _grain(self, where: Array) -> float:
+        """Noise, from the smaller steps between neighbours: the larger ones may be edges."""
+        steps = np.concatenate([(self.pixels - np.roll(self.pixels, 1, k))[where] for k in (0, 1)])
+        return float(np.linalg.norm(np.quantile(np.abs(steps), 0.25, axis=0))) / _QUARTILE_STEP
+
+    def grow(self, seed: Array, step: int) -> Ground:
+        """Fit to the better half of the seed, then to whatever the fit explains.
+
+        Each round also takes in neighbours that no edge parts from the ground, which is how
+        the surface climbs shading but not objects.
+        """
+        distance = np.linalg.norm(self.pixels - np.median(self.pixels[seed], axis=0), axis=2)
+        for n_terms in (3, 3, 6):
+            inliers = seed & (distance <= np.median(distance[seed]))
+            distance = np.linalg.norm(self.pixels - self.fitted(inliers, n_terms), axis=2)
+        # Fixed from here on: noise that grew with the ground would let it swallow faint objects.
+        channels = self.pixels.shape[2]
+        tolerance = noise_reach(channels) * max(self._grain(inliers), self._least_noise)
+        rounds = []
+        for _ in range(_MOST_ROUNDS):
+            surface = self.fitted(inliers)
+            residuals = self.pixels - surface
+            distance = np.linalg.norm(residuals, axis=2)
+            explained, before = distance <= max(tolerance, distance.min()), inliers
+            noise = 1.3 * float(np.median(distance[explained]))
+            reach = explained.mean() * explained[self.border].mean()
+            density = reach / max(noise, self._least_noise) ** max(channels, 2)
+            rounds.append(Ground(surface, step, noise, density))
+            steps = ndimage.morphological_gradient(residuals, (3, 3, 1))
+            flat = np.linalg.norm(steps, axis=2) <= 2 * tolerance
+            inliers = explained | ndimage.binary_dilation(explained & flat, iterations=3, mask=flat)
+            if np.mean(inliers != before) < 0.0005:
+                break
+        return max(rounds, key=lambda each: each.plausibility)

@@ -1,0 +1,136 @@
+"""Finding the objects in a picture: whatever the ground does not explain, parted at its necks."""
+
+import numpy as np
+from scipy import ndimage
+
+from bayesight.errors import InputError, listing
+from bayesight.kernels.regions import flood_peaks
+from bayesight.objects.ground import GROUNDS, find_ground, noise_reach
+from bayesight.objects.measure import as_channels, measure_objects
+from bayesight.types import Array
+
+EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
+_BLUR = 0.8
+# An object stands this many times further from the ground than noise reaches, and has this
+# share of the contrast of the clearest ones.
+_CLEAR = 1.8
+_FAINTEST = 0.12
+# Shadows and halos have under this share of the contrast of what casts them.
+_SHADOW = 0.6
+# A neck narrower than this share of the thinner side, less the slack in pixels, is a join.
+_NECK, _NECK_SLACK = 0.87, 0.5
+# A part this much thinner than its neighbour is a limb of it.
+_LIMB = 0.3
+# A speck is under this many pixels, or is small beside both the objects and the picture.
+_SPECK_PIXELS = 10
+_SPECK_OF_OBJECT, _SPECK_OF_PICTURE = 0.04, 4e-4
+# A sliver's mean thickness, as a share of its length.
+_SLIVER = 0.08
+# The gap between three touching discs fills 0.7 of its ellipse; a square, 0.95.
+_GAP_ELLIPTICITY = 0.9
+
+
+def find_objects(
+    picture: Array, *, ground: str = "auto", split: bool = True, min_area: int | None = None
+) -> Array:
+    """A label image of a grey or RGB picture, with objects numbered from 1, top down.
+
+    `min_area`, in pixels, replaces the automatic size of a speck.
+    """
+    if ground not in GROUNDS:
+        raise InputError(f"Unknown ground {ground!r}. Choose from {listing(GROUNDS)}.")
+    contrast, lightness, noise = _contrast(as_channels(picture), ground)
+    mask, faintest = _foreground(contrast, noise)
+    mask &= ~_shadows(mask, contrast, lightness)
+    return objects_of_mask(_filled(mask, contrast, faintest), split=split, min_area=min_area)
+
+
+def objects_of_mask(mask: Array, *, split: bool = False, min_area: int | None = 1) -> Array:
+    """A label image of the connected regions of a mask. `min_area=None` drops specks."""
+    labels = _split(mask) if split else ndimage.label(mask, EIGHT_NEIGHBOURS)[0]
+    inside = labels[labels > 0]
+    areas = np.bincount(inside, minlength=1)
+    if min_area is None:
+        typical = np.median(areas[inside]) if len(inside) else 0
+        speck = min(_SPECK_OF_OBJECT * typical, _SPECK_OF_PICTURE * mask.size)
+        areas[_is_frame(labels, areas) & (areas < typical / 2)] = 0
+        min_area = max(_SPECK_PIXELS, speck)
+    first = np.zeros(len(areas), np.intp)
+    np.maximum.at(first, inside, np.arange(len(inside), 0, -1))
+    kept = np.flatnonzero(areas >= max(min_area, 1))
+    numbers = np.zeros(len(areas), np.int32)
+    numbers[kept[np.argsort(-first[kept])]] = np.arange(1, len(kept) + 1)
+    return numbers[labels]
+
+
+def _is_frame(labels: Array, areas: Array) -> Array:
+    """Slivers along the border: the edge of a tray or a scan."""
+    border = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
+    return areas < _SLIVER * np.bincount(border, minlength=len(areas)) ** 2
+
+
+def _contrast(channels: Array, ground: str) -> tuple[Array, Array, float]:
+    """Each pixel's distance in colour from the ground, its part along grey, and noise's reach."""
+    smooth = ndimage.gaussian_filter(channels.astype(np.float32), (_BLUR, _BLUR, 0))
+    found = find_ground(smooth, ground)
+    squares, lightness = np.zeros((2, *smooth.shape[:2]), np.float32)
+    for index in range(smooth.shape[2]):
+        difference = smooth[..., index] - found.channel(index, smooth.shape)
+        squares += difference**2
+        lightness += difference / smooth.shape[2] ** 0.5
+    # Rounding is the only noise of a flat or synthetic picture.
+    rounding = 0.5 if channels.dtype.kind in "iu" else 1e-5 * float(np.abs(smooth).max())
+    return np.sqrt(squares), lightness, noise_reach(smooth.shape[2]) * max(found.noise, rounding)
+
+
+def _foreground(contrast: Array, noise: float) -> tuple[Array, float]:
+    """Outlines lie where contrast is half its local peak, so faint and bold objects are alike."""
+    unexplained = contrast[contrast > _CLEAR * noise]
+    if not len(unexplained):
+        return np.zeros(contrast.shape, bool), np.inf
+    typical, clearest = np.quantile(unexplained[:: len(unexplained) // 10**5 + 1], [0.5, 0.9])
+    faintest = max(noise, _FAINTEST * clearest)
+    halfway = ndimage.maximum_filter(contrast, _reach(contrast)) / 2
+    mask = contrast > np.clip(halfway, faintest, max(typical / 2, faintest))
+    labels, count = ndimage.label(mask, EIGHT_NEIGHBOURS)
+    clear = np.bincount(labels[contrast > max(1.25 * faintest, _CLEAR * noise)], minlength=count + 1)
+    is_object = clear >= 0.25 * np.bincount(labels[mask], minlength=count + 1)
+    is_object[0] = False
+    return is_object[labels], faintest
+
+
+def _shadows(mask: Array, contrast: Array, lightness: Array) -> Array:
+    """Faint dark patches that adjoin bright objects or the border, or the other way round."""
+    sides = [mask & (sign * lightness > 0.9 * contrast) for sign in (1, -1)]
+    strengths = [np.quantile(contrast[side], 0.9) if side.any() else 0 for side in sides]
+    faint = sides[np.argmin(strengths)]
+    if not 0 < min(strengths) < _SHADOW * max(strengths):
+        return np.zeros_like(mask)
+    labels, count = ndimage.label(faint, EIGHT_NEIGHBOURS)
+    beside = ndimage.maximum_filter(mask & ~faint, _reach(mask), mode="constant", cval=1)
+    return (np.bincount(labels[beside & faint], minlength=count + 1) > 0)[labels]
+
+
+def _reach(plane: Array) -> int:
+    """A window that spans a blurred edge."""
+    return 2 * max(round(np.sqrt(plane.size) / 200), 4) + 1
+
+
+def _filled(mask: Array, contrast: Array, faintest: float) -> Array:
+    """Fill holes, but not the pointed gaps of ground that touching objects enclose."""
+    holes = ndimage.label(~mask)[0]
+    found = measure_objects(contrast < faintest, holes)
+    is_gap = (found["ellipticity"] < _GAP_ELLIPTICITY) & (found["intensity"] > 0.4)
+    is_ground = (found["border"] > 0) | (found["area"] > mask.size / 4)
+    return np.append(True, ~(is_gap & (found["area"] > _SPECK_PIXELS) | is_ground))[holes]
+
+
+def _split(mask: Array) -> Array:
+    if mask.all():
+        return mask.astype(np.int32)
+    depth = np.pad(ndimage.distance_transform_edt(mask).astype(np.float32), 1)
+    inside = np.flatnonzero(depth)
+    order = inside[np.argsort(-depth.ravel()[inside], kind="stable")]
+    labels = np.zeros(depth.shape, np.int32)
+    flood_peaks(depth.ravel(), order, depth.shape[1], _NECK, _NECK_SLACK, _LIMB, labels.ravel())
+    return labels[1:-1, 1:-1]
