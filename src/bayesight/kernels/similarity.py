@@ -1,0 +1,52 @@
+"""Samples against stored examples. Samples are float32 (features, a multiple of LANES)."""
+
+import numpy as np
+
+from bayesight.kernels.compile import kernel
+from bayesight.kernels.lanes import LANES, absolute, element, exp, load, log, minimum, splat, store
+from bayesight.types import Array
+
+
+@kernel
+def laplace_similarities(planes: Array, examples: Array, out: Array) -> None:
+    """out[example, sample] = exp(-city-block distance)."""
+    for start in range(0, planes.shape[1], LANES):
+        block = np.ascontiguousarray(planes[:, start : start + LANES])
+        for i in range(len(examples)):
+            distance = splat(0.0)
+            for j in range(len(block)):
+                distance = distance - absolute(load(block, j, 0) - element(examples, i, j))
+            store(out, i, start, exp(distance))
+
+
+@kernel
+def sum_neighbours(
+    planes: Array, examples: Array, owners: Array, powers: Array, skip_own: bool, out: Array
+) -> None:
+    """Add (1 + d² / (1 + nearest d²)) ** -power to out[power's index x classes + owner, sample].
+
+    With `skip_own`, sample i is example i and does not count itself.
+    """
+    squares = np.empty((len(examples), LANES), np.float32)
+    sums = np.empty((len(out), LANES), np.float32)
+    n_classes = len(out) // len(powers)
+    for start in range(0, planes.shape[1], LANES):
+        block = np.ascontiguousarray(planes[:, start : start + LANES])
+        nearest = splat(1e30)
+        for i in range(len(examples)):
+            square = splat(0.0)
+            for j in range(len(block)):
+                step = load(block, j, 0) - element(examples, i, j)
+                square = square + step * step
+            store(squares, i, 0, square)
+            if skip_own and start <= i < start + LANES:
+                squares[i, i - start] = 1e30
+            nearest = minimum(nearest, load(squares, i, 0))
+        narrowing = 1.0 / (nearest + 1.0)
+        sums[:] = 0
+        for i in range(len(examples)):
+            falloff = log(load(squares, i, 0) * narrowing + 1.0)
+            for p in range(len(powers)):
+                row = p * n_classes + owners[i]
+                store(sums, row, 0, load(sums, row, 0) + exp(falloff * -powers[p]))
+        out[:, start : start + LANES] = sums

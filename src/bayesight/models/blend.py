@@ -1,0 +1,143 @@
+"""Five models of the same classes, whose log likelihoods are added with learned weights.
+
+This module loads the compiler.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesight.models.covariance import (
+    degrees_of_freedom,
+    pooled_covariance,
+    shrink,
+    shrink_correlations,
+)
+from bayesight.models.gaussian import GaussianClasses
+from bayesight.models.missing import class_moments, fill_gaps, overall_moments
+from bayesight.models.priors import log_posteriors, posteriors
+from bayesight.models.scales import Scales
+from bayesight.models.similarity import KernelDensity, KernelDiscriminant
+from bayesight.types import Array
+
+MEMBERS = {
+    "linear": "linear discriminant",
+    "quadratic": "regularised quadratic discriminant",
+    "naive": "naive Bayes",
+    "kernel": "kernel discriminant",
+    "density": "kernel density",
+}
+# In scaled units, where every column has a variance of 1.
+_LEAST_VARIANCE = 1e-4
+_SHRINKAGE = 0.25
+# Evidence beyond this many nats grows only as its logarithm, so no member can veto the rest.
+_LINEAR_EVIDENCE = 8.0
+# A way of filling a row's gaps is tried if it has at least this chance.
+_LEAST_CHANCE = 1e-3
+_WEIGHT_PRIOR = 20.0
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    scales: Scales
+    linear: GaussianClasses
+    quadratic: GaussianClasses
+    naive: GaussianClasses
+    kernel: KernelDiscriminant
+    density: KernelDensity
+    weights: Array
+    """One for each of `MEMBERS`. Their sum sets the confidence, so it need not be 1."""
+
+    @classmethod
+    def fit(
+        cls, rows: Array, labels: Array, n_classes: int, levels: Sequence[int], examples: Array
+    ) -> Blend:
+        """Members of equal weight. The kernels keep the rows at the shuffled indices `examples`."""
+        scales = Scales.fit(rows, levels)
+        rows = scales.apply(rows)
+        kept = rows[examples]
+        if np.isnan(kept).any():  # filled without their labels, which would give those away
+            overall = overall_moments(kept)
+            kept = fill_gaps(kept, overall.mean, _invertible(overall.covariance, len(kept)))
+        return cls(
+            scales,
+            *_gaussians(rows, labels, n_classes),
+            KernelDiscriminant.fit(kept, labels[examples], n_classes),
+            KernelDensity.fit(kept, labels[examples], n_classes),
+            np.full(len(MEMBERS), 1 / len(MEMBERS)),
+        )
+
+    @property
+    def n_classes(self) -> int:
+        return self.linear.n_classes
+
+    def log_likelihood(self, rows: Array) -> Array:
+        """Up to a term that all classes share, shaped (samples, classes)."""
+        return np.tensordot(self.weights, self.opinions(rows), axes=1)
+
+    def opinions(self, rows: Array) -> Array:
+        """Each member's log likelihoods from the likeliest's: (members, samples, classes)."""
+        rows = self.scales.apply(rows)
+        scores = np.zeros((len(MEMBERS), len(rows), self.n_classes))
+        scores[:3] = [each.log_likelihood(rows) for each in (self.linear, self.quadratic, self.naive)]
+        gaps = np.isnan(rows).mean(axis=1)
+        whole, partial = gaps == 0, (gaps > 0) & (gaps < 1)
+        scores[3:, whole] = self._compared(rows[whole])
+        if partial.any():
+            scores[3:, partial] = self._marginalised(rows[partial], scores[0, partial])
+        behind = scores.max(axis=2, keepdims=True) - scores
+        return -_LINEAR_EVIDENCE * np.log1p(behind / _LINEAR_EVIDENCE)
+
+    def _compared(self, rows: Array) -> Array:
+        return np.array([self.kernel.log_likelihood(rows), self.density.log_likelihood(rows)])
+
+    def _marginalised(self, rows: Array, linear_scores: Array) -> Array:
+        """Fill the gaps as each class would, and average by how well it fits the rest."""
+        equal = np.ones(self.n_classes)
+        chances = posteriors(linear_scores, equal)
+        total = np.zeros((2, *chances.shape))
+        for k, mean in enumerate(self.linear.means):
+            if (tried := chances[:, k] > _LEAST_CHANCE).any():
+                filled = fill_gaps(rows[tried], mean, self.linear.covariances[k])
+                total[:, tried] += chances[tried, k, None] * posteriors(self._compared(filled), equal)
+        return np.log(total + 1e-300)
+
+
+def _invertible(covariance: Array, freedom: float) -> Array:
+    return shrink_correlations(covariance + _LEAST_VARIANCE * np.eye(len(covariance)), freedom)
+
+
+def _gaussians(
+    rows: Array, labels: Array, n_classes: int
+) -> tuple[GaussianClasses, GaussianClasses, GaussianClasses]:
+    """Unlike the named rules these keep redundant features, which stand in for missing ones."""
+    moments, size = class_moments(rows, labels, n_classes), rows.shape[1]
+    pooled = _invertible(pooled_covariance(moments), degrees_of_freedom(moments))
+    means = np.array([own.mean for own in moments])
+    full, diagonal = [], []
+    for own in moments:
+        full.append(shrink(own.covariance, pooled, max(_SHRINKAGE, (size + 1) / (size + own.count))))
+        diagonal.append(shrink(own.covariance, pooled, 3 / (2 + own.count)) * np.eye(size))
+    return (
+        GaussianClasses.single(means, np.array([pooled] * n_classes)),
+        GaussianClasses.single(means, np.array(full)),
+        GaussianClasses.single(means, np.array(diagonal)),
+    )
+
+
+def fit_weights(opinions: Array, labels: Array, priors: Array) -> Array:
+    """The weights that make held-out `opinions` likeliest, under a prior that they are equal."""
+    from scipy.optimize import minimize  # slow to import, and only training needs it
+
+    equal, truth = np.full(len(opinions), 1 / len(opinions)), np.eye(len(priors))[labels]
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        logs = log_posteriors(np.tensordot(weights, opinions, axes=1), priors)
+        slope = np.tensordot(opinions, np.exp(logs) - truth, axes=2)
+        away = weights - equal
+        return _WEIGHT_PRIOR * away @ away - np.sum(logs * truth), slope + 2 * _WEIGHT_PRIOR * away
+
+    return minimize(loss, equal, jac=True, bounds=[(0, None)] * len(equal)).x

@@ -1,0 +1,171 @@
+"""Class models that compare a sample with stored examples, in a space learned from the labels.
+
+Rows are complete and on comparable scales. Log likelihoods are known up to a term that all the
+classes share, which no posterior depends on. This module loads the compiler.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesight.kernels.lanes import LANES
+from bayesight.kernels.similarity import laplace_similarities, sum_neighbours
+from bayesight.models.covariance import pooled_covariance
+from bayesight.models.missing import class_moments
+from bayesight.models.priors import posteriors
+from bayesight.types import Array
+
+# The space and the smoothing are learned from the first rows, so rows must come shuffled.
+_TRIAL_ROWS = 1000
+# A kernel system takes cubic time, so more rows are split into parts whose answers are averaged.
+_PART_ROWS = 5000
+_RIDGES = (0.01, 0.1, 1.0)
+_POWERS = (2.0, 4.0, 8.0, 14.0)
+_RELEVANCE_RIDGE = 0.05
+# No direction is weighted below this share of the mean, in squared length.
+_LEAST_RELEVANCE = 0.01
+_CHUNK = 256
+
+
+@dataclass(frozen=True, eq=False)
+class KernelDiscriminant:
+    """LDA in the space of a row's similarities to the examples (kernel Fisher analysis)."""
+
+    weights: Array
+    """(features,): how much a step in each counts towards the distance."""
+    examples: Array
+    """(examples, features), already weighted, float32."""
+    slopes: Array
+    """(examples, classes)"""
+    intercepts: Array
+
+    @classmethod
+    def fit(cls, rows: Array, labels: Array, n_classes: int) -> KernelDiscriminant:
+        targets = _targets(labels, n_classes)
+        trial = rows[:_TRIAL_ROWS], targets[:_TRIAL_ROWS]
+        weights = np.ones(rows.shape[1])
+        for _ in range(2):
+            gradients = _gradients(trial[0] * weights, trial[1]) * weights
+            weights = _relevant(np.sum(gradients**2, axis=0))
+        weights /= np.abs(trial[0][:200, None] - trial[0][:200]).mean(axis=(0, 1)) @ weights or 1
+        examples = np.ascontiguousarray(rows * weights, np.float32)
+        ridge = min(_RIDGES, key=lambda r: np.sum(_regress(examples[:_TRIAL_ROWS], trial[1], r)[1] ** 2))
+        parts = np.array_split(np.arange(len(rows)), -(-len(rows) // _PART_ROWS))
+        solved = [_regress(examples[part], targets[part], ridge) for part in parts]
+        coefficients, residuals = map(np.vstack, zip(*solved, strict=True))
+        # Each row's scores as they would be without it: there the classes overlap as new rows do.
+        moments = class_moments(targets - residuals, labels, n_classes)
+        means = np.array([own.mean for own in moments])
+        pull = np.linalg.solve(pooled_covariance(moments) + 1e-4 * np.eye(n_classes), means.T)
+        slopes = (coefficients @ pull / len(parts)).astype(np.float32)
+        return cls(weights, examples, slopes, -np.sum(means * pull.T, axis=1) / 2)
+
+    def log_likelihood(self, rows: Array) -> Array:
+        out, slopes = np.empty((len(rows), len(self.intercepts))), self.slopes
+        for start in range(0, len(rows), _CHUNK):
+            chunk = slice(start, start + _CHUNK)
+            out[chunk] = _similarities(self.examples, rows[chunk] * self.weights).T @ slopes
+        return out + self.intercepts
+
+
+@dataclass(frozen=True, eq=False)
+class KernelDensity:
+    """Parzen's estimate with a long-tailed kernel, as wide as the nearest example is far."""
+
+    metric: Array
+    """(features, features): rows are multiplied by it."""
+    examples: Array
+    """(examples, features), already multiplied, float32."""
+    owners: Array
+    power: Array
+    """(1,): how fast the kernel falls off."""
+
+    @classmethod
+    def fit(cls, rows: Array, labels: Array, n_classes: int) -> KernelDensity:
+        trial = rows[:_TRIAL_ROWS]
+        gradients = _gradients(trial, _targets(labels, n_classes)[:_TRIAL_ROWS])
+        values, vectors = np.linalg.eigh(gradients.T @ gradients)
+        metric = vectors * _relevant(values.clip(min=0))
+        # In units of the narrowest kernel: a third of the usual distance to a fourth neighbour.
+        fourth = np.sort(_distances(trial @ metric), axis=1)[:, min(4, len(trial) - 1)]
+        metric /= np.sqrt(0.1 * (np.median(fourth) ** 2 + 1e-3))
+        examples, owners = np.ascontiguousarray(rows @ metric, np.float32), labels.astype(np.int64)
+        tried, shares = examples[: 2 * _TRIAL_ROWS], np.bincount(labels) / len(labels)
+        scores = _densities(tried, examples, owners, np.array(_POWERS), skip_own=True)
+        truth = np.eye(n_classes)[labels[: len(tried)]]
+        losses = np.sum((posteriors(scores, shares) - truth) ** 2, axis=(1, 2))
+        return cls(metric, examples, owners, np.array([_POWERS[losses.round(3).argmin()]]))
+
+    def log_likelihood(self, rows: Array) -> Array:
+        return _densities(rows @ self.metric, self.examples, self.owners, self.power)[0]
+
+
+def _planes(rows: Array) -> Array:
+    planes = np.zeros((rows.shape[1], -(-len(rows) // LANES) * LANES), np.float32)
+    planes[:, : len(rows)] = rows.T
+    return planes
+
+
+def _similarities(examples: Array, rows: Array) -> Array:
+    planes = _planes(rows)
+    out = np.empty((len(examples), planes.shape[1]), np.float32)
+    laplace_similarities(planes, examples, out)
+    return out[:, : len(rows)]
+
+
+def _densities(
+    rows: Array, examples: Array, owners: Array, powers: Array, skip_own: bool = False
+) -> Array:
+    """Log densities shaped (powers, samples, classes)."""
+    planes, counts = _planes(rows), np.bincount(owners)
+    sums = np.empty((len(powers) * len(counts), planes.shape[1]), np.float32)
+    sum_neighbours(planes, examples, owners, powers.astype(np.float32), skip_own, sums)
+    sums = sums.reshape(len(powers), len(counts), -1)[..., : len(rows)]
+    return np.log(sums.transpose(0, 2, 1) / counts + 1e-35)
+
+
+def _targets(labels: Array, n_classes: int) -> Array:
+    indicators = np.eye(n_classes)[labels]
+    return indicators - indicators.mean(axis=0)
+
+
+def _regress(examples: Array, targets: Array, ridge: float) -> tuple[Array, Array]:
+    """Kernel ridge regression: its coefficients, and its leave-one-out residuals."""
+    from scipy.linalg import lapack  # slow to import, and only training needs it
+
+    system = _similarities(examples, examples).astype(np.float64).T
+    system[np.diag_indices(len(system))] += ridge
+    factor = lapack.dpotrf(system, lower=True, overwrite_a=True)[0]
+    inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+    coefficients = inverse.T @ (inverse @ targets)
+    return coefficients, coefficients / np.einsum("ij,ij->j", inverse, inverse)[:, None]
+
+
+def _distances(rows: Array) -> Array:
+    lengths = np.sum(rows**2, axis=1)
+    return np.sqrt(np.maximum(lengths[:, None] + lengths - 2 * rows @ rows.T, 0))
+
+
+def _gradients(rows: Array, targets: Array) -> Array:
+    """The slopes of a smooth fit to the classes, at every row and for every class.
+
+    They point where the class changes, so their mean outer product is a metric that ignores
+    whatever else varies.
+    """
+    from scipy.linalg import cho_factor, cho_solve
+
+    distances = _distances(rows)
+    width = 2 * distances.mean() or 1
+    similarities = np.exp(distances / -width)
+    system = similarities + _RELEVANCE_RIDGE * np.eye(len(rows))
+    coefficients = cho_solve(cho_factor(system, overwrite_a=True), targets)
+    pulls = similarities / np.where(distances > 1e-4 * width, distances, np.inf)
+    return np.vstack(
+        [pulls @ (own[:, None] * rows) - (pulls @ own)[:, None] * rows for own in coefficients.T]
+    )
+
+
+def _relevant(squares: Array) -> Array:
+    return np.sqrt(squares / (squares.mean() or 1) + _LEAST_RELEVANCE)
