@@ -9,7 +9,9 @@ __version__ = "0.1.0"
 _SUBPACKAGES = (
     "evaluate",
     "models",
+    "objects",
     "pixels",
+    "tables",
 )
 _EXPORTS = {
     "BayesightError": "errors",

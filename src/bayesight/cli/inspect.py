@@ -14,6 +14,8 @@ from bayesight.errors import ModelFileError
 # For each kind of model file, the class with `load(path)` and `describe()`.
 KINDS = {
     "pixels": "bayesight.pixels:PixelModel",
+    "table": "bayesight.tables:TableModel",
+    "objects": "bayesight.objects:ObjectModel",
 }
 _MOST_COLUMNS = 16
 

@@ -16,6 +16,8 @@ from bayesight.errors import BayesightError, BayesightWarning
 COMMANDS: list[str] = [
     "demo",
     "pixels",
+    "table",
+    "objects",
     "evaluate",
     "inspect",
 ]

@@ -12,7 +12,7 @@ _NUMERIC_GAPS = GAPS | {"none", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}"}
 
 def _number_pattern(point: str, grouping: str) -> re.Pattern[str]:
     whole = rf"(?:[1-9]\d{{0,2}}(?:[{grouping} ']\d{{3}})+|\d+)"
-    return re.compile(rf"[+-]?(?:{whole}(?:[{point}]\d*)?|[{point}]\d+)(?:e[+-]?\d+)?")
+    return re.compile(rf"[+-]?(?:{whole}(?:[{point}]\d*)?|[{point}]\d+)(?:e[+-]?\d+| ?%)?")
 
 
 # By decimal mark. Where it is unknown, a comma could mean either thing, so it is refused.
@@ -53,7 +53,8 @@ def number_text(cell: str, decimal: str | None) -> str:
         return "nan"
     if not _NUMBERS[decimal].fullmatch(text):
         raise ValueError(cell)
-    return re.sub(r"[ '.]" if decimal == "," else r"[ ',]", "", text).replace(",", ".")
+    ungrouped = re.sub(r"[ '.]" if decimal == "," else r"[ ',]", "", text)
+    return ungrouped.replace(",", ".").replace("%", "e-2")
 
 
 def as_text(value: Any) -> str:

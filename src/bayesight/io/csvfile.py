@@ -16,11 +16,17 @@ _FORMULA = re.compile(r"\s*(?:[=@]|[+-](?!(?:[\d.,]+(?:[eE][+-]?\d+)?%?|[+-]*|in
 # Searching a whole column at once spares most columns the test of each cell.
 _SUSPECT = re.compile(r"\0\s*(?:[=@]|[+-](?![\d.]+\0))")
 _DIGITS = "{:.7g}".format
+_MANY_DIGITS = "{:.13g}".format
 
 
 def inert(text: str) -> str:
     """Text that begins like a formula gets the apostrophe that spreadsheets take for "text"."""
     return f"'{text}" if _FORMULA.match(text) else text
+
+
+def precise(column: Array) -> list[str]:
+    """Cells for numbers whose small differences matter, which seven digits would lose."""
+    return list(map(_MANY_DIGITS, column.tolist()))
 
 
 def _cell(value: Any) -> str:

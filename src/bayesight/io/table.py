@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -34,10 +35,14 @@ class Table:
     @classmethod
     def of_frame(cls, frame: Any, source: str = "the table") -> Table:
         """From a pandas frame, or any mapping of names to columns. Rows count from 0."""
+        if not hasattr(frame, "items"):
+            raise InputError(
+                f"A table is a path, a frame or a mapping, not {type(frame).__name__}."
+            )
         pairs = [(tidy(str(name)), _column(values)) for name, values in frame.items()]
         lengths = {len(column) for _, column in pairs}
-        if len(lengths) != 1:
-            raise InputError(f"{source} must have columns, all of one length.")
+        if len(lengths) != 1 or lengths == {0}:
+            raise InputError(f"{source} must have rows, and columns that are all of one length.")
         names, columns = zip(*pairs, strict=True)
         return cls(source, names, columns, np.arange(lengths.pop()))
 
@@ -107,6 +112,23 @@ class Table:
                 "State the decimal mark: --decimal comma or --decimal point."
             )
         return f"{self.where(name, row)}, but the table's decimal mark is {self.decimal!r}."
+
+    def copied(self, name: str) -> Array | list[str]:
+        """A column for a comma-separated output: as it is, but with points for decimal commas."""
+        column = self.column(name)
+        if column.dtype != object:
+            return self.texts(name)
+        if self.decimal == ",":
+            with contextlib.suppress(InputError):
+                return (
+                    list(map(as_text, self.numbers(name).tolist()))
+                    if self._marked(name)
+                    else column
+                )
+        return column
+
+    def _marked(self, name: str) -> bool:
+        return bool(re.search("[.,]", "".join(self.column(name))))
 
     def where(self, name: str, row: int) -> str:
         """A cell's place and content, to start a message."""

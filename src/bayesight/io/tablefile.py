@@ -3,10 +3,12 @@
 import csv
 import itertools
 import logging
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +26,8 @@ _SEPARATORS = "\t;|,"
 
 _log = logging.getLogger("bayesight")
 _Row = tuple[int, list[str]]
+TableSource = Any
+"""A path, a `TableFile`, a `Table`, a pandas frame, or a mapping of names to columns."""
 
 
 @dataclass(frozen=True)
@@ -124,6 +128,30 @@ class TableFile:
     def _workbook_text(self, value: object) -> str:
         text = as_text(value)
         return text.replace(".", self.decimal or ".") if isinstance(value, float) else text
+
+
+def source_path(source: TableSource) -> PathLike | None:
+    """The file behind a table, which outputs must not replace."""
+    path = source.path if isinstance(source, TableFile) else source
+    return path if isinstance(path, str | os.PathLike) else None
+
+
+def table_batches(source: TableSource) -> Iterator[Table]:
+    if isinstance(source, str | os.PathLike):
+        source = TableFile(source)
+    if isinstance(source, TableFile):
+        return source.batches()
+    table = as_table(source)
+    step = BATCH_CELLS // len(table.names) + 1
+    return (table.take(slice(start, start + step)) for start in range(0, len(table), step))
+
+
+def as_table(source: TableSource) -> Table:
+    if isinstance(source, str | os.PathLike):
+        source = TableFile(source)
+    if isinstance(source, TableFile):
+        return source.read()
+    return source if isinstance(source, Table) else Table.of_frame(source)
 
 
 def _agreement(lines: Iterable[str], separator: str) -> int:

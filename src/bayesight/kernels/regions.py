@@ -48,7 +48,11 @@ def sum_regions(labels: Array, grey: Array, colour: Array, boxes: Array, sums: A
             k = label - 1
             if not started[k]:
                 started[k], sums[k, GREY_ORIGIN] = True, grey[y, x]
-            u, v, g = float(x - boxes[k, 1]), float(y - boxes[k, 0]), grey[y, x] - sums[k, GREY_ORIGIN]
+            u, v, g = (
+                float(x - boxes[k, 1]),
+                float(y - boxes[k, 0]),
+                grey[y, x] - sums[k, GREY_ORIGIN],
+            )
             moments = (u, v, u * u, u * v, v * v, u * u * u, u * u * v, u * v * v, v * v * v)
             shades = (g, g * g, g * g * g, g * u, g * v, g * u * u, g * u * v, g * v * v)
             for j in range(len(moments)):
@@ -119,7 +123,9 @@ def measure_hulls(labels: Array, boxes: Array, starts: Array, areas: Array, span
             twice_area += hull[a, 0] * hull[b, 1] - hull[b, 0] * hull[a, 1]
             on_edges += np.gcd(hull[a, 0] - hull[b, 0], hull[a, 1] - hull[b, 1])
             for b in range(a):
-                longest = max(longest, (hull[a, 0] - hull[b, 0]) ** 2 + (hull[a, 1] - hull[b, 1]) ** 2)
+                longest = max(
+                    longest, (hull[a, 0] - hull[b, 0]) ** 2 + (hull[a, 1] - hull[b, 1]) ** 2
+                )
         areas[k] = (abs(twice_area) + on_edges) / 2 + 1  # Pick's theorem
         spans[k] = np.sqrt(longest) + 1
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -82,7 +83,9 @@ class Blend:
         """Each member's log likelihoods from the likeliest's: (members, samples, classes)."""
         rows = self.scales.apply(rows)
         scores = np.zeros((len(MEMBERS), len(rows), self.n_classes))
-        scores[:3] = [each.log_likelihood(rows) for each in (self.linear, self.quadratic, self.naive)]
+        scores[:3] = [
+            each.log_likelihood(rows) for each in (self.linear, self.quadratic, self.naive)
+        ]
         gaps = np.isnan(rows).mean(axis=1)
         whole, partial = gaps == 0, (gaps > 0) & (gaps < 1)
         scores[3:, whole] = self._compared(rows[whole])
@@ -90,6 +93,15 @@ class Blend:
             scores[3:, partial] = self._marginalised(rows[partial], scores[0, partial])
         behind = scores.max(axis=2, keepdims=True) - scores
         return -_LINEAR_EVIDENCE * np.log1p(behind / _LINEAR_EVIDENCE)
+
+    def describe(self, columns: Sequence[str]) -> dict[str, Any]:
+        """The members' weights, and each column's share of the kernel discriminant's distance."""
+        relevance = np.bincount(self.scales.sources, self.kernel.weights, len(columns))
+        return {
+            "weights": dict(zip(MEMBERS.values(), self.weights.tolist(), strict=True)),
+            "examples": len(self.kernel.examples),
+            "relevance": dict(zip(columns, (relevance / relevance.sum()).tolist(), strict=True)),
+        }
 
     def _compared(self, rows: Array) -> Array:
         return np.array([self.kernel.log_likelihood(rows), self.density.log_likelihood(rows)])
@@ -102,7 +114,9 @@ class Blend:
         for k, mean in enumerate(self.linear.means):
             if (tried := chances[:, k] > _LEAST_CHANCE).any():
                 filled = fill_gaps(rows[tried], mean, self.linear.covariances[k])
-                total[:, tried] += chances[tried, k, None] * posteriors(self._compared(filled), equal)
+                total[:, tried] += chances[tried, k, None] * posteriors(
+                    self._compared(filled), equal
+                )
         return np.log(total + 1e-300)
 
 
@@ -119,7 +133,9 @@ def _gaussians(
     means = np.array([own.mean for own in moments])
     full, diagonal = [], []
     for own in moments:
-        full.append(shrink(own.covariance, pooled, max(_SHRINKAGE, (size + 1) / (size + own.count))))
+        full.append(
+            shrink(own.covariance, pooled, max(_SHRINKAGE, (size + 1) / (size + own.count)))
+        )
         diagonal.append(shrink(own.covariance, pooled, 3 / (2 + own.count)) * np.eye(size))
     return (
         GaussianClasses.single(means, np.array([pooled] * n_classes)),

@@ -98,7 +98,9 @@ class Discriminant:
     def values(self, rows: Array) -> Array:
         """μ C⁻¹ xᵀ - μ C⁻¹ μᵀ / 2 + ln p for each class, from the features that each row has."""
         means, covariances = self.classes.means, self.classes.covariances
-        origin = GaussianClasses.single(np.zeros_like(means[:1]), covariances[:1], self.classes.used)
+        origin = GaussianClasses.single(
+            np.zeros_like(means[:1]), covariances[:1], self.classes.used
+        )
         shared = origin.log_likelihood(rows)
         return self.classes.log_likelihood(rows) - shared + log_priors(self.priors)
 

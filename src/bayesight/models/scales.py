@@ -63,7 +63,9 @@ class Scales:
                 beyond = (values - values.clip(knots[0], knots[-1])) * self.slopes[j]
             out[:, j] = np.interp(values, knots, heights) + beyond.clip(-_FARTHEST, _FARTHEST)
         codes = out[:, len(self.knots) :]
-        codes[:] = np.where(np.isnan(codes), np.nan, _LEVEL_HEIGHT * (codes == self.indicators[:, 1]))
+        codes[:] = np.where(
+            np.isnan(codes), np.nan, _LEVEL_HEIGHT * (codes == self.indicators[:, 1])
+        )
         return out
 
 

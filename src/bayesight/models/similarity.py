@@ -51,7 +51,9 @@ class KernelDiscriminant:
             weights = _relevant(np.sum(gradients**2, axis=0))
         weights /= np.abs(trial[0][:200, None] - trial[0][:200]).mean(axis=(0, 1)) @ weights or 1
         examples = np.ascontiguousarray(rows * weights, np.float32)
-        ridge = min(_RIDGES, key=lambda r: np.sum(_regress(examples[:_TRIAL_ROWS], trial[1], r)[1] ** 2))
+        ridge = min(
+            _RIDGES, key=lambda r: np.sum(_regress(examples[:_TRIAL_ROWS], trial[1], r)[1] ** 2)
+        )
         parts = np.array_split(np.arange(len(rows)), -(-len(rows) // _PART_ROWS))
         solved = [_regress(examples[part], targets[part], ridge) for part in parts]
         coefficients, residuals = map(np.vstack, zip(*solved, strict=True))

@@ -75,8 +75,10 @@ class _Survey:
         self.border = np.ones(pixels.shape[:2], bool)
         self.border[1:-1, 1:-1] = False
         self._least_noise = _LEAST_NOISE * float(np.linalg.norm(np.ptp(pixels, axis=(0, 1)))) or 1
-        y, x = np.meshgrid(*(np.linspace(0, 1, n) for n in self.border.shape), indexing="ij")
-        waves = [(i, j) for i in range(_WAVES) for j in range(_WAVES) if 0 < np.hypot(i, j) < _WAVES]
+        y, x = np.mgrid[0 : 1 : len(pixels) * 1j, 0 : 1 : pixels.shape[1] * 1j]
+        waves = [
+            (i, j) for i in range(_WAVES) for j in range(_WAVES) if 0 < np.hypot(i, j) < _WAVES
+        ]
         cosines = [np.cos(np.pi * i * y) * np.cos(np.pi * j * x) for i, j in waves]
         self._terms = np.stack([np.ones(x.shape), x, y, x * x, x * y, y * y, *cosines], axis=2)
         bending = [_STIFFNESS * x.size * (i * i + j * j) ** 2 for i, j in waves]

@@ -6,7 +6,7 @@ from scipy import ndimage
 from bayesight.errors import InputError, listing
 from bayesight.kernels.regions import flood_peaks
 from bayesight.objects.ground import GROUNDS, find_ground, noise_reach
-from bayesight.objects.measure import as_channels, measure_objects
+from bayesight.objects.measurement import as_channels, measure_objects
 from bayesight.types import Array
 
 EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
@@ -54,7 +54,7 @@ def objects_of_mask(mask: Array, *, split: bool = False, min_area: int | None = 
         typical = np.median(areas[inside]) if len(inside) else 0
         speck = min(_SPECK_OF_OBJECT * typical, _SPECK_OF_PICTURE * mask.size)
         areas[_is_frame(labels, areas) & (areas < typical / 2)] = 0
-        min_area = max(_SPECK_PIXELS, speck)
+        min_area = max(_SPECK_PIXELS, int(speck))
     first = np.zeros(len(areas), np.intp)
     np.maximum.at(first, inside, np.arange(len(inside), 0, -1))
     kept = np.flatnonzero(areas >= max(min_area, 1))
@@ -93,7 +93,9 @@ def _foreground(contrast: Array, noise: float) -> tuple[Array, float]:
     halfway = ndimage.maximum_filter(contrast, _reach(contrast)) / 2
     mask = contrast > np.clip(halfway, faintest, max(typical / 2, faintest))
     labels, count = ndimage.label(mask, EIGHT_NEIGHBOURS)
-    clear = np.bincount(labels[contrast > max(1.25 * faintest, _CLEAR * noise)], minlength=count + 1)
+    clear = np.bincount(
+        labels[contrast > max(1.25 * faintest, _CLEAR * noise)], minlength=count + 1
+    )
     is_object = clear >= 0.25 * np.bincount(labels[mask], minlength=count + 1)
     is_object[0] = False
     return is_object[labels], faintest

@@ -57,7 +57,9 @@ class LabelledRows:
         return replace(self.naming, features=self.naming.features[: self.numbers.shape[1]])
 
     def take(self, which: Array) -> LabelledRows:
-        return replace(self, rows=self.rows[which], labels=self.labels[which], folds=self.folds[which])
+        return replace(
+            self, rows=self.rows[which], labels=self.labels[which], folds=self.folds[which]
+        )
 
     def sample(self, most: int) -> Array:
         """Shuffled indices of about `most` rows, in which no class is left with only a few."""
@@ -77,11 +79,16 @@ class Learned:
     repairs: tuple[str, ...] = ()
 
 
-def learn(data: LabelledRows, method: str, progress: Progress = silent) -> Learned:
+def learn(
+    data: LabelledRows, method: str, components: int | None = None, progress: Progress = silent
+) -> Learned:
+    """`components` is how many Gaussians each class of a "mixture" gets; by default BIC says."""
     if method not in METHODS:
         raise InputError(f"Unknown method {method!r}. Choose from {listing(METHODS)}.")
+    if components and method != "mixture":
+        raise InputError("--components applies only to --method mixture.")
     if method != "auto":
-        return _learn_named(data, method)
+        return _learn_named(data, method, components)
     if data.rows.shape[1] == 1 and not data.levels:
         return _best([_learn_named(data, each) for each in _FOR_ONE_NUMBER], data)
     return _learn_blend(data, progress)
@@ -96,16 +103,16 @@ def _best(candidates: list[Learned], data: LabelledRows) -> Learned:
     return candidates[np.argmax(excess.mean(axis=1) <= excess.std(axis=1) / len(truth) ** 0.5)]
 
 
-def _learn_named(data: LabelledRows, method: str) -> Learned:
+def _learn_named(data: LabelledRows, method: str, components: int | None = None) -> Learned:
     shrinkage = 0.0
     if method == "rda" and data.numbers.size:
         shares = data.counts / len(data.labels)
         shrinkage = try_rule(data.numbers, data.labels, data.folds, method, shares).shrinkage
-    classes, repairs = _fit_named(data, method, shrinkage)
+    classes, repairs = _fit_named(data, method, shrinkage, components)
 
     def predict(training: Array, held_out: Array) -> Array:
         try:
-            model = _fit_named(data.take(training), method, shrinkage)[0]
+            model = _fit_named(data.take(training), method, shrinkage, components)[0]
         except InputError:  # what is left of the data is constant
             return np.array(np.nan)
         return model.log_likelihood(data.rows[held_out])
@@ -114,7 +121,7 @@ def _learn_named(data: LabelledRows, method: str) -> Learned:
 
 
 def _fit_named(
-    data: LabelledRows, method: str, shrinkage: float
+    data: LabelledRows, method: str, shrinkage: float, components: int | None
 ) -> tuple[MixedClasses, tuple[str, ...]]:
     numbers, labels, count = data.numbers, data.labels, len(data.counts)
     columns = zip(data.rows.T[numbers.shape[1] :], data.levels, strict=True)
@@ -126,7 +133,7 @@ def _fit_named(
     if method == "mixture":
         from bayesight.models.class_mixtures import fit_class_mixtures  # loads the compiler
 
-        fit = fit_class_mixtures(numbers, labels, count, naming=data.number_naming)
+        fit = fit_class_mixtures(numbers, labels, count, components, naming=data.number_naming)
     else:
         fit = fit_rule(class_moments(numbers, labels, count), method, shrinkage, data.number_naming)
     return MixedClasses(fit.classes, categories), fit.repairs
@@ -147,7 +154,9 @@ def _learn_blend(data: LabelledRows, progress: Progress) -> Learned:
     trial = data.take(np.sort(data.sample(2 * MOST_EXAMPLES)))
     for fold in tracked(np.unique(folds), "Cross-validating", len(np.unique(folds)), progress):
         part = trial.take(_with_every_class(trial, trial.folds != fold))
-        opinions[:, folds == fold] = fit(part, TRIAL_EXAMPLES).opinions(data.rows[checked[folds == fold]])
+        opinions[:, folds == fold] = fit(part, TRIAL_EXAMPLES).opinions(
+            data.rows[checked[folds == fold]]
+        )
     held_out = np.full((len(data.labels), count), np.nan)
     for others, own in splits(folds):  # weights too must not have seen the rows that they judge
         weights = fit_weights(opinions[:, others], labels[others], shares)

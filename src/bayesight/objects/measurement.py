@@ -108,10 +108,14 @@ def measure_objects(picture: Array, labels: Array, pixel_size: float = 1.0) -> M
     return rescaled({**fixed, **{name: columns[name] for name in FEATURES}}, pixel_size)
 
 
-def rescaled(measurements: Mapping[str, Array], pixel_size: float) -> Measurements:
-    """Measurements made in pixels, with their sizes in the units of `pixel_size`."""
+def check_pixel_size(pixel_size: float) -> None:
     if not 0 < pixel_size < np.inf:
         raise InputError(f"The pixel size must be a positive number, not {pixel_size}.")
+
+
+def rescaled(measurements: Mapping[str, Array], pixel_size: float) -> Measurements:
+    """Measurements made in pixels, with their sizes in the units of `pixel_size`."""
+    check_pixel_size(pixel_size)
     sizes = () if pixel_size == 1 else GROUPS["size"]
     scaled = {name: measurements[name] * pixel_size ** (1 + (name == "area")) for name in sizes}
     return {**measurements, **scaled}
@@ -121,7 +125,9 @@ def _grey_and_colour(channels: Array) -> tuple[Array, Array]:
     """In so few dtypes that the kernel is compiled once or twice."""
     if channels.shape[2] == 1:
         return np.array(channels[..., 0], np.float32, order="C"), np.empty((0, 0, 0), np.uint8)
-    colour = np.require(channels, np.uint8 if channels.dtype == np.uint8 else np.float32, ["C", "W"])
+    colour = np.require(
+        channels, np.uint8 if channels.dtype == np.uint8 else np.float32, ["C", "W"]
+    )
     return (colour[..., 0].astype(np.float32) + colour[..., 1] + colour[..., 2]) / 3, colour
 
 
@@ -140,8 +146,18 @@ def _axes(m: Array, count: Array) -> Measurements:
     angle = np.arctan2(2 * xy, xx - yy) / 2
     c, s = np.cos(angle), np.sin(angle)
     # Third moments in the ellipse's own axes: u along it and v across.
-    uvv = c * s * s * xxx + s * (s * s - 2 * c * c) * xxy + c * (c * c - 2 * s * s) * xyy + s * c * c * yyy
-    uuv = -s * c * c * xxx + c * (c * c - 2 * s * s) * xxy + s * (2 * c * c - s * s) * xyy + c * s * s * yyy
+    uvv = (
+        c * s * s * xxx
+        + s * (s * s - 2 * c * c) * xxy
+        + c * (c * c - 2 * s * s) * xyy
+        + s * c * c * yyy
+    )
+    uuv = (
+        -s * c * c * xxx
+        + c * (c * c - 2 * s * s) * xxy
+        + s * (2 * c * c - s * s) * xyy
+        + c * s * s * yyy
+    )
     long, short = np.sqrt(along + _PIXEL_VARIANCE), np.sqrt(across + _PIXEL_VARIANCE)
     return {
         "angle": -np.degrees(angle) % 180,

@@ -1,0 +1,255 @@
+"""`bayesight table`."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bayesight.cli import options, rows
+from bayesight.cli.console import print_json, print_table, progress_bar
+from bayesight.io.atomic import check_outputs
+
+if TYPE_CHECKING:
+    from bayesight.tables import TableFile
+
+_reading = options.stacked(
+    click.argument("table", type=options.EXISTING_FILE),
+    click.option("--sheet", metavar="NAME", help="A workbook's sheet.  [default: the first]"),
+    click.option(
+        "--decimal",
+        type=click.Choice(["point", "comma"], case_sensitive=False),
+        help="The decimal mark, for a table whose numbers do not show it.",
+    ),
+    click.option("--encoding", metavar="NAME", help="Such as cp1252 or utf-16.  [default: utf-8]"),
+)
+_columns = options.stacked(
+    click.option("--ignore", multiple=True, metavar="COLUMN", help="Do not learn from these."),
+    click.option("--use", multiple=True, metavar="COLUMN", help="Learn from these only."),
+)
+
+
+def _table(command: Callable[..., None]) -> Callable[..., None]:
+    """TABLE and the options for reading it, passed to the command as `table`."""
+
+    @_reading
+    @functools.wraps(command)
+    def with_table(table: Path, sheet: str, decimal: str, encoding: str, **others: Any) -> None:
+        from bayesight.io.tablefile import TableFile
+
+        mark = {"point": ".", "comma": ","}.get(decimal)
+        command(table=TableFile(table, sheet, mark, encoding or "utf-8-sig"), **others)
+
+    return with_table
+
+
+@click.group("table")
+def command() -> None:
+    """Classify, project and cluster rows of CSV, TSV or xlsx."""
+
+
+@command.command()
+@_table
+@click.option("--label", required=True, metavar="COLUMN", help="The column of classes.")
+@_columns
+@click.option("--categorical", multiple=True, metavar="COLUMN", help="Numbers that are only codes.")
+@click.option(
+    "--group", metavar="COLUMN", help="Rows that belong together, and are held out together."
+)
+@options.method
+@options.components
+@options.priors
+@options.output("The model file to write.")
+@rows.finishing
+def train(
+    table: TableFile,
+    output: Path,
+    report: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Learn classes from labelled rows, and save the model.
+
+    \b
+    bayesight table train beans.csv --label variety -o beans.model --report beans.html
+    """
+    from bayesight import tables
+
+    check_outputs([output, report], [table.path], overwrite)
+    with progress_bar() as progress:
+        model = tables.train(table, progress=progress, **settings)
+    model.save(output, overwrite)
+    if report:
+        from bayesight.report.tables import training_report
+
+        training_report(model).write(report, overwrite)
+    if as_json:
+        print_json({"model": str(output), **rows.training_facts(model)})
+    else:
+        rows.print_training(model, "rows")
+        rows.print_written(output, report)
+
+
+@command.command()
+@_table
+@rows.model
+@options.output("The CSV to write: the table, then predicted, confidence and p_<class>.")
+@rows.deciding
+@click.option(
+    "--explain",
+    type=int,
+    multiple=True,
+    metavar="ROW",
+    help="Show this row's evidence by feature in the report. Rows count as in a spreadsheet.",
+)
+@rows.finishing
+def classify(
+    table: TableFile, model: Path, output: Path, report: Path | None, as_json: bool, **settings: Any
+) -> None:
+    """Give each row a class and its probabilities.
+
+    \b
+    bayesight table classify new.xlsx --model beans.model -o classified.csv
+    bayesight table classify parts.csv --model qc.model -o out.csv --costs faulty=20 --abstain 0.9
+    """
+    from bayesight import tables
+    from bayesight.tables.overview import accuracy_text
+
+    rows.check_explain(settings["explain"], report)
+    check_outputs([output, report], [table.path, model], settings["overwrite"])
+    with progress_bar() as progress:
+        trained = tables.TableModel.load(model)
+        tally = tables.classify(table, trained, output, progress=progress, **settings)
+    if report:
+        from bayesight.report.tables import classification_report
+
+        classification_report(tally).write(report, settings["overwrite"])
+    if as_json:
+        print_json({"output": str(output), **tally.describe()})
+        return
+    rows.print_counts(tally)
+    if text := accuracy_text(tally):
+        click.echo(text)
+    rows.print_written(output, report)
+
+
+@command.command()
+@_table
+@rows.model
+@options.output("The CSV to write: the table, then fisher_1... and sphered_1...")
+@click.option(
+    "--dimensions", type=click.IntRange(min=1), help="Write only so many Fisher dimensions."
+)
+@click.option("--means", type=options.NEW_FILE, metavar="F.csv", help="Also write the class means.")
+@rows.force
+@rows.finishing
+def project(
+    table: TableFile,
+    model: Path,
+    output: Path,
+    means: Path | None,
+    report: Path | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Move rows to the space where LDA is the nearest mean.
+
+    Sphering turns the pooled covariance into the identity. Fisher's dimensions are the few
+    directions there along which the class means differ.
+    """
+    from bayesight import tables
+    from bayesight.io.csvfile import csv_output, precise
+
+    overwrite = settings["overwrite"]
+    check_outputs([output, means, report], [table.path, model], overwrite)
+    trained = tables.TableModel.load(model)
+    centres, names = tables.projected_means(trained, settings["dimensions"]), trained.legend.names
+    tables.write_projection(table, trained, output, **settings)
+    if means:
+        with csv_output(means, ["class", "prior", *centres], overwrite) as writer:
+            writer.columns([names, *map(precise, [trained.priors, *centres.values()])])
+    if report:
+        from bayesight.report.tables import projection_report
+
+        projection_report(table, trained).write(report, overwrite)
+    separations = trained.discriminant.separations
+    if as_json:
+        facts = {"classes": names, "priors": trained.priors, "means": centres}
+        print_json({"output": str(output), **facts, "fisher_eigenvalues": separations})
+        return
+    shown = [name for name in centres if name.startswith("fisher")][:8]
+    lines = [[name, *(f"{centres[c][k]:.3f}" for c in shown)] for k, name in enumerate(names)]
+    shares = [f"{share:.1%}" for share in separations / (separations.sum() or 1)][: len(shown)]
+    print_table(["Class mean", *shown], [*lines, ["Share of separation", *shares]])
+    rows.print_written(output, means, report)
+
+
+@command.command()
+@_table
+@click.option("-k", "clusters", type=click.IntRange(min=1), help="Clusters.  [default: by BIC]")
+@_columns
+@click.option(
+    "--covariance",
+    type=click.Choice(["full", "tied", "diagonal", "spherical"], case_sensitive=False),
+    default="full",
+    show_default=True,
+    help="The shapes that clusters may have.",
+)
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="Another start for the search.")
+@options.output("The CSV to write: the table, then cluster, confidence and p_<cluster>.")
+@rows.finishing
+def cluster(
+    table: TableFile,
+    output: Path,
+    report: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Find groups among unlabelled rows, with a Gaussian mixture."""
+    from bayesight import tables
+    from bayesight.errors import listing
+
+    check_outputs([output, report], [table.path], overwrite)
+    with progress_bar() as progress:
+        found = tables.cluster(table, progress=progress, **settings)
+    found.write(output, overwrite)
+    if report:
+        from bayesight.report.tables import cluster_report
+
+        cluster_report(found).write(report, overwrite)
+    if as_json:
+        facts = {"features": found.features, "counts": found.counts, "means": found.mixture.means}
+        print_json({"output": str(output), **facts, "bic": found.mixture.bic})
+        return
+    others = f" Passed through: {listing(found.passed_through)}." * bool(found.passed_through)
+    click.echo(f"{len(found.mixture)} clusters of {listing(found.features)}.{others}")
+    print_table(["Cluster", "Rows"], ([k, f"{n:,}"] for k, n in enumerate(found.counts, start=1)))
+    rows.print_written(output, report)
+
+
+@command.command()
+@rows.model
+@options.priors
+@options.costs
+@options.as_json
+def threshold(model: Path, as_json: bool, **settings: Any) -> None:
+    """For one feature and two classes: the threshold and both errors.
+
+    \b
+    bayesight table train fish.csv --label species --use length -o length.model
+    bayesight table threshold --model length.model --priors salmon=0.3 --costs salmon=5
+    """
+    from bayesight.tables import TableModel
+    from bayesight.tables.overview import threshold_table
+
+    trained = TableModel.load(model)
+    found = trained.thresholds(**settings)
+    if as_json:
+        print_json(found.describe(trained.legend.names))
+    else:
+        print_table(*threshold_table(trained, found))

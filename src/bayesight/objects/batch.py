@@ -1,0 +1,134 @@
+"""The objects of many pictures, as one table."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bayesight.errors import InputError, listing, warn
+from bayesight.io.csvfile import csv_output
+from bayesight.io.pictures import find_pictures
+from bayesight.objects.finder import Finder, Found
+from bayesight.objects.measurement import (
+    FEATURES,
+    Measurements,
+    check_pixel_size,
+    chosen_features,
+    measure_objects,
+    renumbered,
+    rescaled,
+)
+from bayesight.progress import Progress, silent, tracked
+from bayesight.threads import ordered_map
+from bayesight.types import Array, PathLike
+
+Images = PathLike | Iterable[PathLike]
+"""Pictures and folders of them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """One picture's objects. Their label image is kept compressed, to draw them later."""
+
+    path: Path
+    columns: Measurements
+    shape: tuple[int, ...]
+    packed: bytes
+
+    @classmethod
+    def of(cls, path: Path, found: Found) -> Measured:
+        columns = measure_objects(found.picture, found.labels)
+        if found.map_classes is not None:
+            columns["map_class"] = found.map_classes
+        packed = zlib.compress(renumbered(found.labels)[0].tobytes(), 1)
+        return cls(path, columns, found.labels.shape, packed)
+
+    def __len__(self) -> int:
+        return len(self.columns["object"])
+
+    @property
+    def labels(self) -> Array:
+        """Row i of `columns` is label i + 1."""
+        return np.frombuffer(zlib.decompress(self.packed), np.int32).reshape(self.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    pictures: Sequence[Measured]
+    failures: Sequence[str]
+    """A message for each picture that could not be measured."""
+    finder: Finder
+    pixel_size: float = 1.0
+
+    def __len__(self) -> int:
+        return sum(map(len, self.pictures))
+
+    @property
+    def owners(self) -> Array:
+        """For each object, the index of its picture."""
+        return np.repeat(np.arange(len(self.pictures)), [len(each) for each in self.pictures])
+
+    @property
+    def in_pixels(self) -> Measurements:
+        names = self.pictures[0].columns
+        return {
+            name: np.concatenate([each.columns[name] for each in self.pictures]) for name in names
+        }
+
+    def columns(self, features: str | Iterable[str] = FEATURES) -> Measurements:
+        """`file`, `object`, the features, and `on_border`: 1 if the picture's edge touches it."""
+        measured = rescaled(self.in_pixels, self.pixel_size)
+        files = np.array([str(each.path) for each in self.pictures], object)[self.owners]
+        names = ["object", *{"map_class"} & measured.keys(), *chosen_features(features)]
+        flags = (measured["border"] > 0).astype(np.int8)
+        return {"file": files, **{name: measured[name] for name in names}, "on_border": flags}
+
+    def write(
+        self, output: PathLike, features: str | Iterable[str] = FEATURES, overwrite: bool = False
+    ) -> None:
+        columns = self.columns(features)
+        with csv_output(output, list(columns), overwrite) as writer:
+            writer.columns(columns.values())
+
+
+def measure(
+    images: Images,
+    finder: Finder | None = None,
+    *,
+    pixel_size: float = 1.0,
+    threads: int | None = None,
+    progress: Progress = silent,
+) -> Batch:
+    """Find and measure the objects in pictures. One that cannot be read goes in `failures`."""
+    chosen = finder or Finder()
+    paths = pictures_for(images, chosen)
+    check_pixel_size(pixel_size)
+
+    def attempt(path: Path) -> Measured | str:
+        try:
+            return Measured.of(path, chosen.find(path))
+        except InputError as error:
+            return str(error) if str(path) in str(error) else f"{path}: {error}"
+
+    results = list(tracked(ordered_map(attempt, paths, threads), "Measuring", len(paths), progress))
+    pictures = [each for each in results if isinstance(each, Measured)]
+    failures = [each for each in results if isinstance(each, str)]
+    if not pictures:
+        raise InputError(" ".join(failures[:5]))
+    for failure in failures:
+        warn(f"Skipped: {failure}")
+    if empty := [each.path for each in pictures if not len(each)]:
+        warn(f"No object was found in {listing(empty, most=50)}.")
+    return Batch(pictures, failures, chosen, pixel_size)
+
+
+def pictures_for(images: Images, finder: Finder) -> list[Path]:
+    """The pictures to measure, without any masks that lie among them."""
+    paths, masks = find_pictures(images), {file.resolve() for file in finder.files}
+    paths = [path for path in paths if path.resolve() not in masks] or paths
+    finder.check_batch(len(paths))
+    return paths

@@ -1,0 +1,110 @@
+"""Classifying and counting the objects in pictures."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayesight.errors import InputError
+from bayesight.io.csvfile import csv_output, write_csv
+from bayesight.models.decision import Costs, Decision
+from bayesight.models.priors import Priors
+from bayesight.objects.batch import Batch, Images, measure
+from bayesight.objects.finder import Finder
+from bayesight.objects.model import ObjectModel, evidence_table
+from bayesight.progress import Progress, silent
+from bayesight.tables import Prediction, Tally
+from bayesight.tables.audit import Audit
+from bayesight.tables.cases import Cases
+from bayesight.types import Array, PathLike
+
+
+@dataclass(frozen=True, eq=False)
+class Classified:
+    batch: Batch
+    prediction: Prediction
+    tally: Tally
+
+    def columns(self, discriminants: bool = False) -> dict[str, Any]:
+        """`file`, `object`, `area`, the prediction's columns, and where each object is."""
+        measured = self.batch.columns("x,y,area")
+        first = {name: measured.pop(name) for name in ("file", "object", "area")}
+        return {**first, **self.prediction.cells(discriminants), **measured}
+
+    @property
+    def counts(self) -> Array:
+        """(pictures, classes + 1); the last column counts the objects with no answer."""
+        counts = np.zeros((len(self.batch.pictures), len(self.tally.counts)), np.int64)
+        np.add.at(counts, (self.batch.owners, self.prediction.answers), 1)
+        return counts
+
+    def write(self, output: PathLike, discriminants: bool = False, overwrite: bool = False) -> None:
+        columns = self.columns(discriminants)
+        with csv_output(output, list(columns), overwrite) as writer:
+            writer.columns(columns.values())
+
+    def write_counts(self, output: PathLike, overwrite: bool = False) -> None:
+        """A row for each picture: `file`, `n_<class>`, `abstained` and `total`."""
+        header = [
+            "file",
+            *(f"n_{name}" for name in self.tally.model.legend.names),
+            "abstained",
+            "total",
+        ]
+        pairs = zip(self.batch.pictures, self.counts.tolist(), strict=True)
+        write_csv(output, header, ([each.path, *own, sum(own)] for each, own in pairs), overwrite)
+
+
+def classify(
+    images: Images,
+    model: ObjectModel,
+    finder: Finder | None = None,
+    *,
+    pixel_size: float | None = None,
+    priors: Priors = "auto",
+    costs: Costs | None = None,
+    abstain_below: float = 0.0,
+    explain: Sequence[str] = (),
+    force: bool = False,
+    threads: int | None = None,
+    progress: Progress = silent,
+) -> Classified:
+    """Find, measure and classify. `explain` names objects for the report, as "FILE:OBJECT"."""
+    table = model.table
+    decision = Decision.stated(table.legend.names, costs, abstain_below)
+    tally = Tally(table, table.resolve_priors(priors), decision)
+    size = pixel_size or model.recipe.pixel_size or 1.0
+    batch = measure(
+        images, model.finder_with(finder), pixel_size=size, threads=threads, progress=progress
+    )
+    audit, count = Audit(table, "objects"), len(batch)
+    rows = audit.encode(
+        evidence_table(model.recipe.evidence(batch.in_pixels, pixel_size), "the pictures")
+    )
+    tally = replace(
+        tally, explain=[_index(batch, name) for name in explain], notes=audit.conclude(force)
+    )
+    found = Prediction.of(table, rows, tally.priors, decision)
+    tally.add(Cases(np.arange(count), rows, found.posteriors, found.answers, np.full(count, -1)))
+    return Classified(batch, found, tally)
+
+
+def _index(batch: Batch, name: str) -> int:
+    """The place in the batch of "FILE:OBJECT"; the file may be left out, or only its end given."""
+    file, _, number = str(name).rpartition(":")
+    ending = Path(file).parts
+    named = np.array(
+        [p.path.parts[len(p.path.parts) - len(ending) :] == ending for p in batch.pictures]
+    )
+    matches = np.flatnonzero(
+        named[batch.owners] & (batch.in_pixels["object"].astype(str) == number)
+    )
+    if len(matches) != 1:
+        raise InputError(
+            f"{len(matches)} objects match {name!r}. Name one as FILE:OBJECT, from the table."
+        )
+    return int(matches[0])

@@ -1,0 +1,185 @@
+"""Where a picture's objects come from: segmentation, a mask, a label image or a class map."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from bayesight.errors import InputError, MismatchError, listing
+from bayesight.io.pictures import PictureError, find_pictures, read_picture
+from bayesight.models.priors import class_index
+from bayesight.objects.ground import GROUNDS
+from bayesight.objects.segment import find_objects, objects_of_mask
+from bayesight.types import Array, PathLike
+
+# The settings that a model remembers.
+REMEMBERED = ("ground", "split", "min_area", "bands")
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    picture: Array
+    labels: Array
+    map_classes: Array | None = None
+    """From a class map: the name of each object's class there."""
+
+
+@dataclass(frozen=True)
+class Finder:
+    """With no settings, objects are whatever stands out from the ground.
+
+    `mask`, `label_image` and `class_map` replace that. Each is a file or, for several pictures,
+    a folder of files named like them, and is taken as it is unless `split` or `min_area` is set.
+    """
+
+    ground: str | None = None
+    split: bool | None = None
+    min_area: int | None = None
+    bands: str | None = None
+    """One or three bands of a multi-band raster, to take as grey or as red, green and blue."""
+    mask: PathLike | None = None
+    label_image: PathLike | None = None
+    class_map: PathLike | None = None
+    classes: Sequence[str] = ()
+    """The classes of `class_map` that are objects; all, if none is named."""
+
+    def __post_init__(self) -> None:
+        if sum(each is not None for each in (self.mask, self.label_image, self.class_map)) > 1:
+            raise InputError("Give only one of --mask, --label-image and --class-map.")
+        if self.classes and self.class_map is None:
+            raise InputError("--class picks from a class map, so it needs --class-map.")
+        if self.split and self.label_image is not None:
+            raise InputError("A label image has its objects apart already. Leave out --split.")
+        if self.ground not in (None, *GROUNDS):
+            raise InputError(f"Unknown ground {self.ground!r}. Choose from {listing(GROUNDS)}.")
+
+    @property
+    def source(self) -> Path | None:
+        given = self.mask or self.label_image or self.class_map
+        return None if given is None else Path(given)
+
+    @cached_property
+    def files(self) -> list[Path]:
+        """The masks, label images or class maps."""
+        return find_pictures(self.source) if self.source else []
+
+    def check_batch(self, count: int) -> None:
+        if count > 1 and self.source and not self.source.is_dir():
+            raise InputError(
+                f"{self.source} is one file, and there are {count} pictures. "
+                "Give a folder with a file named like each picture."
+            )
+
+    def find(self, path: Path) -> Found:
+        picture = self.read(path)
+        if self.source is None:
+            ground, split = self.ground or "auto", self.split is not False
+            return Found(
+                picture, find_objects(picture, ground=ground, split=split, min_area=self.min_area)
+            )
+        partner = self._partner(path)
+        if self.class_map is not None:
+            found = Found(picture, *self._map_objects(partner))
+        else:
+            found = Found(picture, self._marked_objects(partner))
+        if found.labels.shape != picture.shape[:2]:
+            sizes = (f"{array.shape[1]} x {array.shape[0]}" for array in (found.labels, picture))
+            raise MismatchError(f"{partner} is {next(sizes)} pixels, but {path} is {next(sizes)}.")
+        return found
+
+    def read(self, path: Path) -> Array:
+        if self.bands is not None:
+            return _read_bands(path, self.bands)
+        try:
+            return read_picture(path)
+        except PictureError as error:
+            if path.suffix.lower() not in (".tif", ".tiff"):
+                raise
+            raise PictureError(f"{error} If it has many bands, pick some with --bands.") from error
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[Path]]:
+        files: dict[str, list[Path]] = {}
+        for file in self.files:
+            files.setdefault(file.stem, []).append(file)
+        return files
+
+    def _partner(self, path: Path) -> Path:
+        if self.source and not self.source.is_dir():
+            return self.source
+        named = self._by_stem.get(path.stem, [])
+        if len(named) > 1:  # as in masks/oak/1.png and masks/ash/1.png
+            named = [file for file in named if file.parent.name == path.parent.name]
+        if len(named) != 1:
+            raise InputError(f"{self.source} must hold one file named {path.stem}, for {path}.")
+        return named[0]
+
+    def _marked_objects(self, path: Path) -> Array:
+        codes = _read_codes(path)
+        if self.mask is not None:
+            if codes.any() and np.ptp(codes[codes > 0]):
+                raise InputError(
+                    f"{path} has several values besides 0, so it is not a plain mask. Use "
+                    "--label-image if each is an object, or --class-map if each is a class."
+                )
+            return objects_of_mask(codes > 0, split=bool(self.split), min_area=self.min_area or 1)
+        if self.min_area:
+            ids, areas = np.unique(codes, return_counts=True)
+            codes[np.isin(codes, ids[areas < self.min_area])] = 0
+        return codes
+
+    def _map_objects(self, path: Path) -> tuple[Array, Array]:
+        from bayesight.io.imagefiles import open_raster  # GDAL is slow to import
+        from bayesight.io.labels import open_labels
+
+        raster = open_raster(path)
+        raster.close()
+        source = open_labels(path, raster.grid)
+        tile, legend = source.read(raster.grid.window), source.legend
+        source.close()
+        wanted = {class_index(name, legend.names, legend.ids) for name in self.classes}
+        labels, names = np.zeros(raster.grid.shape, np.int32), list[str]()
+        for k in sorted(wanted) or range(len(legend)):
+            mask = np.zeros(labels.shape, bool) if tile is None else tile.classes == k
+            own = objects_of_mask(mask, split=bool(self.split), min_area=self.min_area or 1)
+            labels[own > 0] = own[own > 0] + len(names)
+            names += [legend.names[k]] * int(own.max())
+        return labels, np.array(names, object)
+
+
+def _read_codes(path: Path) -> Array:
+    """A whole number for each pixel, with 0 for black, nodata and transparent."""
+    from bayesight.io.imagefiles import open_raster  # GDAL is slow to import
+    from bayesight.io.masks import open_exact, read_codes
+
+    opened = open_raster(path)
+    opened.close()
+    raster = open_exact(path, opened.grid)
+    values, absent = read_codes(raster, opened.grid.window)
+    raster.close()
+    values = values if absent is None else np.where(absent, 0, values)
+    if len(values) > 3 or values.min() < 0 or (values != values.round()).any():
+        raise InputError(
+            f"{path} must be one band of whole numbers from 0 up, or a colour picture."
+        )
+    if (values == values[0]).all():
+        return values[0].astype(np.int64)
+    return np.tensordot(2 ** (16 * np.arange(len(values))), values.astype(np.int64), axes=1)
+
+
+def _read_bands(path: Path, bands: str) -> Array:
+    from bayesight.io.scene import Scene  # GDAL is slow to import
+
+    scene = Scene(path, bands=bands)
+    if len(scene.bands) not in (1, 3):
+        raise InputError(f"--bands must pick one band or three, not {len(scene.bands)}.")
+    tile = scene.read(scene.grid.window)
+    scene.close()
+    planes = np.array(tile.values)
+    for plane, gaps in zip(planes, () if tile.missing is None else tile.missing, strict=False):
+        plane[gaps] = 0 if gaps.all() else np.median(plane[~gaps])
+    return np.moveaxis(planes, 0, 2)

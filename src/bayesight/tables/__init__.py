@@ -1,0 +1,23 @@
+"""From a table of measurements to classes, projections and clusters."""
+
+from bayesight.io.tablefile import TableFile
+from bayesight.tables.classification import Prediction, Tally, classify, predict
+from bayesight.tables.clustering import Clustering, cluster
+from bayesight.tables.model import TableModel
+from bayesight.tables.projection import project, projected_means, write_projection
+from bayesight.tables.training import train
+
+__all__ = [
+    "Clustering",
+    "Prediction",
+    "TableFile",
+    "TableModel",
+    "Tally",
+    "classify",
+    "cluster",
+    "predict",
+    "project",
+    "projected_means",
+    "train",
+    "write_projection",
+]

@@ -1,0 +1,89 @@
+"""Noticing that new rows are not like those that a model was trained on."""
+
+import numpy as np
+
+from bayesight.errors import MismatchError, listing, warn
+from bayesight.io.table import Table
+from bayesight.models.covariance import spreads
+from bayesight.models.gaussian import chi_square_tail
+from bayesight.tables.model import TableModel
+from bayesight.types import Array
+
+# A row fits no class if it is this improbable, and this many times further out (in squared
+# distance) than held-out training rows came: real classes have longer tails than Gaussians.
+_IMPROBABLE, _TIMES_USUAL = 1e-6, 4.0
+# Fewer rows than this may all be odd by chance.
+_FEW_ROWS = 5
+_OFF_SPREADS = 3.0
+_MOST_KEPT = 1000
+
+
+class Audit:
+    """Encodes batches of rows for a model, and at the end says what was amiss with them."""
+
+    def __init__(self, model: TableModel, noun: str = "rows") -> None:
+        self._model, self._noun, self._source = model, noun, ""
+        self._total = self._blank = self.misfits = 0
+        self._known = np.zeros(len(model.schema.features), bool)
+        self._unseen: set[str] = set()
+        self._lines: list[int] = []
+        self._odd_rows: list[Array] = []
+
+    def encode(self, table: Table) -> Array:
+        self._source = table.source
+        rows = self._model.schema.encode(table, self._unseen)
+        known = ~np.isnan(rows)
+        self._total += len(rows)
+        self._blank += int(np.sum(~known.any(axis=1)))
+        self._known |= known.any(axis=0)
+        if geometry := self._model.geometry:
+            numbers = rows[:, : len(self._model.schema.numbers)]
+            nearest = geometry.outline.squared_distances(numbers).min(axis=1)
+            odd = np.flatnonzero(nearest > _TIMES_USUAL * geometry.usual_distance)
+            if len(odd):
+                odd = odd[
+                    chi_square_tail(nearest[odd], int(geometry.outline.used.sum())) < _IMPROBABLE
+                ]
+            self.misfits += len(odd)
+            kept = odd[: _MOST_KEPT - len(self._lines)]
+            self._lines += table.lines[kept].tolist()
+            self._odd_rows += list(numbers[kept])
+        return rows
+
+    def conclude(self, force: bool = False) -> list[str]:
+        """Warn of what was amiss. If most rows fit no class, refuse unless forced."""
+        notes, features = [], np.array(self._model.schema.features)
+        if self.misfits:
+            count = f"{self.misfits:,} of the {self._total:,} {self._noun} in {self._source}"
+            message = f"{count} fit no class{self._what_is_off()}."
+            if self.misfits > self._total / 2 and self._total >= _FEW_ROWS and not force:
+                raise MismatchError(f"{message} Check the units, or use --force to go on.")
+            where = f" See row {listing(self._lines, most=6)}." if self._noun == "rows" else ""
+            notes.append(f"{message} They get the nearest one, perhaps with confidence.{where}")
+        if self._unseen:
+            notes.append(
+                f"Not met in training, so taken as unknown: {listing(sorted(self._unseen))}."
+            )
+        if not self._known.all() and self._total >= _FEW_ROWS:
+            notes.append(f"{self._source} has no values for {listing(features[~self._known])}.")
+        if self._blank:
+            notes.append(
+                f"Decided by the priors alone, having no values: {self._blank:,} {self._noun}."
+            )
+        for note in notes:
+            warn(note)
+        return notes
+
+    def _what_is_off(self) -> str:
+        assert self._model.geometry is not None
+        classes, rows = self._model.geometry.outline, np.array(self._odd_rows)
+        found = []
+        for j in np.flatnonzero(classes.used & ~np.isnan(rows).all(axis=0)):
+            typical, means = np.nanmedian(rows[:, j]), classes.means[:, j]
+            away = np.min(np.abs(typical - means) / spreads(classes.covariances)[:, j])
+            if away > _OFF_SPREADS:
+                name = self._model.schema.numbers[j]
+                usual = f"class means run from {means.min():.4g} to {means.max():.4g}"
+                found.append((away, f"{name} is about {typical:.4g} where {usual}"))
+        worst = [text for _, text in sorted(found, reverse=True)[:3]]
+        return f": {'; '.join(worst)}" if worst else ""

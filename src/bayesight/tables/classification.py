@@ -1,0 +1,192 @@
+"""Classifying rows: in memory, or from file to file in constant memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bayesight.errors import InputError, listing, warn
+from bayesight.evaluate.confusion import Confusion
+from bayesight.io.atomic import check_outputs
+from bayesight.io.csvfile import precise
+from bayesight.io.table import Table
+from bayesight.io.tablefile import TableSource, as_table, source_path, table_batches
+from bayesight.models import posteriors
+from bayesight.models.decision import Costs, Decision
+from bayesight.models.priors import Priors
+from bayesight.progress import Progress, silent
+from bayesight.tables.audit import Audit
+from bayesight.tables.cases import Cases
+from bayesight.tables.model import TableModel
+from bayesight.tables.names import indices_of
+from bayesight.tables.output import write_extended
+from bayesight.types import Array, PathLike
+
+DOUBTFUL = 12
+_SAMPLED = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    model: TableModel
+    priors: Array
+    rows: Array
+    log_likelihood: Array
+    posteriors: Array
+    """(rows, classes), in the order of `model.legend`."""
+    answers: Array
+    """Class indices; -1 where the decision was to abstain."""
+    confidence: Array
+    """The posterior of the class decided on."""
+
+    @classmethod
+    def of(cls, model: TableModel, rows: Array, priors: Array, decision: Decision) -> Prediction:
+        scores = model.classes.log_likelihood(rows)
+        shares = posteriors(scores, priors)
+        return cls(model, priors, rows, scores, shares, *decision.decide(shares))
+
+    @property
+    def predicted(self) -> Array:
+        """Class names; empty where the decision was to abstain."""
+        return np.array([*self.model.legend.names, ""], object)[self.answers]
+
+    @property
+    def discriminants(self) -> Array:
+        return self.model.discriminant_values(self.rows, self.log_likelihood, self.priors)
+
+    def columns(self) -> dict[str, Any]:
+        """`predicted`, `confidence` and `p_<class>`, ready for `frame.assign(**columns)`."""
+        shares = zip(self.model.legend.names, self.posteriors.T, strict=True)
+        named = {f"p_{name}": column for name, column in shares}
+        return {"predicted": self.predicted, "confidence": self.confidence, **named}
+
+    def cells(self, discriminants: bool) -> dict[str, Any]:
+        """The columns of a CSV, with `d_<class>` if they are wanted."""
+        values = (
+            zip(self.model.legend.names, self.discriminants.T, strict=True) if discriminants else ()
+        )
+        return {**self.columns(), **{f"d_{name}": precise(column) for name, column in values}}
+
+
+def predict(
+    table: TableSource,
+    model: TableModel,
+    *,
+    priors: Priors = "auto",
+    costs: Costs | None = None,
+    abstain_below: float = 0.0,
+    force: bool = False,
+) -> Prediction:
+    """Classify a frame or a file in memory. `force` goes on although most rows fit no class."""
+    decision, audit = Decision.stated(model.legend.names, costs, abstain_below), Audit(model)
+    rows = audit.encode(as_table(table))
+    audit.conclude(force)
+    return Prediction.of(model, rows, model.resolve_priors(priors), decision)
+
+
+@dataclass(eq=False)
+class Tally:
+    """What a run found, and a few of its rows for the report."""
+
+    model: TableModel
+    priors: Array
+    decision: Decision
+    explain: Sequence[int] = ()
+    """The numbers of rows to keep in `asked`."""
+    notes: Sequence[str] = ()
+    counts: Array = field(init=False)
+    """Of each class, and last of the rows with no answer."""
+    confusion: Confusion = field(init=False)
+    """Of the rows whose class the table gave."""
+    sample: Cases = field(init=False)
+    doubtful: Cases = field(init=False)
+    asked: Cases = field(init=False)
+
+    def __post_init__(self) -> None:
+        count, none = len(self.model.legend), np.empty(0, np.intp)
+        self.counts = np.zeros(count + 1, np.int64)
+        self.confusion = Confusion.of(self.model.legend.names, none, none)
+        rows = np.empty((0, len(self.model.schema.features)))
+        self.sample = self.doubtful = self.asked = Cases(
+            none, rows, np.empty((0, count)), none, none
+        )
+        self._lots, self._random = np.empty(0), np.random.default_rng(0)
+
+    def add(self, cases: Cases) -> None:
+        self.counts += np.bincount(cases.answers % len(self.counts), minlength=len(self.counts))
+        known = cases.take(cases.truth >= 0)
+        self.confusion += Confusion.of(self.model.legend.names, known.truth, known.answers)
+        self.doubtful = (self.doubtful + cases.least_certain(DOUBTFUL)).least_certain(DOUBTFUL)
+        self.asked += cases.take(np.isin(cases.lines, self.explain))
+        lots = np.append(self._lots, self._random.random(len(cases)))
+        drawn = np.sort(np.argsort(lots)[:_SAMPLED])
+        self.sample, self._lots = (self.sample + cases).take(drawn), lots[drawn]
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "counts": dict(zip(self.model.legend.names, self.counts[:-1].tolist(), strict=True)),
+            "abstained": int(self.counts[-1]),
+            "against_labels": self.confusion.describe() if self.confusion.counts.any() else None,
+            "warnings": list(self.notes),
+        }
+
+
+def classify(
+    table: TableSource,
+    model: TableModel,
+    output: PathLike,
+    *,
+    priors: Priors = "auto",
+    costs: Costs | None = None,
+    abstain_below: float = 0.0,
+    discriminants: bool = False,
+    explain: Sequence[int] = (),
+    force: bool = False,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> Tally:
+    """Write the table's columns, then `predicted`, `confidence` and `p_<class>`, to a CSV."""
+    check_outputs([output], [source_path(table)], overwrite)
+    decision, audit = Decision.stated(model.legend.names, costs, abstain_below), Audit(model)
+    tally = Tally(model, model.resolve_priors(priors), decision, explain)
+
+    def classified() -> Iterator[tuple[Table, dict[str, Any]]]:
+        strangers: set[str] = set()
+        for batch in table_batches(table):
+            found = Prediction.of(model, audit.encode(batch), tally.priors, decision)
+            truth = _truth(batch, model, strangers)
+            tally.add(Cases(batch.lines, found.rows, found.posteriors, found.answers, truth))
+            progress("Classifying rows", int(tally.counts.sum()), None)
+            yield batch, found.cells(discriminants)
+        if absent := sorted({*explain} - {*tally.asked.lines.tolist()}):
+            raise InputError(
+                f"There is no row {listing(absent)} to explain. The header is a row too."
+            )
+        tally.notes = audit.conclude(force) + _stranger_notes(strangers, model.label)
+
+    write_extended(output, classified(), overwrite)
+    return tally
+
+
+def _truth(table: Table, model: TableModel, strangers: set[str]) -> Array:
+    if table.find(model.label) is None:
+        return np.full(len(table), -1)
+    cells = table.texts(model.label)
+    truth = indices_of(cells, model.legend.names)
+    if len(strangers) < DOUBTFUL:
+        strangers.update(cells[row] for row in np.flatnonzero(truth < 0) if cells[row])
+    return truth
+
+
+def _stranger_notes(strangers: set[str], label: str) -> list[str]:
+    if not strangers:
+        return []
+    note = (
+        f"Column {label} names classes that the model lacks, whose rows the accuracy leaves out: "
+        f"{listing(map(repr, sorted(strangers)))}."
+    )
+    warn(note)
+    return [note]

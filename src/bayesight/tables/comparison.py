@@ -1,0 +1,43 @@
+"""The textbook rules and the default, cross-validated on the same folds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesight.errors import InputError
+from bayesight.models import posteriors
+from bayesight.selection.rows import learn
+from bayesight.selection.rules import default_priors
+from bayesight.tables.model import TableModel
+
+COMPARED = ("mindist", "naive", "lda", "qda", "auto")
+
+
+@dataclass(frozen=True)
+class Score:
+    accuracy: float
+    standard_error: float
+    confidence: float
+    brier: float
+
+
+def compare_methods(model: TableModel) -> dict[str, Score]:
+    """Score `COMPARED` and the model's own method on the rows that it was just trained on."""
+    if model.training is None:
+        raise InputError("Comparing needs the model that train returned, not a loaded one.")
+    data, held_out = model.training.data, {model.method: model.training.cases.posteriors}
+    for method in (each for each in COMPARED if each != model.method):
+        priors = default_priors(method, data.counts if model.method == "mindist" else model.priors)
+        held_out[method] = posteriors(learn(data, method).held_out, priors)
+    checked = ~np.isnan(list(held_out.values())).any(axis=(0, 2))
+    truth, scores = data.labels[checked], {}
+    for method in dict.fromkeys((*COMPARED, model.method)) if len(truth) else ():
+        shares = held_out[method][checked]
+        right = shares.argmax(axis=1) == truth
+        scores[method] = Score(
+            accuracy=float(right.mean()),
+            standard_error=float(right.std() / len(truth) ** 0.5),
+            confidence=float(shares.max(axis=1).mean()),
+            brier=float(np.sum((shares - np.eye(len(data.counts))[truth]) ** 2) / len(truth)),
+        )
+    return scores

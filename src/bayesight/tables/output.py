@@ -1,0 +1,34 @@
+"""Writing a table's own columns with new ones beside them."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+from bayesight.io.csvfile import csv_output
+from bayesight.io.table import Table
+from bayesight.types import PathLike
+
+
+def write_extended(
+    path: PathLike, batches: Iterable[tuple[Table, Mapping[str, Any]]], overwrite: bool = False
+) -> None:
+    """Stream batches, each with its new columns, to a CSV file."""
+    remaining = iter(batches)
+    first = next(remaining)
+    with csv_output(path, _header(first[0].names, list(first[1])), overwrite) as writer:
+        for table, added in chain([first], remaining):
+            writer.columns([*map(table.copied, table.names), *added.values()])
+
+
+def _header(own: Sequence[str], added: Sequence[str]) -> list[str]:
+    """Scripts rely on the added names, so it is the input's column that makes way."""
+    header = [*own, *added]
+    for index, name in enumerate(own):
+        while name in added and header.count(header[index]) > 1:
+            header[index] = f"input_{header[index]}"
+        if name in added:
+            logging.getLogger("bayesight").info(
+                f"The input's {name} is written as {header[index]}."
+            )
+    return header

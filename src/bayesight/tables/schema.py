@@ -1,0 +1,165 @@
+"""Which columns of a table are evidence, and how they become rows of numbers."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bayesight.errors import InputError, LimitError, listing
+from bayesight.io.cells import GAPS, is_gap, looks_numeric
+from bayesight.io.table import Table
+from bayesight.tables.names import distinct_names, indices_of
+from bayesight.types import Array
+
+MOST_COLUMNS = 1000
+_ID_WORD = re.compile(r"(?i:(?<![a-z])(?:uu|gu)?id(?![a-z]))|(?<=[a-z])I[dD]$")
+_BOOKKEEPING = re.compile(r"(?i)file_? ?(name)?|path|object|unnamed: \d+")
+# These name identifiers only when the values mostly differ.
+_PERHAPS_ID = re.compile(
+    r"(?i)(.*[ _])?(no\.?|nr\.?|#|name|serial|key|code)|index|idx|row|sample|number|column 1"
+)
+# Among fewer rows, values may all differ by chance.
+_FEW_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A row holds the numbers, then each category as the index of its level. NaN is a gap."""
+
+    numbers: tuple[str, ...]
+    categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return (*self.numbers, *self.categories)
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        return tuple(map(len, self.categories.values()))
+
+    def encode(self, table: Table, unseen: set[str] | None = None) -> Array:
+        """A level that training never met is a gap, and is described in `unseen`."""
+        own = table.require(self.features)
+        if len(set(own)) < len(own):
+            raise InputError(f"{table.source} has one column for two of {listing(self.features)}.")
+        rows = np.empty((len(table), len(own)))
+        for j, name in enumerate(self.features):
+            if name not in self.categories:
+                rows[:, j] = table.numbers(name)
+                continue
+            cells = table.texts(name)
+            codes = indices_of(cells, self.categories[name])
+            rows[:, j] = np.where(codes < 0, np.nan, codes)
+            if unseen is not None and len(unseen) < MOST_COLUMNS:
+                new = {cells[row] for row in np.flatnonzero(codes < 0)}
+                unseen.update(f"{c!r} in {name}" for c in new if c.lower() not in GAPS)
+        return rows
+
+    def text(self, feature: int, value: float) -> str:
+        """A value of a row, for people."""
+        if np.isnan(value):
+            return "unknown"
+        levels = self.categories.get(self.features[feature])
+        return f"{value:.5g}" if levels is None else levels[int(value)]
+
+
+@dataclass(frozen=True)
+class ColumnChoice:
+    """The user's say. Columns not named here are judged by their names and contents."""
+
+    ignore: Sequence[str] = ()
+    use: Sequence[str] = ()
+    """Only these, whatever they look like."""
+    categorical: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Inferred:
+    schema: Schema
+    identifiers: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def infer_schema(table: Table, choice: ColumnChoice, reserved: Collection[str] = ()) -> Inferred:
+    """`reserved` columns, such as the label, are never evidence."""
+    use, ignore, forced = (
+        _named(table, names) for names in (choice.use, choice.ignore, choice.categorical)
+    )
+    names = [n for n in table.names if n in (use or table.names) and n not in (*ignore, *reserved)]
+    if len(names) > MOST_COLUMNS:
+        raise LimitError(
+            f"{table.source} has {len(names)} columns to learn from, and the limit is "
+            f"{MOST_COLUMNS}. Pick some with --use, or average neighbouring ones."
+        )
+    kinds = {name: _kind(table, name, name in use, name in forced) for name in names}
+    if not {"number", "category"} & {*kinds.values()}:  # then 1, 2, 3... is what was measured
+        kinds = {name: kind.replace("sequence", "number") for name, kind in kinds.items()}
+
+    def of(*wanted: str) -> tuple[str, ...]:
+        return tuple(name for name, kind in kinds.items() if kind in wanted)
+
+    reasons = {"empty": "no values", "free text": "text that differs in most rows"}
+    left_out = [f"{listing(of(kind))} ({reason})" for kind, reason in reasons.items() if of(kind)]
+    if not of("number", "category"):
+        raise InputError(
+            f"{table.source} has no column to learn from among {listing(table.names)}. "
+            "If one was taken for an identifier, name it with --use."
+        )
+    warnings = [f"Not learned from: {'; '.join(left_out)}."] if left_out else []
+    categories = {}
+    for name in of("category"):
+        known = (cell for cell in table.texts(name) if cell.lower() not in GAPS)
+        categories[name], joined = distinct_names(known)
+        warnings += [f"In column {name}, read {joined}."] if joined else []
+    return Inferred(Schema(of("number"), categories), of("identifier", "sequence"), (*warnings,))
+
+
+def _named(table: Table, names: Sequence[str]) -> list[str]:
+    """Each may be a column, or several with commas between."""
+    given = [names] if isinstance(names, str) else list(map(str, names))
+    return table.require(
+        [n for text in given for n in ([text] if table.find(text) else text.split(","))]
+    )
+
+
+def _kind(table: Table, name: str, wanted: bool, categorical: bool) -> str:
+    named_as_id = not wanted and bool(_ID_WORD.search(name) or _BOOKKEEPING.fullmatch(name))
+    if not categorical:
+        try:
+            return _number_kind(table.numbers(name), name, wanted, named_as_id)
+        except InputError as error:
+            if not named_as_id and _mostly_numbers(table.texts(name)):
+                raise InputError(f"{error} If the column holds codes, use --categorical.") from None
+    cells = [cell for cell in table.texts(name) if cell.lower() not in GAPS]
+    distinct = len(set(cells))
+    if not cells or wanted or categorical:
+        return "category" if cells else "empty"
+    varied = distinct > len(cells) / 2 and distinct >= min(_FEW_ROWS, max(len(cells), 3))
+    if named_as_id or (varied and _PERHAPS_ID.fullmatch(name)):
+        return "identifier"
+    return "free text" if varied else "category"
+
+
+def _mostly_numbers(cells: Sequence[str]) -> bool:
+    counts = {cell: count for cell, count in Counter(cells).items() if not is_gap(cell)}
+    return 2 * sum(n for cell, n in counts.items() if looks_numeric(cell)) >= sum(counts.values())
+
+
+def _number_kind(values: Array, name: str, wanted: bool, named_as_id: bool) -> str:
+    values = values[~np.isnan(values)]
+    if not len(values):
+        return "empty"
+    if wanted or (values != values.round()).any():
+        return "number"
+    all_differ = len(np.unique(values)) == len(values)
+    if named_as_id or (all_differ and _PERHAPS_ID.fullmatch(name)):
+        return "identifier"
+    # Measurements packed this closely would repeat.
+    packed = len(values) >= _FEW_ROWS and np.ptp(values) < max(
+        1.2 * len(values), len(values) ** 2 / 30
+    )
+    return "sequence" if all_differ and packed else "number"

@@ -1,0 +1,192 @@
+"""From a table with a column of classes to a model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayesight.errors import InputError, LimitError, listing, warn
+from bayesight.evaluate.confusion import UNANSWERED, Confusion
+from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
+from bayesight.io.table import Table
+from bayesight.io.tablefile import TableSource, as_table
+from bayesight.legend import Legend
+from bayesight.models import class_moments, fit_rule, posteriors, resolve_priors
+from bayesight.models.priors import Priors
+from bayesight.models.rules import Naming
+from bayesight.models.scales import MOST_LEVELS
+from bayesight.progress import Progress, silent
+from bayesight.selection.rows import LabelledRows, learn, outline
+from bayesight.selection.rules import default_priors
+from bayesight.tables.cases import Cases
+from bayesight.tables.model import Geometry, TableModel, Training
+from bayesight.tables.names import distinct_names, indices_of
+from bayesight.tables.schema import ColumnChoice, Schema, infer_schema
+from bayesight.types import Array
+
+MOST_CLASSES = 255
+# Classes times features squared: the size of one set of covariances.
+MOST_COVARIANCE_VALUES = 2 * 10**7
+_TOO_FEW = 3
+
+
+def train(
+    table: TableSource,
+    label: str,
+    *,
+    method: str = "auto",
+    priors: Priors = "auto",
+    components: int | None = None,
+    ignore: Sequence[str] = (),
+    use: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    group: str | None = None,
+    progress: Progress = silent,
+) -> TableModel:
+    """Learn the classes in column `label` from the other columns.
+
+    Rows that share a value of `group`, such as a speaker or a patient, are held out together
+    when the model is checked and calibrated.
+    """
+    table = as_table(table)
+    label, *grouping = table.require([str(name) for name in (label, group) if name is not None])
+    table, names, notes = _labelled(table, label)
+    inferred = infer_schema(table, ColumnChoice(ignore, use, categorical), [label, *grouping])
+    labels = indices_of(table.texts(label), names)
+    return fit_model(
+        inferred.schema,
+        inferred.schema.encode(table),
+        labels,
+        Legend.of_names(names),
+        method=method,
+        priors=priors,
+        components=components,
+        groups=_groups(table, grouping[0]) if grouping else None,
+        lines=table.lines,
+        notes=[*notes, *inferred.warnings],
+        progress=progress,
+        label=label,
+        group=grouping[0] if grouping else None,
+        identifiers=inferred.identifiers,
+    )
+
+
+def _labelled(table: Table, label: str) -> tuple[Table, tuple[str, ...], list[str]]:
+    cells = table.texts(label)
+    names, joined = distinct_names(filter(None, cells))
+    if len(names) < 2:
+        raise InputError(
+            f"Column {label!r} of {table.source} must hold at least two classes; "
+            f"it has {listing(names) or 'none'}."
+        )
+    if len(names) > min(MOST_CLASSES, max(0.8 * len(table), 10)):
+        raise LimitError(
+            f"Column {label!r} has {len(names)} different values in {len(table)} rows. Classes "
+            f"must repeat, and the limit is {MOST_CLASSES}. Is it the right column?"
+        )
+    notes = [f"In column {label}, read {joined}."] if joined else []
+    blank = np.array([not cell for cell in cells])
+    if blank.any():
+        notes.append(f"Left out for having no {label}: row {listing(table.lines[blank], most=8)}.")
+    return table.take(~blank), names, notes
+
+
+def _groups(table: Table, name: str) -> Array:
+    cells = table.texts(name)
+    if "" in cells:
+        raise InputError(f"{table.where(name, cells.index(''))}. Give every row a group.")
+    return indices_of(cells, distinct_names(cells)[0])
+
+
+def fit_model(
+    schema: Schema,
+    rows: Array,
+    labels: Array,
+    legend: Legend,
+    *,
+    method: str = "auto",
+    priors: Priors = "auto",
+    components: int | None = None,
+    groups: Array | None = None,
+    lines: Array | None = None,
+    notes: Sequence[str] = (),
+    progress: Progress = silent,
+    label: str = "class",
+    group: str | None = None,
+    identifiers: tuple[str, ...] = (),
+    samples: str = "rows",
+) -> TableModel:
+    """The part of `train` that follows reading: `rows` are as `schema` encodes them."""
+    _check_size(schema, rows, len(legend))
+    folds = group_folds(labels, _identical(rows, labels) if groups is None else groups)
+    naming = Naming(legend.names, schema.features, samples, "columns")
+    data = LabelledRows(rows, labels, folds, naming, schema.levels)
+    shares = resolve_priors(priors, legend.names, data.counts, default_priors(method, data.counts))
+    geometry = _geometry(data, method) if schema.numbers else None
+    learned = learn(data, method, components, progress)
+    notes = (*notes, *_thin_classes(data, group), *learned.repairs)
+    for note in notes:
+        warn(note)
+    held_out = posteriors(learned.held_out, shares)
+    checked = ~np.isnan(held_out).any(axis=1)
+    answers = np.where(checked, held_out.argmax(axis=1), UNANSWERED)
+    cases = Cases(np.arange(len(rows)) if lines is None else lines, rows, held_out, answers, labels)
+    return TableModel(
+        legend=legend,
+        schema=schema,
+        label=label,
+        method=learned.method,
+        classes=learned.classes,
+        counts=data.counts,
+        priors=shares,
+        geometry=geometry,
+        held_out=Confusion.of(legend.names, labels[checked], answers[checked])
+        if checked.any()
+        else None,
+        group=group,
+        identifiers=identifiers,
+        notes=notes,
+        training=Training(data, cases),
+    )
+
+
+def _check_size(schema: Schema, rows: Array, n_classes: int) -> None:
+    size = len(schema.numbers) + sum(min(count, MOST_LEVELS) for count in schema.levels)
+    if n_classes * size**2 > MOST_COVARIANCE_VALUES:
+        raise LimitError(
+            f"{n_classes} classes of {size} features (numbers, and levels of categories) are too "
+            f"many: classes x features² may be {MOST_COVARIANCE_VALUES:,}. Pick columns with --use."
+        )
+    for j in np.flatnonzero((np.abs(rows) > 1e100).any(axis=0))[:1]:
+        raise InputError(f"{schema.features[j]} has values beyond 1e100. Empty or correct them.")
+
+
+def _identical(rows: Array, labels: Array) -> Array | None:
+    """Copies of a row as groups, so that none is checked against its own twin.
+
+    Where most rows repeat, the values are simply coarse, and new rows will repeat them too.
+    """
+    keys = np.ascontiguousarray(np.column_stack([rows, labels]))
+    _, twins = np.unique(keys.view(f"V{keys.strides[0]}").ravel(), return_inverse=True)
+    return twins if twins.max() + 1 > 0.4 * len(rows) and rows.shape[1] > 2 else None
+
+
+def _geometry(data: LabelledRows, method: str) -> Geometry:
+    moments = class_moments(data.numbers, data.labels, len(data.counts))
+    pooled = fit_rule(moments, "lda", naming=data.number_naming).classes
+    classes, usual_distance = outline(data, method)
+    return Geometry(classes, pooled, usual_distance)
+
+
+def _thin_classes(data: LabelledRows, group: str | None) -> list[str]:
+    names, notes = np.array(data.naming.classes), []
+    if (few := data.counts < _TOO_FEW).any():
+        notes.append(
+            f"Fewer than {_TOO_FEW} {data.naming.samples} to learn from: {listing(names[few])}. "
+            "Check the spelling, or add examples."
+        )
+    unchecked = np.bincount(data.labels, data.folds != NEVER_HELD_OUT) == 0
+    if group and (unchecked & ~few).any():
+        notes.append(
+            f"Not checked, for lack of a second {group}: {listing(names[unchecked & ~few])}."
+        )
+    return notes
