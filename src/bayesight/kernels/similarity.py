@@ -3,7 +3,18 @@
 import numpy as np
 
 from bayesight.kernels.compile import kernel
-from bayesight.kernels.lanes import LANES, absolute, element, exp, load, log, minimum, splat, store
+from bayesight.kernels.lanes import (
+    LANES,
+    absolute,
+    element,
+    exp,
+    load,
+    log,
+    minimum,
+    splat,
+    store,
+    where_less,
+)
 from bayesight.types import Array
 
 
@@ -21,11 +32,11 @@ def laplace_similarities(planes: Array, examples: Array, out: Array) -> None:
 
 @kernel
 def sum_neighbours(
-    planes: Array, examples: Array, owners: Array, powers: Array, skip_own: bool, out: Array
+    planes: Array, examples: Array, owners: Array, powers: Array, groups: Array, out: Array
 ) -> None:
     """Add (1 + d² / (1 + nearest d²)) ** -power to out[power's index x classes + owner, sample].
 
-    With `skip_own`, sample i is example i and does not count itself.
+    If `groups`, float32 (1, examples), is not empty, sample i is example i and ignores its group.
     """
     squares = np.empty((len(examples), LANES), np.float32)
     sums = np.empty((len(out), LANES), np.float32)
@@ -38,10 +49,11 @@ def sum_neighbours(
             for j in range(len(block)):
                 step = load(block, j, 0) - element(examples, i, j)
                 square = square + step * step
+            if groups.size:
+                apart = absolute(load(groups, 0, start) - element(groups, 0, i))
+                square = where_less(apart, 0.5, 1e30, square)
             store(squares, i, 0, square)
-            if skip_own and start <= i < start + LANES:
-                squares[i, i - start] = 1e30
-            nearest = minimum(nearest, load(squares, i, 0))
+            nearest = minimum(nearest, square)
         narrowing = 1.0 / (nearest + 1.0)
         sums[:] = 0
         for i in range(len(examples)):

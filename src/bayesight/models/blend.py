@@ -54,20 +54,21 @@ class Blend:
 
     @classmethod
     def fit(
-        cls, rows: Array, labels: Array, n_classes: int, levels: Sequence[int], examples: Array
+        cls, rows: Array, labels: Array, groups: Array, levels: Sequence[int], examples: Array
     ) -> Blend:
         """Members of equal weight. The kernels keep the rows at the shuffled indices `examples`."""
-        scales = Scales.fit(rows, levels)
+        scales, n_classes = Scales.fit(rows, levels), int(labels.max()) + 1
         rows = scales.apply(rows)
         kept = rows[examples]
         if np.isnan(kept).any():  # filled without their labels, which would give those away
             overall = overall_moments(kept)
             kept = fill_gaps(kept, overall.mean, _invertible(overall.covariance, len(kept)))
+        known = kept, labels[examples], _separable(groups[examples], labels[examples]), n_classes
         return cls(
             scales,
             *_gaussians(rows, labels, n_classes),
-            KernelDiscriminant.fit(kept, labels[examples], n_classes),
-            KernelDensity.fit(kept, labels[examples], n_classes),
+            KernelDiscriminant.fit(*known),
+            KernelDensity.fit(*known),
             np.full(len(MEMBERS), 1 / len(MEMBERS)),
         )
 
@@ -118,6 +119,14 @@ class Blend:
                     self._compared(filled), equal
                 )
         return np.log(total + 1e-300)
+
+
+def _separable(groups: Array, labels: Array) -> Array:
+    """Groups numbered from 0, with any that is the only one of a class broken up."""
+    for label in np.unique(labels):
+        if np.ptp(own := groups[labels == label]) == 0:
+            groups = np.where(groups == own[0], groups.max() + 1 + np.arange(len(groups)), groups)
+    return np.unique(groups, return_inverse=True)[1]
 
 
 def _invertible(covariance: Array, freedom: float) -> Array:

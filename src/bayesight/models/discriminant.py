@@ -29,7 +29,8 @@ class Discriminant:
     priors: Array
 
     def __post_init__(self) -> None:
-        if not (self.classes.covariances == self.classes.covariances[0]).all():
+        whiten = self.classes.factors[0]
+        if not (whiten == whiten[0]).all():
             raise InputError("Sphering needs classes that share one covariance, as LDA's do.")
 
     @classmethod

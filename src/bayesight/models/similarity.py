@@ -1,7 +1,7 @@
 """Class models that compare a sample with stored examples, in a space learned from the labels.
 
-Rows are complete and on comparable scales. Log likelihoods are known up to a term that all the
-classes share, which no posterior depends on. This module loads the compiler.
+Rows are complete and on comparable scales; those of one group never vouch for each other.
+Log likelihoods are known up to a term that all the classes share. This module loads the compiler.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ class KernelDiscriminant:
     intercepts: Array
 
     @classmethod
-    def fit(cls, rows: Array, labels: Array, n_classes: int) -> KernelDiscriminant:
+    def fit(cls, rows: Array, labels: Array, groups: Array, n_classes: int) -> KernelDiscriminant:
         targets = _targets(labels, n_classes)
         trial = rows[:_TRIAL_ROWS], targets[:_TRIAL_ROWS]
         weights = np.ones(rows.shape[1])
@@ -51,16 +51,16 @@ class KernelDiscriminant:
             weights = _relevant(np.sum(gradients**2, axis=0))
         weights /= np.abs(trial[0][:200, None] - trial[0][:200]).mean(axis=(0, 1)) @ weights or 1
         examples = np.ascontiguousarray(rows * weights, np.float32)
-        ridge = min(
-            _RIDGES, key=lambda r: np.sum(_regress(examples[:_TRIAL_ROWS], trial[1], r)[1] ** 2)
-        )
+        first = examples[:_TRIAL_ROWS], trial[1], groups[:_TRIAL_ROWS]
+        ridge = min(_RIDGES, key=lambda each: np.sum(_regress(*first, each)[1] ** 2))
         parts = np.array_split(np.arange(len(rows)), -(-len(rows) // _PART_ROWS))
-        solved = [_regress(examples[part], targets[part], ridge) for part in parts]
+        solved = [_regress(examples[part], targets[part], groups[part], ridge) for part in parts]
         coefficients, residuals = map(np.vstack, zip(*solved, strict=True))
-        # Each row's scores as they would be without it: there the classes overlap as new rows do.
+        # Each row's scores as they would be without its group overlap as those of new rows do.
         moments = class_moments(targets - residuals, labels, n_classes)
         means = np.array([own.mean for own in moments])
-        pull = np.linalg.solve(pooled_covariance(moments) + 1e-4 * np.eye(n_classes), means.T)
+        # Leaving a row out itself shifts its scores by about 1 / n, which must not count.
+        pull = np.linalg.solve(pooled_covariance(moments) + np.eye(n_classes) / len(rows), means.T)
         slopes = (coefficients @ pull / len(parts)).astype(np.float32)
         return cls(weights, examples, slopes, -np.sum(means * pull.T, axis=1) / 2)
 
@@ -85,7 +85,7 @@ class KernelDensity:
     """(1,): how fast the kernel falls off."""
 
     @classmethod
-    def fit(cls, rows: Array, labels: Array, n_classes: int) -> KernelDensity:
+    def fit(cls, rows: Array, labels: Array, groups: Array, n_classes: int) -> KernelDensity:
         trial = rows[:_TRIAL_ROWS]
         gradients = _gradients(trial, _targets(labels, n_classes)[:_TRIAL_ROWS])
         values, vectors = np.linalg.eigh(gradients.T @ gradients)
@@ -95,7 +95,7 @@ class KernelDensity:
         metric /= np.sqrt(0.1 * (np.median(fourth) ** 2 + 1e-3))
         examples, owners = np.ascontiguousarray(rows @ metric, np.float32), labels.astype(np.int64)
         tried, shares = examples[: 2 * _TRIAL_ROWS], np.bincount(labels) / len(labels)
-        scores = _densities(tried, examples, owners, np.array(_POWERS), skip_own=True)
+        scores = _densities(tried, examples, owners, np.array(_POWERS), groups)
         truth = np.eye(n_classes)[labels[: len(tried)]]
         losses = np.sum((posteriors(scores, shares) - truth) ** 2, axis=(1, 2))
         return cls(metric, examples, owners, np.array([_POWERS[losses.round(3).argmin()]]))
@@ -118,12 +118,13 @@ def _similarities(examples: Array, rows: Array) -> Array:
 
 
 def _densities(
-    rows: Array, examples: Array, owners: Array, powers: Array, skip_own: bool = False
+    rows: Array, examples: Array, owners: Array, powers: Array, groups: Array | None = None
 ) -> Array:
     """Log densities shaped (powers, samples, classes)."""
     planes, counts = _planes(rows), np.bincount(owners)
     sums = np.empty((len(powers) * len(counts), planes.shape[1]), np.float32)
-    sum_neighbours(planes, examples, owners, powers.astype(np.float32), skip_own, sums)
+    skipped = _planes(np.empty((0, 1)) if groups is None else groups[:, None])
+    sum_neighbours(planes, examples, owners, powers.astype(np.float32), skipped, sums)
     sums = sums.reshape(len(powers), len(counts), -1)[..., : len(rows)]
     return np.log(sums.transpose(0, 2, 1) / counts + 1e-35)
 
@@ -133,8 +134,8 @@ def _targets(labels: Array, n_classes: int) -> Array:
     return indicators - indicators.mean(axis=0)
 
 
-def _regress(examples: Array, targets: Array, ridge: float) -> tuple[Array, Array]:
-    """Kernel ridge regression: its coefficients, and its leave-one-out residuals."""
+def _regress(examples: Array, targets: Array, groups: Array, ridge: float) -> tuple[Array, Array]:
+    """Kernel ridge regression: its coefficients, and its residuals with each group left out."""
     from scipy.linalg import lapack  # slow to import, and only training needs it
 
     system = _similarities(examples, examples).astype(np.float64).T
@@ -142,7 +143,11 @@ def _regress(examples: Array, targets: Array, ridge: float) -> tuple[Array, Arra
     factor = lapack.dpotrf(system, lower=True, overwrite_a=True)[0]
     inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
     coefficients = inverse.T @ (inverse @ targets)
-    return coefficients, coefficients / np.einsum("ij,ij->j", inverse, inverse)[:, None]
+    residuals = coefficients / np.einsum("ij,ij->j", inverse, inverse)[:, None]
+    for group in np.flatnonzero(np.bincount(groups) > 1):
+        own = np.flatnonzero(groups == group)
+        residuals[own] = np.linalg.solve(inverse[:, own].T @ inverse[:, own], coefficients[own])
+    return coefficients, residuals
 
 
 def _distances(rows: Array) -> Array:

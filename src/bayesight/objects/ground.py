@@ -8,7 +8,7 @@ from scipy import ndimage
 from bayesight.types import Array
 
 GROUNDS = ("auto", "light", "dark")
-_SURVEY_SIDE = 72
+_SURVEY_SIDE = 64
 # The ground must show in at least this share of the picture.
 _LEAST_SHARE = 0.2
 # Noise counts as at least this share of the picture's contrast, so a flat or saturated patch
@@ -29,6 +29,8 @@ class Ground:
     step: int
     noise: float
     """The typical distance of a ground pixel from the surface."""
+    explained: Array
+    """Which of the surveyed pixels lie on the surface."""
     plausibility: float
 
     def channel(self, index: int, shape: tuple[int, ...]) -> Array:
@@ -63,7 +65,11 @@ def find_ground(channels: Array, ground: str = "auto") -> Ground:
         "light": level >= np.quantile(level, 1 - _LEAST_SHARE),
         "border": survey.border,
     }
-    grown = (survey.grow(seed, step) for name, seed in seeds.items() if ground in ("auto", name))
+    grown: list[Ground] = []
+    for name, seed in seeds.items():
+        # A seed that lies on a ground already found would only grow into it again.
+        if ground in ("auto", name) and all(each.explained[seed].mean() < 0.9 for each in grown):
+            grown.append(survey.grow(seed, step))
     return max(grown, key=lambda each: each.plausibility)
 
 
@@ -88,12 +94,15 @@ class _Survey:
         terms = self._terms[..., :n_terms]
         known = terms[where]
         normal = known.T @ known + np.diag(self._penalties[:n_terms])
-        weights = np.linalg.solve(normal, known.T @ self.pixels[where])
+        totals = known.T @ self.pixels[where]
+        weights = np.linalg.solve(normal, totals)
         # Light changes a ground's brightness. Its hue may drift, but only as a plane.
         hue = self.pixels[where].mean(axis=0) + 10 * self._least_noise
         along = np.outer(hue, hue) / (hue @ hue or 1)
-        plane = np.linalg.solve(normal[:3, :3], known[:, :3].T @ self.pixels[where])
-        return terms @ weights @ along + terms[..., :3] @ (plane - plane @ along)
+        plane = np.linalg.solve(normal[:3, :3], totals[:3])
+        weights = weights @ along
+        weights[:3] += plane - plane @ along
+        return np.tensordot(terms, weights, axes=1)
 
     def _grain(self, where: Array) -> float:
         """Noise, from the smaller steps between neighbours: the larger ones may be edges."""
@@ -122,7 +131,7 @@ class _Survey:
             noise = 1.3 * float(np.median(distance[explained]))
             reach = explained.mean() * explained[self.border].mean()
             density = reach / max(noise, self._least_noise) ** max(channels, 2)
-            rounds.append(Ground(surface, step, noise, density))
+            rounds.append(Ground(surface, step, noise, explained, density))
             steps = ndimage.morphological_gradient(residuals, (3, 3, 1))
             flat = np.linalg.norm(steps, axis=2) <= 2 * tolerance
             inliers = explained | ndimage.binary_dilation(explained & flat, iterations=3, mask=flat)

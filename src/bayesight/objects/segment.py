@@ -88,8 +88,11 @@ def _foreground(contrast: Array, noise: float) -> tuple[Array, float]:
     unexplained = contrast[contrast > _CLEAR * noise]
     if not len(unexplained):
         return np.zeros(contrast.shape, bool), np.inf
-    typical, clearest = np.quantile(unexplained[:: len(unexplained) // 10**5 + 1], [0.5, 0.9])
-    faintest = max(noise, _FAINTEST * clearest)
+    # Weighted by contrast, so that wide, faint stains and JPEG blocks do not set the scale.
+    sample = unexplained[:: len(unexplained) // 10**5 + 1]
+    clearest = np.quantile(sample, 0.8, weights=sample, method="inverted_cdf")
+    faintest = max(noise, _FAINTEST * float(clearest))
+    typical = np.median(sample[sample > faintest])
     halfway = ndimage.maximum_filter(contrast, _reach(contrast)) / 2
     mask = contrast > np.clip(halfway, faintest, max(typical / 2, faintest))
     labels, count = ndimage.label(mask, EIGHT_NEIGHBOURS)

@@ -39,6 +39,8 @@ class LabelledRows:
     rows: Array
     """Numbers, then categories as the indices of their levels. NaN is a gap."""
     labels: Array
+    groups: Array
+    """Rows that share a number are held out together."""
     folds: Array
     naming: Naming
     levels: tuple[int, ...] = ()
@@ -57,9 +59,9 @@ class LabelledRows:
         return replace(self.naming, features=self.naming.features[: self.numbers.shape[1]])
 
     def take(self, which: Array) -> LabelledRows:
-        return replace(
-            self, rows=self.rows[which], labels=self.labels[which], folds=self.folds[which]
-        )
+        parts = self.rows, self.labels, self.groups, self.folds
+        rows, labels, groups, folds = (part[which] for part in parts)
+        return LabelledRows(rows, labels, groups, folds, self.naming, self.levels)
 
     def sample(self, most: int) -> Array:
         """Shuffled indices of about `most` rows, in which no class is left with only a few."""
@@ -145,7 +147,7 @@ def _learn_blend(data: LabelledRows, progress: Progress) -> Learned:
     count, shares = len(data.counts), data.counts / len(data.labels)
 
     def fit(part: LabelledRows, examples: int) -> Blend:
-        return Blend.fit(part.rows, part.labels, count, part.levels, part.sample(examples))
+        return Blend.fit(part.rows, part.labels, part.groups, part.levels, part.sample(examples))
 
     checked = np.random.default_rng(1).permutation(len(data.labels))[:_MOST_HELD_OUT]
     checked = checked[data.folds[checked] != NEVER_HELD_OUT]

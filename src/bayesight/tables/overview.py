@@ -47,8 +47,7 @@ def validation_text(model: TableModel, samples: str = "rows") -> str:
     result = f"Held-out accuracy: {accuracy} of {count:,} {samples}"
     if model.group:
         return f"{result}, each {model.group} held out whole."
-    advice = " If they come in groups (a person, a site, a batch), this flatters: use --group."
-    return f"{result}, drawn at random.{advice * (samples == 'rows')}"
+    return f"{result}, drawn at random."
 
 
 def accuracy_text(tally: Tally) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from bayesight.errors import InputError, LimitError, listing, warn
 from bayesight.evaluate.confusion import UNANSWERED, Confusion
 from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
+from bayesight.evaluate.runs import come_in_runs
 from bayesight.io.table import Table
 from bayesight.io.tablefile import TableSource, as_table
 from bayesight.legend import Legend
@@ -52,9 +53,17 @@ def train(
     table, names, notes = _labelled(table, label)
     inferred = infer_schema(table, ColumnChoice(ignore, use, categorical), [label, *grouping])
     labels = indices_of(table.texts(label), names)
+    rows = inferred.schema.encode(table)
+    _check_size(inferred.schema, rows, len(names))
+    if not grouping and come_in_runs(rows[:, : len(inferred.schema.numbers)], labels):
+        notes.append(
+            "Consecutive rows of a class are much alike, as repeats of one person, site or "
+            "specimen are. If new rows will come from others, the held-out accuracy and the "
+            "confidence are too high: add a column that tells them apart, and name it in --group."
+        )
     return fit_model(
         inferred.schema,
-        inferred.schema.encode(table),
+        rows,
         labels,
         Legend.of_names(names),
         method=method,
@@ -116,10 +125,9 @@ def fit_model(
     samples: str = "rows",
 ) -> TableModel:
     """The part of `train` that follows reading: `rows` are as `schema` encodes them."""
-    _check_size(schema, rows, len(legend))
-    folds = group_folds(labels, _identical(rows, labels) if groups is None else groups)
+    groups = _twins(rows, labels) if groups is None else groups
     naming = Naming(legend.names, schema.features, samples, "columns")
-    data = LabelledRows(rows, labels, folds, naming, schema.levels)
+    data = LabelledRows(rows, labels, groups, group_folds(labels, groups), naming, schema.levels)
     shares = resolve_priors(priors, legend.names, data.counts, default_priors(method, data.counts))
     geometry = _geometry(data, method) if schema.numbers else None
     learned = learn(data, method, components, progress)
@@ -160,14 +168,16 @@ def _check_size(schema: Schema, rows: Array, n_classes: int) -> None:
         raise InputError(f"{schema.features[j]} has values beyond 1e100. Empty or correct them.")
 
 
-def _identical(rows: Array, labels: Array) -> Array | None:
+def _twins(rows: Array, labels: Array) -> Array:
     """Copies of a row as groups, so that none is checked against its own twin.
 
     Where most rows repeat, the values are simply coarse, and new rows will repeat them too.
     """
     keys = np.ascontiguousarray(np.column_stack([rows, labels]))
     _, twins = np.unique(keys.view(f"V{keys.strides[0]}").ravel(), return_inverse=True)
-    return twins if twins.max() + 1 > 0.4 * len(rows) and rows.shape[1] > 2 else None
+    return (
+        twins if twins.max() + 1 > 0.4 * len(rows) and rows.shape[1] > 2 else np.arange(len(rows))
+    )
 
 
 def _geometry(data: LabelledRows, method: str) -> Geometry:
