@@ -21,6 +21,8 @@ from bayesight.types import Array
 # A two-dimensional Gaussian holds 95% of its mass within this Mahalanobis distance.
 _RADIUS_95 = float(np.sqrt(-2 * np.log(0.05)))
 _MOST_POINTS = 4000
+_MOST_OVERLAID = 5
+_MOST_NAMED = 40
 _BINS = 60
 _GRID = 260
 
@@ -89,22 +91,33 @@ def panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
 
 
 def histograms_figure(view: ClassView, features: Sequence[int]) -> Figure:
-    """Each class's histogram of some features, under its fitted curve."""
-    figure, axes = panels(len(features), 2.5)
-    for ax, feature in zip(axes, features, strict=True):
+    """Each class's histogram of some features, under its fitted curve.
+
+    Many classes would hide one another, so then each gets a line of its own.
+    """
+    n_classes = len(view.legend)
+    stacked = n_classes > _MOST_OVERLAID
+    figure, axes = panels(len(features), min(0.7 + 0.2 * n_classes, 8) if stacked else 2.5)
+    for number, (ax, feature) in enumerate(zip(axes, features, strict=True)):
         low, high = view.limits(feature)
         edges, x = _bin_edges(view.rows[:, feature], low, high), np.linspace(low, high, 400)
-        curves = np.exp(view.classes.select(np.array([feature])).log_likelihood(x[:, None]))
+        curves = np.exp(view.classes.select(np.array([feature])).log_likelihood(x[:, None])).T
+        peaks = curves.max(axis=1).clip(min=np.finfo(float).tiny)
+        top = min(1.25 * peaks.max(), 4 * np.median(peaks))  # a narrow class may run off the top
         for k, colour in enumerate(view.legend.colours):
+            base, unit = (-k, 1.3 * peaks[k]) if stacked else (0, top)
             values = view.rows[view.labels == k, feature]
             values = values[np.isfinite(values)]
             if len(values):
                 density = np.histogram(values, edges)[0] / len(values) / np.diff(edges)
-                ax.stairs(density, edges, fill=True, color=colour, alpha=0.3)
-            ax.plot(x, curves[:, k], color=colour, linewidth=1.3)
-        peaks = curves.max(axis=0)  # one narrow class must not flatten the rest
-        top = min(1.25 * peaks.max(), 4 * np.median(peaks))
-        ax.set(xlabel=view.features[feature], xlim=(low, high), ylim=(0, top or 1), yticks=[])
+                heights = base + (density / unit).clip(max=1)
+                ax.stairs(heights, edges, baseline=base, fill=True, color=colour, alpha=0.35)
+            ax.plot(x, base + curves[k] / unit, color=colour, linewidth=1.2)
+        ax.set(xlabel=view.features[feature], xlim=(low, high), yticks=[])
+        ax.set_ylim(0.9 - n_classes if stacked else 0, 1)
+        if stacked and number % 3 == 0 and n_classes <= _MOST_NAMED:
+            ax.set_yticks(0.3 - np.arange(n_classes), [name[:24] for name in view.legend.names])
+        ax.tick_params(axis="y", length=0, labelsize=8)
         ax.spines["left"].set_visible(False)
     return figure
 

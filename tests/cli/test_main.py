@@ -1,0 +1,64 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from bayesight import pixels
+from bayesight.cli.main import COMMANDS
+from bayesight.data import INDIAN_PINES_TEST
+from tests.scenes import LABELS, base_scene
+
+HELP_THEN_MODULES = """
+import sys
+from bayesight.cli.main import cli
+cli(["--help"], standalone_mode=False)
+print(sorted({"numpy", "numba", "rasterio", "rich", "sklearn"} & set(sys.modules)))
+"""
+
+
+def test_help_lists_every_command_and_imports_nothing_heavy():
+    text = subprocess.check_output([sys.executable, "-c", HELP_THEN_MODULES], text=True)
+    assert all(f"  {name}  " in text for name in COMMANDS)
+    assert text.endswith("[]\n")
+
+
+def test_the_demo_maps_a_real_scene(tmp_path, run):
+    folder = tmp_path / "new" / "demo"
+    assert "CC BY 3.0" in run("demo", folder).stdout
+    assert pixels.assess(folder / "map.tif", INDIAN_PINES_TEST).confusion.accuracy > 0.85
+    assert "Baumgardner" in (folder / "report.html").read_text("utf-8")
+    assert "--overwrite" in run("demo", folder, fails=True).stderr
+
+
+def test_inspect_shows_the_gaussians(work, run):
+    image = base_scene()
+    first = work.train(image, LABELS, "--method", "qda")["classes"][0]
+    covariance = np.cov(image[LABELS == 1].T)
+    np.testing.assert_allclose(first["covariance"], covariance)
+    for value, vector in zip(first["eigenvalues"], first["eigenvectors"], strict=True):
+        np.testing.assert_allclose(covariance @ vector, value * np.array(vector))
+    text = run("inspect", work.model).stdout
+    assert f"{first['eigenvalues'][0]:.5g}" in text
+    assert f"{image[LABELS == 1, 0].mean():.5g}" in text
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--method", "lda"], "already trained"),
+        (["--labels", "l.tif"], "either --labels or --model"),
+        (["--tile-size", "100"], "multiple of 16"),
+        (["--priors", "oak=1"], "no class 'oak'"),
+        (["--invert-mask"], "needs --mask"),
+    ],
+)
+def test_options_that_make_no_sense_are_refused(work, options, message):
+    work.train(base_scene(), LABELS, "--method", "qda")
+    assert message in work.refusal(base_scene(), None, *options)
+
+
+def test_files_that_are_not_images_are_named(work, tmp_path):
+    (tmp_path / "notes.tif").write_text("not an image")
+    for name in ("notes.tif", "absent.tif"):
+        assert f"Cannot read {tmp_path / name}" in work.refusal(tmp_path / name)

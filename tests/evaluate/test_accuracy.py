@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import metrics
+
+from bayesight.errors import InputError
+from bayesight.evaluate.areas import adjust_areas
+from bayesight.evaluate.confusion import UNANSWERED, Confusion
+from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds, splits
+
+seeds = st.integers(0, 2**32 - 1)
+
+
+@given(seeds)
+def test_scores_are_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(3, size=200)
+    answers = np.where(rng.random(200) < 0.6, truth, rng.integers(UNANSWERED, 3, size=200))
+    confusion, each = Confusion.of("abc", truth, answers), {"labels": [0, 1, 2], "average": None}
+    assert_array_equal(confusion.matrix, metrics.confusion_matrix(truth, answers, labels=[0, 1, 2]))
+    assert confusion.accuracy == pytest.approx(metrics.accuracy_score(truth, answers))
+    assert confusion.kappa == pytest.approx(metrics.cohen_kappa_score(truth, answers))
+    assert_allclose(confusion.recall, metrics.recall_score(truth, answers, **each))
+    assert_allclose(confusion.precision, metrics.precision_score(truth, answers, **each))
+
+
+def test_the_worked_example_of_olofsson_and_others():
+    by_map_class = np.array([[66, 0, 5, 4], [0, 55, 8, 12], [1, 0, 153, 11], [2, 1, 9, 313]])
+    sample = Confusion("abcd", np.pad(by_map_class.T, ((0, 0), (0, 1))))
+    hectares = 0.09 * np.array([200_000, 150_000, 3_200_000, 6_450_000])
+    result = adjust_areas(sample, hectares)
+    assert_allclose(result.area.value, [21_158, 11_686, 285_770, 581_386], atol=1)
+    assert_allclose(result.area.margin, [6_158, 3_756, 15_510, 16_282], atol=1)
+    assert_allclose([result.accuracy.value, result.accuracy.margin], [0.95, 0.02], atol=0.005)
+    assert_allclose(result.precision.value, [0.88, 0.73, 0.93, 0.96], atol=0.005)
+    assert_allclose(result.precision.margin, [0.07, 0.10, 0.04, 0.02], atol=0.005)
+    assert_allclose(result.recall.value, [0.75, 0.85, 0.93, 0.96], atol=0.005)
+    assert result.recall.margin[0] == pytest.approx(0.21, abs=0.005)
+
+
+def test_a_mapped_class_needs_samples():
+    with pytest.raises(InputError, match="fewer: b"):
+        adjust_areas(Confusion("ab", np.array([[5, 0, 0], [2, 1, 0]])), np.ones(2))
+
+
+@given(seeds, st.booleans())
+def test_folds_hold_out_whole_groups_and_never_a_whole_class(seed, pure):
+    rng = np.random.default_rng(seed)
+    groups = rng.integers(12, size=60)
+    labels = rng.integers(4, size=12)[groups] if pure else rng.integers(4, size=60)
+    folds = group_folds(labels, groups)
+    assert (folds != NEVER_HELD_OUT).any()
+    for training, held_out in splits(folds):
+        assert not set(groups[training]) & set(groups[held_out])
+        assert set(labels[training]) == set(labels)

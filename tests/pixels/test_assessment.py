@@ -1,0 +1,82 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+from rasterio import Affine
+
+from bayesight import pixels
+from bayesight.errors import BayesightWarning, MismatchError
+from tests.scenes import LABELS, TRAINING_BOXES, TRUTH, base_scene, box, write_raster, write_shapes
+
+EARTH_SQUARE_METRES = 5.10065621724e14  # the WGS 84 ellipsoid
+
+
+def test_unmapped_reference_pixels_count_as_wrong(tmp_path, run):
+    mapped = TRUTH.copy()
+    mapped[0, :3], mapped[1, 10:15] = 0, 1
+    files = (
+        write_raster(tmp_path / "m.tif", mapped),
+        "--truth",
+        write_raster(tmp_path / "t.tif", LABELS),
+    )
+    result = json.loads(run("evaluate", *files, "--json").stdout)
+    assert result["accuracy"] == 192 / 200
+    assert result["confusion"] == [[97, 0], [5, 95]]
+    assert result["unmapped"] == {"1": 3, "2": 0}
+    assert result["recall"] == {"1": 0.97, "2": 0.95}
+    assert result["precision"] == {"1": 97 / 102, "2": 1}
+    # On its central meridian, UTM draws the ground at 0.9996 of its size.
+    assert result["area_m2"]["2"] == pytest.approx(195 * 100 / 0.9996**2, rel=1e-6)
+    assert "adjusted" not in result
+    text = run("evaluate", *files, "--sample", "random").stdout
+    assert "96.0% (192 of 200" in text
+    assert "unmapped" in text
+    assert "+/-" in text
+
+
+@pytest.mark.parametrize(
+    ("crs", "transform", "shape", "expected"),
+    [
+        ("EPSG:4326", Affine(0.5, 0, -180, 0, -0.5, 90), (360, 720), EARTH_SQUARE_METRES),
+        # Web Mercator at 60 degrees north doubles lengths, but for the Earth's flattening.
+        ("EPSG:3857", Affine(10, 0, 0, 0, -10, 8_399_838), (20, 20), 400 * 25 * 1.00338),
+        ("EPSG:6933", Affine(900, 0, 0, 0, -900, 6e6), (50, 50), 2500 * 900**2),
+    ],
+)
+def test_areas_are_true_ground_areas(tmp_path, crs, transform, shape, expected):
+    path = write_raster(tmp_path / "m.tif", np.ones(shape, np.uint8), crs=crs, transform=transform)
+    assert pixels.assess(path, path).areas == pytest.approx([expected], rel=1e-4)
+
+
+def test_a_map_with_no_place_has_only_pixel_counts():
+    result = pixels.assess(TRUTH, LABELS, sample="stratified").describe()
+    assert (result["area_m2"], result["adjusted"]["area"]) == (None, {"1": 200, "2": 200})
+
+
+def test_a_named_reference_is_paired_by_name(work, tmp_path):
+    work.classify(
+        base_scene(), write_shapes(tmp_path / "l.gpkg", TRAINING_BOXES, c=["sea", "land"])
+    )
+    boxes = [box(10, 0, 20, 10), box(10, 10, 11, 20)]
+    result = pixels.assess(work.map, write_shapes(tmp_path / "t.gpkg", boxes, c=["Sea", "ice"]))
+    assert result.legend.names == ("land", "sea", "ice")
+    assert result.confusion.matrix.tolist() == [[0, 0, 0], [0, 100, 0], [10, 0, 0]]
+    with pytest.raises(MismatchError, match="none of those names"):
+        pixels.assess(write_raster(tmp_path / "bare.tif", TRUTH), tmp_path / "t.gpkg")
+
+
+def test_a_painted_reference_is_paired_by_colour(work, tmp_path):
+    paints = np.array([(0, 0, 0), (0, 0, 255), (255, 0, 0)], np.uint8)
+    Image.fromarray(paints[LABELS]).save(tmp_path / "l.png")
+    Image.fromarray(paints[TRUTH * (TRUTH == 2)]).save(tmp_path / "t.png")
+    work.classify(base_scene(), tmp_path / "l.png")
+    assert pixels.assess(work.map, tmp_path / "t.png").confusion.matrix.tolist() == [
+        [0, 0],
+        [0, 200],
+    ]
+
+
+def test_ids_with_nothing_in_common_are_pointed_out():
+    with pytest.warns(BayesightWarning, match="no id in common"):
+        pixels.assess(TRUTH, LABELS * 100)
