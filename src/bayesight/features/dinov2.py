@@ -1,0 +1,95 @@
+"""DINOv2 (Oquab et al. 2023), a vision transformer, as a NumPy forward pass over its weights."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bayesight.types import Array
+
+SIDE = 112
+_PATCH = 14
+_GRID = SIDE // _PATCH
+_HEAD_WIDTH = 64
+_NORM_EPSILON = 1e-6
+_PIXEL_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
+_PIXEL_SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
+
+
+class Dinov2:
+    """The transformer, from arrays named as in the `model.safetensors` of a Dinov2Model."""
+
+    def __init__(self, weights: dict[str, Array]) -> None:
+        self._weights = {name: w.astype(np.float32, copy=False) for name, w in weights.items()}
+        self._depth = sum(name.endswith("norm1.weight") for name in weights)
+        positions = self._weights["embeddings.position_embeddings"][0]
+        resample = _bicubic_matrix(round((len(positions) - 1) ** 0.5), _GRID)
+        self._patch_positions = np.kron(resample, resample) @ positions[1:]
+        self._class_token = self._weights["embeddings.cls_token"][0] + positions[:1]
+
+    def tokens(self, pictures: Array) -> Array:
+        """(pictures, SIDE, SIDE, 3) uint8 to (pictures, tokens, width).
+
+        Token 0 sums up the picture; the others are its patches, row by row.
+        """
+        count = len(pictures)
+        scaled = (pictures - _PIXEL_MEAN) / _PIXEL_SPREAD
+        patches = scaled.reshape(count, _GRID, _PATCH, _GRID, _PATCH, 3).transpose(0, 1, 3, 5, 2, 4)
+        x = self._linear(
+            "embeddings.patch_embeddings.projection", patches.reshape(count, _GRID**2, -1)
+        )
+        first = np.tile(self._class_token, (count, 1, 1))
+        x = np.concatenate([first, x + self._patch_positions], axis=1)
+        for layer in (f"encoder.layer.{number}" for number in range(self._depth)):
+            attended = self._attend(f"{layer}.attention", self._norm(f"{layer}.norm1", x))
+            x += attended * self._weights[f"{layer}.layer_scale1.lambda1"]
+            hidden = _gelu(self._linear(f"{layer}.mlp.fc1", self._norm(f"{layer}.norm2", x)))
+            mixed = self._linear(f"{layer}.mlp.fc2", hidden)
+            x += mixed * self._weights[f"{layer}.layer_scale2.lambda1"]
+        return self._norm("layernorm", x)
+
+    def _linear(self, name: str, x: Array) -> Array:
+        weight = self._weights[f"{name}.weight"]
+        out = x.reshape(-1, x.shape[-1]) @ weight.reshape(len(weight), -1).T
+        out += self._weights[f"{name}.bias"]
+        return out.reshape(*x.shape[:-1], -1)
+
+    def _norm(self, name: str, x: Array) -> Array:
+        x = x - x.mean(axis=-1, keepdims=True)
+        x /= np.sqrt(np.vecdot(x, x)[..., None] / x.shape[-1] + _NORM_EPSILON)
+        return x * self._weights[f"{name}.weight"] + self._weights[f"{name}.bias"]
+
+    def _attend(self, name: str, x: Array) -> Array:
+        by_head = (*x.shape[:2], -1, _HEAD_WIDTH)
+        query, key, value = (
+            self._linear(f"{name}.attention.{part}", x).reshape(by_head).swapaxes(1, 2)
+            for part in ("query", "key", "value")
+        )
+        scores = query @ key.swapaxes(2, 3) * _HEAD_WIDTH**-0.5
+        weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
+        heads = weights @ value / weights.sum(axis=-1, keepdims=True)
+        return self._linear(f"{name}.output.dense", heads.swapaxes(1, 2).reshape(x.shape))
+
+
+def _gelu(x: Array) -> Array:
+    """The tanh form: within 0.001 of the exact one, and many times faster than erf."""
+    gate = x * x
+    gate *= 0.0356774
+    gate += 0.7978846
+    gate *= x
+    np.tanh(gate, out=gate)
+    gate += 1
+    gate *= x
+    gate *= 0.5
+    return gate
+
+
+def _bicubic_matrix(source: int, target: int) -> Array:
+    """Resampling as PyTorch does it (Keys' kernel, a = -0.75), with which the model was trained."""
+    centres = (np.arange(target) + 0.5) * source / target - 0.5
+    taps = np.floor(centres).astype(int)[:, None] + np.arange(-1, 3)
+    gap = np.abs(taps - centres[:, None])
+    near, far = (1.25 * gap - 2.25) * gap**2 + 1, -0.75 * (((gap - 5) * gap + 8) * gap - 4)
+    matrix = np.zeros((target, source), np.float32)
+    cells = np.arange(target)[:, None], taps.clip(0, source - 1)
+    np.add.at(matrix, cells, np.where(gap <= 1, near, far))
+    return matrix
