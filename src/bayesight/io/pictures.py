@@ -148,11 +148,14 @@ def orientation_tag(image: Image.Image) -> int:
     return tag if isinstance(tag, int) and tag in DISPLAY_STEP else 1
 
 
-def displayed(image: Image.Image) -> Image.Image:
+def displayed(image: Image.Image, least_side: int | None = None) -> Image.Image:
     """Decode an open picture, turned by its EXIF tag, with transparent parts on white.
 
-    The result is RGB, or grey at the file's own depth, and carries no metadata.
+    The result is RGB, or grey at the file's own depth, and carries no metadata. Given
+    `least_side`, a JPEG is decoded at a reduced size, which is many times faster.
     """
+    if least_side and image.format in ("JPEG", "MPO"):
+        image.draft(None, (least_side, least_side))
     image.load()  # TIFF and HEIC turn themselves here, and drop their tag
     step = DISPLAY_STEP.get(orientation_tag(image))
     plain = _grey_or_rgb(image)
