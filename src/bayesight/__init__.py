@@ -10,6 +10,7 @@ _SUBPACKAGES = (
     "evaluate",
     "models",
     "objects",
+    "photos",
     "pixels",
     "tables",
 )

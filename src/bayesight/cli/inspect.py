@@ -13,6 +13,8 @@ from bayesight.errors import ModelFileError
 
 # For each kind of model file, the class with `load(path)` and `describe()`.
 KINDS = {
+    "orientation": "bayesight.photos:OrientationModel",
+    "scene": "bayesight.photos:SceneModel",
     "pixels": "bayesight.pixels:PixelModel",
     "table": "bayesight.tables:TableModel",
     "objects": "bayesight.objects:ObjectModel",

@@ -19,6 +19,7 @@ COMMANDS: list[str] = [
     "table",
     "objects",
     "evaluate",
+    "photos",
     "inspect",
 ]
 

@@ -1,0 +1,240 @@
+"""`bayesight photos`."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bayesight.cli import options
+from bayesight.cli.console import print_json, print_table, progress_bar
+from bayesight.io.atomic import check_outputs
+
+if TYPE_CHECKING:
+    from bayesight.photos import Changes
+    from bayesight.photos.answers import Answers
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+_common = options.stacked(
+    click.option(
+        "--dinov2",
+        is_flag=True,
+        help="Add the DINOv2 cue: far more accurate, and slower. Needs the 'dinov2' extra, and "
+        "downloads 88 MB once.",
+    ),
+    click.option("--dinov2-folder", type=_FOLDER, help="The same, with weights from this folder."),
+    options.report,
+    options.threads,
+    options.overwrite,
+    options.as_json,
+)
+_judging = options.stacked(
+    click.argument(
+        "sources", metavar="PHOTO|FOLDER...", nargs=-1, required=True, type=options.EXISTING
+    ),
+    click.option("--model", type=options.EXISTING_FILE, help="A saved model.  [default: built in]"),
+    options.output("The table to write, as CSV."),
+    click.option("--explain", is_flag=True, help="Add how far each cue moved each answer."),
+    click.option(
+        "--cues",
+        default="all",
+        show_default=True,
+        metavar="all|metadata|content|CUE,...",
+        help="The evidence to use.",
+    ),
+    options.priors,
+)
+
+
+@click.group("photos")
+def command() -> None:
+    """Tag photos by scene, and turn them upright."""
+
+
+@command.command()
+@click.argument("folder", type=_FOLDER)
+@click.option("--orientation", is_flag=True, help="Learn which way is up, from upright photos.")
+@options.output("The model file to write.")
+@options.priors
+@_common
+def train(
+    folder: Path,
+    orientation: bool,
+    output: Path,
+    report: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Learn classes from a subfolder of photos for each.
+
+    \b
+    bayesight photos train sorted/ -o mine.model --report mine.html
+    bayesight photos train upright/ --orientation -o up.model
+    """
+    from bayesight import photos
+    from bayesight.photos.overview import held_out_tables
+
+    _check_outputs([output, report], [folder], None, overwrite)
+    learn = photos.train_orientation if orientation else photos.train_scene
+    with progress_bar() as progress:
+        training = learn(folder, progress=progress, **_with_source(settings))
+    model = training.model
+    model.save(output, overwrite)
+    if report:
+        from bayesight.report.photos import training_report
+
+        training_report(training).write(report, overwrite)
+    if as_json:
+        facts = {key: value for key, value in model.describe().items() if key != "nodes"}
+        print_json({"model": str(output), **facts, "cues": model.cues, "skipped": training.skipped})
+        return
+    click.echo(f"Learned from {len(training.files):,} photos. Cues: {', '.join(model.cues)}.")
+    for table in held_out_tables(model):
+        print_table(*table)
+    _print_written(output, report)
+
+
+@command.command()
+@_judging
+@options.decision
+@_common
+def classify(
+    sources: tuple[Path, ...],
+    model: Path | None,
+    output: Path,
+    explain: bool,
+    report: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Tag photos as indoor or outdoor, or with your own model's classes.
+
+    \b
+    bayesight photos classify Pictures/ -o tags.csv --explain
+    bayesight photos classify Pictures/ --model mine.model -o tags.csv --report tags.html
+    """
+    from bayesight import photos
+
+    files = _check_outputs([output, report], sources, model, overwrite)
+    trained = photos.SceneModel.load(model) if model else None
+    with progress_bar() as progress:
+        tags = photos.classify(files, trained, progress=progress, **_with_source(settings))
+    tags.write_csv(output, explain, overwrite)
+    if report:
+        _write_report(tags, report, overwrite)
+    _print_answers(tags, None, output, report, as_json)
+
+
+@command.command()
+@_judging
+@click.option(
+    "--abstain",
+    "abstain_below",
+    type=click.FloatRange(0, 1),
+    metavar="P",
+    help="Leave a photo alone unless a turn is this probable.  [default: 0.6; 0 with equal priors]",
+)
+@click.option("--apply", is_flag=True, help="Turn the files, losslessly, by their tags.")
+@_common
+def orient(
+    sources: tuple[Path, ...],
+    model: Path | None,
+    output: Path,
+    explain: bool,
+    apply: bool,
+    report: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Find the turn that makes each photo upright. No file changes without --apply.
+
+    \b
+    bayesight photos orient Scans/ -o turns.csv --report turns.html
+    bayesight photos orient Scans/ -o turns.csv --apply
+    """
+    from bayesight import photos
+
+    files = _check_outputs([output, report], sources, model, overwrite)
+    trained = photos.OrientationModel.load(model) if model else None
+    changes = None
+    with progress_bar() as progress:
+        turns = photos.orient(files, trained, progress=progress, **_with_source(settings))
+        if report:  # while the photos still look as they were judged
+            _write_report(turns, report, overwrite)
+        if apply:
+            changes = photos.apply_rotations(
+                turns, output, explain=explain, overwrite=overwrite, progress=progress
+            )
+        else:
+            turns.write_csv(output, explain, overwrite)
+    _print_answers(turns, changes, output, report, as_json)
+
+
+@command.command()
+@click.argument("table", type=options.EXISTING_FILE)
+@options.as_json
+def undo(table: Path, as_json: bool) -> None:
+    """Restore the photos that `orient --apply` turned, from the table that it wrote.
+
+    To restore only some, delete the other rows in a copy of the table.
+    """
+    from bayesight import photos
+
+    with progress_bar() as progress:
+        changes = photos.undo_rotations(table, progress=progress)
+    if as_json:
+        print_json({"restored": list(map(str, changes.changed)), "refused": changes.refused})
+    else:
+        click.echo(f"Photos restored: {len(changes.changed):,}.")
+    if changes.refused:
+        raise click.ClickException(f"{len(changes.refused):,} could not be restored; see above.")
+
+
+def _with_source(settings: dict[str, Any]) -> dict[str, Any]:
+    settings["dinov2"] = settings.pop("dinov2_folder") or settings["dinov2"]
+    return settings
+
+
+def _check_outputs(
+    outputs: list[Path | None], sources: Any, model: Path | None, overwrite: bool
+) -> list[Path]:
+    """The photos to read, none of which may be an output."""
+    from bayesight.io.pictures import find_pictures
+
+    files = find_pictures(sources)
+    check_outputs(outputs, [*files, model], overwrite)
+    return files
+
+
+def _write_report(answers: Answers, path: Path, overwrite: bool) -> None:
+    from bayesight.report.photos import answers_report
+
+    answers_report(answers).write(path, overwrite)
+
+
+def _print_answers(
+    answers: Answers, changes: Changes | None, output: Path, report: Path | None, as_json: bool
+) -> None:
+    from bayesight.photos.overview import totals
+
+    counts = totals(answers)
+    if as_json:
+        facts = {"table": str(output), "counts": counts, "skipped": answers.findings.skipped}
+        if changes:
+            facts |= {"turned": list(map(str, changes.changed)), "refused": changes.refused}
+        print_json(facts)
+        return
+    print_table(["Answer", "Photos"], counts.items())
+    _print_written(output, report)
+    if changes:
+        way_back = f"bayesight photos undo {shlex.quote(str(output))}"
+        click.echo(f"Photos turned: {len(changes.changed):,}. To take that back: {way_back}")
+
+
+def _print_written(*files: Path | None) -> None:
+    click.echo(f"Wrote {', '.join(str(file) for file in files if file)}")

@@ -1,0 +1,133 @@
+"""Training photos as features, and classifiers fitted to them with honest held-out scores."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import numpy as np
+from PIL import Image
+
+from bayesight.models.network import BayesianNetwork, Node
+from bayesight.photos.content import Content, evenly, is_grey
+from bayesight.photos.loading import Box, Photo, map_photos
+from bayesight.photos.model import Classifier, PhotoModel
+from bayesight.photos.trust import learn_trust, margin_histograms, soft_evidence
+from bayesight.progress import Progress
+from bayesight.types import Array
+
+M = TypeVar("M", bound=PhotoModel)
+
+_MOST_CROPS = 3
+_CROP_SIDES = (0.55, 0.9)
+_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Training(Generic[M]):
+    """A model, and how each training photo fared when it was held out."""
+
+    model: M
+    files: list[Path]
+    skipped: dict[Path, str]
+    labels: Array
+    probabilities: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    files: list[Path]
+    skipped: dict[Path, str]
+    exif: Array
+    grey: Array
+    features: dict[str, Array]
+    """For each cue, (photos, views, turns, features). View 0 is the whole photo."""
+
+    @classmethod
+    def read(
+        cls,
+        content: Content,
+        files: Sequence[Path],
+        most_views: int,
+        threads: int | None,
+        progress: Progress,
+    ) -> Examples:
+        """Describe each photo and, while there is room, some crops of it as further examples."""
+        crops = min(max(most_views // len(files) - 1, 0), _MOST_CROPS)
+
+        def describe(photo: Photo) -> tuple[Array, bool, dict[str, Array]]:
+            views = [content.describe(photo, box) for box in (None, *_crop_boxes(photo, crops))]
+            features = {cue: np.array([v[cue] for v in views if cue in v]) for cue in content.cues}
+            return photo.exif, is_grey(photo), features
+
+        batch = map_photos(describe, files, "Reading photos", threads, progress)
+        exif, grey, described = zip(*batch.results, strict=True)
+        features = {cue: np.array([each.pop(cue) for each in described]) for cue in content.cues}
+        return cls(batch.files, batch.skipped, np.array(exif), np.array(grey), features)
+
+
+def _crop_boxes(photo: Photo, count: int) -> list[Box]:
+    """Random, but the same for the same picture."""
+    size = np.array(photo.image.size)
+    rng = np.random.default_rng(
+        list(photo.image.resize((2, 2), Image.Resampling.NEAREST).tobytes())
+    )
+    sides = rng.uniform(*_CROP_SIDES, (count, 2)) * size
+    corners = rng.uniform(0, size - sides)
+    return [tuple(box) for box in np.hstack([corners, corners + sides]).tolist()]
+
+
+def capped(groups: Sequence[Sequence[Path]], most: int) -> list[list[Path]]:
+    """The groups of files, with the largest thinned evenly so that `most` remain in all."""
+    sizes = np.array([len(files) for files in groups])
+    limit = max(n for n in range(most + 1) if np.minimum(sizes, n).sum() <= most)
+    if limit < sizes.max():
+        logging.getLogger("bayesight").info(
+            f"Learning from {np.minimum(sizes, limit).sum():,} of the {sizes.sum():,} photos, "
+            "spread evenly over them."
+        )
+    return [evenly(files, limit) for files in groups]
+
+
+def neighbour_folds(labels: Array) -> Array:
+    """Folds that hold out runs of neighbouring files, which are often shots of the same thing."""
+    folds = np.empty(len(labels), np.intp)
+    for label, size in enumerate(np.bincount(labels)):
+        folds[labels == label] = np.arange(size) * _FOLDS // size
+    return folds
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """One cue's classifier before calibration."""
+
+    weights: Array
+    offsets: Array
+    held_out: Array
+    """(cases, classes): each case's scores from a classifier that never saw its photo."""
+
+
+def calibrate(
+    root: str, names: Sequence[str], fitted: Mapping[str, Fitted], labels: Array
+) -> tuple[dict[str, Classifier], list[Node], dict[str, Array]]:
+    """The calibrated classifiers, their nodes, and their soft evidence on held-out photos."""
+    classifiers, nodes, evidence = {}, [], {}
+    for cue, trust in learn_trust({c: f.held_out for c, f in fitted.items()}, labels).items():
+        raw = fitted[cue]
+        scores = trust.scale * raw.held_out + trust.offsets
+        weights = (trust.scale * raw.weights).astype(np.float32)
+        offsets = trust.scale * raw.offsets + trust.offsets
+        classifiers[cue] = Classifier(weights, offsets, margin_histograms(scores, labels))
+        nodes.append(Node(cue, names, trust.table, [root]))
+        evidence[cue] = soft_evidence(scores)
+    return classifiers, nodes, evidence
+
+
+def log_likelihood(root: Node, nodes: Sequence[Node], evidence: Mapping[str, Array]) -> Array:
+    """log P(the evidence on these nodes | class), up to a constant."""
+    even = Node(root.name, root.states, np.full(len(root.states), 1 / len(root.states)))
+    given = {node.name: evidence[node.name] for node in nodes}
+    return BayesianNetwork([even, *nodes]).log_joint(root.name, given)

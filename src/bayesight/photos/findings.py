@@ -1,0 +1,85 @@
+"""Gathering a model's evidence on each photo of a batch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bayesight.errors import InputError
+from bayesight.io.pictures import find_pictures
+from bayesight.photos.content import (
+    COLOUR,
+    DINOV2,
+    Content,
+    Dinov2Source,
+    is_grey,
+    load_transformer,
+)
+from bayesight.photos.exif import CUES
+from bayesight.photos.loading import Photo, map_photos
+from bayesight.photos.metadata import metadata_evidence
+from bayesight.photos.model import PhotoModel, Photos
+from bayesight.photos.trust import soft_evidence
+from bayesight.progress import Progress
+from bayesight.types import Array
+
+_CHUNK = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """The evidence on each photo that could be read."""
+
+    model: PhotoModel
+    files: list[Path]
+    skipped: dict[Path, str]
+    """Why each of the other files could not be read."""
+    exif: Array
+    evidence: Mapping[str, Array]
+    """For each cue, a likelihood shaped (photos, states)."""
+
+    def log_joint(self, cues: Sequence[str]) -> Array:
+        """log P(class, what these cues saw), as (photos, classes)."""
+        out = np.empty((len(self.files), len(self.model.legend)))
+        for start in range(0, len(out), _CHUNK):
+            part = slice(start, start + _CHUNK)
+            given = {cue: self.evidence[cue][part] for cue in cues}
+            out[part] = self.model.network.log_joint(self.model.ROOT, given)
+        return out
+
+    def posteriors(self) -> Array:
+        joint = self.log_joint(list(self.evidence))
+        return np.exp(joint - np.logaddexp.reduce(joint, axis=1, keepdims=True))
+
+
+def examine(
+    model: PhotoModel,
+    photos: Photos,
+    cues: str | Iterable[str],
+    dinov2: Dinov2Source,
+    threads: int | None,
+    progress: Progress,
+) -> Findings:
+    """Read the photos, and gather what each of `cues` says about each."""
+    used, files = model.cues_named(cues), find_pictures(photos)
+    if dinov2 and DINOV2 not in model.classifiers:
+        raise InputError("This model was trained without DINOv2. Train it with --dinov2.")
+    seen = [cue for cue in used if cue in model.classifiers]
+    transformer = load_transformer(dinov2 or True) if DINOV2 in seen else None
+    content = Content(seen, model.TURNS, model.vocabularies, transformer)
+
+    def measure(photo: Photo) -> Array:
+        features = content.describe(photo)
+        scores = {cue: model.classifiers[cue].scores(features[cue]) for cue in seen}
+        if COLOUR in scores and not model.knows_grey and is_grey(photo):
+            scores[COLOUR][:] = np.nan
+        return np.concatenate([photo.exif, *scores.values()])
+
+    batch = map_photos(measure, files, "Reading photos", threads, progress)
+    starts = len(CUES) + len(model.legend) * np.arange(len(seen))
+    exif, *scores = np.hsplit(np.array(batch.results), starts)
+    evidence = metadata_evidence(exif) | dict(zip(seen, map(soft_evidence, scores), strict=True))
+    return Findings(model, batch.files, batch.skipped, exif, {cue: evidence[cue] for cue in used})

@@ -1,0 +1,85 @@
+"""Finding which way is up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from bayesight.models.decision import ABSTAINED, Decision
+from bayesight.models.priors import Priors
+from bayesight.photos.answers import Answers, Columns
+from bayesight.photos.content import Dinov2Source
+from bayesight.photos.findings import examine
+from bayesight.photos.model import PhotoModel, Photos
+from bayesight.progress import Progress, silent
+from bayesight.types import Array
+
+ROTATIONS = (0, 90, 180, 270)
+USUAL_PRIORS = (0.85, 0.05, 0.05, 0.05)
+"""Most photos are already upright."""
+SURE_ENOUGH = 0.6
+
+
+class OrientationModel(PhotoModel):
+    KIND = "orientation"
+    ROOT = "rotation"
+    TURNS = len(ROTATIONS)
+
+
+class Rotations(Answers):
+    """`confidence` is the probability that `degrees` is right, also where it is 0 for doubt."""
+
+    @property
+    def degrees(self) -> Array:
+        """The clockwise turn that makes each displayed picture upright; 0 where unsure."""
+        return np.where(self.labels == ABSTAINED, 0, np.take(ROTATIONS, self.labels))
+
+    @property
+    def explained(self) -> Array:
+        return self.degrees // 90
+
+    def columns(self, explain: bool = False) -> Columns:
+        columns: Columns = {
+            "file": self.files,
+            "rotate": self.degrees,
+            "confidence": self.confidence,
+        }
+        if explain:
+            columns |= self._probability_columns() | self._explanation_columns()
+        return columns
+
+
+def orient(
+    photos: Photos,
+    model: OrientationModel | None = None,
+    *,
+    priors: Priors = "auto",
+    abstain_below: float | None = None,
+    cues: str | Iterable[str] = "all",
+    dinov2: Dinov2Source = False,
+    threads: int | None = None,
+    progress: Progress = silent,
+) -> Rotations:
+    """Judge each picture as it is displayed, after its EXIF tag. No file is changed.
+
+    A photo is left alone unless a turn reaches `abstain_below`, by default `SURE_ENOUGH`.
+    Under equal priors the default is to give the likeliest rotation whatever the doubt.
+    """
+    model = (model or OrientationModel.built_in(bool(dinov2))).with_priors(priors)
+    findings = examine(model, photos, cues, dinov2, threads, progress)
+    probabilities = findings.posteriors()
+    return Rotations(
+        findings, probabilities, *decide_turns(probabilities, model.priors, abstain_below)
+    )
+
+
+def decide_turns(
+    probabilities: Array, priors: Array, abstain_below: float | None = None
+) -> tuple[Array, Array]:
+    """Each photo's quarter turns, or `ABSTAINED`, and the probability of what is then done."""
+    if abstain_below is None:
+        abstain_below = SURE_ENOUGH if np.ptp(priors) else 0.0
+    # Rounded, so that a picture with no up or down is not turned by rounding error.
+    labels, _ = Decision(abstain_below=abstain_below).decide(probabilities.round(4))
+    return labels, probabilities[np.arange(len(labels)), np.where(labels == ABSTAINED, 0, labels)]

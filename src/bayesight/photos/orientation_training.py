@@ -1,0 +1,125 @@
+"""Learning which way is up from any upright photos: turning them gives the other classes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayesight.errors import InputError, warn
+from bayesight.evaluate.folds import splits
+from bayesight.io.pictures import find_pictures
+from bayesight.legend import Legend
+from bayesight.models.network import BayesianNetwork, Node
+from bayesight.models.priors import Priors, posteriors, resolve_priors
+from bayesight.photos.content import COLOUR, LAYOUT, TEXTURE, Dinov2Source, learn_content
+from bayesight.photos.examples import (
+    Examples,
+    Fitted,
+    Training,
+    calibrate,
+    capped,
+    log_likelihood,
+    neighbour_folds,
+)
+from bayesight.photos.model import Photos
+from bayesight.photos.orientation import ROTATIONS, USUAL_PRIORS, OrientationModel, decide_turns
+from bayesight.progress import Progress, silent, tracked
+from bayesight.types import Array
+
+MOST_PHOTOS = 3000
+LEAST_PHOTOS = 5
+_FEW_PHOTOS = 100
+_CUES = (TEXTURE, COLOUR, LAYOUT)
+_RIDGE_PER_VIEW = 0.7
+_LEAST_SPREAD = 1e-6
+_ROOT, _TURNS = OrientationModel.ROOT, OrientationModel.TURNS
+
+
+def train_orientation(
+    photos: Photos,
+    *,
+    priors: Priors = "auto",
+    dinov2: Dinov2Source = False,
+    threads: int | None = None,
+    progress: Progress = silent,
+) -> Training[OrientationModel]:
+    """Learn from photos that are all upright as displayed."""
+    names, found = [str(degrees) for degrees in ROTATIONS], find_pictures(photos)
+    _check_count(len(found))
+    root = Node(
+        _ROOT, names, resolve_priors(priors, names, np.ones(_TURNS), np.array(USUAL_PRIORS))
+    )
+    (files,) = capped([found], MOST_PHOTOS)
+    content = learn_content(_CUES, _TURNS, dinov2, files, threads, progress)
+    examples = Examples.read(content, files, MOST_PHOTOS, threads, progress)
+    count = len(examples.files)
+    _check_count(count)
+    if count < _FEW_PHOTOS:
+        warn(f"Only {count} photos: the built-in model may well do better.")
+
+    upright = np.zeros(count, np.intp)
+    folds, labels = neighbour_folds(upright), np.arange(_TURNS).repeat(count)
+    cues = tracked(examples.features.items(), "Fitting", len(examples.features), progress)
+    fitted = {cue: _fit_uprightness(features, folds) for cue, features in cues}
+    classifiers, nodes, evidence = calibrate(_ROOT, names, fitted, labels)
+    likelihood = log_likelihood(root, nodes, evidence)
+    alone = {cue: _share(own.held_out.argmax(axis=1) == labels) for cue, own in fitted.items()}
+    probabilities = posteriors(likelihood, root.table)
+    turns = decide_turns(probabilities, root.table)[0].clip(0)
+    validation = {
+        "photos": count,
+        "accuracy": _share(likelihood.argmax(axis=1) == labels),
+        "accuracy of each cue": alone,
+        "upright photos turned": _share(turns[:count] != 0),
+        "turned photos put right": _share(turns[count:] == labels[count:]),
+    }
+    network, counts = BayesianNetwork([root, *nodes]), np.full(_TURNS, count)
+    model = OrientationModel(
+        Legend.of_names(names), counts, network, classifiers, content.vocabularies, validation
+    )
+    return Training(model, examples.files, examples.skipped, upright, probabilities[:count])
+
+
+def _check_count(count: int) -> None:
+    if count < LEAST_PHOTOS:
+        raise InputError(f"Orientation needs at least {LEAST_PHOTOS} readable photos, not {count}.")
+
+
+def _share(flags: Array) -> float:
+    return float(flags.mean())
+
+
+def _fit_uprightness(features: Array, folds: Array) -> Fitted:
+    """One linear score, fitted by ridge regression to be high for the upright turn alone.
+
+    `features` is (photos, views, turns, features). By symmetry the fit splits into two smaller
+    ones: upright or upside down against sideways, and upright against upside down.
+    """
+    up, right, down, left = np.moveaxis(features, 2, 0)
+    views, parts = features.shape[1], list(splits(folds))
+    sets = [np.ones(len(folds), bool), *(training for training, _ in parts)]
+    weights = _ridge((up + down - right - left) / 4, np.full(views, 1 / 4), sets)
+    direction = np.concatenate([up - down, right - left], axis=1) / 2
+    weights += _ridge(direction, np.repeat([1 / 2, 0], views), sets)
+    scores = np.empty((len(features), _TURNS))
+    for column, (_, held_out) in enumerate(parts, start=1):
+        scores[held_out] = features[held_out, 0] @ weights[:, column]
+    # Turning a photo anticlockwise only shifts its scores round.
+    every_turn = np.vstack([np.roll(scores, turn, axis=1) for turn in range(_TURNS)])
+    return Fitted(weights[:, :1], np.zeros(_TURNS), every_turn)
+
+
+def _ridge(features: Array, targets: Array, sets: Sequence[Array]) -> Array:
+    """Weights fitted to each set of photos, from (photos, rows, features) and a target per row."""
+    from scipy.linalg import cho_factor, cho_solve  # slow to import, and only training needs it
+
+    rows = features.reshape(-1, features.shape[2])
+    gram, wanted = rows @ rows.T, np.tile(targets, len(features)).astype(np.float32)
+    spread = max(np.trace(gram) / len(gram), _LEAST_SPREAD)
+    gram[np.diag_indices_from(gram)] += _RIDGE_PER_VIEW * np.count_nonzero(targets) * spread
+    duals = np.zeros((len(rows), len(sets)), np.float32)
+    for column, photos in enumerate(sets):
+        used = np.flatnonzero(photos.repeat(len(targets)))
+        duals[used, column] = cho_solve(cho_factor(gram[np.ix_(used, used)]), wanted[used])
+    return rows.T @ duals

@@ -1,0 +1,60 @@
+"""Tagging photos: indoor or outdoor, or classes of the user's own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from bayesight.models.decision import ABSTAINED, Costs, Decision
+from bayesight.models.priors import Priors
+from bayesight.photos.answers import Answers, Columns
+from bayesight.photos.content import Dinov2Source
+from bayesight.photos.findings import examine
+from bayesight.photos.model import PhotoModel, Photos
+from bayesight.progress import Progress, silent
+
+
+class SceneModel(PhotoModel):
+    KIND = "scene"
+    ROOT = "class"
+    TURNS = 1
+
+
+class Tags(Answers):
+    @property
+    def predicted(self) -> list[str | None]:
+        """Each photo's class; None where the confidence was too low."""
+        names = self.classes
+        return [None if label == ABSTAINED else names[label] for label in self.labels]
+
+    def columns(self, explain: bool = False) -> Columns:
+        return {
+            "file": self.files,
+            "predicted": self.predicted,
+            "confidence": self.confidence,
+            **self._probability_columns(),
+            **(self._explanation_columns() if explain else {}),
+        }
+
+
+def classify(
+    photos: Photos,
+    model: SceneModel | None = None,
+    *,
+    priors: Priors = "auto",
+    costs: Costs | None = None,
+    abstain_below: float = 0.0,
+    cues: str | Iterable[str] = "all",
+    dinov2: Dinov2Source = False,
+    threads: int | None = None,
+    progress: Progress = silent,
+) -> Tags:
+    """Tag photos with `model`, or as indoor or outdoor with the built-in one.
+
+    `cues` narrows the evidence to "metadata", "content" or the cues named. `dinov2` picks the
+    built-in model that has that cue; as a folder, it also says where the weights are.
+    """
+    model = (model or SceneModel.built_in(bool(dinov2))).with_priors(priors)
+    decision = Decision.stated(model.legend.names, costs, abstain_below)
+    findings = examine(model, photos, cues, dinov2, threads, progress)
+    probabilities = findings.posteriors()
+    return Tags(findings, probabilities, *decision.decide(probabilities))
