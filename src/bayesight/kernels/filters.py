@@ -12,6 +12,8 @@ from bayesight.kernels.compile import inlined, kernel
 from bayesight.kernels.lanes import LANES, element, load, maximum, splat, sqrt, store, where_less
 from bayesight.types import Array
 
+_RUN = 2048
+
 
 @kernel
 def mix(planes: Array, matrix: Array, out: Array) -> None:
@@ -111,9 +113,16 @@ def diffuse(planes: Array, guide: Array, offset: int, first: int, last: int, out
 
     Nothing is traded with a pixel whose guide is NaN.
     """
-    for at in range(first, last, LANES):
-        ahead, behind = _conductance(guide, at, offset), _conductance(guide, at, -offset)
-        kept = 1 - ahead - behind
+    # A run of one plane at a time: with all planes at once the processor stops prefetching.
+    weights = np.empty((2, _RUN), np.float32)
+    for start in range(first, last, _RUN):
+        stop = min(start + _RUN, last)
+        for at in range(start, stop, LANES):
+            store(weights, 0, at - start, _conductance(guide, at, offset))
+            store(weights, 1, at - start, _conductance(guide, at, -offset))
         for j in range(len(planes)):
-            traded = ahead * load(planes, j, at + offset) + behind * load(planes, j, at - offset)
-            store(out, j, at, kept * load(planes, j, at) + traded)
+            for at in range(start, stop, LANES):
+                own = load(planes, j, at)
+                ahead = load(weights, 0, at - start) * (load(planes, j, at + offset) - own)
+                behind = load(weights, 1, at - start) * (load(planes, j, at - offset) - own)
+                store(out, j, at, own + ahead + behind)

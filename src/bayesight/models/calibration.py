@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bayesight.kernels.posteriors import in_whole_lanes, sharpened
 from bayesight.types import Array
 
 # Added to every probability before sharpening: no model is surer than this that a class is absent.
@@ -9,18 +10,14 @@ DOUBT = 1e-3
 
 
 def sharpen(probabilities: Array, sharpness: float, log_odds: Array) -> Array:
-    """Temperature scaling of (classes, ...) probabilities, times a factor for each class.
+    """Temperature scaling of (classes, samples) probabilities, times a factor for each class.
 
     `sharpness` is the inverse temperature, and `log_odds` holds the logarithms of the factors.
     """
-    scores = probabilities + probabilities.dtype.type(DOUBT)
-    np.log(scores, out=scores)
-    scores *= scores.dtype.type(sharpness)
-    scores += log_odds.astype(scores.dtype).reshape(-1, *[1] * (scores.ndim - 1))
-    scores -= scores.max(axis=0)
-    np.exp(scores, out=scores)
-    scores /= scores.sum(axis=0)
-    return scores
+    shares = np.ascontiguousarray(in_whole_lanes(probabilities), np.float32)
+    out = np.empty_like(shares)
+    sharpened(shares, DOUBT, float(sharpness), log_odds.astype(np.float32)[None], out)
+    return out[:, : probabilities.shape[1]]
 
 
 def calibration_error(confidence: Array, correct: Array, bins: int = 10) -> float:

@@ -6,8 +6,7 @@ widest class would claim it. Heavy tails leave it to the nearest one.
 
 import numpy as np
 
-from bayesight.kernels.lanes import LANES
-from bayesight.kernels.student import student_posteriors
+from bayesight.kernels.posteriors import in_whole_lanes, student_posteriors
 from bayesight.models.gaussian import LOG_TWO_PI, GaussianClasses
 from bayesight.models.priors import log_priors
 from bayesight.models.scoring import Scorer
@@ -27,9 +26,7 @@ class StudentScorer:
 
     def posteriors(self, planes: Array) -> Array:
         """Float32, shaped (classes, samples), from planes shaped (features, samples)."""
-        count = planes.shape[1]
-        if count % LANES:
-            planes = np.pad(planes, ((0, 0), (0, -count % LANES)))
+        count, planes = planes.shape[1], in_whole_lanes(planes)
         densities = np.ascontiguousarray(self._components.log_joint(planes))
         out = np.empty((self._classes.n_classes, planes.shape[1]), np.float32)
         owners = self._classes.owners

@@ -36,6 +36,8 @@ _LEAST_HELD_OUT = 12
 _EVIDENCE_CELL = 32
 # With this little held-out error there is nothing for a costlier candidate to gain.
 _SOLVED = 0.003
+# Over this many regions, such an error ends the search even among the trusted candidates.
+_CONCLUSIVE_REGIONS = 60
 _CONTENDING_NATS = 5
 
 
@@ -122,7 +124,8 @@ class _Search:
         offered = candidates(wishes, self._basis, examples.scene.band_names, support)
         tried: list[Tried] = []
         for candidate in tracked(offered, "Trying models", len(offered), progress):
-            if candidate.trust or not self._solved(tried):
+            needed = not tried or (candidate.trust and regions < _CONCLUSIVE_REGIONS)
+            if needed or not self._solved(tried):
                 tried.append(self._trials.run(candidate))
         return tried
 

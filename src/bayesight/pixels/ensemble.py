@@ -126,9 +126,7 @@ class Ensemble:
             shares = canvas.grid.diffuse(shares, canvas.guide, range(self.context))
         if self.calibration:
             log_odds = log_priors(priors) - np.log(self.calibration.priors)
-            for start in range(0, shares.shape[1], _CHUNK):
-                chunk = shares[:, start : start + _CHUNK]
-                chunk[:] = sharpen(chunk, self.calibration.sharpness[self.context], log_odds)
+            shares = sharpen(shares, self.calibration.sharpness[self.context], log_odds)
         else:
             np.minimum(shares, 1, out=shares)
         return canvas.grid.image(shares)

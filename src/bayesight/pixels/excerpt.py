@@ -21,7 +21,7 @@ _MARGIN = 32
 # The side of a square of labels, and the margin read around it. The smaller serve more regions.
 _SQUARES = ((48, 16), (16, 12), (4, 6))
 _GUTTER = 4
-_DENSE_SHARE = 0.2
+_ENOUGH_SHARE, _ENOUGH_PER_CLASS, _SQUARES_PER_CLASS = 0.8, 1000, 8
 _PIXELS_PER_CLASS = 5000
 
 
@@ -107,20 +107,21 @@ def _read(
 
 
 def _choose_squares(examples: Examples, budget: int) -> tuple[int, int, Array]:
-    """The largest squares that leave room for every region, and their corners in reading order."""
-    dense = examples.counts.sum() > _DENSE_SHARE * np.prod(examples.scene.grid.shape)
+    """The largest squares that take in enough labels, and their corners in reading order."""
+    width, n_classes = examples.scene.grid.width, len(examples.legend)
+    enough = min(_ENOUGH_SHARE * examples.weights.sum(), _ENOUGH_PER_CLASS * n_classes)
     for side, margin in _SQUARES:
-        room = max(budget // (side + 2 * margin + _GUTTER) ** 2, len(examples.legend))
-        cells = _cells_in_turn(examples, side)
-        if dense or room >= min(len(cells), examples.groups.max() + 1):
+        room = budget // (side + 2 * margin + _GUTTER) ** 2
+        cells = (examples.places // side) @ [width, 1]
+        chosen = _in_turn(cells, examples)[: max(room, n_classes)]
+        varied = len(chosen) < room or room >= _SQUARES_PER_CLASS * n_classes
+        if varied and examples.weights[np.isin(cells, chosen)].sum() >= enough:
             break
-    corners = np.column_stack(np.divmod(np.sort(cells[:room]), examples.scene.grid.width)) * side
-    return side, margin, corners
+    return side, margin, np.column_stack(np.divmod(np.sort(chosen), width)) * side
 
 
-def _cells_in_turn(examples: Examples, side: int) -> Array:
-    """The labelled cells of a square grid, ordered so that classes and their regions take turns."""
-    cells = (examples.places // side) @ [examples.scene.grid.width, 1]
+def _in_turn(cells: Array, examples: Examples) -> Array:
+    """The distinct cells of the sample, ordered so that classes and their regions take turns."""
     order = np.random.default_rng(0).permutation(len(cells))
     order = order[_turns(cells[order] * (examples.groups.max() + 1) + examples.groups[order]) == 0]
     for keys in examples.groups, examples.sample.labels:

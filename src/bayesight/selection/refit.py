@@ -12,7 +12,7 @@ _SAMPLES_PER_FEATURE = 4
 # A class with several modes keeps its one broad Gaussian too, for whatever lies between them.
 _WHOLE_SHARE = 0.25
 # In nats a sample: modes that explain less are not worth their time.
-_LEAST_GAIN = 0.1
+_LEAST_GAIN = 0.2
 
 
 class Refitter:
