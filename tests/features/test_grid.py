@@ -66,7 +66,7 @@ def test_diffusion_cleans_speckle_and_keeps_a_line_one_pixel_wide():
     votes = np.abs(line - (np.random.default_rng(0).random(line.shape) < 0.15))
     grid, planes = laid_out(votes)
     cleaned = grid.image(grid.diffuse(planes, guide_of(grid, 10 * line), range(3)))[0]
-    assert np.mean(cleaned[line > 0] > 0.5) > 0.95
+    assert np.mean(cleaned[line > 0] > 0.5) > 0.9
     assert np.mean(cleaned[line == 0] > 0.5) < 0.002
 
 

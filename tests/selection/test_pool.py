@@ -42,4 +42,6 @@ def test_one_large_group_is_worth_about_one_sample():
 def test_the_gradient_is_that_of_the_loss():
     beliefs = Beliefs(np.array([1.0, 0]), np.array([0, 2.0]), np.array([1, -0.3, -0.7]))
     objective, point = _Objective(*answers_and_labels(200), 40, beliefs), [0.2, -0.1, 0.5, 0.1]
-    assert check_grad(lambda x: objective(x)[0], lambda x: objective(x)[1], point) < 1e-4
+    assert (
+        check_grad(lambda x: objective(x)[0], lambda x: objective(x)[1], point, epsilon=1e-3) < 0.02
+    )

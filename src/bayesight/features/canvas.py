@@ -21,21 +21,21 @@ from bayesight.types import Array
 MOST_SCALE = 16
 TEXTURE_WINDOW = 3.0
 GUIDE_AXES = 4
-# Neighbours trade a quarter as much once they differ by this squared distance on each of
-# Fisher's axes. Two pixels of one class differ by 2 on average.
-_EDGE = 6.0
+# Neighbours trade a quarter as much once their squared distance on Fisher's axes reaches this
+# base plus this much an axis. Two pixels of one class differ by 2 an axis on average.
+_EDGE_BASE, _EDGE_PER_AXIS = 3.3, 2.7
 # For each kind, how its planes are named.
 _TITLES = {
     "value": ["{}"],
     "smooth": ["{} smoothed at {:g} px"],
-    "field": ["{} averaged within its field"],
+    "field": ["{} smoothed up to edges, level {:g}"],
     "gradient": ["{} gradient at {:g} px"],
     "variance": ["{} variance within {:g} px"],
     "roughness": ["{} roughness within {:g} px"],
     "ridge": [f"{{}} {part} at {{:g}} px" for part in ("slope", "curvature", "anisotropy")],
     "texture": [f"{{}} contrast {{:g}} px {direction}" for direction in DIRECTIONS],
 }
-# The power of a band's unit that each kind is measured in, where that is not 1.
+# The kinds that are mean squares.
 _ENERGIES = ("variance", "roughness", "texture")
 
 
@@ -122,7 +122,8 @@ class Canvas:
         """What `Grid.diffuse` needs to stop at the edges between classes."""
         if not self._guide.size:
             axes = self._basis.axes["fisher"][:GUIDE_AXES]
-            self._guide = mix(axes / np.sqrt(_EDGE * len(axes)), self._sources["bands"])
+            edge = np.sqrt(_EDGE_BASE + _EDGE_PER_AXIS * len(axes))
+            self._guide = mix(axes / edge, self._sources["bands"])
             self._guide[0, self.grid.valid[0] == 0] = np.nan
         return self._guide
 

@@ -100,11 +100,12 @@ def derivatives(
 
 @inlined
 def _conductance(guide: Array, at: int, offset: int) -> Any:
-    apart = splat(1)
+    apart = splat(0)
     for j in range(len(guide)):
         step = load(guide, j, at + offset) - load(guide, j, at)
         apart += step * step
-    return maximum(0.25 / (apart * apart), 0)
+    resistance = 1 + apart * apart
+    return maximum(0.25 / (resistance * resistance), 0)
 
 
 @kernel

@@ -13,9 +13,9 @@ from bayesight.features.gaps import GapFiller
 from bayesight.io.labels import Labels
 from bayesight.models import GaussianClasses
 from bayesight.models.space import subsample
-from bayesight.pixels.candidates import CELL, Support, candidates
+from bayesight.pixels.candidates import CELL, Candidate, Support, candidates
 from bayesight.pixels.context import LEVEL_COSTS, MOST_LEVELS, USUAL_LEVEL
-from bayesight.pixels.ensemble import Calibration, Ensemble, Member
+from bayesight.pixels.ensemble import Calibration, Ensemble
 from bayesight.pixels.examples import Examples
 from bayesight.pixels.excerpt import Excerpt, draw_per_class, of_sample, read_excerpt
 from bayesight.pixels.explanation import explain
@@ -139,39 +139,39 @@ class _Search:
 
     def conclude(self, tried: list[Tried], spectra: GaussianClasses) -> Chosen:
         wishes, answers = self._wishes, np.array([each.answers for each in tried])
-        trust, cost = np.array([(each.candidate.trust, each.candidate.cost) for each in tried]).T
-        beliefs = Beliefs(trust, cost, self._lean)
-        if self._can_check:
-            level, pool, posteriors = self._cross_fit(answers, beliefs)
-            sharpness = self._sharpness_by_level(answers, level, pool)
-        else:
-            level = USUAL_LEVEL if wishes.level is None else wishes.level
-            pool, sharpness = Pool.expected(beliefs, 1), np.ones(MOST_LEVELS + 1)
-            posteriors = pool.combine(answers[:, level])
-        if wishes.textbook:
-            posteriors = np.tensordot(pool.weights, answers[:, level], axes=1)
+        level, pool, posteriors = self._pool(answers, [each.candidate for each in tried])
         members = tuple(
-            Member(c.name, c.features, each.classes, c.freedom, float(weight))
+            each.as_member(weight)
             for each, weight in zip(tried, pool.weights, strict=True)
-            if weight and (c := each.candidate)
-        )
-        calibration = None if wishes.textbook else Calibration(self._priors, sharpness)
-        ensemble = Ensemble(
-            spectra,
-            self._basis,
-            members,
-            level,
-            calibration,
-            level if wishes.level is None else None,
+            if weight
         )
         tilted = self._priors * np.exp(pool.log_odds)
         priors = tilted / tilted.sum() if self._stated is None else self._stated
-        if calibration and not priors.all():  # the members could not be scored with these
-            posteriors = posteriors * (priors / self._priors)[:, None]
-            posteriors /= posteriors.sum(axis=0)
+        calibration = None
+        if wishes.textbook:
+            posteriors = np.tensordot(pool.weights, answers[:, level], axes=1)
+        else:
+            calibration = Calibration(self._priors, self._sharpness_by_level(answers, level, pool))
+            if not priors.all():  # the members could not be scored with these
+                posteriors = posteriors * (priors / self._priors)[:, None]
+                posteriors /= np.maximum(posteriors.sum(axis=0), np.finfo(float).tiny)
+        chosen = level if wishes.level is None else None
+        ensemble = Ensemble(spectra, self._basis, members, level, calibration, chosen)
         names = [each.candidate.name for each in tried]
-        explanation = explain(ensemble, wishes.method, names, self._can_check)
+        lean = self._lean
+        power = _SHARE_POWER + pool.log_odds @ lean / (lean @ lean) if np.ptp(lean) > 0.1 else None
+        explanation = explain(ensemble, wishes.method, names, self._can_check, power)
         return Chosen(ensemble, priors, explanation, self._held_out(posteriors))
+
+    def _pool(self, answers: Array, offered: list[Candidate]) -> tuple[int, Pool, Array]:
+        """The level of context, the pool, and their held-out posteriors."""
+        trust, cost = np.array([(each.trust, each.cost) for each in offered]).T
+        beliefs = Beliefs(trust, cost, self._lean)
+        if self._can_check:
+            return self._cross_fit(answers, beliefs)
+        level = USUAL_LEVEL if self._wishes.level is None else self._wishes.level
+        pool = Pool.untested(beliefs)
+        return level, pool, pool.combine(answers[:, level])
 
     def _fit(self, answers: Array, beliefs: Beliefs, pixels: Array) -> Pool:
         pixels = pixels[:_FITTED_PIXELS]
@@ -195,14 +195,12 @@ class _Search:
 
     def _sharpness_by_level(self, answers: Array, level: int, pool: Pool) -> Array:
         """So that confidence stays true when another context is asked for later."""
-        alone, everyone = (
-            Beliefs(np.ones(1), np.zeros(1), 0 * self._lean),
-            np.arange(_FITTED_PIXELS),
-        )
+        if not self._can_check:
+            return np.ones(MOST_LEVELS + 1)
+        alone = Beliefs(np.ones(1), np.zeros(1), 0 * self._lean)
         pooled = np.tensordot(pool.weights, answers[..., :_FITTED_PIXELS], axes=1)
-        found = [
-            self._fit(each[None], alone, everyone[: each.shape[1]]).sharpness for each in pooled
-        ]
+        everyone = np.arange(pooled.shape[-1])
+        found = [self._fit(each[None], alone, everyone).sharpness for each in pooled]
         found[level] = pool.sharpness
         return np.pad(found, (0, MOST_LEVELS + 1 - len(found)), mode="edge")
 

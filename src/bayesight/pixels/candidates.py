@@ -72,7 +72,7 @@ def _defaults(basis: Basis, support: Support) -> list[Candidate]:
     texture = tuple(Filtered("texture", "pca", 1, lag) for lag in (1, 2, 4))
     found = [
         Candidate("bands", (bands,), 3, trust=0.7),
-        Candidate("smoothed bands", (smoothed,), trust=0.7),
+        Candidate("smoothed bands", (Filtered("field", source, count, 1),), trust=0.7),
         Candidate("bands and roughness", (bands, roughness), 3, trust=0.7),
         Candidate("smoothed bands and roughness", (smoothed, roughness), 3, cost=1),
         Candidate("oriented texture", texture, shrinkage=0.1, cost=2),

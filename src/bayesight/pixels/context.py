@@ -24,6 +24,6 @@ def stated_level(context: Context) -> int | None:
 
 def in_words(level: int) -> str:
     if not level:
-        return "Each pixel is decided alone."
+        return "Context is off."
     # A level's steps add up to a standard deviation of a little under 2**level.
-    return f"Neighbours within about {2**level} px have a say, up to the next edge."
+    return f"Context reaches about {2**level} px, and stops at edges."

@@ -9,9 +9,16 @@ from bayesight.models import RULES
 from bayesight.pixels.context import in_words
 from bayesight.pixels.ensemble import Ensemble, Member
 
+_PRIORS = ("nearly equal", "between equal and the training shares", "near the training shares")
 
-def explain(ensemble: Ensemble, method: str, tried: Sequence[str], checked: bool) -> str:
-    """`tried` names every candidate, and `checked` says whether any labels could be held out."""
+
+def explain(
+    ensemble: Ensemble, method: str, tried: Sequence[str], checked: bool, share_power: float | None
+) -> str:
+    """`tried` names every candidate, and `checked` says whether any labels could be held out.
+
+    If priors were chosen for unequal classes, they are the training shares to `share_power`.
+    """
     members = sorted(ensemble.members, key=lambda member: -member.weight)
     parts = "; ".join(_member(member, weighted=len(members) > 1) for member in members)
     if method != "auto":
@@ -28,6 +35,9 @@ def explain(ensemble: Ensemble, method: str, tried: Sequence[str], checked: bool
         sentences.append(f"The {bands} bands are reduced to their least noisy components.")
     if dropped := [name for name in tried if name not in {member.name for member in members}]:
         sentences.append(f"Tried and left out: {'; '.join(dropped)}.")
+    if share_power is not None:
+        place = np.searchsorted([0.25, 0.75], share_power)
+        sentences.append(f"Priors are {_PRIORS[place]}.")
     if method == "auto":
         sentences.append(
             "Confidence is calibrated on held-out regions."

@@ -13,7 +13,7 @@ from bayesight.features.canvas import Canvas, halo
 from bayesight.features.grid import DIRECTIONS, diffusion_radius, diffusion_step
 from bayesight.models import GaussianClasses
 from bayesight.pixels.candidates import Candidate
-from bayesight.pixels.ensemble import posterior_function
+from bayesight.pixels.ensemble import Member, posterior_function
 from bayesight.pixels.examples import Examples
 from bayesight.pixels.excerpt import Excerpt, draw_per_class
 from bayesight.selection.refit import Refitter
@@ -34,6 +34,12 @@ class Tried:
     """Learned from every fold."""
     answers: Array
     """(levels of context, classes, checked pixels): posteriors from the other folds."""
+
+    def as_member(self, weight: float) -> Member:
+        candidate = self.candidate
+        return Member(
+            candidate.name, candidate.features, self.classes, candidate.freedom, float(weight)
+        )
 
 
 class Trials:

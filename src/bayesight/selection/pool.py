@@ -43,9 +43,9 @@ class Pool:
     """Minus the log posterior of the fit, in nats, up to a constant."""
 
     @classmethod
-    def expected(cls, beliefs: Beliefs, sharpness: float) -> Pool:
+    def untested(cls, beliefs: Beliefs) -> Pool:
         """The pool to use when nothing can be held out."""
-        return cls(beliefs.trust / beliefs.trust.sum(), sharpness, np.zeros_like(beliefs.lean))
+        return cls(beliefs.trust / beliefs.trust.sum(), 1, np.zeros_like(beliefs.lean))
 
     def combine(self, answers: Array) -> Array:
         """From posteriors shaped (models, classes, samples) to (classes, samples)."""
