@@ -30,7 +30,7 @@ CLASSES = {
     "towers": "#555555",
 }
 BANDS_AVERAGED = 8
-SQUARE, GAP = 7, 2
+SQUARE, GAP = 8, 2
 
 
 def write(path, planes, descriptions=None, tags=None):

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import colorsys
+import itertools
+import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +16,16 @@ _PALETTE = (
     *("#ee7733", "#332288", "#44aa99", "#882255", "#999933", "#bbbbbb"),
 )
 _GOLDEN_TURN = 0.381966
+# A map with purple water and blue forest misleads at a glance.
+_EXPECTED_COLOURS = {
+    "water|sea|ocean|lake|river": "#2b6cc4",
+    "forest|wood|woods|woodland|trees?": "#1d6b35",
+    "grass|grassland|pasture|meadow|herbaceous": "#a3cf62",
+    "shrubs?|shrubland|scrub": "#8c8a3a",
+    "crops?|cropland|agriculture|farmland": "#f0c64a",
+    "urban|built.?up|developed|buildings?|village|settlement": "#d1403f",
+    "bare|soil|sand|sediment|cleared": "#c9a27c",
+}
 
 
 def default_colour(index: int) -> str:
@@ -21,6 +34,21 @@ def default_colour(index: int) -> str:
     lightness = (0.35, 0.55, 0.75)[index % 3]
     shade = colorsys.hls_to_rgb(index * _GOLDEN_TURN % 1, lightness, 0.65)
     return hex_colour(round(255 * channel) for channel in shade)
+
+
+def _default_colours(names: Iterable[str], taken: Iterable[str]) -> list[str]:
+    expected = dict(_EXPECTED_COLOURS)
+    chosen = []
+    for name in names:
+        words = next((w for w in expected if re.fullmatch(w, name, re.IGNORECASE)), "")
+        chosen.append(expected.pop(words, ""))
+    used = [rgb_colour(colour) for colour in (*taken, *chosen) if colour]
+    spare = (
+        colour
+        for index, colour in enumerate(map(default_colour, itertools.count()))
+        if index >= len(_PALETTE) or all(math.dist(rgb_colour(colour), rgb) > 60 for rgb in used)
+    )
+    return [colour or next(spare) for colour in chosen]
 
 
 def hex_colour(channels: Iterable[int]) -> str:
@@ -51,11 +79,10 @@ class Legend:
     ) -> Legend:
         """Classes in ascending order of id, with defaults where a name or colour is absent."""
         ordered = tuple(sorted({int(class_id) for class_id in ids}))
-        return cls(
-            ordered,
-            tuple((names or {}).get(i, str(i)) for i in ordered),
-            tuple((colours or {}).get(i, default_colour(k)) for k, i in enumerate(ordered)),
-        )
+        named = tuple((names or {}).get(i, str(i)) for i in ordered)
+        given = [(colours or {}).get(i, "") for i in ordered]
+        pairs = zip(given, _default_colours(named, given), strict=True)
+        return cls(ordered, named, tuple(own or default for own, default in pairs))
 
     @classmethod
     def of_names(cls, names: Iterable[str]) -> Legend:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import metrics
 
-from bayesight.errors import InputError
+from bayesight.errors import BayesightWarning
 from bayesight.evaluate.areas import adjust_areas
 from bayesight.evaluate.confusion import UNANSWERED, Confusion
 from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds, splits
@@ -40,9 +40,10 @@ def test_the_worked_example_of_olofsson_and_others():
     assert result.recall.margin[0] == pytest.approx(0.21, abs=0.005)
 
 
-def test_a_mapped_class_needs_samples():
-    with pytest.raises(InputError, match="fewer: b"):
-        adjust_areas(Confusion("ab", np.array([[5, 0, 0], [2, 1, 0]])), np.ones(2))
+def test_a_mapped_class_with_no_samples_widens_the_intervals():
+    with pytest.warns(BayesightWarning, match="fall in b on the map"):
+        result = adjust_areas(Confusion("ab", np.array([[5, 0, 0], [0, 0, 0]])), np.array([90, 10]))
+    assert_allclose([result.area.value, result.area.margin], [[90, 10], [9.8, 9.8]])
 
 
 @given(seeds, st.booleans())

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesight.errors import InputError, listing
+from bayesight.errors import listing, warn
 from bayesight.evaluate.confusion import Confusion, ratio
 from bayesight.types import Array
 
 _Z_95 = 1.96
+_LARGEST_VARIANCE = 0.25  # of a share
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,16 +37,16 @@ class AdjustedAreas:
 def adjust_areas(sample: Confusion, mapped: Array) -> AdjustedAreas:
     """`mapped` is each class's area on the map; samples off the mapped area play no part."""
     sizes = sample.matrix.sum(axis=0)
-    thin = [
-        name for name, n, area in zip(sample.names, sizes, mapped, strict=True) if area and n < 2
-    ]
-    if thin:
-        raise InputError(
-            "Adjusted areas need at least 2 reference samples in every mapped class, "
-            f"and these have fewer: {listing(thin)}."
-        )
-    shares = sample.matrix / np.maximum(sizes, 1)  # of each true class, within each stratum
+    # Of each true class within each stratum; a stratum with no sample is taken at its word.
+    shares = np.where(sizes > 0, sample.matrix / np.maximum(sizes, 1), np.eye(len(sizes)))
     share_variances = shares * (1 - shares) / np.maximum(sizes - 1, 1)
+    thin = (sizes < 2) & (mapped > 0)
+    if thin.any():
+        share_variances[:, thin] = _LARGEST_VARIANCE
+        warn(
+            f"Fewer than 2 reference samples fall in {listing(np.array([*sample.names])[thin])} on "
+            "the map, so the intervals allow for that whole area being wrong."
+        )
     areas, variances = shares * mapped, share_variances * mapped**2
     area, right, right_variance = areas.sum(axis=1), np.diag(areas), np.diag(variances)
     recall = ratio(right, area)
