@@ -112,11 +112,12 @@ def test_files_of_different_scenes_are_refused(work, tmp_path):
     assert "500000" in message
 
 
-@pytest.mark.parametrize("name", ["a.tif", "a.png", "a.jpg"])
+@pytest.mark.parametrize("name", ["a.tif", "a.png", "a.jpg", "a.jp2", "a.bsq", "a.bmp"])
 def test_a_truncated_file_is_refused(work, tmp_path, name):
-    path = write_raster(tmp_path / name, np.tile(BYTES, (10, 10, 1)))
+    driver = {"driver": "ENVI"} if name.endswith("bsq") else {}
+    path = write_raster(tmp_path / name, np.tile(BYTES, (10, 10, 1)), **driver)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
-    assert f"Cannot read {path}" in work.refusal(path, np.tile(LABELS, (10, 10)))
+    assert str(path) in work.refusal(path, np.tile(LABELS, (10, 10)))
 
 
 def test_bands_are_matched_by_description(work, tmp_path):
@@ -182,3 +183,21 @@ def test_nodata_and_masks_narrow_the_scene(work, tmp_path):
     clouds = write_raster(tmp_path / "clouds.tif", np.uint8(expected == 0))
     assert_array_equal(work.classify(image, LABELS, "--mask", clouds, "--invert-mask"), expected)
     assert work.summary["nodata_pixels"] == 40
+
+
+def test_the_sources_of_a_vrt_are_not_overwritten(tmp_path, run):
+    source, labels = (
+        write_raster(tmp_path / "a.tif", BYTES),
+        write_raster(tmp_path / "l.tif", LABELS),
+    )
+    rasterio.shutil.copy(source, tmp_path / "a.vrt", driver="VRT")
+    command = "pixels", "classify", tmp_path / "a.vrt", "--labels", labels, "--overwrite"
+    assert "also an input" in run(*command, "-o", source, fails=True).stderr
+
+
+@pytest.mark.parametrize(("side", "bands"), [(2_000_000_000, 1), (300_000, 1), (20, 3000)])
+def test_images_past_the_limits_are_refused(work, tmp_path, side, bands):
+    content = '<VRTRasterBand dataType="Byte"/>' * bands
+    header = f'<VRTDataset rasterXSize="{side}" rasterYSize="{side}">'
+    (tmp_path / "huge.vrt").write_text(f"{header}{content}</VRTDataset>")
+    assert "limit is" in work.refusal(tmp_path / "huge.vrt")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -75,7 +76,8 @@ def _label_source(_: click.Context, __: click.Parameter, given: list[str]) -> La
 def label_files(source: Any) -> list[str]:
     """The files that outputs must not replace."""
     items = [source] if isinstance(source, str) else source or []
-    return [*items, *(item.partition("=")[2] for item in items if "=" in item)]
+    inside = [str(file) for item in items if Path(item).is_dir() for file in Path(item).iterdir()]
+    return [*items, *inside, *(item.partition("=")[2] for item in items if "=" in item)]
 
 
 def layer_output(name: str, help: str) -> Callable[[options.F], options.F]:

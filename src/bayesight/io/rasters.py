@@ -6,17 +6,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.vrt import WarpedVRT
 
-from bayesight.errors import InputError
+from bayesight.errors import InputError, LimitError
 from bayesight.io.gdal import Handles, open_dataset, reading
 from bayesight.io.grid import Grid, Window
 from bayesight.types import Array
 
+MAX_SIDE = 1_000_000
+MAX_PIXELS = 50_000_000_000
 _COLOURS = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 
 
@@ -41,6 +44,8 @@ class Raster(ABC):
     """(entries, 4) RGBA, if the one band holds palette indices."""
     driver: str = ""
     tags: dict[str, str]
+    files: Sequence[str] = ()
+    """Every file that it is read from, such as the sources of a VRT."""
 
     @abstractmethod
     def read(self, bands: Sequence[int], window: Window) -> tuple[Array, Array | None]:
@@ -83,6 +88,8 @@ class FileRaster(Raster):
         with reading(self.name), self._handles.borrow() as dataset:
             self.driver, self.parts = dataset.driver, dataset.subdatasets
             self.grid, self.tags = _grid(dataset), dataset.tags()
+            self.files = dataset.files
+            _check_size(dataset, self.name)
             self._describe_bands(dataset)
 
     def _describe_bands(self, dataset: Any) -> None:
@@ -136,7 +143,7 @@ class PaletteColours(Raster):
     def __init__(self, indexed: Raster, palette: Array) -> None:
         self._indexed, self._palette = indexed, palette.T
         self.name, self.grid, self.block = indexed.name, indexed.grid, indexed.block
-        self.tags = indexed.tags
+        self.tags, self.files = indexed.tags, indexed.files
         grey = (palette[:, :3] == palette[:, :1]).all()
         colours = [""] if grey else [each.name for each in _COLOURS]
         self.bands = [RasterBand(np.dtype(np.uint8), colour=each) for each in colours]
@@ -171,6 +178,22 @@ def _open(location: str, warp_to: Grid | None) -> Any:
         return dataset
     size = {"height": warp_to.height, "width": warp_to.width}
     return WarpedVRT(dataset, crs=warp_to.crs, transform=warp_to.transform, **size)
+
+
+def _check_size(dataset: Any, name: str) -> None:
+    height, width = dataset.shape
+    if max(height, width) > MAX_SIDE or height * width > MAX_PIXELS:
+        raise LimitError(
+            f"{name} is {width:,} x {height:,} pixels. The limit is {MAX_SIDE:,} a side and "
+            f"{MAX_PIXELS:,} in all: cut it into tiles and give their folder."
+        )
+    # GDAL reads zeros past the end of an ENVI file, in case it was meant to be sparse.
+    header = dataset.tags(ns="ENVI") if dataset.driver == "ENVI" else {}
+    if header and header.get("file_compression", "0") == "0" and Path(dataset.name).is_file():
+        pixel_bytes = sum(np.dtype(dtype).itemsize for dtype in dataset.dtypes)
+        promised = int(header.get("header_offset", 0)) + height * width * pixel_bytes
+        if Path(dataset.name).stat().st_size < promised:
+            raise InputError(f"{name} is truncated: its header promises {promised:,} bytes.")
 
 
 def _grid(dataset: Any) -> Grid:

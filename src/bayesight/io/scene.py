@@ -91,6 +91,7 @@ class Scene:
         parts: list[Any] = list(image) if several else [image]  # type: ignore[arg-type]
         self.files = [part for part in (*parts, mask) if isinstance(part, str | os.PathLike)]
         sources, self.bands = _sources(parts)
+        self.files += {file for source in sources for file in source.raster.files}
         self.source_count = len(sources)
         if bands is not None:
             chosen = choose(self.bands, bands)
