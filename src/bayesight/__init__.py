@@ -13,6 +13,7 @@ _SUBPACKAGES = (
     "photos",
     "pixels",
     "tables",
+    "video",
 )
 _EXPORTS = {
     "BayesightError": "errors",

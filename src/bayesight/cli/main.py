@@ -18,6 +18,7 @@ COMMANDS: list[str] = [
     "pixels",
     "table",
     "objects",
+    "video",
     "evaluate",
     "photos",
     "inspect",

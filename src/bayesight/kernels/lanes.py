@@ -268,6 +268,17 @@ def log(_: Any, x: Any) -> Any:
     return _elementwise(emit, x)
 
 
+@intrinsic
+def rough_log(_: Any, x: Any) -> Any:
+    """The natural logarithm of positive, normal floats to within 0.03, read off their bits."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        bits = builder.sitofp(builder.bitcast(x, _INTS), _FLOATS)
+        return _polynomial(builder, bits, [_LN2 / 2**_MANTISSA_BITS, 0.03 - _EXPONENT_BIAS * _LN2])
+
+    return _elementwise(emit, x)
+
+
 def _define_operator(instruction: str, *operators: Any) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:

@@ -1,0 +1,320 @@
+"""`bayesight video`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bayesight.cli import options
+from bayesight.cli.console import print_json, print_table, progress_bar
+from bayesight.cli.options import F
+from bayesight.errors import listing
+from bayesight.io.atomic import check_outputs
+
+if TYPE_CHECKING:
+    from bayesight.video import Counts, Coverage
+
+_INTERRUPTED_STATUS = 130
+
+
+def _numbers(kind: type, count: int | None = None) -> Any:
+    def parse(text: str, option: click.Parameter) -> tuple[Any, ...]:
+        try:
+            numbers = tuple(map(kind, text.strip("()[] ").replace(",", " ").split()))
+        except ValueError:
+            numbers = ()
+        if not numbers or len(numbers) != (count or len(numbers)):
+            raise click.BadParameter(f"{text!r} is not {option.metavar}.")
+        return numbers
+
+    def convert(_: click.Context, option: click.Parameter, value: Any) -> Any:
+        if option.multiple:
+            return [parse(text, option) for text in value]
+        return None if value is None else parse(value, option)
+
+    return convert
+
+
+def _frame_range(_: click.Context, __: click.Parameter, text: str) -> tuple[int | None, int | None]:
+    try:
+        first, last = (int(part) if part.strip() else None for part in text.split(":"))
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not FIRST:LAST, such as 900:1570 or :500.") from None
+    return first, last
+
+
+def _line(help: str, required: bool) -> Callable[[F], F]:
+    return click.option(
+        "--line",
+        "lines",
+        multiple=True,
+        required=required,
+        callback=_numbers(float, 4),
+        metavar="X1,Y1,X2,Y2",
+        help=help,
+    )
+
+
+def _seconds(name: str, default: float, help: str) -> Any:
+    return click.option(
+        name, type=float, default=default, show_default=True, metavar="SECONDS", help=help
+    )
+
+
+def _file(name: str, metavar: str, help: str) -> Callable[[F], F]:
+    return click.option(name, type=options.NEW_FILE, metavar=metavar, help=help)
+
+
+_zone = click.option(
+    "--zone",
+    callback=_numbers(float),
+    metavar="X,Y,X,Y,...",
+    help="Count only inside this rectangle (two corners) or polygon.",
+)
+_frames = click.option(
+    "--frames",
+    default=":",
+    callback=_frame_range,
+    metavar="FIRST:LAST",
+    help="Use only these frames, counted from 1. Earlier ones are still learned from.",
+)
+_pixel = click.option(
+    "--pixel",
+    callback=_numbers(int, 2),
+    metavar="X,Y",
+    help="The pixel whose Gaussians the report shows.  [default: a busy one]",
+)
+_shared = options.stacked(
+    click.argument("source", metavar="VIDEO"),
+    click.option(
+        "--method",
+        type=click.Choice(["adaptive", "histogram"], case_sensitive=False),
+        default="adaptive",
+        show_default=True,
+        help="histogram is the simplified Stauffer algorithm, on grey levels.",
+    ),
+    click.option(
+        "--components",
+        type=click.IntRange(3, 5),
+        default=4,
+        show_default=True,
+        help="Gaussians a pixel.",
+    ),
+    click.option(
+        "--shrink",
+        type=click.IntRange(1, 16),
+        help="Work on frames this many times smaller.  [default: to about 480 x 270]",
+    ),
+    _seconds("--hold", 30, "How long a still object stays foreground."),
+    _seconds("--memory", 15, "How slowly the background follows change."),
+    _seconds("--lead-in", 20, "How much of the start the first background is taken from."),
+    click.option(
+        "--freeze-after",
+        type=click.IntRange(1),
+        metavar="FRAME",
+        help="Learn nothing after this frame.",
+    ),
+    click.option(
+        "--sensitivity",
+        type=click.FloatRange(-10, 10),
+        default=0.0,
+        help="Above 0 finds fainter objects, and more noise.",
+    ),
+    click.option("--shadows/--no-shadows", default=True, help="Set shadows apart from objects."),
+    click.option("--steady/--no-steady", default=True, help="Cancel camera shake."),
+    click.option("--clean/--no-clean", default=True, help="Without it, each pixel decides alone."),
+    click.option(
+        "--fps",
+        type=float,
+        help="Frames a second, in place of the video's own timestamps.  [folders: 25]",
+    ),
+    options.threads,
+    options.overwrite,
+    options.as_json,
+)
+
+
+def _with_settings(given: dict[str, Any]) -> dict[str, Any]:
+    """The options, with those of the background model gathered into its settings."""
+    from bayesight.video import Settings
+
+    chosen = {name: given.pop(name) for name in Settings.__dataclass_fields__}
+    return {"settings": Settings(**chosen), **given}
+
+
+def _end(coverage: Coverage) -> None:
+    if coverage.lighting_changes:
+        click.echo(
+            f"Allowed for a change of light at frame {listing(coverage.lighting_changes, 5)}.",
+            err=True,
+        )
+    if coverage.interrupted:
+        raise SystemExit(_INTERRUPTED_STATUS)
+
+
+@click.group("video")
+def command() -> None:
+    """Find and count what moves in fixed-camera video.
+
+    VIDEO is a file, a folder of frames, a stream address (rtsp://, http://) or camera:0.
+    Ctrl-C stops early and keeps the results so far.
+    """
+
+
+@command.command()
+@_line("A line to count at, in pixels from the top left. Repeat it for more.", required=True)
+@_zone
+@_frames
+@_file("--events", "F.csv", "Write a row for each crossing.")
+@_file("--totals", "F.csv", "Write the counts for each interval.")
+@click.option(
+    "--interval",
+    type=click.FloatRange(0.1, 1e9),
+    metavar="SECONDS",
+    help="Also give counts per interval.  [--totals: 60]",
+)
+@_file("--annotated", "F.mp4", "Write the video with tracks and counts drawn on it.")
+@options.report
+@_pixel
+@_shared
+def count(
+    source: str,
+    events: Path | None,
+    totals: Path | None,
+    interval: float | None,
+    report: Path | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Count what crosses a line, by direction.
+
+    \b
+    bayesight video count road.mp4 --line 0,160,319,160 --events cars.csv
+    """
+    from bayesight import video
+
+    overwrite = given["overwrite"]
+    check_outputs([events, totals, report, given["annotated"]], [source], overwrite)
+    with progress_bar() as progress:
+        counts = video.count(
+            source, survey=report is not None, progress=progress, **_with_settings(given)
+        )
+    if events:
+        counts.write_events(events, overwrite)
+    if totals:
+        counts.write_totals(totals, interval or 60, overwrite)
+    if report:
+        from bayesight.report.video import counts_page
+
+        counts_page(counts, interval).write(report, overwrite)
+    if as_json:
+        print_json(counts.to_json(interval))
+    else:
+        _print_counts(counts, None if totals else interval)
+    _end(counts.coverage)
+
+
+def _print_counts(counts: Counts, interval: float | None) -> None:
+    from bayesight.video.scan import timecode
+
+    if interval:
+        print_table(
+            ["from", "line", "direction", *(["class"] if counts.classes else []), "count"],
+            (
+                [timecode(t.start), *(cell for cell in t[2:] if cell is not None)]
+                for t in counts.totals(interval)
+            ),
+        )
+        click.echo()
+    print_table(
+        ["line", "direction", *counts.classes, "count"],
+        (
+            [
+                f"{number}: {line}",
+                way,
+                *(counts.of_line(number, name)[way] for name in counts.classes),
+                total,
+            ]
+            for number, line in enumerate(counts.lines, start=1)
+            for way, total in counts.of_line(number).items()
+        ),
+    )
+
+
+@command.command()
+@options.output("The masks, as lossless .mkv: 255 for foreground.")
+@_file("--background", "F.png", "Write the background as it is at the end.")
+@_file("--boxes", "F.csv", "Write the box of each region in each frame.")
+@click.option(
+    "--crops",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write a picture of each region into this folder.",
+)
+@click.option("--stop-after", type=click.IntRange(1), metavar="FRAME", help="End at this frame.")
+@options.report
+@_pixel
+@_shared
+def foreground(source: str, output: Path, report: Path | None, as_json: bool, **given: Any) -> None:
+    """Write a mask of what moves in each frame.
+
+    \b
+    bayesight video foreground road.mp4 -o masks.mkv --background empty.png
+    """
+    from bayesight import video
+
+    overwrite = given["overwrite"]
+    check_outputs([output, report, given["background"], given["boxes"]], [source], overwrite)
+    with progress_bar() as progress:
+        result = video.foreground(
+            source, output, survey=report is not None, progress=progress, **_with_settings(given)
+        )
+    if report:
+        from bayesight.report.video import foreground_page
+
+        foreground_page(result).write(report, overwrite)
+    if as_json:
+        print_json(result.coverage.to_json())
+    else:
+        click.echo(f"Wrote {result.coverage.frames:,} masks to {output}.")
+    _end(result.coverage)
+
+
+@command.command()
+@options.output("A picture of the scene with coordinates and paths.")
+@_line("A line to draw, in place of the suggested one.", required=False)
+@_zone
+@_frames
+@_shared
+def paths(
+    source: str, output: Path, lines: list[Any], zone: Any, as_json: bool, **given: Any
+) -> None:
+    """Draw the paths that traffic takes, and suggest a line to count at.
+
+    \b
+    bayesight video paths road.mp4 -o paths.png --frames :3000
+    """
+    from bayesight import video
+    from bayesight.io.video_output import PICTURE_SUFFIXES, check_suffix
+    from bayesight.report.video_figures import write_paths
+
+    check_suffix(output, PICTURE_SUFFIXES, "a picture")
+    check_outputs([output], [source], given["overwrite"])
+    drawn, area = [video.Line(*line) for line in lines], zone and video.Zone.of(zone)
+    with progress_bar() as progress:
+        survey = video.paths(
+            source, lines=drawn, zone=area, progress=progress, **_with_settings(given)
+        )
+    line = survey.suggested_line()
+    write_paths(output, survey, drawn or ([line] if line else []), area, given["overwrite"])
+    if as_json:
+        suggested = line and list(vars(line).values())
+        print_json(
+            {"paths": len(survey.paths), "suggested_line": suggested, **survey.coverage.to_json()}
+        )
+    else:
+        advice = f"Try --line {line}" if line else "Nothing moved far enough to suggest a line."
+        click.echo(f"Drew {len(survey.paths)} paths in {output}. {advice}")
+    _end(survey.coverage)

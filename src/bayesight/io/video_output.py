@@ -1,0 +1,92 @@
+"""Writing video that keeps its source's timestamps, and the pictures cut from it."""
+
+import contextlib
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from bayesight.errors import OutputError
+from bayesight.io.atomic import atomic_output
+from bayesight.io.video import require_av
+from bayesight.types import Array, PathLike
+
+MASK_SUFFIXES = (".mkv",)
+FILM_SUFFIXES = (".mp4", ".mkv", ".mov")
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
+_TICK = Fraction(1, 1000)
+_CROP_NAME = re.compile(r"frame\d{7,}_region\d+\.png")
+
+
+def check_suffix(path: PathLike | None, suffixes: tuple[str, ...], what: str) -> None:
+    if path is not None and Path(path).suffix.lower() not in suffixes:
+        raise OutputError(
+            f"Cannot write {what} as {path}. End the name in {' or '.join(suffixes)}."
+        )
+
+
+@contextlib.contextmanager
+def video_output(
+    path: PathLike, size: tuple[int, int], rate: float, masks: bool, overwrite: bool = False
+) -> Iterator[Callable[[Array, float], None]]:
+    """Yield `write(pixels, seconds)`, for lossless grey masks (FFV1) or for RGB (H.264)."""
+    require_av()
+    import av
+
+    with atomic_output(path, overwrite) as draft, av.open(f"file:{draft}", "w") as container:
+        codec, options = ("ffv1", {"level": "3"}) if masks else ("libx264", {"preset": "veryfast"})
+        stream: Any = container.add_stream(codec, Fraction(rate).limit_denominator(1001), options)
+        # 4:2:0, which every player shows, needs even sides.
+        padding = [0 if masks else side % 2 for side in size]
+        stream.width, stream.height = size[0] + padding[0], size[1] + padding[1]
+        stream.pix_fmt = "gray" if masks else "yuv420p"
+        stream.codec_context.time_base, stream.codec_context.thread_type = _TICK, "AUTO"
+        last = -1
+
+        def write(pixels: Array, seconds: float) -> None:
+            nonlocal last
+            if any(padding):
+                pixels = np.pad(pixels, ((0, padding[1]), (0, padding[0]), (0, 0)), "edge")
+            frame = av.VideoFrame.from_ndarray(pixels, "gray" if masks else "rgb24")
+            frame.pts = last = max(round(seconds / _TICK), last + 1)
+            frame.time_base = _TICK
+            container.mux(stream.encode(frame))
+
+        yield write
+        container.mux(stream.encode())
+
+
+def write_picture(path: PathLike, pixels: Array, overwrite: bool = False) -> None:
+    with atomic_output(path, overwrite) as draft:
+        Image.fromarray(pixels).save(draft, quality=95)
+
+
+@contextlib.contextmanager
+def crops_output(
+    path: PathLike, overwrite: bool = False
+) -> Iterator[Callable[[Array, int, int], None]]:
+    """Yield `write(pixels, frame, region)`. Overwriting replaces earlier crops and nothing else."""
+    folder = Path(path)
+    if not folder.parent.is_dir() or (folder.exists() and not folder.is_dir()):
+        raise OutputError(f"Cannot make the folder {folder}. Choose another place for the crops.")
+    earlier = [file for file in folder.glob("*") if _CROP_NAME.fullmatch(file.name)]
+    if earlier and not overwrite:
+        raise OutputError(f"{folder} already holds crops. Choose another, or use --overwrite.")
+    beside = folder if folder.exists() else folder.parent
+    with tempfile.TemporaryDirectory(".part", ".crops", beside) as draft:
+
+        def write(pixels: Array, frame: int, region: int) -> None:
+            name = f"frame{frame:07}_region{region}.png"
+            Image.fromarray(pixels).save(Path(draft, name), compress_level=1)
+
+        yield write
+        folder.mkdir(exist_ok=True)
+        for file in earlier:
+            file.unlink(missing_ok=True)
+        for file in Path(draft).iterdir():
+            file.replace(folder / file.name)

@@ -1,0 +1,108 @@
+"""Camera motion: measuring it at landmarks, and warping it away."""
+
+import numpy as np
+
+from bayesight.kernels.compile import inlined, kernel
+from bayesight.types import Array
+
+
+@inlined
+def _sample(image: Array, u: float, v: float) -> float:
+    x, y = np.uintp(u), np.uintp(v)
+    right, below = x + np.uintp(1), y + np.uintp(1)
+    across, down = u - x, v - y
+    top = image[y, x] * (1 - across) + image[y, right] * across
+    bottom = image[below, x] * (1 - across) + image[below, right] * across
+    return top + (bottom - top) * down
+
+
+@kernel
+def warp(image: Array, motion: Array, out: Array) -> None:
+    """`out[y, x] = image[motion @ (x, y, 1)]`, bilinear; untouched where that is out of view."""
+    height, width = image.shape
+    one = 1 << 16  # fixed point
+    right, bottom = (width - 1) * one - 1, (height - 1) * one - 1
+    du, dv = int(motion[0, 0] * one), int(motion[1, 0] * one)
+    for y in range(out.shape[0]):
+        u0 = int((motion[0, 1] * y + motion[0, 2]) * one)
+        v0 = int((motion[1, 1] * y + motion[1, 2]) * one)
+        for x in range(out.shape[1]):
+            u, v = u0 + du * x, v0 + dv * x
+            if not (0 <= u <= right and 0 <= v <= bottom):
+                if not (-one // 2 <= u <= right + one // 2 and -one // 2 <= v <= bottom + one // 2):
+                    continue
+                u, v = min(max(u, 0), right), min(max(v, 0), bottom)
+            j, i, across, down = np.uintp(u >> 16), np.uintp(v >> 16), u & 0xFFFF, v & 0xFFFF
+            j1, i1 = j + np.uintp(1), i + np.uintp(1)
+            top = image[i, j] * (one - across) + image[i, j1] * across
+            low = image[i1, j] * (one - across) + image[i1, j1] * across
+            out[y, x] = (top * (one - down) + low * down + (1 << 31)) >> 32
+
+
+@kernel
+def landmarks(picture: Array, cell: int, out: Array) -> int:
+    """Write each cell's steepest pixel as a row of x, y, value, d/dx, d/dy; return the count."""
+    height, width = picture.shape
+    count = 0
+    for top in range(2, height - 1 - cell, cell):
+        for left in range(2, width - 1 - cell, cell):
+            steepest = -1.0
+            for y in range(top, top + cell):
+                for x in range(left, left + cell):
+                    across = (float(picture[y, x + 1]) - picture[y, x - 1]) / 2
+                    down = (float(picture[y + 1, x]) - picture[y - 1, x]) / 2
+                    if across * across + down * down > steepest:
+                        steepest = across * across + down * down
+                        out[count] = (float(x), float(y), float(picture[y, x]), across, down)
+            count += 1
+    return count
+
+
+@inlined
+def _residual(image: Array, mark: Array, motion: Array) -> float:
+    """How much brighter the image is than a landmark, and 255 if that is out of view."""
+    u = motion[0, 0] * mark[0] + motion[0, 1] * mark[1] + motion[0, 2]
+    v = motion[1, 0] * mark[0] + motion[1, 1] * mark[1] + motion[1, 2]
+    if 0 <= u < image.shape[1] - 1 and 0 <= v < image.shape[0] - 1:
+        return _sample(image, u, v) - mark[2]
+    return 255.0
+
+
+@kernel
+def misfit(image: Array, marks: Array, motion: Array, cap: float) -> float:
+    """The mean absolute residual at the landmarks, each limited to `cap`."""
+    total = 0.0
+    for mark in marks:
+        total += min(abs(_residual(image, mark, motion)), cap)
+    return total / len(marks)
+
+
+@kernel
+def best_shift(image: Array, marks: Array, reach: int, step: int, cap: float) -> tuple[int, int]:
+    """The whole-pixel shift with the least misfit."""
+    height, width = image.shape
+    least, best = np.inf, (0, 0)
+    for down in range(-reach, reach + 1, step):
+        for across in range(-reach, reach + 1, step):
+            total = 0.0
+            for i in range(len(marks)):
+                x, y = int(marks[i, 0]) + across, int(marks[i, 1]) + down
+                inside = 0 <= x < width and 0 <= y < height
+                total += min(abs(image[y, x] - marks[i, 2]), cap) if inside else cap
+            if total < least:
+                least, best = total, (across, down)
+    return best
+
+
+@kernel
+def motion_equations(image: Array, marks: Array, motion: Array, scale: float, out: Array) -> None:
+    """The 6 x 7 normal equations of one robust Lucas-Kanade step on an affine motion."""
+    out[:] = 0
+    for mark in marks:
+        residual = _residual(image, mark, motion)
+        x, y, across, down = mark[0], mark[1], mark[3], mark[4]
+        weight = 1 / (1 + (residual / scale) ** 2) ** 2
+        row = (across * x, across * y, across, down * x, down * y, down, residual)
+        for i in range(6):
+            for j in range(7):
+                out[i, j] += weight * row[i] * row[j]

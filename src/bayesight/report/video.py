@@ -1,0 +1,130 @@
+"""Reports on a video: counts or foreground, with the evidence to check them by."""
+
+from pathlib import PurePath
+
+from bayesight.errors import InputError, listing
+from bayesight.report import video_figures as figures
+from bayesight.report.page import Page, Picture, Section, plot_style
+from bayesight.video import Counts, Coverage, Crossing, Foreground, Survey
+from bayesight.video.scan import timecode
+
+_OPEN_THUMBNAILS = 60  # longer lists are folded
+
+
+def counts_page(counts: Counts, interval: float | None = None) -> Page:
+    """`interval` is the width of the bars, in seconds."""
+    survey = _required(counts.survey)
+    page = _page("Crossings in", counts.coverage)
+    with plot_style():
+        summary = page.section("Counts")
+        _notes(summary, counts.coverage)
+        for number, line in enumerate(counts.lines, start=1):
+            summary.facts(
+                {f"line {number} ({line}), {way}": n for way, n in counts.of_line(number).items()}
+            )
+            if counts.classes:
+                rows = ([name, *counts.of_line(number, name).values()] for name in counts.classes)
+                summary.table(["class", *line.directions], rows)
+        summary.figure(figures.counts_over_time(counts, interval))
+        where = page.section("Where things move")
+        where.figure(
+            figures.paths_map(survey, counts.lines, counts.zone),
+            "The paths of objects' centres over the learned background.",
+        )
+        _activity(where, survey)
+        _thumbnails(page.section("Every crossing"), counts)
+        _pixel(page.section("One pixel"), survey)
+    return page
+
+
+def foreground_page(result: Foreground) -> Page:
+    survey = _required(result.survey)
+    page = _page("Foreground of", result.coverage)
+    with plot_style():
+        summary = page.section("Foreground")
+        _notes(summary, result.coverage)
+        summary.figure(figures.foreground_over_time(result.shares))
+        where = page.section("Where things move")
+        where.pictures(
+            [Picture(survey.background, "The background at the last frame.", False)], 600
+        )
+        _activity(where, survey)
+        _pixel(page.section("One pixel"), survey)
+    return page
+
+
+def _required(survey: Survey | None) -> Survey:
+    if survey is None:
+        raise InputError("A report needs a result that was made with survey=True.")
+    return survey
+
+
+def _page(title: str, coverage: Coverage) -> Page:
+    facts = f"{coverage.frames:,} frames of {coverage.width} x {coverage.height}"
+    return Page(
+        f"{title} {PurePath(coverage.name).name}", f"{facts}, to {timecode(coverage.seconds)}"
+    )
+
+
+def _notes(section: Section, coverage: Coverage) -> None:
+    for note in coverage.warnings():
+        section.warning(note)
+    if coverage.lighting_changes:
+        section.text(
+            f"Allowed for a change of light at frame {listing(coverage.lighting_changes)}."
+        )
+
+
+def _activity(section: Section, survey: Survey) -> None:
+    section.figure(
+        figures.activity_map(survey),
+        "How often each pixel was foreground. Colour where nothing passes shows false alarms.",
+    )
+
+
+def _thumbnails(section: Section, counts: Counts) -> None:
+    shown = [crossing for crossing in counts.crossings if crossing.thumbnail is not None]
+    if not counts.crossings:
+        section.text("Nothing crossed. Check above that the paths reach the line.")
+        return
+    section.text("Each box should hold one object. Two in a box were counted as one.")
+    if len(shown) < len(counts.crossings):
+        section.text(f"These are the first {len(shown):,}; the events file lists them all.")
+    for number, line in enumerate(counts.lines, start=1):
+        for direction in line.directions:
+            group = [c for c in shown if (c.line, c.direction) == (number, direction)]
+            title = f"Line {number}, {direction}: {len(group)}"
+            if len(group) > _OPEN_THUMBNAILS:
+                section.details(title).pictures(map(_picture, group), 112)
+            elif group:
+                section.text(title)
+                section.pictures(map(_picture, group), 112)
+
+
+def _picture(crossing: Crossing) -> Picture:
+    assert crossing.thumbnail is not None
+    caption = f"{timecode(crossing.seconds)[:-2]}, frame {crossing.frame}"
+    if crossing.label is not None:
+        caption += f", {crossing.label} {crossing.confidence:.0%}"
+    return Picture(crossing.thumbnail, caption, lossless=False)
+
+
+def _pixel(section: Section, survey: Survey) -> None:
+    section.figure(
+        figures.pixel_mixture(survey.pixel),
+        f"The brightness of pixel ({survey.pixel.x}, {survey.pixel.y}) in every frame, and its "
+        "Gaussians at the last one. What matches no background Gaussian is foreground. "
+        "Choose another pixel with --pixel X,Y.",
+    )
+    section.table(
+        ["Gaussian", "weight", "mean", "sigma"],
+        (
+            [
+                "background" if c.background else "foreground",
+                f"{c.weight:.3f}",
+                f"{c.mean:.1f}",
+                f"{c.sigma:.1f}",
+            ]
+            for c in survey.pixel.components
+        ),
+    )

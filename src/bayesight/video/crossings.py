@@ -1,0 +1,191 @@
+"""From tracks to crossings, each counted once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from bayesight.types import Array
+from bayesight.video.lines import Line, Zone
+from bayesight.video.track import Track
+
+_CLEARANCE = 0.3  # of its own depth: how far past the line an object's centre settles a crossing
+_LEAST_TRAVEL = 0.5  # of its own size; what stays in place is flicker
+_BRIEF_FRAMES = 4
+_COMPANION_SECONDS = 10.0  # how long after a crossing its object may still turn out to be two
+_APART_SECONDS = 1.0
+_COMPANION_SHARE = 0.4
+_MERGE_GROWTH = 1.4
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """An object's centre passing a line. Positions and sizes are pixels of the displayed frame."""
+
+    frame: int
+    seconds: float
+    line: int  # counted from 1
+    direction: str
+    track: int
+    x: float
+    y: float
+    width: float
+    height: float
+    area: float
+    label: str | None = None  # its class, by an objects model
+    confidence: float | None = None
+    thumbnail: Array | None = field(default=None, repr=False, compare=False)
+
+
+@dataclass
+class _History:
+    """What one track has done. Sides are True along a line's normal."""
+
+    origin: Array
+    centre: Array
+    area: float
+    settled: list[bool]
+    sides: list[bool]
+    pending: dict[int, Crossing | None] = field(default_factory=dict)  # None: past the line's end
+    unproven: list[Crossing] = field(default_factory=list)
+    recent: list[Crossing] = field(default_factory=list)
+    owed: list[Crossing] = field(default_factory=list)  # made while it was part of `parent`
+    parent: Track | None = None
+    travelled: bool = False
+
+
+class Crossings:
+    """Watches tracks at a working size `factor` times smaller than the lines' picture."""
+
+    def __init__(
+        self,
+        lines: Sequence[Line],
+        zone: Zone | None,
+        factor: int,
+        describe: Callable[[Crossing, Track], Crossing] = lambda crossing, _: crossing,
+    ) -> None:
+        self._lines, self._zone, self._factor, self._describe = lines, zone, factor, describe
+        self._normals = np.array([line.normal for line in lines]).reshape(-1, 2)
+        starts = np.array([(line.x1, line.y1) for line in lines]).reshape(-1, 2)
+        # A pixel's coordinates are those of its centre.
+        self._offsets = (self._normals * (starts + 0.5)).sum(axis=1) / factor
+        self._histories: dict[Track, _History] = {}
+
+    def _distances(self, point: Array) -> list[float]:
+        return (self._normals @ point - self._offsets).tolist()
+
+    def step(self, tracks: Sequence[Track], frame: int, seconds: float) -> list[Crossing]:
+        """The crossings that this frame settles, which happened in it or earlier."""
+        settled = []
+        for track in tracks:
+            if track not in self._histories:
+                self._histories[track] = self._begin(track)
+            if track.region is None:
+                continue
+            history = self._histories[track]
+            self._follow(track, history, frame, seconds)
+            if history.owed and self._stands_apart(track, history):
+                history.unproven += [replace(each, track=track.id) for each in history.owed]
+                history.owed = []
+            if history.unproven and track.proven and history.travelled:
+                settled += history.unproven
+                history.recent += history.unproven
+                history.unproven = []
+            history.recent = [c for c in history.recent if seconds - c.seconds < _COMPANION_SECONDS]
+        return settled
+
+    def finish(self, tracks: Sequence[Track]) -> list[Crossing]:
+        """What these tracks, which have ended, left unsettled."""
+        settled = []
+        for track in tracks:
+            history = self._histories.pop(track, None)
+            if history is None or not history.travelled or track.spare:
+                continue
+            if track.proven or (track.frames_alone >= _BRIEF_FRAMES and history.parent is None):
+                settled += history.unproven + [c for c in history.pending.values() if c]
+        return settled
+
+    def _begin(self, track: Track) -> _History:
+        sides = [distance > 0 for distance in self._distances(track.centre)]
+        history = _History(track.centre, track.centre, track.area, sides.copy(), sides)
+        if track.parent in self._histories:
+            past = self._histories[track.parent]
+            history.parent = track.parent
+            for index, side in enumerate(sides):
+                if self._heads_for(track, index, side):  # it may have crossed as part of the parent
+                    history.settled[index], history.sides[index] = (
+                        past.settled[index],
+                        past.sides[index],
+                    )
+                    if index in past.pending:
+                        crossing = past.pending[index]
+                        history.pending[index] = crossing and replace(crossing, track=track.id)
+                    history.owed += [
+                        c
+                        for c in past.recent
+                        if c.line == index + 1
+                        and c.direction == self._lines[index].directions[side]
+                        and track.parent.alone
+                    ]
+            history.centre = past.centre
+        return history
+
+    def _heads_for(self, track: Track, index: int, side: bool) -> bool:
+        return bool(self._normals[index] @ track.velocity > 0) == side
+
+    def _stands_apart(self, track: Track, history: _History) -> bool:
+        parent = history.parent
+        if parent is None or parent not in self._histories or track.seconds_alone < _APART_SECONDS:
+            return False
+        alike = _COMPANION_SHARE < track.area / parent.area < 1 / _COMPANION_SHARE
+        return alike and track.alone and parent.alone
+
+    def _follow(self, track: Track, history: _History, frame: int, seconds: float) -> None:
+        if track.area > _MERGE_GROWTH * history.area:  # whatever joined it had no part in its past
+            history.recent = []
+        if not history.travelled:
+            history.travelled = (
+                np.abs(track.centre - history.origin) > _LEAST_TRAVEL * track.size
+            ).any()
+        for index, distance in enumerate(self._distances(track.centre)):
+            side = distance > 0
+            if side != history.sides[index]:
+                history.sides[index] = side
+                if side == history.settled[index]:
+                    del history.pending[index]
+                elif track.area < history.area / _MERGE_GROWTH and not self._heads_for(
+                    track, index, side
+                ):
+                    history.pending[index] = None  # it has lost its front, and not turned back
+                else:
+                    history.pending[index] = self._crossing(track, history, index, frame, seconds)
+            if index in history.pending and self._is_clear(track, index, side):
+                history.settled[index] = side
+                if crossing := history.pending.pop(index):
+                    history.unproven.append(crossing)
+        history.centre, history.area = track.centre, track.area
+
+    def _is_clear(self, track: Track, index: int, side: bool) -> bool:
+        """In a group, an object's own place is a guess, so the whole group must be clear."""
+        assert track.region is not None
+        low, high = track.region[:2], track.region[2:]
+        depth = np.abs(self._normals[index]) @ (high - low)
+        past = self._distances((low + high) / 2)[index] * (1 if side else -1)
+        return past > depth * (_CLEARANCE if track.alone else 0.5) and not track.spare
+
+    def _crossing(
+        self, track: Track, history: _History, index: int, frame: int, seconds: float
+    ) -> Crossing | None:
+        before, after = self._distances(history.centre)[index], self._distances(track.centre)[index]
+        point = history.centre + (track.centre - history.centre) * before / (before - after)
+        x, y = (point * self._factor - 0.5).tolist()
+        line = self._lines[index]
+        if not line.spans(x, y) or (self._zone and not self._zone.contains(x, y)):
+            return None
+        width, height = (track.size * self._factor).tolist()
+        place = x, y, width, height, float(track.area) * self._factor**2
+        direction = line.directions[after > 0]
+        crossing = Crossing(frame, seconds, index + 1, direction, track.id, *place)
+        return self._describe(crossing, track)

@@ -1,0 +1,260 @@
+"""One pass over a video: decoding ahead, a first background, then each frame's regions."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import queue
+import signal
+import threading
+from collections import deque
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from bayesight.errors import listing, warn
+from bayesight.io.video import Frame, SizeChangeError, VideoSource
+from bayesight.progress import Progress, silent
+from bayesight.types import Array, PathLike
+from bayesight.video.grid import Grid
+from bayesight.video.methods import start_background
+from bayesight.video.regions import Segmentation
+from bayesight.video.settings import Settings
+
+_LEAD_IN_BYTES = 160 << 20
+_FRAMES_AHEAD = 8
+_POLL_SECONDS = 0.1
+_NOTABLE_LIGHT = 20.0  # levels of mid-grey,
+_SUDDEN_SECONDS = 1.0  # within about this time
+_MOST_NOTES = 1000
+INTERRUPTED = "it was interrupted"
+
+
+class _Read(NamedTuple):
+    number: int
+    seconds: float
+    planes: Array
+    frame: Frame | None
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int  # counted from 1
+    seconds: float
+    interval: float  # since the frame before
+    found: Segmentation
+    frame: Frame | None  # if pictures were asked for
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How much of a video was worked through, and what happened to the scene."""
+
+    name: str
+    width: int
+    height: int
+    frames: int
+    seconds: float  # the time of the last frame
+    stopped: str | None  # why it ended early, if it did
+    damaged_frames: list[int]
+    lighting_changes: list[int]  # frames
+    scene_changes: list[int]  # frames at which the background had to be learned anew
+
+    @property
+    def interrupted(self) -> bool:
+        return self.stopped == INTERRUPTED
+
+    def warnings(self) -> list[str]:
+        notes = []
+        if self.stopped:
+            where = f"Stopped after frame {self.frames} ({timecode(self.seconds)})"
+            notes.append(
+                f"{where} because {self.stopped}. The results cover the video up to there."
+            )
+        if self.damaged_frames:
+            notes.append(f"The video is damaged near frame {listing(self.damaged_frames, 5)}.")
+        if self.scene_changes:
+            notes.append(
+                f"Most of the scene changed shortly before frame {listing(self.scene_changes, 5)}, "
+                "and the background was learned anew. If the camera moved, lines no longer mark "
+                "the same place."
+            )
+        return notes
+
+    def to_json(self) -> dict[str, Any]:
+        return {"complete": self.stopped is None, **vars(self)}
+
+
+def timecode(seconds: float) -> str:
+    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
+    return f"{minutes // 60}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
+
+
+class Scan:
+    """A context manager to iterate over once, for a `Step` a frame.
+
+    Inside it, the first Ctrl-C ends the frames as if the video had ended. Frames after `needed`
+    are a bonus: nothing that goes wrong there is a fault.
+    """
+
+    def __init__(
+        self,
+        source: PathLike,
+        settings: Settings | None = None,
+        *,
+        pictures: bool = False,
+        needed: int | None = None,
+        fps: float | None = None,
+        threads: int | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.source, self.settings = VideoSource(source, fps, threads), settings or Settings()
+        self._pictures, self._needed, self._progress = pictures, needed, progress
+        self._ahead = threads != 1
+        self._interrupted = False
+        self._stopped: str | None = None
+        self._last = 0, 0.0
+        self._lighting: list[int] = []
+        self._scenes: list[int] = []
+
+    def __enter__(self) -> Scan:
+        with contextlib.ExitStack() as stack:
+            self._stack = stack
+            self._reads = self._open()
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def _open(self) -> Generator[_Read, None, None]:
+        frames = self.source.frames()
+        first = next(frames)
+        self.grid = Grid.of(*first.size, self.settings.shrink, first.bt709)
+        reads = self._read(first, frames)
+        if self._ahead or self.source.live:
+            reads = self._in_background(reads)
+        return self._stack.enter_context(contextlib.closing(reads))
+
+    def _read(
+        self, first: Frame, rest: Generator[Frame, None, None]
+    ) -> Generator[_Read, None, None]:
+        with contextlib.closing(rest):
+            try:
+                for frame in itertools.chain([first], rest):
+                    kept = frame if self._pictures else None
+                    yield _Read(frame.number, frame.seconds, self.grid.planes(frame), kept)
+                    if self._interrupted:
+                        return
+            except SizeChangeError:
+                if not self.source.live and (self._needed is None or frame.number < self._needed):
+                    raise
+                self._stopped = "the frame size changed"
+
+    def _in_background(self, reads: Generator[_Read, None, None]) -> Generator[_Read, None, None]:
+        waiting: queue.Queue[_Read | Exception | None] = queue.Queue(_FRAMES_AHEAD)
+        done = threading.Event()
+
+        def produce() -> None:
+            try:
+                with contextlib.closing(reads):
+                    for read in itertools.takewhile(lambda _: not done.is_set(), reads):
+                        waiting.put(read)
+                waiting.put(None)
+            except Exception as error:
+                waiting.put(error)
+
+        # A daemon, because a silent stream may hold it in a read until that times out.
+        worker = threading.Thread(target=produce, daemon=True)
+        worker.start()
+        try:
+            while True:
+                try:
+                    item = waiting.get(timeout=_POLL_SECONDS)
+                except queue.Empty:
+                    if self._interrupted:
+                        return
+                    continue
+                if isinstance(item, Exception):
+                    raise item
+                if item is None:
+                    return
+                yield item
+        finally:
+            done.set()
+            while not waiting.empty():
+                waiting.get()
+            worker.join(1.0)
+
+    def _catch_interrupts(self) -> None:
+        def note(number: int, _: object) -> None:
+            self._interrupted = True
+            signal.signal(number, signal.default_int_handler)
+
+        if threading.current_thread() is threading.main_thread():
+            for number in signal.SIGINT, signal.SIGTERM:
+                if signal.getsignal(number) is signal.default_int_handler:
+                    self._stack.callback(signal.signal, number, signal.signal(number, note))
+
+    def _lead_in(self) -> deque[_Read]:
+        """The opening frames. Full pictures are large, so those of a file are decoded again."""
+        settings, opening, size = self.settings, deque[_Read](), 0
+        again = self._pictures and not self.source.live
+        for read in self._reads:
+            opening.append(read._replace(frame=None) if again else read)
+            size += read.planes.nbytes + (
+                0 if opening[-1].frame is None else 2 * self.grid.width * self.grid.height
+            )
+            self._progress("Learning the background", read.number, None)
+            if (
+                read.seconds >= settings.lead_in
+                or size > _LEAD_IN_BYTES
+                or read.number == settings.freeze_after
+            ):
+                break
+        if not opening:
+            raise KeyboardInterrupt
+        self.model = start_background([read.planes for read in opening], settings)
+        if again:
+            self._reads.close()
+            opening.clear()
+            self._reads = self._open()
+        return opening
+
+    def __iter__(self) -> Iterator[Step]:
+        self._catch_interrupts()
+        opening, frozen = self._lead_in(), self.settings.freeze_after
+        total = min(filter(None, [self.source.length, self._needed]), default=None)
+        buffered = (opening.popleft() for _ in range(len(opening)))
+        usual_light, restarts = 0.0, 0
+        for number, seconds, planes, frame in itertools.chain(buffered, self._reads):
+            interval = seconds - self._last[1] if number > 1 else 1 / self.source.rate
+            found = self.model.segment(
+                planes, interval, 0.0 if frozen and number > frozen else None
+            )
+            if abs(self.model.light - usual_light) > _NOTABLE_LIGHT:
+                self._lighting = [*self._lighting, number][:_MOST_NOTES]
+                usual_light = self.model.light
+            usual_light += (self.model.light - usual_light) * min(interval / _SUDDEN_SECONDS, 1)
+            if self.model.restarts > restarts:
+                self._scenes, restarts = [*self._scenes, number][:_MOST_NOTES], self.model.restarts
+            self._last = number, seconds
+            yield Step(number, seconds, interval, found, frame)
+            self._progress("Frames", min(number, total or number), total)
+        if not self._last[0]:
+            raise KeyboardInterrupt
+
+    def finish(self) -> Coverage:
+        """Say, in warnings too, how far the pass went."""
+        frames, seconds = self._last
+        stopped = INTERRUPTED if self._interrupted else self._stopped or self.source.cut_short
+        if self._needed is not None and frames >= self._needed:
+            stopped = None
+        damaged = sorted({number for number in self.source.damaged if number <= frames + 1})
+        notes = stopped, damaged, self._lighting, self._scenes
+        coverage = Coverage(
+            self.source.name, self.grid.width, self.grid.height, frames, seconds, *notes
+        )
+        for note in coverage.warnings():
+            warn(note)
+        return coverage

@@ -1,0 +1,148 @@
+import functools
+import http.server
+import signal
+import threading
+import wave
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from bayesight import BayesightWarning, video
+from bayesight.errors import InputError
+from bayesight.io.video import VideoSource
+from tests.video import clips
+
+
+def only_crossing(source, line=clips.LINE, **options):
+    (crossing,) = video.count(source, [line], **options).crossings
+    return crossing
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "layout"),
+    [
+        ("a.mkv", "ffv1", "bgr0"),
+        ("a.mkv", "ffv1", "gray"),
+        ("a.mkv", "ffv1", "yuv422p10le"),
+        ("a.avi", "mjpeg", "yuvj420p"),
+        ("a.avi", "libx264", "yuv420p"),
+        ("a.ts", "libx264", "yuv420p"),
+        ("a.h264", "libx264", "yuv420p"),
+        ("at 12:30 100%d.mov", "libx264", "yuv420p"),
+    ],
+)
+def test_containers_and_pixel_formats(tmp_path, name, codec, layout):
+    clip = clips.base_clip()[80:180]
+    counts = video.count(
+        clips.write(tmp_path / name, clip, codec=codec, layout=layout), [clips.LINE]
+    )
+    (crossing,) = counts.crossings
+    assert crossing.frame in (56, 57)
+    assert crossing.seconds == pytest.approx(2.2, abs=0.09)
+    assert (counts.coverage.frames, counts.coverage.stopped) == (100, None)
+
+
+def test_variable_frame_rate(tmp_path):
+    times = [0.04 * f if f <= 100 else 4 + 0.2 * (f - 100) for f in range(220)]
+    path = clips.write(tmp_path / "a.mp4", clips.base_clip(), times, codec="libx264")
+    assert only_crossing(path).seconds == pytest.approx(11.0, abs=0.21)
+    assert only_crossing(path, fps=10).seconds == pytest.approx(13.5, abs=0.11)
+    video.foreground(path, tmp_path / "masks.mkv")
+    assert [f.seconds for f in VideoSource(tmp_path / "masks.mkv").frames()] == pytest.approx(times)
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+@pytest.mark.parametrize("shrink", [1, 3])
+def test_rotation_follows_the_displayed_picture(tmp_path, turns, shrink):
+    clip = np.roll(clips.base_clip()[80:180], -30, axis=1)
+    stored = np.rot90(clip, turns, axes=(1, 2))
+    path = clips.write(tmp_path / "a.mp4", stored, codec="libx264", rotation=-90 * turns)
+    crossing = only_crossing(path, (80, 0, 80, 60), settings=video.Settings(shrink=shrink))
+    assert (crossing.direction, crossing.y) == ("right", pytest.approx(29.5, abs=2))
+    assert abs(list(VideoSource(path).frames())[50].rgb().astype(int) - clip[50]).mean() < 3
+
+
+def test_a_folder_is_read_in_the_order_of_its_numbers(tmp_path):
+    for number, frame in enumerate(clips.base_clip()[80:180, :119, :159], start=1):
+        Image.fromarray(frame).save(tmp_path / f"frame{number}.BMP")
+    (tmp_path / "notes.txt").touch()
+    (tmp_path / "._frame1.BMP").touch()
+    crossing = only_crossing(tmp_path, fps=10)
+    assert (crossing.frame, crossing.seconds) == (56, pytest.approx(5.5))
+
+    Image.new("RGB", (80, 60)).save(tmp_path / "frame101.png")
+    with pytest.raises(InputError, match="from 159 x 119 to 80 x 60 at frame 101"):
+        only_crossing(tmp_path)
+    assert only_crossing(tmp_path, frames=(1, 100)).frame == 56
+
+    (tmp_path / "frame101.png").write_bytes(b"\x89PNG")
+    with pytest.warns(BayesightWarning, match=r"Stopped after frame 100 .*frame101\.png"):
+        assert only_crossing(tmp_path).frame == 56
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_a_damaged_tail_keeps_the_results(tmp_path, name):
+    options = {"movflags": "faststart"} if name == "a.mp4" else {}
+    path = clips.write(
+        tmp_path / name, clips.base_clip(), codec="mjpeg", layout="yuvj420p", **options
+    )
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 5 // 6])
+    with pytest.warns(BayesightWarning) as notes:
+        counts = video.count(path, [clips.LINE])
+    assert f"Stopped after frame {counts.coverage.frames} " in str(notes[0].message)
+    assert 160 < counts.coverage.frames < 200
+    assert (counts.of_line()["right"], counts.to_json()["complete"]) == (1, False)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_ctrl_c_keeps_the_results(base_file, tmp_path, threads):
+    def press(task, done, total):
+        if (task, done) == ("Frames", 150):
+            signal.raise_signal(signal.SIGINT)
+
+    options = {"progress": press, "threads": threads, "settings": video.Settings(lead_in=1)}
+    with pytest.warns(BayesightWarning, match=r"Stopped after frame 1[56]\d .* interrupted"):
+        assert only_crossing(base_file, **options).frame == 136
+    with pytest.warns(BayesightWarning, match="interrupted"):
+        result = video.foreground(base_file, tmp_path / "masks.mkv", **options)
+    assert len(clips.read(tmp_path / "masks.mkv")) == result.coverage.frames < 170
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+def test_a_stream_is_read_and_its_password_is_never_shown(base_file, monkeypatch):
+    monkeypatch.delenv("http_proxy", raising=False)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=base_file.parent)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        address = f"http://me:secret@127.0.0.1:{server.server_port}"
+        try:
+            counts = video.count(f"{address}/base.mp4?token=secret", [clips.LINE], survey=True)
+            with pytest.raises(InputError, match=r"Cannot open http://127.*404") as error:
+                video.count(f"{address}/absent.mp4", [clips.LINE])
+        finally:
+            server.shutdown()
+    assert counts.of_line()["right"] == 1
+    assert counts.crossings[0].thumbnail is not None
+    assert "secret" not in f"{counts.to_json()} {error.value}"
+
+
+def test_sources_without_video(tmp_path):
+    with wave.open(str(tmp_path / "sound.wav"), "wb") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(8000))
+    (tmp_path / "notes.txt").write_text("Cars went by all day.\n" * 500)
+    (tmp_path / "empty.mp4").touch()
+    (tmp_path / "folder").mkdir()
+    Image.new("RGB", (160, 120)).save(tmp_path / "one.png")
+    for name, message in {
+        "sound.wav": "holds no video",
+        "notes.txt": "holds no video",
+        "empty.mp4": "not a video",
+        "folder": "No pictures",
+        "one.png": "holds one picture",
+        "absent.mp4": "does not exist",
+    }.items():
+        with pytest.raises(InputError, match=message):
+            video.foreground(tmp_path / name, tmp_path / "masks.mkv")
+    assert not list(tmp_path.glob("*mkv"))
