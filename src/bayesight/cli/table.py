@@ -194,8 +194,8 @@ def project(
 @_columns
 @click.option(
     "--covariance",
-    type=click.Choice(["full", "tied", "diagonal", "spherical"], case_sensitive=False),
-    default="full",
+    type=click.Choice(["auto", "full", "tied", "diagonal", "spherical"], case_sensitive=False),
+    default="auto",
     show_default=True,
     help="The shapes that clusters may have.",
 )
@@ -223,8 +223,8 @@ def cluster(
 
         cluster_report(found).write(report, overwrite)
     if as_json:
-        facts = {"features": found.features, "counts": found.counts, "means": found.mixture.means}
-        print_json({"output": str(output), **facts, "bic": found.mixture.bic})
+        facts = {"features": found.features, "counts": found.counts, **found.mixture.describe_fit()}
+        print_json({"output": str(output), **facts, "clusters": found.mixture.describe_clusters()})
         return
     others = f" Passed through: {listing(found.passed_through)}." * bool(found.passed_through)
     click.echo(f"{len(found.mixture)} clusters of {listing(found.features)}.{others}")

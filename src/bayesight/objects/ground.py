@@ -28,7 +28,7 @@ class Ground:
     """(rows, columns, channels), for every `step`-th pixel."""
     step: int
     noise: float
-    """The typical distance of a ground pixel from the surface."""
+    """How far from the surface the ground's own pixels reach."""
     explained: Array
     """Which of the surveyed pixels lie on the surface."""
     plausibility: float
@@ -42,14 +42,14 @@ class Ground:
         return down @ self.surface[..., index].astype(np.float32) @ across.T
 
 
+def _first(size: int, step: int) -> int:
+    """Where the survey starts: centred, and clear of the outermost pixels, which are often odd."""
+    return (size - 1 - step * (max(size // step, 1) - 1)) // 2
+
+
 def _interpolation(size: int, known: int, step: int) -> Array:
-    positions = np.minimum(np.arange(size) / step, known - 1)
+    positions = np.clip((np.arange(size) - _first(size, step)) / step, 0, known - 1)
     return np.maximum(1 - np.abs(positions[:, None] - np.arange(known)), 0).astype(np.float32)
-
-
-def noise_reach(channels: int) -> float:
-    """The multiple of its typical distance that about 3 in 1,000 noisy pixels exceed."""
-    return 1 + 2 / channels**0.5
 
 
 def find_ground(channels: Array, ground: str = "auto") -> Ground:
@@ -58,7 +58,8 @@ def find_ground(channels: Array, ground: str = "auto") -> Ground:
     The best is wide, reaches the border and is smooth.
     """
     step = max(round(np.sqrt(channels.shape[0] * channels.shape[1]) / _SURVEY_SIDE), 1)
-    survey = _Survey(channels[::step, ::step].astype(np.float64))
+    down, across = (slice(_first(n, step), n - _first(n, step), step) for n in channels.shape[:2])
+    survey = _Survey(channels[down, across].astype(np.float64))
     level = (survey.pixels - survey.fitted(np.ones_like(survey.border), 3)).sum(axis=2)
     seeds = {
         "dark": level <= np.quantile(level, _LEAST_SHARE),
@@ -73,11 +74,16 @@ def find_ground(channels: Array, ground: str = "auto") -> Ground:
     return max(grown, key=lambda each: each.plausibility)
 
 
+def _steps(pixels: Array) -> Array:
+    return np.linalg.norm(ndimage.morphological_gradient(pixels, (3, 3, 1)), axis=2)
+
+
 class _Survey:
     """A sparse sample of a picture, and the surfaces that can be fitted to parts of it."""
 
     def __init__(self, pixels: Array) -> None:
         self.pixels = pixels
+        self._steps = _steps(pixels)
         self.border = np.ones(pixels.shape[:2], bool)
         self.border[1:-1, 1:-1] = False
         self._least_noise = _LEAST_NOISE * float(np.linalg.norm(np.ptp(pixels, axis=(0, 1)))) or 1
@@ -104,10 +110,14 @@ class _Survey:
         weights[:3] += plane - plane @ along
         return np.tensordot(terms, weights, axes=1)
 
-    def _grain(self, where: Array) -> float:
-        """Noise, from the smaller steps between neighbours: the larger ones may be edges."""
+    def _grain(self, where: Array) -> tuple[float, float]:
+        """Noise and its degrees of freedom, from the smaller steps between neighbours."""
         steps = np.concatenate([(self.pixels - np.roll(self.pixels, 1, k))[where] for k in (0, 1)])
-        return float(np.linalg.norm(np.quantile(np.abs(steps), 0.25, axis=0))) / _QUARTILE_STEP
+        size = float(np.linalg.norm(np.quantile(np.abs(steps), 0.25, axis=0))) / _QUARTILE_STEP
+        lengths = np.linalg.norm(steps, axis=1)
+        small = steps[lengths <= np.median(lengths)]  # the others may be edges
+        scatter = small.T @ small
+        return size, max(np.trace(scatter) ** 2 / (np.sum(scatter**2) or 1), 1)
 
     def grow(self, seed: Array, step: int) -> Ground:
         """Fit to the better half of the seed, then to whatever the fit explains.
@@ -120,8 +130,9 @@ class _Survey:
             inliers = seed & (distance <= np.median(distance[seed]))
             distance = np.linalg.norm(self.pixels - self.fitted(inliers, n_terms), axis=2)
         # Fixed from here on: noise that grew with the ground would let it swallow faint objects.
-        channels = self.pixels.shape[2]
-        tolerance = noise_reach(channels) * max(self._grain(inliers), self._least_noise)
+        grain, freedom = self._grain(inliers)
+        reach = 1 + 2 / freedom**0.5  # about 3 in 1,000 noisy pixels lie further out
+        tolerance = reach * max(grain, self._least_noise)
         rounds = []
         for _ in range(_MOST_ROUNDS):
             surface = self.fitted(inliers)
@@ -129,11 +140,10 @@ class _Survey:
             distance = np.linalg.norm(residuals, axis=2)
             explained, before = distance <= max(tolerance, distance.min()), inliers
             noise = 1.3 * float(np.median(distance[explained]))
-            reach = explained.mean() * explained[self.border].mean()
-            density = reach / max(noise, self._least_noise) ** max(channels, 2)
-            rounds.append(Ground(surface, step, noise, explained, density))
-            steps = ndimage.morphological_gradient(residuals, (3, 3, 1))
-            flat = np.linalg.norm(steps, axis=2) <= 2 * tolerance
+            cover = explained.mean() * explained[self.border].mean()
+            density = cover / max(noise, self._least_noise) ** max(self.pixels.shape[2], 2)
+            rounds.append(Ground(surface, step, reach * noise, explained, density))
+            flat = np.minimum(_steps(residuals), self._steps) <= 2 * tolerance
             inliers = explained | ndimage.binary_dilation(explained & flat, iterations=3, mask=flat)
             if np.mean(inliers != before) < 0.0005:
                 break

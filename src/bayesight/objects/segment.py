@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from bayesight.errors import InputError, listing
 from bayesight.kernels.regions import flood_peaks
-from bayesight.objects.ground import GROUNDS, find_ground, noise_reach
+from bayesight.objects.ground import GROUNDS, find_ground
 from bayesight.objects.measurement import as_channels, measure_objects
 from bayesight.types import Array
 
@@ -15,8 +15,8 @@ _BLUR = 0.8
 # share of the contrast of the clearest ones.
 _CLEAR = 1.8
 _FAINTEST = 0.12
-# Shadows and halos have under this share of the contrast of what casts them.
-_SHADOW = 0.6
+# Shadows and halos have under this share of the contrast of what casts them, or of its area.
+_SHADOW, _RARE_SIDE = 0.6, 0.03
 # A neck narrower than this share of the thinner side, less the slack in pixels, is a join.
 _NECK, _NECK_SLACK = 0.87, 0.5
 # A part this much thinner than its neighbour is a limb of it.
@@ -26,8 +26,8 @@ _SPECK_PIXELS = 10
 _SPECK_OF_OBJECT, _SPECK_OF_PICTURE = 0.04, 4e-4
 # A sliver's mean thickness, as a share of its length.
 _SLIVER = 0.08
-# The gap between three touching discs fills 0.7 of its ellipse; a square, 0.95.
-_GAP_ELLIPTICITY = 0.9
+# The gap between three touching discs fills 0.7 to 0.9 of its ellipse; a square hole, 0.95.
+_GAP_ELLIPTICITY, _CLUMP_SOLIDITY = 0.93, 0.95
 
 
 def find_objects(
@@ -42,7 +42,9 @@ def find_objects(
     contrast, lightness, noise = _contrast(as_channels(picture), ground)
     mask, faintest = _foreground(contrast, noise)
     mask &= ~_shadows(mask, contrast, lightness)
-    return objects_of_mask(_filled(mask, contrast, faintest), split=split, min_area=min_area)
+    return objects_of_mask(
+        _filled(mask, contrast < max(noise, faintest / 2)), split=split, min_area=min_area
+    )
 
 
 def objects_of_mask(mask: Array, *, split: bool = False, min_area: int | None = 1) -> Array:
@@ -79,8 +81,8 @@ def _contrast(channels: Array, ground: str) -> tuple[Array, Array, float]:
         squares += difference**2
         lightness += difference / smooth.shape[2] ** 0.5
     # Rounding is the only noise of a flat or synthetic picture.
-    rounding = 0.5 if channels.dtype.kind in "iu" else 1e-5 * float(np.abs(smooth).max())
-    return np.sqrt(squares), lightness, noise_reach(smooth.shape[2]) * max(found.noise, rounding)
+    rounding = 1.5 if channels.dtype.kind in "iu" else 1e-5 * float(np.abs(smooth).max())
+    return np.sqrt(squares), lightness, max(found.noise, rounding)
 
 
 def _foreground(contrast: Array, noise: float) -> tuple[Array, float]:
@@ -95,11 +97,13 @@ def _foreground(contrast: Array, noise: float) -> tuple[Array, float]:
     typical = np.median(sample[sample > faintest])
     halfway = ndimage.maximum_filter(contrast, _reach(contrast)) / 2
     mask = contrast > np.clip(halfway, faintest, max(typical / 2, faintest))
+    # The cap keeps a highlight from eating into its object, but must not fatten bold ones.
+    mask &= (contrast > ndimage.maximum_filter(contrast, 5) / 2) | ndimage.minimum_filter(mask, 3)
     labels, count = ndimage.label(mask, EIGHT_NEIGHBOURS)
     clear = np.bincount(
         labels[contrast > max(1.25 * faintest, _CLEAR * noise)], minlength=count + 1
     )
-    is_object = clear >= 0.25 * np.bincount(labels[mask], minlength=count + 1)
+    is_object = clear >= 0.1 * np.bincount(labels[mask], minlength=count + 1)
     is_object[0] = False
     return is_object[labels], faintest
 
@@ -109,7 +113,8 @@ def _shadows(mask: Array, contrast: Array, lightness: Array) -> Array:
     sides = [mask & (sign * lightness > 0.9 * contrast) for sign in (1, -1)]
     strengths = [np.quantile(contrast[side], 0.9) if side.any() else 0 for side in sides]
     faint = sides[np.argmin(strengths)]
-    if not 0 < min(strengths) < _SHADOW * max(strengths):
+    is_rare = faint.sum() < _RARE_SIDE * mask.sum()
+    if not faint.any() or not (min(strengths) < _SHADOW * max(strengths) or is_rare):
         return np.zeros_like(mask)
     labels, count = ndimage.label(faint, EIGHT_NEIGHBOURS)
     beside = ndimage.maximum_filter(mask & ~faint, _reach(mask), mode="constant", cval=1)
@@ -121,13 +126,19 @@ def _reach(plane: Array) -> int:
     return 2 * max(round(np.sqrt(plane.size) / 200), 4) + 1
 
 
-def _filled(mask: Array, contrast: Array, faintest: float) -> Array:
-    """Fill holes, but not the pointed gaps of ground that touching objects enclose."""
+def _filled(mask: Array, like_ground: Array) -> Array:
+    """Fill holes, but not the pointed gaps of ground that a clump of objects encloses."""
     holes = ndimage.label(~mask)[0]
-    found = measure_objects(contrast < faintest, holes)
-    is_gap = (found["ellipticity"] < _GAP_ELLIPTICITY) & (found["intensity"] > 0.4)
-    is_ground = (found["border"] > 0) | (found["area"] > mask.size / 4)
-    return np.append(True, ~(is_gap & (found["area"] > _SPECK_PIXELS) | is_ground))[holes]
+    found = measure_objects(like_ground, holes)
+    is_hole = (found["border"] == 0) & (found["area"] <= mask.size / 4)
+    is_gap = is_hole & (found["ellipticity"] < _GAP_ELLIPTICITY) & (found["intensity"] > 0.1)
+    is_gap &= found["area"] > _SPECK_PIXELS
+    filled = np.append(True, is_hole)[holes]
+    if not is_gap.any():
+        return filled
+    wholes = ndimage.label(filled, EIGHT_NEIGHBOURS)[0]
+    is_clump = np.append(False, measure_objects(filled, wholes)["solidity"] < _CLUMP_SOLIDITY)
+    return filled & ~(np.append(False, is_gap)[holes] & is_clump[wholes])
 
 
 def _split(mask: Array) -> Array:

@@ -39,7 +39,7 @@ def errors_figure(
         ax.plot(values[:500], level, "|", color=legend.colours[k], alpha=0.5, markersize=5)
     for cut in cuts:
         ax.axvline(cut, ymax=0.8, color=INK, linewidth=0.9, linestyle="--")
-        ax.annotate(f" {cut:.4g}", (cut, 0.72 * top))
+        ax.annotate(f" {cut if abs(cut) > 1e-9 * np.ptp(limits) else 0:.4g}", (cut, 0.72 * top))
     ax.set(
         xlabel=feature, ylabel="prior x likelihood", xlim=limits, ylim=(-0.1 * top, top), yticks=[]
     )

@@ -125,10 +125,11 @@ def histograms_figure(view: ClassView, features: Sequence[int]) -> Figure:
 def _bin_edges(values: Array, low: float, high: float) -> Array:
     """Whole numbers get bins a whole number wide, which spares the histogram a false comb."""
     values = values[np.isfinite(values)]
+    bins = int(np.clip(2 * len(values) ** 0.5, 10, _BINS))
     if len(values) and (values == values.round()).all():
-        step = np.ceil((high - low) / _BINS)
+        step = np.ceil((high - low) / bins)
         return np.arange(np.floor(low) - 0.5, high + step, step)
-    return np.linspace(low, high, _BINS + 1)
+    return np.linspace(low, high, bins + 1)
 
 
 def scatter_figure(view: ClassView, pairs: Sequence[tuple[int, int]]) -> Figure:

@@ -68,7 +68,7 @@ class Audit:
             notes.append(f"{self._source} has no values for {listing(features[~self._known])}.")
         if self._blank:
             notes.append(
-                f"Decided by the priors alone, having no values: {self._blank:,} {self._noun}."
+                f"With no values, {self._blank:,} of the {self._noun} follow the priors alone."
             )
         for note in notes:
             warn(note)

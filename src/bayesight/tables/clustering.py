@@ -58,7 +58,7 @@ def cluster(
     table: TableSource,
     clusters: int | None = None,
     *,
-    covariance: str = "full",
+    covariance: str = "auto",
     ignore: Sequence[str] = (),
     use: Sequence[str] = (),
     seed: int = 0,

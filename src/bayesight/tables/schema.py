@@ -99,10 +99,20 @@ def infer_schema(table: Table, choice: ColumnChoice, reserved: Collection[str] =
     if not {"number", "category"} & {*kinds.values()}:  # then 1, 2, 3... is what was measured
         kinds = {name: kind.replace("sequence", "number") for name, kind in kinds.items()}
 
+    if "category" in kinds.values() and not any(
+        kind == "number" and np.nanmin(values := table.numbers(name)) < np.nanmax(values)
+        for name, kind in kinds.items()
+    ):
+        kinds = {name: kind.replace("number", "constant") for name, kind in kinds.items()}
+
     def of(*wanted: str) -> tuple[str, ...]:
         return tuple(name for name, kind in kinds.items() if kind in wanted)
 
-    reasons = {"empty": "no values", "free text": "text that differs in most rows"}
+    reasons = {
+        "empty": "no values",
+        "constant": "always the same",
+        "free text": "text that differs in most rows",
+    }
     left_out = [f"{listing(of(kind))} ({reason})" for kind, reason in reasons.items() if of(kind)]
     if not of("number", "category"):
         raise InputError(

@@ -1,0 +1,133 @@
+"""Accuracy on tables and grains beside scikit-learn, and the cost of a million rows.
+
+python -m benchmarks.tables accuracy DATA
+python -m benchmarks.tables others
+python -m benchmarks.tables million DATA
+"""
+
+import json
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn import datasets
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from bayesight import objects, tables
+from benchmarks.measure import BAYESIGHT, machine, usage
+
+TASKS = ("rice-grains", "statlog-landsat", "dry-bean", "vowel")
+
+
+def print_table(header, rows, mean=False):
+    if mean:
+        rows = [*rows, ["mean", *np.mean([row[1:] for row in rows], axis=0)]]
+    lines = [
+        header,
+        ["---"] * len(header),
+        *([row[0], *(f"{v:.1f}" for v in row[1:])] for row in rows),
+    ]
+    print("\n".join(f"| {' | '.join(line)} |" for line in lines))
+
+
+def _answers(task, data):
+    """The default's prediction for a task's test set, the truth, and the held-out accuracy."""
+    if task["kind"] == "objects":
+        model = objects.train(data / task["train"])
+        found = objects.classify(data / task["test"], model)
+        truth = [Path(file).parent.name for file in found.columns()["file"]]
+        return found.prediction, truth, model.table.held_out.accuracy
+    model, test = (
+        tables.train(data / task["train"], task["label"]),
+        pd.read_csv(data / task["test"]),
+    )
+    return tables.predict(test, model), test[task["label"]].astype(str), model.held_out.accuracy
+
+
+def accuracy(data):
+    tasks, rows = {task["name"]: task for task in json.loads((data / "tasks.json").read_text())}, []
+    for name in TASKS:
+        found, truth, held_out = _answers(tasks[name], data)
+        own = np.mean(found.predicted == truth), found.confidence.mean(), held_out
+        peers = (tasks[name]["baselines"][peer] for peer in ("svm", "rf", "lda"))
+        rows.append([name, 100 * own[0], *peers, 100 * own[1], 100 * own[2]])
+    header = [
+        "Data",
+        "bayesight",
+        "SVM",
+        "Forest",
+        "LDA",
+        "Mean confidence",
+        "Held out in training",
+    ]
+    print_table(header, rows, mean=True)
+
+
+def _other_tables():
+    for name in ("iris", "wine", "breast_cancer", "digits"):
+        yield name, *getattr(datasets, f"load_{name}")(return_X_y=True)
+    rng, (rows, labels) = (
+        np.random.default_rng(7),
+        datasets.make_moons(600, noise=0.25, random_state=7),
+    )
+    yield "moons with 8 useless columns", np.hstack([rows, rng.normal(size=(600, 8))]), labels
+    rows, labels = datasets.make_classification(
+        1500, 30, n_informative=5, n_classes=3, n_clusters_per_class=3, random_state=7
+    )
+    yield "9 clusters in 30 columns", rows, labels
+    yield "the same, skewed", np.exp(rows / rows.std(axis=0)), labels
+    rows = rng.uniform(size=(900, 8))
+    yield "boxes", rows, ((rows[:, 0] > 0.4) & (rows[:, 1] < 0.7)) * 1 + (rows[:, 2] > 0.8)
+
+
+def others():
+    peers = [
+        make_pipeline(StandardScaler(), SVC(C=10)),
+        RandomForestClassifier(200, random_state=0),
+        LinearDiscriminantAnalysis(),
+    ]
+    results = []
+    for name, rows, labels in _other_tables():
+        frame, scores = pd.DataFrame(rows).assign(label=labels), []
+        for a, b in StratifiedKFold(3, shuffle=True, random_state=1).split(rows, labels):
+            found = tables.predict(frame.iloc[b], tables.train(frame.iloc[a], "label"))
+            theirs = (peer.fit(rows[a], labels[a]).score(rows[b], labels[b]) for peer in peers)
+            scores.append([np.mean(found.answers == labels[b]), *theirs, found.confidence.mean()])
+        results.append([name, *100 * np.mean(scores, axis=0)])
+    print_table(
+        ["Data", "bayesight", "SVM", "Forest", "LDA", "Mean confidence"], results, mean=True
+    )
+
+
+def million(data):
+    beans, rows = data / "tables" / "dry-bean", []
+    header, *lines = (beans / "test.csv").read_text().splitlines(keepends=True)
+    with tempfile.TemporaryDirectory() as folder:
+        table, model, out = (Path(folder, name) for name in ("big.csv", "model", "out.csv"))
+        with table.open("w") as file:
+            file.writelines([header, *(lines[n % len(lines)] for n in range(10**6))])
+        for method in ("lda", "auto"):
+            command = [*BAYESIGHT, "table", "train", beans / "train.csv", "--label", "Class"]
+            trained = usage([*command, "--method", method, "-o", model, "--overwrite"])
+            command = [*BAYESIGHT, "table", "classify", table, "--model", model]
+            used = usage([*command, "-o", out, "--overwrite"])
+            rows.append(
+                [method, trained.cpu_seconds, trained.megabytes, used.cpu_seconds, used.megabytes]
+            )
+    print_table(["Method", "Train, CPU s", "Train, MB", "Classify, CPU s", "Classify, MB"], rows)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    print(machine())
+    {"accuracy": accuracy, "others": others, "million": million}[sys.argv[1]](
+        *map(Path, sys.argv[2:])
+    )

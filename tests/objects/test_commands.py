@@ -1,0 +1,173 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+from PIL import Image
+
+from bayesight import objects, pixels
+from bayesight.legend import rgb_colour
+from tests.rows import LONG, ROUND, ellipses, grid_of, photograph, save_tray
+
+STORED = Path(__file__).parents[1] / "fixtures" / "models" / "v1"
+MIXED = [ROUND, LONG, LONG] * 4
+NAMES = ["round", "long", "long"] * 4
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    """Trained on five objects of each class."""
+    folder = tmp_path_factory.mktemp("examples")
+    save_tray(folder / "round" / "a.png", [ROUND] * 5, seed=1)
+    save_tray(folder / "long" / "a.png", [LONG] * 5, seed=2)
+    return objects.train(folder)
+
+
+@pytest.fixture
+def command(run, tmp_path, monkeypatch, model):
+    """Run `bayesight objects` in a folder that has trays/mixed.png and a model, m."""
+    monkeypatch.chdir(tmp_path)
+    save_tray(Path("trays/mixed.png"), MIXED)
+    model.save("m")
+    return lambda line, **options: run("objects", *line.split(), **options)
+
+
+def in_reading_order(path):
+    table = pd.read_csv(path)
+    return table.iloc[np.lexsort((table.x, table.y // 40))]
+
+
+def test_five_examples_a_class_classify_count_and_outline(command, run, model):
+    line = "classify trays --model m -o out.csv --counts n.csv --outlines drawn --json"
+    assert json.loads(command(line).stdout)["counts"] == {"long": 8, "round": 4}
+    out = in_reading_order("out.csv")
+    assert list(out)[:7] == [
+        "file",
+        "object",
+        "area",
+        "predicted",
+        "confidence",
+        "p_long",
+        "p_round",
+    ]
+    assert out.predicted.tolist() == NAMES
+    assert pd.read_csv("n.csv").values.tolist() == [["trays/mixed.png", 8, 4, 0, 12]]
+    drawn = np.array(Image.open("drawn/mixed.png"))
+    first_cell = drawn[: len(drawn) // 4, : drawn.shape[1] // 5]
+    outlined = [(first_cell == rgb_colour(c)).all(axis=2).any() for c in model.table.legend.colours]
+    assert outlined == [False, True]
+    assert json.loads(run("inspect", "m", "--json").stdout)["kind"] == "objects"
+
+
+def test_a_stored_model_gives_the_same_answers():
+    labels = ellipses([(40, 40, 10, 10, 0), (100, 100, 15, 5, 1), (100, 40, 12, 7, 0)])
+    picture = np.where(labels[..., None], np.uint8([210, 180, 120]), np.uint8(30))
+    found = objects.ObjectModel.load(STORED / "objects.model").predict(picture, labels)
+    expected = json.loads((STORED / "objects-answers.json").read_text())
+    np.testing.assert_allclose(found.posteriors, expected, atol=1e-4)
+
+
+def test_bad_and_empty_pictures_are_named_and_the_rest_are_done(command):
+    Path("trays/broken.jpg").write_bytes(b"not a picture")
+    save_tray(Path("trays/blank.png"), [])
+    result = command("classify trays --model m -o out.csv --counts n.csv", fails=True)
+    assert "trays/broken.jpg is damaged" in result.stderr
+    assert "No object was found in trays/blank.png" in result.stderr
+    assert pd.read_csv("n.csv").total.tolist() == [0, 12]
+    command("classify trays/blank.png --model m -o none.csv --report r.html")
+    assert pd.read_csv("none.csv").empty
+    command("measure trays/broken.jpg -o nothing.csv", fails=True)
+    assert not Path("nothing.csv").exists()
+
+
+def test_features_units_and_the_border_flag(command):
+    Image.fromarray(photograph(ellipses([(60, 3, 20, 20, 0), (100, 100, 20, 20, 0)]))).save(
+        "two.png"
+    )
+    command("measure two.png -o out.csv --features area,colour --pixel-size 0.1 --report r.html")
+    out = pd.read_csv("out.csv")
+    assert list(out) == ["file", "object", "area", "red", "green", "blue", "on_border"]
+    assert out.on_border.tolist() == [1, 0]
+    assert out.area[1] == pytest.approx(np.pi * 2**2, rel=0.02)
+
+
+def test_a_cut_object_is_not_judged_by_its_size_or_shape(model):
+    labels = ellipses([(60, 0, 10, 10, 0), (100, 100, 10, 10, 0)])
+    found = model.predict(photograph(labels, (30, 30, 40), [(210, 180, 120)]), labels)
+    unknown = dict(zip(model.table.schema.numbers, np.isnan(found.rows).T.tolist(), strict=True))
+    assert (unknown["elongation"], unknown["red"]) == ([True, False], [False, False])
+
+
+def test_a_model_in_real_units_carries_over_to_another_magnification(command):
+    Image.fromarray(grid_of(MIXED) > 0).resize((400, 320)).save("mask.png")
+    Image.open("trays/mixed.png").resize((400, 320)).save("near.png")
+    save_tray(Path("sorted/round/a.png"), [ROUND] * 8, seed=1)
+    save_tray(Path("sorted/long/a.png"), [LONG] * 8, seed=2)
+    command("train sorted -o sized --features area --pixel-size 0.2")
+    line = "classify near.png --model sized --mask mask.png -o out.csv"
+    assert "area is about" in command(line, fails=True).stderr
+    assert json.loads(command(f"{line} --pixel-size 0.1 --json").stdout)["counts"]["round"] == 4
+
+
+def test_a_mask_a_label_image_or_a_class_map_replaces_segmentation(command):
+    labels = grid_of(MIXED)
+    Path("masks").mkdir()
+    Image.fromarray(labels > 0).save("masks/mixed.png")
+    tifffile.imwrite("labels.tif", (labels * 1000).astype(np.uint16))
+    Image.fromarray(np.where(labels > 0, 2, 1).astype(np.uint8)).save("truth.png")
+    pixels.classify(
+        "trays/mixed.png", pixels.train("trays/mixed.png", "truth.png", method="lda"), "map.tif"
+    )
+    command("measure trays --mask masks -o a.csv")
+    command("measure trays --label-image labels.tif -o b.csv")
+    command("measure trays --class-map map.tif --class 2 -o c.csv")
+    areas = np.bincount(labels.ravel())[1:]
+    a, b, c = (in_reading_order(f"{name}.csv") for name in "abc")
+    assert a.area.tolist() == b.area.tolist() == areas.tolist()
+    assert b.object.tolist() == list(range(1000, 13000, 1000))
+    np.testing.assert_allclose(c.area, areas, rtol=0.1)
+    assert set(c.map_class) == {2}
+    assert "--label-image" in command("measure trays --mask labels.tif -o d.csv", fails=True).stderr
+
+
+def test_bands_of_a_raster(command):
+    planes = np.stack([photograph(grid_of([ROUND] * n)).astype(np.uint16) for n in range(1, 6)], 2)
+    tifffile.imwrite("stack.tif", planes, photometric="minisblack", planarconfig="contig")
+    assert "--bands" in command("measure stack.tif -o out.csv", fails=True).stderr
+    assert (
+        json.loads(command("measure stack.tif --bands 4 -o out.csv --json").stdout)["objects"] == 4
+    )
+
+
+@pytest.mark.parametrize("marks", ["points.csv", "painted.png"])
+def test_training_from_marks_on_one_picture(command, marks):
+    places = np.array([(20 + 40 * (n % 5), 20 + 40 * (n // 5)) for n in range(10)])
+    classes = [1 + (name == "long") for name in NAMES]
+    pd.DataFrame({"X": places[:, 0], "Y": places[:, 1], "Class": classes[:10]}).to_csv("points.csv")
+    painted = np.zeros((160, 200), np.uint8)
+    painted[places[:, 1], places[:, 0]] = classes[:10]
+    Image.fromarray(painted).save("painted.png")
+    command(f"train trays/mixed.png --labels {marks} -o marked")
+    command("classify trays --model marked -o out.csv")
+    assert in_reading_order("out.csv").predicted.tolist() == classes
+
+
+def test_outlines_never_replace_the_pictures(command):
+    before = Path("trays/mixed.png").read_bytes()
+    result = command("measure trays -o out.csv --outlines trays --overwrite", fails=True)
+    assert "also an input" in result.stderr
+    assert Path("trays/mixed.png").read_bytes() == before
+    assert not Path("out.csv").exists()
+
+
+def test_the_training_report_compares_methods_and_shows_a_gallery(command):
+    for seed, (name, size) in enumerate({"round": ROUND, "long": LONG}.items()):
+        save_tray(Path("sorted", name, f"{name}.png"), [size] * 3, seed)
+    command("train sorted -o other --features size --method rda --report r.html")
+    page = Path("r.html").read_text()
+    assert all(f"<td>{method}:" in page for method in ("mindist", "lda", "qda", "rda", "auto"))
+    assert "long.png, object 3: the evidence for long against round" in page
+    line = "classify trays --model m -o out.csv --report c.html --explain mixed.png:13"
+    assert "0 objects match" in command(line, fails=True).stderr

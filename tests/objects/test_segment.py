@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from skimage import data, draw
+
+from bayesight.objects import find_objects, measure_objects
+from tests.rows import LONG, ROUND, ellipses, grid_of, photograph
+
+TRAY = grid_of([ROUND, LONG] * 10)
+Y, X = np.indices(TRAY.shape)
+
+
+def overlap(found, truth):
+    return np.sum((found > 0) & (truth > 0)) / np.sum((found > 0) | (truth > 0))
+
+
+@pytest.mark.parametrize(
+    "scene",
+    [
+        {},
+        {"noise": 0},
+        {"ground": 230, "shades": [60]},
+        {"ground": 220, "shades": [90], "light": 0.25 + 0.75 * X / 200},
+        {
+            "ground": 200,
+            "shades": [80],
+            "light": 0.3 + 0.7 * np.exp(-(np.hypot(X - 60, Y - 50) ** 2) / 9000),
+        },
+        {"ground": 128, "shades": [20, 240]},
+        {"ground": 20, "shades": [80, 250]},
+        {"ground": (120, 120, 120), "shades": [(160, 100, 100), (100, 150, 110)]},
+        {"ground": 100, "shades": [150], "noise": 12},
+    ],
+    ids=[
+        "dark",
+        "clean",
+        "light",
+        "ramp",
+        "spot",
+        "both-ways",
+        "faint-and-bold",
+        "hue-only",
+        "noisy",
+    ],
+)
+def test_objects_are_found_with_no_settings(scene):
+    found = find_objects(photograph(TRAY, **scene))
+    assert found.max() == 20
+    assert overlap(found, TRAY) > 0.9
+
+
+def test_the_depth_of_a_picture_changes_nothing():
+    picture = photograph(TRAY)
+    for other in (picture.astype(np.uint16) * 200, picture / 255):
+        assert overlap(find_objects(other), find_objects(picture)) > 0.995
+
+
+@pytest.mark.parametrize("change", [np.asarray, np.invert, np.rot90, lambda c: c[::2, ::2]])
+def test_all_24_coins(change):
+    picture = change(data.coins())
+    found = measure_objects(picture, find_objects(picture))
+    assert len(found["area"]) == 24
+    assert found["solidity"].min() > 0.9
+
+
+def test_touching_objects_are_parted_and_their_gap_is_not_filled():
+    truth = ellipses(
+        [(50, 60, 25, 25, 0), (50, 109, 25, 25, 0), (92, 85, 25, 25, 0), (130, 150, 40, 8, 0)]
+    )
+    found = find_objects(photograph(truth))
+    assert found.max() == 4
+    assert all(overlap(found == k, truth == k) > 0.93 for k in (1, 2, 3, 4))
+    assert find_objects(photograph(truth), split=False).max() == 2
+
+
+def test_a_ring_is_one_filled_object_and_specks_are_dropped():
+    truth = ellipses([(80, 100, 40, 40, 0), (10, 10, 1.2, 1.2, 0)])
+    ring = truth.copy()
+    ring[draw.disk((80, 100), 25)] = 0
+    found = find_objects(photograph(ring))
+    assert found.max() == 1
+    assert overlap(found, truth == 1) > 0.97
+    assert find_objects(photograph(ring), min_area=1).max() == 2
+
+
+def test_a_shadow_is_not_part_of_its_object():
+    shadow = np.roll(TRAY > 0, (4, 4), (0, 1)) & (TRAY == 0)
+    found = find_objects(photograph(TRAY, 100, [240], light=np.where(shadow, 0.6, 1)))
+    assert found.max() == 20
+    assert overlap(found, TRAY) > 0.9
+
+
+def test_a_large_object_that_nearly_fills_the_picture():
+    truth = ellipses([(80, 100, 95, 75, 0)])
+    assert overlap(find_objects(photograph(truth, 240, [60])), truth) > 0.98
+
+
+@pytest.mark.parametrize("shape", [(160, 200), (1, 1), (2, 50), (3, 3)])
+@pytest.mark.parametrize("noise", [0, 8])
+def test_an_empty_picture_has_no_objects(shape, noise):
+    light = np.linspace(0.5, 1, shape[1])
+    assert not find_objects(photograph(np.zeros(shape, int), 150, light=light, noise=noise)).any()
