@@ -23,7 +23,7 @@ from bayesight.models.calibration import calibration_error
 from benchmarks.measure import machine
 
 FORESTS = ("rf", "rf_smoothed", "rf_features_smoothed", "rf_local_smoothed")
-SMAP_SECONDS = 120
+SMAP_SECONDS = 60
 SMAP = """
     set -e
     r.external -o input=image.tif output=band
