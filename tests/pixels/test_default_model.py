@@ -130,6 +130,16 @@ def test_a_hot_pixel_leaves_its_neighbours_alone():
     assert_array_equal(found, TRUTH)
 
 
+@pytest.mark.parametrize("value", [65535, -3.4e38])
+def test_a_hot_pixel_among_the_labels_is_not_learned_from(value):
+    image = base_scene().astype(np.float32)
+    image[2, 2] = value
+    with pytest.warns(BayesightWarning, match="far beyond all the others"):
+        model = pixels.train(image, LABELS)
+    assert_array_equal(pixels.predict(base_scene(seed=1), model).classes, TRUTH)
+    assert model.classes.covariances.max() < 40
+
+
 @pytest.mark.parametrize("count", [1, 2, 4])
 def test_too_few_labels_give_a_sound_model_that_says_so(count):
     labels = np.zeros_like(LABELS)

@@ -17,8 +17,6 @@ from bayesight.types import Array
 # More bands than this are modelled through their least noisy combinations.
 MOST_BANDS = 24
 COMPONENTS = 20
-# In typical ranges: how far outside that range a value may lie and still be data.
-_SLACK = 10
 # A sample count at which a covariance is taken as it is.
 _PLENTY = 1e6
 # In standard deviations; it keeps sums of squares finite.
@@ -33,22 +31,13 @@ class Variation:
     steps: Moments
 
     @classmethod
-    def of(
-        cls, values: Array, valid: Array, bands: Array, typical: Array, places: Array
-    ) -> Variation:
-        """Of the pixels at these flat `places` in an image shaped (bands, rows, columns).
-
-        Pixels far outside the range of the `typical` rows are ignored, so that a hot pixel or an
-        undeclared nodata value does not set the scale.
-        """
-        low, high = np.nanquantile(typical[:, bands].astype(np.float64), [0.005, 0.995], axis=0)
-        slack = np.where(high > low, _SLACK * (high - low), np.inf)
+    def of(cls, values: Array, valid: Array, bands: Array, places: Array) -> Variation:
+        """Of the valid pixels at these flat `places` in an image shaped (bands, rows, columns)."""
         planes, width = values.reshape(len(values), -1), valid.shape[1]
 
         def read(places: Array) -> tuple[Array, Array]:
             found = planes.take(places, axis=1, mode="clip")[bands].T.astype(np.float64)
-            sound = ((found >= low - slack) & (found <= high + slack)).all(axis=1)
-            return found, sound & valid.take(places, mode="clip") & (places < valid.size)
+            return found, valid.take(places, mode="clip") & (places < valid.size)
 
         (pixels, sound), steps = read(places), Moments.empty(len(bands))
         for offset, inside in (1, places % width < width - 1), (width, True):

@@ -81,7 +81,7 @@ def _learn_basis(
     # Labelled pixels always count: a rare class may be all that varies.
     labelled = np.ravel_multi_index(tuple(excerpt.spots.T), excerpt.valid.shape)
     places = np.union1d(places, labelled[draw_per_class(labels[excerpt.kin], 10)])
-    basis = Basis.learn(bands, Variation.of(excerpt.values, excerpt.valid, bands, rows, places))
+    basis = Basis.learn(bands, Variation.of(excerpt.values, excerpt.valid, bands, places))
     return basis.with_classes(rows, labels, spectra.n_classes)
 
 

@@ -8,10 +8,12 @@ import numpy as np
 
 from bayesight.errors import InputError, listing
 from bayesight.evaluate.folds import group_folds
+from bayesight.features.plausible import Plausible
 from bayesight.io.labels import Labels
 from bayesight.io.scene import Scene
 from bayesight.legend import Legend
 from bayesight.models import Moments, class_moments, resolve_priors
+from bayesight.models.covariance import spreads
 from bayesight.models.missing import needs_incomplete_rows
 from bayesight.models.priors import Priors
 from bayesight.models.rules import Naming
@@ -39,6 +41,8 @@ class Examples:
     blocked: list[int]
     """The classes whose lone region was cut into blocks."""
     notes: list[str]
+    plausible: Plausible | None = None
+    """Pixels outside these limits are not learned from."""
 
     @property
     def naming(self) -> Naming:
@@ -47,6 +51,30 @@ class Examples:
     def resolve_priors(self, priors: Priors, auto: Array | None = None) -> Array:
         """Priors as probabilities; "auto" means `auto`, or the training shares."""
         return resolve_priors(priors, self.legend.names, self.counts, auto, self.legend.ids)
+
+    def without_wild_pixels(self) -> Examples:
+        """One hot pixel, or undeclared nodata, would otherwise stretch a class over all others."""
+        plausible = Plausible.of(self.sample.rows, self.sample.labels)
+        kept = ~plausible.wild(self.sample.rows.T)
+        sample = self.sample[kept]
+        if len(np.unique(sample.labels)) < len(self.legend):
+            return self
+        # The moments cover pixels that the sample lacks, so look at what they imply as well.
+        reach = [own.mean + spreads(own.covariance) * [[-1], [1]] for own in self.moments]
+        if kept.all() and not plausible.wild(np.concatenate(reach).T).any():
+            return replace(self, plausible=plausible)
+        note = (
+            "Labelled pixels with values far beyond all the others were not learned from. If "
+            "such values stand for missing data, declare them with --nodata."
+        )
+        each = {
+            name: getattr(self, name)[kept] for name in ("weights", "places", "groups", "folds")
+        }
+        moments = class_moments(sample.rows, sample.labels, len(self.legend))
+        notes = [*self.notes, note]
+        return replace(
+            self, sample=sample, moments=moments, notes=notes, plausible=plausible, **each
+        )
 
     def held_out(self, posteriors: Array) -> HeldOut:
         labels, regions = self.sample.labels, self.sample.regions

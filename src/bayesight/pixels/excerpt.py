@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,14 +50,15 @@ def read_excerpt(
     budget = min(_MOST_PIXELS, _MOST_VALUES // planes)
     around = _grown(Window(*places.min(axis=0).tolist(), *(places.max(axis=0) + 1).tolist()), scene)
     if np.prod(around.shape) <= budget:
-        (tile,) = _read(scene, [around], threads, progress)
-        valid = np.ones(around.shape, bool) if tile.valid is None else tile.valid
+        (tile,) = _read(examples, [around], threads, progress)
         spots, everyone = places - [around.top, around.left], np.arange(len(places))
-        return Excerpt(tile.values, tile.missing, valid, np.inf, spots, places, everyone)
+        return Excerpt(
+            tile.values, tile.missing, np.asarray(tile.valid), np.inf, spots, places, everyone
+        )
 
     side, margin, corners = _choose_squares(examples, budget)
     cores = [_grown(Window(y, x, y + side, x + side), scene, 0) for y, x in corners.tolist()]
-    tiles = _read(scene, [_grown(core, scene, margin) for core in cores], threads, progress)
+    tiles = _read(examples, [_grown(core, scene, margin) for core in cores], threads, progress)
     pitch = side + 2 * margin + _GUTTER
     slots = np.column_stack(np.divmod(np.arange(len(cores)), int(len(cores) ** 0.5))) * pitch
     shifts = slots + margin - corners
@@ -99,10 +100,19 @@ def _grown(window: Window, scene: Scene, margin: int = _MARGIN) -> Window:
 
 
 def _read(
-    scene: Scene, windows: Sequence[Window], threads: int | None, progress: Progress
+    examples: Examples, windows: Sequence[Window], threads: int | None, progress: Progress
 ) -> list[Tile]:
-    tiling = plan_tiles(scene, threads=threads)
-    with tiling.map(scene.read, "Reading around the labels", progress, windows) as tiles:
+    """Wild pixels come out invalid, so that they spoil no neighbour's features."""
+
+    def read(window: Window) -> Tile:
+        tile = examples.scene.read(window)
+        valid = np.ones(window.shape, bool) if tile.valid is None else tile.valid
+        if examples.plausible:
+            valid = valid & ~examples.plausible.wild(tile.values, tile.missing)
+        return replace(tile, valid=valid)
+
+    tiling = plan_tiles(examples.scene, threads=threads)
+    with tiling.map(read, "Reading around the labels", progress, windows) as tiles:
         return list(tiles)
 
 
@@ -135,7 +145,7 @@ def _paste(tiles: Sequence[Tile], shifts: Array, shape: Array) -> tuple[Array, A
     missing, valid = np.zeros(values.shape, bool) if gappy else None, np.zeros(shape, bool)
     for tile, shift in zip(tiles, shifts, strict=True):
         where = (..., *Window(*(tile.window + np.tile(shift, 2)).tolist()).slices)
-        values[where], valid[where] = tile.values, True if tile.valid is None else tile.valid
+        values[where], valid[where] = tile.values, tile.valid
         if missing is not None and tile.missing is not None:
             missing[where] = tile.missing
     return values, missing, valid

@@ -13,6 +13,7 @@ from bayesight.features import recipe
 from bayesight.features.basis import Basis, Variation
 from bayesight.features.canvas import Canvas, halo
 from bayesight.features.gaps import GapFiller
+from bayesight.features.plausible import Plausible
 from bayesight.features.request import USUAL_FEATURES, parse
 from bayesight.io.atomic import check_outputs
 from bayesight.io.grid import Window
@@ -88,12 +89,14 @@ class FeatureMaker:
 
     def _measure(self, typical: Array, used: Array, threads: int | None) -> Basis:
         scene, bands = self._scene, np.flatnonzero(used)
+        plausible = Plausible.of(typical)
         share = _MEASURED_VALUES / (np.prod(scene.grid.shape) * len(bands))
 
         def measure(window: Window) -> Variation:
             values, valid = self._read(window)
             drawn = np.random.default_rng(window).random(valid.shape) < max(share, 0.02)
-            return Variation.of(values, valid, bands, typical, np.flatnonzero(valid & drawn))
+            valid = valid & ~plausible.wild(values, ~used[:, None, None])
+            return Variation.of(values, valid, bands, np.flatnonzero(valid & drawn))
 
         tiling = plan_tiles(scene, 32 * len(bands), threads=threads)
         with tiling.map(measure, "Measuring the bands", self._progress) as parts:
@@ -139,7 +142,8 @@ class FeatureMaker:
 
 def _one_gaussian(rows: Array) -> GaussianClasses:
     """The whole scene as one class, for filling gaps. Only empty bands are unused."""
-    moments, used = overall_moments(rows), np.asarray(~np.isnan(rows).all(axis=0))
+    moments = overall_moments(rows[~Plausible.of(rows).wild(rows.T)])
+    used = np.asarray(~np.isnan(rows).all(axis=0))
     if not np.isfinite(moments.scatter).all():
         raise InputError("The image has values too large to square. Declare them with --nodata.")
     flat = np.diag(np.diag(moments.covariance) == 0)

@@ -74,6 +74,7 @@ def fit(
     threads: int | None = None,
     progress: Progress = silent,
 ) -> PixelModel:
+    examples = examples if wishes.plain else examples.without_wild_pixels()
     scene, legend, sample = examples.scene, examples.legend, examples.sample
     learned = learner(wishes.method, wishes.components)(examples, wishes.priors)
     held_out, ensemble = examples.held_out(learned.held_out), None
