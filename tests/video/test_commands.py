@@ -121,3 +121,31 @@ def test_refusals_leave_nothing(run, base_file, tmp_path, monkeypatch, arguments
     monkeypatch.chdir(tmp_path)
     assert message in run("video", arguments[0], base_file, *arguments[1:], fails=True).stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_counting_per_class_with_a_model_trained_on_crops(run, tmp_path):
+    def traffic(kinds, seed):
+        clip, rng = clips.ground(30 + 16 * len(kinds) + 30), np.random.default_rng(seed)
+        for k, kind in enumerate(kinds):
+            half = np.array({"car": (8, 6), "bus": (20, 8)}[kind]) + rng.integers(-1, 2, 2)
+            colour = rng.permutation([30, 100, 220])
+            for t, frame in enumerate(clip[30 + 16 * k :]):
+                clips.draw(frame, 6 * t - 20, 30 + 50 * (k % 2), colour, half)
+        return clips.write(tmp_path / f"{seed}.nut", clip)
+
+    kinds = ["car", "bus", "car"] * 4
+    run("video", "count", traffic(kinds, 0), *LINE, "--crops", tmp_path / "crops")
+    for kind, crop in zip(kinds, sorted((tmp_path / "crops").glob("*.png")), strict=True):
+        (tmp_path / "sorted" / kind).mkdir(parents=True, exist_ok=True)
+        crop.rename(tmp_path / "sorted" / kind / crop.name)
+    model, events = tmp_path / "kinds.model", tmp_path / "events.csv"
+    run("objects", "train", tmp_path / "sorted", "--mask", tmp_path / "crops/masks", "-o", model)
+
+    kinds = ["bus", "bus", "car", "bus", "car"]
+    result = run(
+        "video", "count", traffic(kinds, 1), *LINE, "--model", model, "--events", events, "--json"
+    )
+    (line,) = json.loads(result.stdout)["lines"]
+    assert line["classes"] == {"bus": {"left": 0, "right": 3}, "car": {"left": 0, "right": 2}}
+    assert line["counts"] == {"left": 0, "right": 5}
+    assert [row["class"] for row in rows(events)] == kinds

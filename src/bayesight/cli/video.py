@@ -68,6 +68,11 @@ def _file(name: str, metavar: str, help: str) -> Callable[[F], F]:
     return click.option(name, type=options.NEW_FILE, metavar=metavar, help=help)
 
 
+def _crops(help: str) -> Callable[[F], F]:
+    folder = click.Path(file_okay=False, path_type=Path)
+    return click.option("--crops", type=folder, metavar="FOLDER", help=help)
+
+
 _zone = click.option(
     "--zone",
     callback=_numbers(float),
@@ -168,6 +173,7 @@ def command() -> None:
 @_line("A line to count at, in pixels from the top left. Repeat it for more.", required=True)
 @_zone
 @_frames
+@click.option("--model", type=options.EXISTING_FILE, help="An objects model, to count per class.")
 @_file("--events", "F.csv", "Write a row for each crossing.")
 @_file("--totals", "F.csv", "Write the counts for each interval.")
 @click.option(
@@ -177,6 +183,7 @@ def command() -> None:
     help="Also give counts per interval.  [--totals: 60]",
 )
 @_file("--annotated", "F.mp4", "Write the video with tracks and counts drawn on it.")
+@_crops("Write a picture and a mask of each crossing here, to train an objects model on.")
 @options.report
 @_pixel
 @_shared
@@ -197,7 +204,7 @@ def count(
     from bayesight import video
 
     overwrite = given["overwrite"]
-    check_outputs([events, totals, report, given["annotated"]], [source], overwrite)
+    check_outputs([events, totals, report, given["annotated"]], [source, given["model"]], overwrite)
     with progress_bar() as progress:
         counts = video.count(
             source, survey=report is not None, progress=progress, **_with_settings(given)
@@ -248,11 +255,7 @@ def _print_counts(counts: Counts, interval: float | None) -> None:
 @options.output("The masks, as lossless .mkv: 255 for foreground.")
 @_file("--background", "F.png", "Write the background as it is at the end.")
 @_file("--boxes", "F.csv", "Write the box of each region in each frame.")
-@click.option(
-    "--crops",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Write a picture of each region into this folder.",
-)
+@_crops("Write a picture of each region in each frame here.")
 @click.option("--stop-after", type=click.IntRange(1), metavar="FRAME", help="End at this frame.")
 @options.report
 @_pixel

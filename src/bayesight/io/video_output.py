@@ -20,7 +20,8 @@ MASK_SUFFIXES = (".mkv",)
 FILM_SUFFIXES = (".mp4", ".mkv", ".mov")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 _TICK = Fraction(1, 1000)
-_CROP_NAME = re.compile(r"frame\d{7,}_region\d+\.png")
+_CROP_NAME = re.compile(r"frame\d{7,}_(region|track)\d+\.png")
+_MASKS = "masks"
 
 
 def check_suffix(path: PathLike | None, suffixes: tuple[str, ...], what: str) -> None:
@@ -69,24 +70,33 @@ def write_picture(path: PathLike, pixels: Array, overwrite: bool = False) -> Non
 @contextlib.contextmanager
 def crops_output(
     path: PathLike, overwrite: bool = False
-) -> Iterator[Callable[[Array, int, int], None]]:
-    """Yield `write(pixels, frame, region)`. Overwriting replaces earlier crops and nothing else."""
+) -> Iterator[Callable[[str, int, Array, Array | None], None]]:
+    """Yield `write(object, frame, pixels, mask)`; masks go into a subfolder under the same names.
+
+    Overwriting replaces earlier crops and nothing else.
+    """
     folder = Path(path)
     if not folder.parent.is_dir() or (folder.exists() and not folder.is_dir()):
         raise OutputError(f"Cannot make the folder {folder}. Choose another place for the crops.")
-    earlier = [file for file in folder.glob("*") if _CROP_NAME.fullmatch(file.name)]
+    present = [*folder.glob("*"), *folder.glob(f"{_MASKS}/*")]
+    earlier = [file for file in present if _CROP_NAME.fullmatch(file.name)]
     if earlier and not overwrite:
         raise OutputError(f"{folder} already holds crops. Choose another, or use --overwrite.")
     beside = folder if folder.exists() else folder.parent
     with tempfile.TemporaryDirectory(".part", ".crops", beside) as draft:
+        Path(draft, _MASKS).mkdir()
 
-        def write(pixels: Array, frame: int, region: int) -> None:
-            name = f"frame{frame:07}_region{region}.png"
+        def write(object_: str, frame: int, pixels: Array, mask: Array | None) -> None:
+            name = f"frame{frame:07}_{object_}.png"
             Image.fromarray(pixels).save(Path(draft, name), compress_level=1)
+            if mask is not None:
+                Image.fromarray(mask * np.uint8(255)).save(Path(draft, _MASKS, name))
 
         yield write
         folder.mkdir(exist_ok=True)
         for file in earlier:
             file.unlink(missing_ok=True)
-        for file in Path(draft).iterdir():
-            file.replace(folder / file.name)
+        for file in Path(draft).rglob("*.png"):
+            target = folder / file.relative_to(draft)
+            target.parent.mkdir(exist_ok=True)
+            file.replace(target)

@@ -3,30 +3,29 @@
 from __future__ import annotations
 
 import contextlib
-import logging
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
-from bayesight.errors import InputError
+from bayesight.errors import InputError, LimitError
 from bayesight.io.atomic import check_outputs
-from bayesight.io.video_output import FILM_SUFFIXES, check_suffix, video_output
+from bayesight.io.video_output import FILM_SUFFIXES, check_suffix, crops_output, video_output
 from bayesight.progress import Progress, silent
 from bayesight.types import PathLike
-from bayesight.video.annotate import Annotator, thumbnail
+from bayesight.video.annotate import Annotator
+from bayesight.video.counter import Counter, Extras, FrameRange
 from bayesight.video.counts import Counts
-from bayesight.video.crossings import Crossing, Crossings
+from bayesight.video.crossings import Crossing
 from bayesight.video.lines import Line, Zone
-from bayesight.video.scan import Scan, Step, timecode
+from bayesight.video.scan import Scan, Step
 from bayesight.video.settings import Settings
 from bayesight.video.survey import Survey, Surveyor
 from bayesight.video.track import Track
-from bayesight.video.tracking import Tracker
 
-MOST_THUMBNAILS = 2000
-_SETTLING_SECONDS = 3.0  # watched after the last frame asked for, to see who turns back
+if TYPE_CHECKING:
+    from bayesight.objects import ObjectModel
 
-FrameRange = tuple[int | None, int | None]
+MOST_LINES = 32
 
 
 def count(
@@ -34,9 +33,11 @@ def count(
     lines: Iterable[Line | Sequence[float]],
     *,
     zone: Zone | Sequence[float] | None = None,
-    frames: FrameRange = (None, None),
+    frames: tuple[int | None, int | None] = (None, None),
+    model: ObjectModel | PathLike | None = None,
     settings: Settings | None = None,
     annotated: PathLike | None = None,
+    crops: PathLike | None = None,
     survey: bool = False,
     pixel: tuple[int, int] | None = None,
     fps: float | None = None,
@@ -46,49 +47,45 @@ def count(
 ) -> Counts:
     """Count the objects whose centres cross each line, given as x1, y1, x2, y2.
 
-    Only crossings inside `zone` and in `frames` (first and last, counted from 1) are counted.
-    `annotated` names a video to write. `survey` keeps what a report shows, thumbnails included.
+    Only crossings inside `zone` and in `frames` (first and last, counted from 1) are counted, and
+    an objects `model` gives each a class. `annotated` names a video to write, and `crops` a folder
+    for a picture and a mask of each crossing. `survey` keeps what a report shows.
     """
     drawn = tuple(line if isinstance(line, Line) else Line.of(line) for line in lines)
     zone = zone if zone is None or isinstance(zone, Zone) else Zone.of(zone)
-    first, last = _checked_range(frames)
+    counted = FrameRange(1 if frames[0] is None else frames[0], frames[1])
     check_suffix(annotated, FILM_SUFFIXES, "an annotated video")
     check_outputs([annotated], [source], overwrite)
-    pictures = annotated is not None or (survey and bool(drawn))
+    model = _loaded(model)
+    pictures = bool(annotated or crops or model or (survey and drawn))
     scan = Scan(
         source,
         settings,
         pictures=pictures,
-        needed=last,
+        needed=counted.last,
         fps=fps,
         threads=threads,
         progress=progress,
     )
     with scan, contextlib.ExitStack() as outputs:
-        size = scan.grid.width, scan.grid.height
-        for line in drawn:
-            line.check_inside(*size)
-            if zone:
-                zone.check_meets(line)
-        counter = _Counter(scan, drawn, zone, first, last, thumbnails=survey)
+        _check_lines(drawn, zone, scan)
+        write_crop = outputs.enter_context(crops_output(crops, overwrite)) if crops else None
+        counter = Counter(scan, drawn, zone, counted, Extras(survey, model, write_crop))
         surveyor = Surveyor(scan, pixel, drawn) if survey else None
-        if annotated is not None:
-            annotator = Annotator(scan.grid, drawn, zone)
-            write = outputs.enter_context(
-                video_output(annotated, size, scan.source.rate, False, overwrite)
-            )
+        film = _film(outputs, annotated, scan, drawn, zone, overwrite) if annotated else None
         for step, settled in counter.steps():
-            if surveyor and counter.includes(step.number):
+            if surveyor and step.number in counted:
                 surveyor.watch(step, counter.tracks)
-            if annotated is not None:
-                write(annotator.draw(step, counter.tracks, settled), step.seconds)
+            if film:
+                film(step, counter.tracks, settled)
         coverage = scan.finish()
         if counter.span is None:
             raise InputError(
-                f"{coverage.name} ended at frame {coverage.frames}, before frame {first}."
+                f"{coverage.name} ended at frame {coverage.frames}, before frame {counted.first}."
             )
+        classes = tuple(model.table.legend.names) if model else ()
         seen = surveyor.finish(coverage) if surveyor else None
-        return Counts(drawn, zone, counter.finish(), coverage, counter.span, survey=seen)
+        return Counts(drawn, zone, counter.finish(), coverage, counter.span, classes, seen)
 
 
 def paths(source: PathLike, lines: Iterable[Line] = (), **options: Any) -> Survey:
@@ -98,71 +95,31 @@ def paths(source: PathLike, lines: Iterable[Line] = (), **options: Any) -> Surve
     return survey
 
 
-def _checked_range(frames: FrameRange) -> tuple[int, int | None]:
-    first, last = 1 if frames[0] is None else frames[0], frames[1]
-    if first < 1 or (last is not None and last < first):
-        raise InputError(
-            f"{first}:{'' if last is None else last} is no range of frames. "
-            "They count from 1, and the first cannot come after the last."
-        )
-    return first, last
+def _loaded(model: ObjectModel | PathLike | None) -> ObjectModel | None:
+    if not isinstance(model, str | os.PathLike):
+        return model
+    from bayesight.objects import ObjectModel
+
+    return ObjectModel.load(model)
 
 
-class _Counter:
-    """Tracks a scan's regions, and keeps the crossings that fall in a range of frames."""
+def _check_lines(lines: Sequence[Line], zone: Zone | None, scan: Scan) -> None:
+    if len(lines) > MOST_LINES:
+        raise LimitError(f"{len(lines)} lines are more than the limit of {MOST_LINES}.")
+    for line in lines:
+        line.check_inside(scan.grid.width, scan.grid.height)
+        if zone:
+            zone.check_meets(line)
 
-    def __init__(
-        self,
-        scan: Scan,
-        lines: Sequence[Line],
-        zone: Zone | None,
-        first: int,
-        last: int | None,
-        thumbnails: bool,
-    ) -> None:
-        self._scan, self._first, self._last, self._thumbnails = scan, first, last, thumbnails
-        self._tracker = Tracker()
-        self._watch = Crossings(lines, zone, scan.grid.factor, self._describe)
-        self._crossings: list[Crossing] = []
-        self.span: tuple[float, float] | None = None
 
-    @property
-    def tracks(self) -> list[Track]:
-        return self._tracker.tracks
-
-    def includes(self, frame: int) -> bool:
-        return self._first <= frame and (self._last is None or frame <= self._last)
-
-    def steps(self) -> Iterator[tuple[Step, list[Crossing]]]:
-        for step in self._scan:
-            self._step = step
-            if self.includes(step.number):
-                self.span = self.span[0] if self.span else step.seconds, step.seconds
-            ended = self._tracker.step(step.found, step.interval)
-            settled = self._watch.step(self.tracks, step.number, step.seconds)
-            yield step, self._keep(settled + self._watch.finish(ended))
-            if self.span and step.seconds > self.span[1] + _SETTLING_SECONDS:
-                return
-
-    def finish(self) -> list[Crossing]:
-        self._keep(self._watch.finish(self.tracks))
-        return sorted(self._crossings, key=lambda c: (c.frame, c.line, c.track))
-
-    def _keep(self, settled: list[Crossing]) -> list[Crossing]:
-        kept = [crossing for crossing in settled if self.includes(crossing.frame)]
-        self._crossings += kept
-        for c in kept if self._scan.source.live else []:
-            logging.getLogger("bayesight").info(
-                "%s line %d %s", timecode(c.seconds), c.line, c.direction
-            )
-        return kept
-
-    def _describe(self, crossing: Crossing, track: Track) -> Crossing:
-        """Add what only the frame of the crossing can tell."""
-        frame, motion = self._step.frame, self._step.found.motion
-        if frame is None or not self.includes(crossing.frame):
-            return crossing
-        if self._thumbnails and len(self._crossings) < MOST_THUMBNAILS:
-            box = self._scan.grid.full_boxes(track.box[None], motion)[0]
-            crossing = replace(crossing, thumbnail=thumbnail(frame.rgb(), box))
-        return crossing
+def _film(
+    outputs: contextlib.ExitStack,
+    path: PathLike,
+    scan: Scan,
+    lines: Sequence[Line],
+    zone: Zone | None,
+    overwrite: bool,
+) -> Callable[[Step, list[Track], list[Crossing]], None]:
+    annotator, size = Annotator(scan.grid, lines, zone), (scan.grid.width, scan.grid.height)
+    write = outputs.enter_context(video_output(path, size, scan.source.rate, False, overwrite))
+    return lambda step, tracks, settled: write(annotator.draw(step, tracks, settled), step.seconds)

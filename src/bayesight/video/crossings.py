@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayesight.types import Array
 from bayesight.video.lines import Line, Zone
 from bayesight.video.track import Track
+
+if TYPE_CHECKING:
+    from bayesight.video.cutout import Cutout
 
 _CLEARANCE = 0.3  # of its own depth: how far past the line an object's centre settles a crossing
 _LEAST_TRAVEL = 0.5  # of its own size; what stays in place is flicker
@@ -37,6 +41,7 @@ class Crossing:
     label: str | None = None  # its class, by an objects model
     confidence: float | None = None
     thumbnail: Array | None = field(default=None, repr=False, compare=False)
+    cutout: Cutout | None = field(default=None, repr=False, compare=False)  # until it is settled
 
 
 @dataclass

@@ -117,6 +117,6 @@ def _regions_output(
                 place = left, top, right - left, bottom - top, int(found.areas[k]) * grid.factor**2
                 table.row([step.number, round(step.seconds, 3), k + 1, *place])
             if write_crop:
-                write_crop(rgb[top:bottom, left:right], step.number, k + 1)
+                write_crop(f"region{k + 1}", step.number, rgb[top:bottom, left:right], None)
 
     return write
