@@ -11,6 +11,7 @@ _SUBPACKAGES = (
     "models",
     "objects",
     "photos",
+    "paint",
     "pixels",
     "tables",
     "video",

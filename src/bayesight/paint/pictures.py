@@ -1,0 +1,105 @@
+"""The layers of the page, as PNG files of any window at any level."""
+
+from __future__ import annotations
+
+import io
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from bayesight.io.grid import Window
+from bayesight.io.scene import Tile
+from bayesight.legend import Legend, rgb_colour
+from bayesight.paint.pyramid import Pyramid
+from bayesight.paint.quick import QuickModel
+from bayesight.paint.sheet import Sheet
+from bayesight.pixels.preview import stretch
+from bayesight.types import Array
+
+_MISFIT_COLOUR = "#ff2d95"
+
+
+@dataclass(frozen=True)
+class View:
+    window: Window
+    level: int
+
+    def blank(self) -> Array:
+        return np.zeros(self.window.shape, np.uint8)
+
+
+def image(pyramid: Pyramid, view: View, bands: Sequence[int], limits: Array, gamma: float) -> bytes:
+    def draw(tile: Tile) -> Array:
+        planes = tile.values[list(bands)].astype(np.float64)
+        if tile.missing is not None:
+            planes[tile.missing[list(bands)]] = np.nan
+        return stretch(planes, limits)
+
+    rgba = pyramid.render(view.window, view.level, draw, np.zeros((*view.window.shape, 4), "u1"))
+    picture = Image.fromarray(rgba)
+    if gamma != 1:
+        curve = (255 * np.linspace(0, 1, 256) ** (1 / gamma)).round().astype(int)
+        picture = picture.point(curve.tolist() * 4)
+    return _png(picture, compress_level=0)  # it would hardly shrink
+
+
+def strokes(sheet: Sheet, view: View) -> bytes:
+    colours = ["#000000"] * 255
+    for each in sheet.classes:
+        colours[each.code - 1] = each.colour
+    return _indexed(sheet.read(view.window, view.level), colours)
+
+
+def classes(pyramid: Pyramid, model: QuickModel, view: View) -> bytes:
+    def draw(tile: Tile) -> Array:
+        return model.score(tile).labels + 1
+
+    indices = pyramid.render(view.window, view.level, draw, view.blank())
+    return _indexed(indices, [each.colour for each in model.classes])
+
+
+def confidence(pyramid: Pyramid, model: QuickModel, view: View) -> bytes:
+    from bayesight.report.maps import share_picture  # slow to import
+
+    def draw(tile: Tile) -> Array:
+        shares = model.score(tile, posteriors=True).posteriors
+        assert shares is not None
+        return np.nan_to_num(shares.max(axis=0) * 254 + 1.5, copy=False).astype(np.uint8)
+
+    indices = pyramid.render(view.window, view.level, draw, view.blank())
+    return _indexed(indices, share_picture(np.linspace(0, 1, 255))[:, :3])
+
+
+def misfit(pyramid: Pyramid, model: QuickModel, view: View) -> bytes:
+    def draw(tile: Tile) -> Array:
+        return model.fits_no_class(tile, model.score(tile, distances=True))
+
+    return _indexed(pyramid.render(view.window, view.level, draw, view.blank()), [_MISFIT_COLOUR])
+
+
+def stored_map(pyramid: Pyramid, legend: Legend, view: View) -> bytes:
+    def draw(tile: Tile) -> Array:
+        return np.searchsorted(legend.ids, tile.values[0]) + 1
+
+    return _indexed(pyramid.render(view.window, view.level, draw, view.blank()), legend.colours)
+
+
+def nothing(view: View) -> bytes:
+    return _indexed(view.blank(), [])
+
+
+def _indexed(indices: Array, colours: Sequence[str] | Array) -> bytes:
+    """Index 0 is transparent, and the colours start at 1."""
+    rgb = colours if isinstance(colours, np.ndarray) else [rgb_colour(each) for each in colours]
+    picture = Image.fromarray(indices)
+    picture.putpalette(bytes(3) + np.array(rgb, np.uint8).tobytes())
+    return _png(picture, transparency=0, bits=8, compress_level=1, compress_type=zlib.Z_RLE)
+
+
+def _png(picture: Image.Image, **options: int) -> bytes:
+    file = io.BytesIO()
+    picture.save(file, "PNG", **options)
+    return file.getvalue()

@@ -1,0 +1,129 @@
+"""A scene at every zoom. Level n is every 2**n-th pixel, so each value is a real pixel's."""
+
+from __future__ import annotations
+
+import functools
+import tempfile
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from bayesight.io.grid import Window
+from bayesight.io.scene import Scene, Tile
+from bayesight.io.tiling import plan_tiles
+from bayesight.paint.sheet import places_in
+from bayesight.progress import Progress, silent, tracked
+from bayesight.types import Array
+
+_WHOLE_BYTES = 2**27
+_CACHE_BYTES = (3 * 2**26, 3 * 2**25)  # for levels 0 and 1
+_PIECE_BYTES = 2**24
+
+
+class Pyramid:
+    """Close levels are read from the files as needed; the others come from an overview.
+
+    Until `build` has passed a part of the overview, that part has no valid pixels.
+    """
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self.built = scene, 0.0
+        pixel_bytes = len(scene.bands) * scene.dtype.itemsize
+        size = scene.grid.height * scene.grid.width * pixel_bytes
+        self.overview_level = (size > _WHOLE_BYTES) + (size > 4 * _WHOLE_BYTES)
+        self._side = next((s for s in (512, 256) if s * s * pixel_bytes <= _PIECE_BYTES), 128)
+        shape = self.window(self.overview_level).shape
+        self._values = _scratch((len(scene.bands), *shape), scene.dtype)
+        self._missing, self._valid = _scratch(self._values.shape, bool), _scratch(shape, bool)
+        self._has_gaps = False
+        piece_bytes = self._side**2 * pixel_bytes
+        self._cached = [
+            functools.lru_cache(budget * 4**level // piece_bytes)(self._read)
+            for level, budget in enumerate(_CACHE_BYTES)
+        ]
+
+    def window(self, level: int) -> Window:
+        """The whole image at a level."""
+        return _shrunk(self.scene.grid.window, level)
+
+    def level_within(self, side: int) -> int:
+        """The closest level at which the whole image is at most this many pixels across."""
+        return ((max(self.scene.grid.shape) - 1) // side).bit_length()
+
+    def build(self, progress: Progress = silent) -> None:
+        windows = plan_tiles(self.scene).windows
+        for done, window in enumerate(tracked(windows, "Overview", len(windows), progress), 1):
+            tile = _every(self.scene.read(window), self.overview_level)
+            where = (..., *tile.window.slices)
+            self._values[where] = tile.values
+            if tile.missing is not None:
+                self._missing[where], self._has_gaps = tile.missing, True
+            self._valid[where] = True if tile.valid is None else tile.valid
+            self.built = done / len(windows)
+
+    def pieces(self, window: Window, level: int = 0) -> Iterator[Tile]:
+        """Tiles of bounded size that cover what the image has of a window at a level."""
+        window = window.grown(0, self.window(level))
+        if min(window.shape) <= 0:
+            return
+        if level >= self.overview_level:
+            for piece in window.split(self._side, self._side):
+                yield self._from_overview(piece, level)
+            return
+        for place in places_in(window, self._side >> level):
+            tile = self._cached[level](place, level)
+            yield tile.crop(tile.window.grown(0, window))
+
+    def render(
+        self, window: Window, level: int, draw: Callable[[Tile], Array], out: Array
+    ) -> Array:
+        """Fill `out` with what `draw` makes of each piece, except where there is no data."""
+        for tile in self.pieces(window, level):
+            if not tile.empty:
+                target = out[tile.window.within(window)]
+                drawn = draw(tile).reshape(target.shape)
+                if tile.valid is None:
+                    target[...] = drawn
+                else:
+                    target[tile.valid] = drawn[tile.valid]
+        return out
+
+    def pixel(self, row: int, column: int) -> Array | None:
+        """One pixel as a row of bands; None if it is nodata or off the image."""
+        tile = next(self.pieces(Window(row, column, row + 1, column + 1)), None)
+        return None if tile is None or tile.empty else tile.rows(np.zeros(1, int))
+
+    def _read(self, place: tuple[int, int], level: int) -> Tile:
+        top, left = (index * self._side for index in place)
+        window = Window(top, left, top + self._side, left + self._side)
+        return _every(self.scene.read(window.grown(0, self.scene.grid.window)), level)
+
+    def _from_overview(self, window: Window, level: int) -> Tile:
+        step = 1 << level - self.overview_level
+        rows, columns = (slice(start * step, stop * step, step) for start, stop in window.ranges)
+        where = (..., rows, columns)
+        valid = self._valid[where].copy()  # first: `build` marks pixels after it has filled them
+        missing = self._missing[where] if self._has_gaps else None
+        return Tile(window, self._values[where], missing, None if valid.all() else valid)
+
+
+def _scratch(shape: tuple[int, ...], dtype: Any) -> Array:
+    """Zeros in a nameless file, which the system may page out and always cleans up."""
+    with tempfile.TemporaryFile() as file:
+        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
+
+
+def _shrunk(window: Window, level: int) -> Window:
+    return Window(*(-(-edge >> level) for edge in window))
+
+
+def _every(tile: Tile, level: int) -> Tile:
+    """A tile at a level. Its corner must be one of that level's pixels."""
+    step = 1 << level
+    values, missing, valid = (
+        part if part is None else np.ascontiguousarray(part[..., ::step, ::step])
+        for part in (tile.values, tile.missing, tile.valid)
+    )
+    assert values is not None
+    return Tile(_shrunk(tile.window, level), values, missing, valid)

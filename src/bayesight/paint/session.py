@@ -1,0 +1,168 @@
+"""One image being painted: its project, its live model and its exports."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from typing import Any, Concatenate, ParamSpec, Self
+
+from bayesight.errors import BayesightError, InputError
+from bayesight.io.gdal import bounded_cache
+from bayesight.io.labels import LabelSource, open_labels
+from bayesight.io.tiling import plan_tiles
+from bayesight.paint import edits
+from bayesight.paint.export import Export, stated_priors
+from bayesight.paint.project import Project
+from bayesight.paint.pyramid import Pyramid
+from bayesight.paint.quick import Learner, QuickModel, warm_up
+from bayesight.paint.sheet import Sheet
+from bayesight.paint.source import Source
+from bayesight.pixels.survey import survey
+from bayesight.types import PathLike
+
+P = ParamSpec("P")
+# These come in runs, as a slider or a colour picker is dragged, and each run is one step to undo.
+_DRAGGED = (edits.reweigh, edits.recolour)
+
+
+class _ClosingError(Exception):
+    pass
+
+
+class Session:
+    """Opens the image and its project, for use from any thread. Close it when done.
+
+    `labels` are copied into a new project and never written to.
+    """
+
+    def __init__(
+        self,
+        source: Source | PathLike,
+        project: PathLike | None = None,
+        labels: LabelSource | None = None,
+        field: str | None = None,
+        layer: str | None = None,
+    ) -> None:
+        self.source = source if isinstance(source, Source) else Source([source])
+        scene = self.source.open()
+        seen = survey(scene)
+        self.scene, self.surveyed = scene.excusing(seen.empty_bands), seen.rows
+        self.export: Export | None = None
+        self._revision, self._trouble = 0, ""
+        self._lock, self._closing = threading.RLock(), threading.Event()
+        with contextlib.ExitStack() as resources:
+            resources.enter_context(bounded_cache(plan_tiles(scene, halo=1).cache_bytes))
+            resources.callback(scene.close)
+            self._project = Project(project or self.source.default_project(), scene.grid)
+            resources.callback(self._project.close)
+            if labels is not None:
+                marks = open_labels(labels, scene.grid, field, layer)
+                self._project.start_from(edits.copy_of(marks, scene.grid.window), marks.name)
+            self.folder, self.pyramid = self._project.folder, Pyramid(self.scene)
+            if self.pyramid.overview_level == 0:
+                self.pyramid.build()
+            self._learner = Learner(self.pyramid)
+            background = threading.Thread(target=self._prepare, name="overview", daemon=True)
+            background.start()
+            resources.callback(background.join)
+            self._resources = resources.pop_all()
+
+    def _prepare(self) -> None:
+        """What the first strokes will need, and the first view does not."""
+
+        def check(*_: object) -> None:
+            if self._closing.is_set():
+                raise _ClosingError
+
+        try:
+            warm_up(self.pyramid)
+            importlib.import_module("bayesight.report.pixels")
+            if not self.pyramid.built:
+                self.pyramid.build(check)
+        except _ClosingError:
+            pass
+        except BayesightError as error:
+            self._trouble = str(error)
+            logging.getLogger("bayesight").warning(self._trouble)
+
+    @property
+    def sheet(self) -> Sheet:
+        return self._project.sheet
+
+    def model(self) -> QuickModel:
+        """The quick model of the strokes so far. Raises InputError if there can be none."""
+        return self._learner.model(self.sheet)
+
+    def edit(
+        self, change: Callable[Concatenate[Sheet, P], edits.Edit], *args: P.args, **kwargs: P.kwargs
+    ) -> None:
+        """Make one of `edits`. It is on the disk when this returns."""
+        with self._changing():
+            self._project.apply(change(self.sheet, *args, **kwargs), amend=change in _DRAGGED)
+
+    def undo(self) -> None:
+        with self._changing():
+            self._project.undo()
+
+    def redo(self) -> None:
+        with self._changing():
+            self._project.redo()
+
+    @contextlib.contextmanager
+    def _changing(self) -> Iterator[None]:
+        with self._lock:
+            yield
+            self._revision += 1
+
+    @property
+    def display(self) -> Any:
+        """How the page last showed the image, unless that was with other bands."""
+        with self._lock:
+            stored = self._project.setting("display")
+        return stored["look"] if stored and stored["bands"] == self.scene.band_names else None
+
+    @display.setter
+    def display(self, look: Any) -> None:
+        with self._lock:
+            self._project.remember("display", {"bands": self.scene.band_names, "look": look})
+
+    def start_export(self, labels_only: bool = False) -> Export:
+        model = None if labels_only else self.model()
+        priors = stated_priors(model.classes) if model else None
+        with self._lock:
+            if self.export and self.export.status == "running":
+                raise InputError("An export is running already.")
+            sheet = model.sheet if model else self.sheet
+            self.export = Export(self.source, sheet, self.folder, priors)
+            return self.export
+
+    def state(self) -> dict[str, Any]:
+        with self._lock:
+            sheet, export = self.sheet, self.export
+            return {
+                "revision": self._revision,
+                "classes": [asdict(c) | {"pixels": sheet.counts[c.code]} for c in sheet.classes],
+                "undo": self._project.undoable,
+                "redo": self._project.redoable,
+                "overview": self.pyramid.built,
+                "trouble": self._trouble,
+                "export": export and export.describe() | {"current": export.sheet is sheet},
+            }
+
+    def close(self) -> None:
+        self._closing.set()
+        if self.export:
+            self.export.cancel()
+            self.export.wait()
+        with self._lock:
+            self._resources.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

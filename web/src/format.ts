@@ -1,0 +1,29 @@
+// Numbers as people read them.
+
+const whole = new Intl.NumberFormat("en");
+const compact = new Intl.NumberFormat("en", { notation: "compact" });
+const figures = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
+
+export const count = (value: number) => whole.format(value);
+export const short = (value: number) => compact.format(value);
+
+export function measure(value: number): string {
+  const size = Math.abs(value);
+  if (size > 0 && (size < 1e-3 || size >= 1e7)) return value.toExponential(1);
+  return size >= 1000 ? whole.format(Math.round(value)) : figures.format(value);
+}
+
+/** Never rounded to 0% or 100% unless it is exactly that. */
+export function percent(share: number, digits = 0): string {
+  const step = 10 ** -digits;
+  if (share > 0 && share * 100 < step / 2) return `<${step.toFixed(digits)}%`;
+  if (share < 1 && share * 100 >= 100 - step / 2) return `>${(100 - step).toFixed(digits)}%`;
+  return share === 1 ? "100%" : `${(share * 100).toFixed(digits)}%`;
+}
+
+/** A ratio, from its natural logarithm. */
+export function times(logRatio: number): string {
+  const decades = Math.abs(logRatio) / Math.LN10;
+  if (decades >= 6) return ">1M×";
+  return `${decades < 1 ? (10 ** decades).toFixed(1) : short(10 ** decades)}×`;
+}

@@ -1,0 +1,82 @@
+import { setDisplay } from "../actions";
+import { visibleArea } from "../map/view";
+import { display, scene } from "../store";
+import { Choice, Dot, Panel, Slider } from "./parts";
+
+const CHANNELS = [
+  ["Red", "#f2555a"],
+  ["Green", "#3dd68c"],
+  ["Blue", "#5b9dff"],
+] as const;
+const GREY = ["Grey", "#c5ccd6"] as const;
+
+function Bands() {
+  const look = display.value;
+  const channels = look.bands.length === 1 ? [GREY] : CHANNELS;
+  return (
+    <div class="bands">
+      {channels.map(([name, colour], channel) => (
+        <span key={name}>
+          <Dot colour={colour} />
+          <Choice
+            label={`${name} band`}
+            options={scene.bands}
+            value={look.bands[channel] ?? 0}
+            onChange={(band) =>
+              setDisplay({ ...look, bands: look.bands.with(channel, band) }, true)
+            }
+          />
+        </span>
+      ))}
+    </div>
+  );
+}
+
+export function ImageLook() {
+  const look = display.value;
+  const several = scene.bands.length > 1;
+  const colourBands =
+    scene.display.bands.length === 3 ? scene.display.bands : [0, 1, 2 % scene.bands.length];
+  const grey = several && (
+    <label class="check">
+      <input
+        type="checkbox"
+        checked={look.bands.length === 1}
+        onChange={({ currentTarget: { checked } }) =>
+          setDisplay({ ...look, bands: checked ? look.bands.slice(0, 1) : colourBands }, true)
+        }
+      />
+      One band
+    </label>
+  );
+  return (
+    <Panel title="Image" aside={grey}>
+      {several && <Bands />}
+      <div class="row" title="The share of pixels shown as black, and as white">
+        <span>Stretch</span>
+        <Slider
+          label="Stretch"
+          value={look.clip}
+          range={[0, 10]}
+          step={0.5}
+          onInput={(clip) => setDisplay({ ...look, clip }, true)}
+        />
+        <span class="figure">{look.clip}%</span>
+      </div>
+      <div class="row">
+        <span>Gamma</span>
+        <Slider
+          label="Gamma"
+          value={look.gamma}
+          range={[0.4, 3]}
+          step={0.1}
+          onInput={(gamma) => setDisplay({ ...look, gamma }, false)}
+        />
+        <span class="figure">{look.gamma.toFixed(1)}</span>
+      </div>
+      <button type="button" class="wide" onClick={() => setDisplay(look, visibleArea())}>
+        Stretch to this view
+      </button>
+    </Panel>
+  );
+}

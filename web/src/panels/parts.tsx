@@ -1,0 +1,134 @@
+// Small pieces that the panels share.
+
+import { useSignal } from "@preact/signals";
+import { type LucideIcon, X } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { dialog } from "../store";
+import type { Pair } from "../types";
+
+type Children = { children: ComponentChildren };
+
+export function Panel(props: { title: string; aside?: ComponentChildren } & Children) {
+  return (
+    <section class="panel" aria-label={props.title}>
+      <header>
+        <h2>{props.title}</h2>
+        {props.aside}
+      </header>
+      {props.children}
+    </section>
+  );
+}
+
+export function IconButton(props: {
+  icon: LucideIcon;
+  label: string;
+  keys?: string;
+  pressed?: boolean;
+  disabled?: boolean;
+  onClick: () => unknown;
+}) {
+  return (
+    <button
+      type="button"
+      class="icon"
+      aria-label={props.label}
+      aria-pressed={props.pressed}
+      title={props.keys ? `${props.label} (${props.keys})` : props.label}
+      disabled={props.disabled}
+      onClick={() => props.onClick()}
+    >
+      <props.icon size={17} />
+    </button>
+  );
+}
+
+/** While it is dragged it shows its own value, which the server's may trail. */
+export function Slider(props: {
+  label: string;
+  value: number;
+  range: Pair;
+  step: number;
+  colour?: string;
+  onInput: (value: number) => unknown;
+}) {
+  const dragged = useSignal<number | null>(null);
+  const settled = useRef<unknown>(null);
+  return (
+    <input
+      type="range"
+      aria-label={props.label}
+      min={props.range[0]}
+      max={props.range[1]}
+      step={props.step}
+      value={dragged.value ?? props.value}
+      style={{ "--thumb": props.colour }}
+      onInput={(event) => {
+        dragged.value = event.currentTarget.valueAsNumber;
+        settled.current = props.onInput(dragged.value);
+      }}
+      onChange={async () => {
+        await settled.current;
+        dragged.value = null;
+      }}
+    />
+  );
+}
+
+export function Choice(props: {
+  label: string;
+  options: string[];
+  value: number;
+  onChange: (index: number) => unknown;
+}) {
+  return (
+    <select
+      aria-label={props.label}
+      value={props.value}
+      onChange={({ currentTarget }) => {
+        props.onChange(currentTarget.selectedIndex);
+        if (!currentTarget.matches(":focus-visible")) currentTarget.blur(); // frees the shortcuts
+      }}
+    >
+      {props.options.map((name, index) => (
+        <option key={name} value={index}>
+          {name}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export function Dot({ colour }: { colour?: string }) {
+  return <i class="dot" style={{ background: colour }} />;
+}
+
+export function Bar({ share, colour }: { share: number; colour?: string }) {
+  return (
+    <span class="bar">
+      <i style={{ width: `${100 * share}%`, background: colour }} />
+    </span>
+  );
+}
+
+export function closeDialog(): void {
+  dialog.value = null;
+}
+
+export function Dialog({ title, children }: { title: string } & Children) {
+  const element = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => {
+    element.current?.showModal();
+    element.current?.focus();
+  }, []);
+  return (
+    <dialog ref={element} aria-label={title} tabIndex={-1} onClose={closeDialog}>
+      <header>
+        <h2>{title}</h2>
+        <IconButton icon={X} label="Close" onClick={closeDialog} />
+      </header>
+      {children}
+    </dialog>
+  );
+}
