@@ -134,8 +134,9 @@ const refreshPixel = latestOnly(async (place: Place | null) => {
 async function poll(): Promise<void> {
   for (let waited = 0; ; waited += POLL_MS.busy) {
     await pause(POLL_MS.busy);
-    const { overview, trouble, export: job } = store.state.value;
-    if ((overview < 1 && !trouble) || job?.status === "running" || waited >= POLL_MS.idle) {
+    const { overview, preparing, trouble, export: job } = store.state.value;
+    const busy = preparing || (overview < 1 && !trouble) || job?.status === "running";
+    if (busy || waited >= POLL_MS.idle) {
       waited = 0;
       await get<State>("state").then(accept, () => {
         store.connected.value = false;

@@ -16,8 +16,6 @@ export interface Scene {
   width: number;
   height: number;
   bands: string[];
-  /** What the quick model sees: the bands, then anything worked out from them. */
-  features: string[];
   overviewLevel: number;
   place: { transform: [number, number, number, number, number, number]; crs: string } | null;
   metresPerPixel: number | null;
@@ -52,6 +50,7 @@ export interface State {
   undo: string | null;
   redo: string | null;
   overview: number;
+  preparing: boolean;
   trouble: string;
   export: Export | null;
 }
@@ -93,6 +92,8 @@ export interface Cloud {
 }
 
 export interface Scatter {
+  /** What the quick model sees: the bands, and anything worked out from them. */
+  features: string[];
   axes: Pair;
   limits: [Pair, Pair];
   classes: Cloud[];
@@ -102,6 +103,8 @@ export interface Insight {
   problem?: string;
   heldOut?: HeldOut | null;
   scatter?: Scatter;
+  /** The share of the image that fits no class. */
+  misfit?: number;
 }
 
 export interface Verdict {
@@ -114,6 +117,8 @@ export interface Verdict {
 }
 
 export interface Evidence {
+  features: string[];
+  values: (number | null)[];
   /** The likeliest first. */
   classes: [Verdict, Verdict, ...Verdict[]];
   typicality: number;

@@ -17,7 +17,7 @@ from bayesight.paint.export import REPORT
 from bayesight.paint.guards import Guard, refusal
 from bayesight.paint.heldout import held_out
 from bayesight.paint.session import Session
-from bayesight.paint.suggest import suggest
+from bayesight.paint.suggest import misfit_share, suggest
 
 _REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _LIVE_LAYERS = {
@@ -163,7 +163,7 @@ def get_layer(
         model = session.model()
     except InputError:  # /insight says why
         return _png(pictures.nothing(view))
-    return _png(_LIVE_LAYERS[layer](session.pyramid, model, view))
+    return _png(_LIVE_LAYERS[layer](model, view))
 
 
 @router.get("/insight")
@@ -176,7 +176,8 @@ def get_insight(
         return {"problem": str(error)}
     axes = None if x is None or y is None else (x, y)
     _check_indices(axes or [0], model.feature_names)
-    return {"heldOut": held_out(model), "scatter": explain.scatter(model, axes)}
+    scatter = explain.scatter(model, axes)
+    return {"heldOut": held_out(model), "scatter": scatter, "misfit": misfit_share(model)}
 
 
 @router.get("/pixel")
@@ -184,15 +185,15 @@ def get_pixel(session: Current, row: messages.Index, column: messages.Index) -> 
     pixel = session.pyramid.pixel(row, column)
     found: Json = {"row": row, "column": column, "values": None, "evidence": None}
     if pixel is not None:
-        found["values"] = [None if np.isnan(value) else value for value in pixel[0].tolist()]
+        found["values"] = explain.listed(pixel)
         with contextlib.suppress(InputError):  # /insight says why
-            found["evidence"] = explain.evidence(session.model(), pixel)
+            found["evidence"] = explain.evidence(session.model(), row, column)
     return found
 
 
 @router.post("/suggestion")
 def get_suggestion(session: Current, skipped: messages.Skipped) -> Json:
-    return suggest(session.pyramid, session.model(), skipped.places)
+    return suggest(session.model(), skipped.places)
 
 
 @router.post("/export")

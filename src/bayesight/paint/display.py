@@ -27,7 +27,6 @@ def describe(session: Session) -> dict[str, Any]:
         "width": grid.width,
         "height": grid.height,
         "bands": scene.band_names,
-        "features": session.pyramid.scene.band_names,
         "overviewLevel": session.pyramid.overview_level,
         "place": place if grid.georeferenced else None,
         "metresPerPixel": None if areas is None else float(np.sqrt(areas[0, 0])),

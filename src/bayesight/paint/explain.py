@@ -32,11 +32,15 @@ def scatter(model: QuickModel, axes: tuple[int, int] | None = None) -> dict[str,
         points = subsample(points[~np.isnan(points).any(axis=1)], _MOST_POINTS // len(legend), rng)
         shape = {"mean": plane.means[k].tolist(), "covariance": plane.covariances[k].tolist()}
         classes.append({"code": each.code, "points": points.tolist(), **shape})
-    return {"axes": pair, "limits": [view.limits(axis) for axis in pair], "classes": classes}
+    limits = [view.limits(axis) for axis in pair]
+    return {"features": model.feature_names, "axes": pair, "limits": limits, "classes": classes}
 
 
-def evidence(model: QuickModel, pixel: Array) -> dict[str, Any]:
-    """Bayes' rule for one pixel, given as a single row, with the likeliest class first."""
+def evidence(model: QuickModel, row: int, column: int) -> dict[str, Any] | None:
+    """Bayes' rule for one pixel, with the likeliest class first; None where there is no data."""
+    pixel = model.pyramid.pixel(row, column)
+    if pixel is None:
+        return None
     likelihoods = model.gaussians.log_likelihood(pixel)[0]
     shares = posteriors(likelihoods, model.priors)
     order = np.argsort(-(likelihoods + np.log(model.priors))).tolist()
@@ -54,11 +58,17 @@ def evidence(model: QuickModel, pixel: Array) -> dict[str, Any]:
         for k in order
     ]
     return {
+        "features": model.feature_names,
+        "values": listed(pixel),
         "classes": classes,
         "typicality": typicality,
         "fitsNoClass": typicality < ATYPICAL,
         "reasons": _reasons(model, pixel, *order[:2]),
     }
+
+
+def listed(pixel: Array) -> list[float | None]:
+    return [None if np.isnan(value) else value for value in pixel[0].tolist()]
 
 
 def _reasons(model: QuickModel, pixel: Array, winner: int, rival: int) -> list[dict[str, Any]]:

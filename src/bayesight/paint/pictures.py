@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +30,9 @@ class View:
     def blank(self) -> Array:
         return np.zeros(self.window.shape, np.uint8)
 
+    def render(self, pyramid: Pyramid, draw: Callable[[Tile], Array]) -> Array:
+        return pyramid.render(self.window, self.level, draw, self.blank())
+
 
 def image(pyramid: Pyramid, view: View, bands: Sequence[int], limits: Array, gamma: float) -> bytes:
     def draw(tile: Tile) -> Array:
@@ -53,15 +56,15 @@ def strokes(sheet: Sheet, view: View) -> bytes:
     return _indexed(sheet.read(view.window, view.level), colours)
 
 
-def classes(pyramid: Pyramid, model: QuickModel, view: View) -> bytes:
+def classes(model: QuickModel, view: View) -> bytes:
     def draw(tile: Tile) -> Array:
         return model.score(tile).labels + 1
 
-    indices = pyramid.render(view.window, view.level, draw, view.blank())
+    indices = view.render(model.pyramid, draw)
     return _indexed(indices, [each.colour for each in model.classes])
 
 
-def confidence(pyramid: Pyramid, model: QuickModel, view: View) -> bytes:
+def confidence(model: QuickModel, view: View) -> bytes:
     from bayesight.report.maps import share_picture  # slow to import
 
     def draw(tile: Tile) -> Array:
@@ -69,22 +72,22 @@ def confidence(pyramid: Pyramid, model: QuickModel, view: View) -> bytes:
         assert shares is not None
         return np.nan_to_num(shares.max(axis=0) * 254 + 1.5, copy=False).astype(np.uint8)
 
-    indices = pyramid.render(view.window, view.level, draw, view.blank())
+    indices = view.render(model.pyramid, draw)
     return _indexed(indices, share_picture(np.linspace(0, 1, 255))[:, :3])
 
 
-def misfit(pyramid: Pyramid, model: QuickModel, view: View) -> bytes:
+def misfit(model: QuickModel, view: View) -> bytes:
     def draw(tile: Tile) -> Array:
         return model.fits_no_class(tile, model.score(tile, distances=True))
 
-    return _indexed(pyramid.render(view.window, view.level, draw, view.blank()), [_MISFIT_COLOUR])
+    return _indexed(view.render(model.pyramid, draw), [_MISFIT_COLOUR])
 
 
 def stored_map(pyramid: Pyramid, legend: Legend, view: View) -> bytes:
     def draw(tile: Tile) -> Array:
         return np.searchsorted(legend.ids, tile.values[0]) + 1
 
-    return _indexed(pyramid.render(view.window, view.level, draw, view.blank()), legend.colours)
+    return _indexed(view.render(pyramid, draw), legend.colours)
 
 
 def nothing(view: View) -> bytes:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import functools
 import tempfile
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
-from bayesight.io.grid import Window
-from bayesight.io.scene import Scene, Tile
-from bayesight.io.tiling import plan_tiles
+from bayesight.io.grid import Grid, Window
+from bayesight.io.scene import Tile
 from bayesight.paint.sheet import places_in
 from bayesight.progress import Progress, silent, tracked
 from bayesight.types import Array
@@ -21,20 +20,34 @@ _CACHE_BYTES = (3 * 2**26, 3 * 2**25)  # for levels 0 and 1
 _PIECE_BYTES = 2**24
 
 
+class Planes(Protocol):
+    """A scene, or something worked out from one."""
+
+    grid: Grid
+
+    @property
+    def band_names(self) -> list[str]: ...
+
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+
+    def read(self, window: Window) -> Tile: ...
+
+
 class Pyramid:
     """Close levels are read from the files as needed; the others come from an overview.
 
     Until `build` has passed a part of the overview, that part has no valid pixels.
     """
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Planes, whole_bytes: int = _WHOLE_BYTES) -> None:
         self.scene, self.built = scene, 0.0
-        pixel_bytes = len(scene.bands) * scene.dtype.itemsize
+        pixel_bytes = len(scene.band_names) * scene.dtype.itemsize
         size = scene.grid.height * scene.grid.width * pixel_bytes
-        self.overview_level = (size > _WHOLE_BYTES) + (size > 4 * _WHOLE_BYTES)
+        self.overview_level = (size > whole_bytes) + (size > 4 * whole_bytes)
         self._side = next((s for s in (512, 256) if s * s * pixel_bytes <= _PIECE_BYTES), 128)
         shape = self.window(self.overview_level).shape
-        self._values = _scratch((len(scene.bands), *shape), scene.dtype)
+        self._values = _scratch((len(scene.band_names), *shape), scene.dtype)
         self._missing, self._valid = _scratch(self._values.shape, bool), _scratch(shape, bool)
         self._has_gaps = False
         piece_bytes = self._side**2 * pixel_bytes
@@ -51,8 +64,9 @@ class Pyramid:
         """The closest level at which the whole image is at most this many pixels across."""
         return ((max(self.scene.grid.shape) - 1) // side).bit_length()
 
-    def build(self, progress: Progress = silent) -> None:
-        windows = plan_tiles(self.scene).windows
+    def build(self, windows: Sequence[Window] = (), progress: Progress = silent) -> None:
+        """Fill the overview, through `windows` that suit the files if there are any."""
+        windows = windows or self.window(0).split(self._side, self._side)
         for done, window in enumerate(tracked(windows, "Overview", len(windows), progress), 1):
             tile = _every(self.scene.read(window), self.overview_level)
             where = (..., *tile.window.slices)

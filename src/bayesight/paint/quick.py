@@ -77,9 +77,14 @@ class QuickModel:
     sheet: Sheet
     classes: Sequence[PaintClass]
     """Those with usable pixels, in the order of the Gaussians."""
-    feature_names: Sequence[str]
+    pyramid: Pyramid
+    """Of the features."""
     _tallies: Sequence[Tally]
     _lessons: Sequence[_Lesson]
+
+    @property
+    def feature_names(self) -> list[str]:
+        return self.pyramid.scene.band_names
 
     @cached_property
     def priors(self) -> Array:
@@ -96,7 +101,7 @@ class QuickModel:
 
     def solve(self, moments: Sequence[Moments]) -> GaussianClasses:
         names = [each.name for each in self.classes]
-        naming = Naming(names, self.feature_names, "pixels", "bands")
+        naming = Naming(names, self.feature_names, "pixels")
         return fit_rule(moments, "rda", SHRINKAGE, naming).classes
 
     @cached_property
@@ -144,7 +149,7 @@ class Learner:
         self._rows: dict[int, dict[int, Tally]] = {}
         self._latest: QuickModel | None = None
         blocks = len(list(places_in(pyramid.window(0))))
-        self._block_sample = _SAMPLE_VALUES // (blocks * len(pyramid.scene.bands))
+        self._block_sample = _SAMPLE_VALUES // (blocks * len(pyramid.scene.band_names))
 
     def model(self, sheet: Sheet) -> QuickModel:
         with self._lock:
@@ -161,7 +166,7 @@ class Learner:
             raise NotReadyError(f"Paint at least two classes to see a map.{hint}")
         lessons = [self._lessons[place] for place in sorted(self._lessons)]
         own = [tallies[each.code] for each in classes]
-        model = QuickModel(sheet, classes, self._pyramid.scene.band_names, own, lessons)
+        model = QuickModel(sheet, classes, self._pyramid, own, lessons)
         model.gaussians  # noqa: B018 (fails here if nothing tells the classes apart)
         return model
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import importlib
-import logging
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any, Concatenate, ParamSpec, Self
 
-from bayesight.errors import BayesightError, InputError
+from bayesight.errors import InputError
 from bayesight.io.gdal import bounded_cache
 from bayesight.io.labels import LabelSource, open_labels
 from bayesight.io.tiling import plan_tiles
-from bayesight.paint import edits
+from bayesight.paint import edits, surroundings
 from bayesight.paint.export import Export, stated_priors
 from bayesight.paint.project import Project
 from bayesight.paint.pyramid import Pyramid
@@ -27,10 +27,6 @@ from bayesight.types import PathLike
 P = ParamSpec("P")
 # These come in runs, as a slider or a colour picker is dragged, and each run is one step to undo.
 _DRAGGED = (edits.reweigh, edits.recolour)
-
-
-class _ClosingError(Exception):
-    pass
 
 
 class Session:
@@ -52,7 +48,7 @@ class Session:
         seen = survey(scene)
         self.scene, self.surveyed = scene.excusing(seen.empty_bands), seen.rows
         self.export: Export | None = None
-        self._revision, self._trouble = 0, ""
+        self._revision = 0
         self._lock, self._closing = threading.RLock(), threading.Event()
         with contextlib.ExitStack() as resources:
             resources.enter_context(bounded_cache(plan_tiles(scene, halo=1).cache_bytes))
@@ -65,37 +61,41 @@ class Session:
             self.folder, self.pyramid = self._project.folder, Pyramid(self.scene)
             if self.pyramid.overview_level == 0:
                 self.pyramid.build()
-            self._learner = Learner(self.pyramid)
-            background = threading.Thread(target=self._prepare, name="overview", daemon=True)
-            background.start()
-            resources.callback(background.join)
+            background = resources.enter_context(ThreadPoolExecutor(1, "paint"))
+            self._learner = background.submit(self._prepare_learner)
+            self._overview = background.submit(self._finish_overview)
             self._resources = resources.pop_all()
 
-    def _prepare(self) -> None:
+    def _prepare_learner(self) -> Learner:
         """What the first strokes will need, and the first view does not."""
+        features = self.pyramid
+        if surroundings.affordable(self.scene):
+            features = Pyramid(surroundings.Surroundings(self.scene), surroundings.MAX_BYTES)
+            features.build(progress=self._stop_if_closing)
+        warm_up(features)
+        importlib.import_module("bayesight.report.pixels")
+        return Learner(features)
 
-        def check(*_: object) -> None:
-            if self._closing.is_set():
-                raise _ClosingError
+    def _finish_overview(self) -> None:
+        if not self.pyramid.built:
+            self.pyramid.build(plan_tiles(self.scene).windows, self._stop_if_closing)
 
-        try:
-            warm_up(self.pyramid)
-            importlib.import_module("bayesight.report.pixels")
-            if not self.pyramid.built:
-                self.pyramid.build(check)
-        except _ClosingError:
-            pass
-        except BayesightError as error:
-            self._trouble = str(error)
-            logging.getLogger("bayesight").warning(self._trouble)
+    def _stop_if_closing(self, *_: object) -> None:
+        if self._closing.is_set():
+            raise InputError("The session is closing.")
 
     @property
     def sheet(self) -> Sheet:
         return self._project.sheet
 
+    @property
+    def learner(self) -> Learner:
+        """Waits until it is ready."""
+        return self._learner.result()
+
     def model(self) -> QuickModel:
         """The quick model of the strokes so far. Raises InputError if there can be none."""
-        return self._learner.model(self.sheet)
+        return self.learner.model(self.sheet)
 
     def edit(
         self, change: Callable[Concatenate[Sheet, P], edits.Edit], *args: P.args, **kwargs: P.kwargs
@@ -149,7 +149,8 @@ class Session:
                 "undo": self._project.undoable,
                 "redo": self._project.redoable,
                 "overview": self.pyramid.built,
-                "trouble": self._trouble,
+                "preparing": not self._learner.done(),
+                "trouble": str((self._overview.done() and self._overview.exception()) or ""),
                 "export": export and export.describe() | {"current": export.sheet is sheet},
             }
 

@@ -1,65 +1,84 @@
-"""Where one more label would help most."""
+"""What the strokes leave out: where one more label would help most, and how much fits no class."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from bayesight.errors import InputError
-from bayesight.io.grid import Window
-from bayesight.io.scene import Tile
-from bayesight.paint.pyramid import Pyramid
+from bayesight.models import posteriors
+from bayesight.models.space import subsample
 from bayesight.paint.quick import QuickModel
+from bayesight.pixels.mapper import ATYPICAL
 from bayesight.types import Array
 
-_SEARCHED_SIDE = 600
-_PATCH = 7
-_MISFIT_WEIGHT = 0.5
-_SKIPPED_SHARE = 1 / 16  # of the image's side, around a place that was passed over
+_SURVEYED_SIDE = 300
+_CANDIDATES, _KNOWN = 1200, 800
+# Gaussian posteriors are nearly all 0 or 1. Heavy tails and a temperature rank them usefully.
+_FREEDOM, _TEMPERATURE = 4, 2
 
 
-def suggest(
-    pyramid: Pyramid, model: QuickModel, skipped: Sequence[tuple[int, int]] = ()
-) -> dict[str, Any]:
-    """The unpainted patch that the model doubts most, away from the `skipped` (row, column)s.
+def suggest(model: QuickModel, skipped: Sequence[tuple[int, int]] = ()) -> dict[str, int]:
+    """The unpainted pixel that best stands for many doubtful ones unlike anything painted.
 
-    A patch rather than a pixel: lone doubtful pixels are noise and edges, which nobody can label.
+    The most doubtful pixel of all is usually an oddity, whose label teaches little. The `skipped`
+    rows and columns count as painted, so that asking again leads to something else.
     """
-    level = pyramid.level_within(_SEARCHED_SIDE)
-    whole = pyramid.window(level)
-    doubt = _doubt(pyramid, model, whole, level)
-    reach = int(max(whole.shape) * _SKIPPED_SHARE)
-    for row, column in skipped:
-        doubt[_around(row >> level, column >> level, reach, whole).slices] = -1
-    if doubt.max() < 0:
+    from scipy.spatial.distance import cdist  # slow to import
+
+    rows, places = _unpainted(model)
+    fresh = np.array([tuple(place) not in skipped for place in places.tolist()], bool)
+    if not fresh.any():
         raise InputError("No unpainted place is left to suggest.")
-    row, column = (index << level for index in _highest(doubt))
-    if level:
-        close = _around(row, column, min(_PATCH << level, _SEARCHED_SIDE) // 2, pyramid.window(0))
-        down, across = _highest(_doubt(pyramid, model, close, 0))
-        row, column = close.top + down, close.left + across
-    return {"row": row, "column": column, "radius": _PATCH / 2}
+    known = np.vstack(
+        [subsample(model.sample.rows, _KNOWN, np.random.default_rng(0)), rows[~fresh]]
+    )
+    rows, places = rows[fresh], places[fresh]
+
+    points = _standardised(np.vstack([rows, known])[:, model.gaussians.used])
+    candidates = points[: len(rows)]
+    to_known = cdist(candidates, points[len(rows) :]).min(axis=1)
+    brought_closer = np.maximum(to_known - cdist(candidates, candidates), 0)
+    np.fill_diagonal(brought_closer, 0)
+    row, column = places[np.argmax(brought_closer @ _doubt(model, rows))].tolist()
+    return {"row": row, "column": column}
 
 
-def _doubt(pyramid: Pyramid, model: QuickModel, window: Window, level: int) -> Array:
-    """The mean doubt around each pixel, and -1 where there is paint or no data."""
-
-    def draw(tile: Tile) -> Array:
-        scores = model.score(tile, posteriors=True, distances=True)
-        assert scores.posteriors is not None
-        unsure = 2 * (1 - scores.posteriors.max(axis=0))
-        return unsure + _MISFIT_WEIGHT * model.fits_no_class(tile, scores)
-
-    doubt = pyramid.render(window, level, draw, np.full(window.shape, np.nan, np.float32))
-    taken = np.isnan(doubt) | (model.sheet.read(window, level) > 0)
-    mean = ndimage.uniform_filter(np.where(taken, 0, doubt), _PATCH, mode="constant")
-    return np.where(taken, -1, mean.clip(0))
+def misfit_share(model: QuickModel) -> float:
+    """Roughly how much of the unpainted image fits no class."""
+    rows, _ = _unpainted(model)
+    return float(np.mean(model.gaussians.typicality(rows) < ATYPICAL)) if len(rows) else 0.0
 
 
-def _around(row: int, column: int, reach: int, limits: Window) -> Window:
-    return Window(row, column, row + 1, column + 1).grown(reach, limits)
+def _unpainted(model: QuickModel) -> tuple[Array, Array]:
+    """Random pixels from all over the image, and the row and column of each."""
+    pyramid, rng = model.pyramid, np.random.default_rng(0)
+    level = pyramid.level_within(_SURVEYED_SIDE)
+    whole = pyramid.window(level)
+    free = model.sheet.read(whole, level) == 0
+    tiles = list(pyramid.pieces(whole, level))
+    for tile in tiles:
+        if tile.valid is not None:
+            free[tile.window.slices] &= tile.valid
+    share = _CANDIDATES / max(np.count_nonzero(free), 1)
+    drawn = free & (rng.random(free.shape) < share)
+    rows, places = [], []
+    for tile in tiles:
+        own = drawn[tile.window.slices]
+        rows.append(tile.rows(np.flatnonzero(own)))
+        places.append((np.argwhere(own) + tile.window[:2]) << level)
+    return np.vstack(rows), np.vstack(places)
 
 
-def _highest(values: Array) -> tuple[int, int]:
-    return divmod(int(values.argmax()), values.shape[1])
+def _standardised(rows: Array) -> Array:
+    """With gaps at the mean."""
+    centred = np.nan_to_num(rows - np.nanmean(rows, axis=0))
+    return centred / np.maximum(centred.std(axis=0), np.finfo(float).tiny)
+
+
+def _doubt(model: QuickModel, rows: Array) -> Array:
+    """From 0 where one class is certain to 1 where the best two are level."""
+    gaussians = model.gaussians
+    tails = np.log1p(gaussians.squared_distances(rows) / _FREEDOM)
+    likelihoods = -((_FREEDOM + gaussians.used.sum()) * tails + gaussians.factors[1]) / 2
+    shares = np.sort(posteriors(likelihoods / _TEMPERATURE, model.priors))
+    return 1 - (shares[:, -1] - shares[:, -2])

@@ -23,6 +23,7 @@ function NextStep() {
 function words() {
   if (store.tool.value === "polygon") return "Click the corners, then press Enter. Escape cancels.";
   if (store.paintedClasses.value.length < 2) return <NextStep />;
+  if (store.state.value.preparing) return "Preparing the quick model…";
   switch (store.overlay.value) {
     case "map":
       return "Live preview by a quick model. Export trains the full one.";

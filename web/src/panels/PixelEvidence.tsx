@@ -25,7 +25,7 @@ function Spectrum({ values, verdicts }: { values: Values; verdicts: Verdict[] })
     });
   return (
     <svg class="plot" viewBox={`0 0 ${WIDTH} ${HEIGHT}`} role="img" aria-label="Spectrum">
-      <title>The pixel's bands (white), over the two likeliest classes</title>
+      <title>The pixel's bands</title>
       {verdicts.map((each) => (
         <polygon
           key={each.code}
@@ -52,6 +52,7 @@ function Favour({ logRatio, between }: { logRatio: number; between: [Verdict, Ve
 function Why({ evidence, values }: { evidence: Evidence; values: Values }) {
   const [winner, rival] = evidence.classes;
   const between: [Verdict, Verdict] = [winner, rival];
+  const modelsBands = scene.bands.every((name, band) => evidence.features[band] === name);
   return (
     <>
       <div class="rows">
@@ -70,14 +71,18 @@ function Why({ evidence, values }: { evidence: Evidence; values: Values }) {
         <dt>Evidence, all together</dt>
         <Favour logRatio={winner.logLikelihood - rival.logLikelihood} between={between} />
         {evidence.reasons.map(({ feature, logRatio }) => [
-          <dt key={`name ${feature}`} class="part" title="The evidence of this alone">
-            {scene.features[feature]} = {measure(values[feature] ?? 0)}
+          <dt
+            key={`name ${feature}`}
+            class="part"
+            title={`The evidence of this alone, at ${measure(evidence.values[feature] ?? 0)}`}
+          >
+            {evidence.features[feature]}
           </dt>,
           <Favour key={feature} logRatio={logRatio} between={between} />,
         ])}
       </dl>
       {scene.bands.length >= LEAST_BANDS_FOR_SPECTRUM && (
-        <Spectrum values={values} verdicts={between} />
+        <Spectrum values={values} verdicts={modelsBands ? between : []} />
       )}
     </>
   );

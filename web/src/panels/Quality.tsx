@@ -1,9 +1,11 @@
 import { LocateFixed, TriangleAlert } from "lucide-preact";
 import { suggest, visit } from "../actions";
 import { count, percent } from "../format";
-import { insight, paintedClasses } from "../store";
+import { insight, overlay, paintedClasses } from "../store";
 import type { HeldOut } from "../types";
 import { Bar, Panel } from "./parts";
+
+const NOTABLE_MISFIT = 0.1;
 
 function Figures({ heldOut }: { heldOut: HeldOut }) {
   const { accuracy, regions, lone, recall, suspects } = heldOut;
@@ -47,15 +49,30 @@ function Figures({ heldOut }: { heldOut: HeldOut }) {
 }
 
 export function Quality() {
-  const { problem, heldOut, scatter } = insight.value;
+  const { problem, heldOut, scatter, misfit = 0 } = insight.value;
   const tooFew = scatter && "Paint each class in several places to measure it.";
   return (
     <Panel title="Held-out accuracy">
       {heldOut ? <Figures heldOut={heldOut} /> : <p class="empty">{problem ?? tooFew}</p>}
+      {misfit >= NOTABLE_MISFIT && (
+        <button
+          type="button"
+          class="suspect"
+          title="Show where"
+          onClick={() => {
+            overlay.value = "misfit";
+          }}
+        >
+          <TriangleAlert size={14} />
+          <span>
+            <b>{percent(misfit)}</b> of the image fits no class
+          </span>
+        </button>
+      )}
       <button
         type="button"
         class="wide"
-        title="Go to where the model is least sure (N)"
+        title="Go to where one more label would help most (N)"
         disabled={!scatter}
         onClick={() => suggest()}
       >

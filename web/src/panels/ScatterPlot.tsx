@@ -1,5 +1,5 @@
 import { measure } from "../format";
-import { classOf, insight, pixel, scatterAxes, scene } from "../store";
+import { classOf, insight, pixel, scatterAxes } from "../store";
 import type { Cloud, Pair, Scatter } from "../types";
 import { Choice, Panel } from "./parts";
 
@@ -34,7 +34,7 @@ function Plot({ scatter }: { scatter: Scatter }) {
   const toX = (value: number) => WIDTH * share(value, scatter.limits[0]);
   const toY = (value: number) => HEIGHT * (1 - share(value, scatter.limits[1]));
   const at = ([x, y]: Pair) => `${toX(x).toFixed(1)},${toY(y).toFixed(1)}`;
-  const [x, y] = scatter.axes.map((axis) => pixel.value?.values?.[axis]);
+  const [x, y] = scatter.axes.map((axis) => pixel.value?.evidence?.values[axis]);
   return (
     <svg class="plot" viewBox={`0 0 ${WIDTH} ${HEIGHT}`} role="img" aria-label="Scatter plot">
       {ticks(scatter.limits[0]).map((tick) => (
@@ -92,7 +92,7 @@ export function ScatterPlot() {
                 {name}
                 <Choice
                   label={`${name} axis`}
-                  options={scene.features}
+                  options={scatter.features}
                   value={scatter.axes[axis] ?? 0}
                   onChange={(feature) => {
                     scatterAxes.value = scatter.axes.with(axis, feature) as Pair;

@@ -1,0 +1,107 @@
+"""The live map's accuracy as a simulated user dabs where the page suggests, or at random.
+
+The user knows the reference labels. Each dab is the part of a 7 x 7 square that has its centre's
+class. A suggestion with no reference label nearby is skipped, as by pressing the button again.
+
+Usage: python -m benchmarks.paint_advice DATA_FOLDER
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from bayesight.io.grid import Window
+from bayesight.io.labels import open_labels
+from bayesight.paint import Session, Source
+from bayesight.paint.quick import Learner
+from bayesight.paint.sheet import Block, PaintClass, Sheet, block_window, places_in
+from bayesight.paint.suggest import suggest
+
+SCENES = {
+    "Indian Pines": ("indian-pines", "cube.tif", "ground_truth.tif"),
+    "Oslo Landsat": ("oslo-landsat-tm", "tm?.png", "tm_t*.png"),
+    "Amazon Sentinel-2": ("amazon-sentinel2", "sentinel2.tif", "polygons.gpkg"),
+    "Texture mosaic": ("oslo-texture-mosaics", "mosaic1_train.png", "training_mask.png"),
+    "Electron micrograph": ("isbi2012-em", "train_image.png", "train_labels.png"),
+    "White blood cells": ("white-blood-cells", "train_image.png", "train_labels.png"),
+}
+REACH, DABS, REPEATS, MOST_SKIPS = 3, 20, 4, 30
+
+
+class User:
+    """Starts with one dab of each class. `truth` counts classes from 1."""
+
+    def __init__(self, learner: Learner, truth: np.ndarray, seed: int) -> None:
+        self.learner, self.truth, self.rng = learner, truth, np.random.default_rng(seed)
+        self.whole, self.painted = Window(0, 0, *truth.shape), np.zeros_like(truth)
+        self.classes = tuple(PaintClass(k, k, str(k), "") for k in range(1, int(truth.max()) + 1))
+        for each in self.classes:
+            self.dab(*self.rng.choice(np.argwhere(truth == each.code)))
+
+    def square(self, row: int, column: int) -> Window:
+        return Window(row, column, row + 1, column + 1).grown(REACH, self.whole)
+
+    def dab(self, row: int, column: int) -> None:
+        near, code = self.square(row, column).slices, self.truth[row, column]
+        self.painted[near][self.truth[near] == code] = code
+
+    def dab_at_random(self) -> None:
+        self.dab(*self.rng.choice(np.argwhere((self.truth > 0) & (self.painted == 0))))
+
+    def dab_as_suggested(self) -> None:
+        model, skipped = self.model(), []
+        while len(skipped) < MOST_SKIPS:
+            place = suggest(model, skipped)
+            skipped.append((place["row"], place["column"]))
+            square = self.square(*skipped[-1])
+            known = np.argwhere(self.truth[square.slices] > 0) + square[:2]
+            if len(known):
+                return self.dab(*known[np.abs(known - skipped[-1]).sum(axis=1).argmin()])
+        return self.dab_at_random()
+
+    def model(self):
+        padded = np.pad(self.painted, (0, 256))
+        blocks = {at: Block.of(padded[block_window(at).slices]) for at in places_in(self.whole)}
+        return self.learner.model(Sheet(self.whole, self.classes).overlaid(blocks))
+
+    def accuracy(self) -> float:
+        model = self.model()
+        blank = np.zeros_like(self.truth)
+        mapped = model.pyramid.render(self.whole, 0, lambda t: model.score(t).labels + 1, blank)
+        return float(np.mean((mapped == self.truth)[(self.truth > 0) & (self.painted == 0)]))
+
+
+def after_dabs(learner: Learner, truth: np.ndarray, dab, count: int = DABS) -> float:
+    users = [User(learner, truth, seed) for seed in range(REPEATS)]
+    for user in users * count:
+        dab(user)
+    return 100 * np.mean([user.accuracy() for user in users])
+
+
+def opened(folder: Path, images: str, labels: str) -> tuple[Learner, Learner, np.ndarray]:
+    """A learner on the bands alone, the page's own learner, and the reference labels."""
+    source = Source(sorted(folder.glob(images)))
+    with tempfile.TemporaryDirectory() as project, Session(source, project) as session:
+        grid = session.scene.grid
+        files = [(f, "id" if f.suffix == ".gpkg" else None) for f in folder.glob(labels)]
+        parts = [open_labels(f, grid, field).read(grid.window).classes for f, field in files]
+        truth = (np.max(parts, axis=0).clip(-1) + 1).astype(np.uint8)
+        return Learner(session.pyramid), session.learner, truth
+
+
+if __name__ == "__main__":
+    print(
+        f"| Scene | A dab per class | {DABS} more at random, bands alone | At random | Suggested |"
+    )
+    print("|---|---|---|---|---|")
+    for name, (folder, *files) in SCENES.items():
+        bands_alone, learner, truth = opened(Path(sys.argv[1], "scenes", folder), *files)
+        figures = [
+            after_dabs(learner, truth, None, 0),
+            after_dabs(bands_alone, truth, User.dab_at_random),
+            after_dabs(learner, truth, User.dab_at_random),
+            after_dabs(learner, truth, User.dab_as_suggested),
+        ]
+        print(f"| {name} | {' | '.join(f'{figure:.1f}' for figure in figures)} |", flush=True)

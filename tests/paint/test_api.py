@@ -1,0 +1,121 @@
+import io
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from bayesight.paint import edits
+from bayesight.paint.guards import MAX_BODY_BYTES
+from tests.paint.strokes import codes, paint_halves
+from tests.scenes import LABELS, TRUTH, base_scene
+
+WHOLE = {"level": 0, "top": 0, "left": 0, "height": 20, "width": 20}
+DOT = {"tool": "brush", "code": 1, "points": [[5, 5]], "radius": 2}
+ROOT = "http://127.0.0.1:8000"
+
+
+def picture(client, path, **query):
+    response = client.get(f"api/{path}", params=WHOLE | query)
+    assert response.status_code == 200, response.text
+    return np.array(Image.open(io.BytesIO(response.content)).convert("RGBA"))
+
+
+def test_layers_show_the_classes_in_their_colours(client, session):
+    assert not picture(client, "layers/map")[..., 3].any()
+    paint_halves(session)
+    client.patch("api/classes/2", json={"colour": "#010203"})
+    colours = np.array([[0, 0, 0, 0], [0x44, 0x77, 0xAA, 255], [1, 2, 3, 255]])
+    assert (picture(client, "layers/strokes") == colours[LABELS]).all()
+    assert (picture(client, "layers/map") == colours[TRUTH]).all()
+    assert (picture(client, "layers/confidence")[5, 2] == [253, 231, 36, 255]).all()
+    assert picture(client, "layers/misfit")[:10, :, 3].mean() < 10
+
+
+def test_the_image_is_drawn_with_the_chosen_bands_and_stretch(client):
+    shown = picture(client, "image", band=[2, 0, 1], low=[0] * 3, high=[255] * 3, width=30)
+    assert np.abs(shown[:, :20, :3] - base_scene()[..., [2, 0, 1]]).max() < 0.51
+    assert not shown[:, 20:].any()
+    area = WHOLE | {"width": 10}
+    limits = client.post("api/stretch", json={"bands": [0], "clip": 2, "area": area}).json()
+    assert limits[0] == pytest.approx([50, 70], abs=3)
+
+
+@pytest.mark.parametrize("path", ["/", "/page.js", "/api/state", "/wrong/api/state", "/é/"])
+def test_nothing_is_served_without_the_token(client, path):
+    assert client.get(ROOT + path).status_code == 403
+
+
+def test_the_browsers_ticket_works_once(client, app):
+    assert "bayesight paint" in client.get(f"{ROOT}/{app.ticket}").raise_for_status().text
+    assert client.get(f"{ROOT}/{app.ticket}").status_code == 403
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"host": "other.invalid"},
+        {"host": "localhost.other.invalid:8000"},
+        {"origin": "http://other.invalid"},
+        {"origin": "http://127.0.0.1:8001"},
+        {"origin": "null"},
+    ],
+)
+def test_other_hosts_and_origins_are_refused(client, session, headers):
+    assert client.post("api/strokes", json=DOT, headers=headers).status_code == 403
+    assert not codes(session).any()
+    assert client.post("api/strokes", json=DOT, headers={"origin": ROOT}).status_code == 200
+
+
+@pytest.mark.parametrize("path", ["%2e%2e/api.py", "api/export/%2e%2e%2fstrokes.sqlite", "docs"])
+def test_no_other_file_is_served(client, session, path):
+    paint_halves(session)
+    session.start_export(labels_only=True).wait()
+    assert client.get("api/export/labels.tif").status_code == 200
+    assert client.get(path).status_code == 404
+
+
+def test_oversized_requests_are_refused(client):
+    assert client.post("api/strokes", content=b" " * (MAX_BODY_BYTES + 1)).status_code == 413
+    assert client.post("api/strokes", content=iter([b"{}"])).status_code == 411
+    assert client.post("api/strokes", json=DOT | {"points": [[1, 1]] * 10_001}).status_code == 422
+    vast = WHOLE | {"height": 5000, "width": 5000}
+    assert client.get("api/layers/map", params=vast).status_code == 422
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body"),
+    [
+        ("POST", "strokes", '{"tool": "brush", "code": 1, "points": [[NaN, 1]]}'),
+        ("POST", "strokes", '{"tool": "brush", "code": 9, "points": [[1, 1]]}'),
+        ("POST", "strokes", '{"tool": "polygon", "code": 1, "points": [[1, 1]]}'),
+        ("POST", "strokes", "{"),
+        ("PATCH", "classes/1", '{"colour": "red"}'),
+        ("PATCH", "classes/1", '{"weight": 0}'),
+        ("POST", "stretch", '{"bands": [3], "clip": 1}'),
+        ("POST", "suggestion", "{}"),
+        ("POST", "export", "{}"),
+    ],
+)
+def test_bad_requests_get_a_reason_and_change_nothing(client, session, method, path, body):
+    headers = {"content-type": "application/json"}
+    response = client.request(method, f"api/{path}", content=body, headers=headers)
+    assert response.status_code in (400, 422)
+    assert isinstance(response.json()["detail"], str)
+    assert session.state()["undo"] is None
+
+
+def test_names_stay_text_in_the_report(client, session):
+    paint_halves(session)
+    session.edit(edits.rename, 1, "<i>$x$</i>")
+    session.start_export().wait()
+    report = client.get("api/export/report.html")
+    assert "&lt;i&gt;$x$" in report.text
+    assert "<i>$x$" not in report.text
+    assert "sandbox" in report.headers["content-security-policy"]
+
+
+def test_without_the_extra_the_command_says_what_to_install(run, image, monkeypatch):
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    assert '".[paint]"' in run("paint", image, fails=True).output
+    assert list(image.parent.iterdir()) == [image]
