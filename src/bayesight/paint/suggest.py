@@ -59,7 +59,7 @@ def _unpainted(model: QuickModel) -> tuple[Array, Array]:
     for tile in tiles:
         if tile.valid is not None:
             free[tile.window.slices] &= tile.valid
-    share = _CANDIDATES / max(np.count_nonzero(free), 1)
+    share = _CANDIDATES / max(int(free.sum()), 1)
     drawn = free & (rng.random(free.shape) < share)
     rows, places = [], []
     for tile in tiles:
