@@ -1,4 +1,5 @@
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -31,12 +32,12 @@ def test_every_method_learns_and_survives_its_file(method, tmp_path):
     assert [each["count"] for each in loaded.describe()["classes"]] == [30, 30, 30]
 
 
-@pytest.mark.filterwarnings("ignore:With no values")
 @pytest.mark.parametrize("method", ["auto", "qda", "histogram"])
 def test_stored_models_give_the_same_answers(method):
     expected = json.loads((STORED / "table-answers.json").read_text())
     model = tables.TableModel.load(STORED / f"table-{method}.model")
-    found = tables.predict(expected["rows"], model)
+    with warnings.catch_warnings(action="ignore"):  # one row is empty for one of the models
+        found = tables.predict(expected["rows"], model)
     np.testing.assert_allclose(found.posteriors, expected[method], atol=1e-4)
 
 
