@@ -28,6 +28,10 @@ class OutputError(BayesightError, OSError):
     """An output that cannot, or must not, be written."""
 
 
+class ClusterError(BayesightError, RuntimeError):
+    """A scheduler that cannot be reached, or workers that cannot do the job."""
+
+
 class MissingExtraError(BayesightError, ImportError):
     """An optional dependency that the job needs is not installed."""
 

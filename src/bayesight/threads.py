@@ -2,14 +2,34 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextvars import ContextVar
+from typing import Protocol, TypeVar
 
 from bayesight.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+class Workers(Protocol):
+    """Other processes, which take the place of the threads."""
+
+    @property
+    def threads(self) -> int: ...
+
+    def map(
+        self,
+        work: Callable[[T], R],
+        items: Sequence[T],
+        most_per_task: int = 1,
+        shrink: Callable[[list[R]], list[R]] | None = None,
+    ) -> Generator[R, None, None]:
+        """Yields in order. `shrink` drops from a task's results what need not be sent back."""
+
+
+WORKERS: ContextVar[Workers | None] = ContextVar("workers", default=None)
 
 
 def thread_count(threads: int | None) -> int:

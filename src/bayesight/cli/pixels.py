@@ -33,7 +33,9 @@ _learning = options.stacked(
         "[default: auto, or none with a named --method, or as the model was trained]",
     ),
 )
-_finishing = options.stacked(options.report, scenes.tiles, options.overwrite, options.as_json)
+_finishing = options.stacked(
+    options.report, scenes.tiles, scenes.scheduler, options.overwrite, options.as_json
+)
 # The options that only training takes.
 _TRAINING = ("field", "layer", "method", "components", "features")
 _MOST_SUSPECTS_SHOWN = 3
@@ -92,7 +94,7 @@ def train(
 @scenes.scene
 @click.option("--model", type=options.EXISTING_FILE, help="A saved model, in place of --labels.")
 @_learning
-@options.output("The class map: .tif, or .png.")
+@scenes.output("The class map: .tif, .png, .vrt (over tiles) or .zarr.")
 @scenes.layer_output("confidence", "Also write the posterior of the mapped class.")
 @scenes.layer_output("probabilities", "Also write the posterior of every class, a band each.")
 @scenes.layer_output("typicality", "Also write how well each pixel fits any class, from 0 to 1.")

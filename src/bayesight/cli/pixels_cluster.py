@@ -20,7 +20,7 @@ _COUNT = click.IntRange(1, 255)
 @click.command("cluster")
 @scenes.scene
 @click.option("-k", type=_COUNT, help="The number of clusters.  [default: chosen by BIC]")
-@options.output("The cluster map: .tif, or .png.")
+@scenes.output("The cluster map: .tif, .png, .vrt (over tiles) or .zarr.")
 @scenes.layer_output("probabilities", "Also write each cluster's responsibility, a band each.")
 @scenes.layer_output("confidence", "Also write the responsibility of the mapped cluster.")
 @click.option(
@@ -54,7 +54,7 @@ _COUNT = click.IntRange(1, 255)
     help="Another seed draws other pixels and starts.",
 )
 @scenes.storage
-@options.stacked(options.report, scenes.tiles, options.overwrite, options.as_json)
+@options.stacked(options.report, scenes.tiles, scenes.scheduler, options.overwrite, options.as_json)
 def command(
     scene: Scene, output: Path, report: Path | None, as_json: bool, **settings: Any
 ) -> None:

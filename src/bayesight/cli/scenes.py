@@ -14,6 +14,7 @@ from bayesight.cli import options
 if TYPE_CHECKING:
     from bayesight.io.labels import LabelSource
 
+_FILE_OR_FOLDER = click.Path(path_type=Path)
 _narrowing = options.stacked(
     click.argument("images", nargs=-1, required=True, metavar="IMAGE..."),
     click.option("--bands", metavar="LIST", help="Use these bands: 1,2,5-7 or B04,B08."),
@@ -51,6 +52,30 @@ def scene(command: Callable[..., None]) -> Callable[..., None]:
     return with_scene
 
 
+def scheduler(command: Callable[..., None]) -> Callable[..., None]:
+    """Runs the command on a Dask scheduler, if one is named."""
+
+    @click.option(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="Work on this Dask scheduler, whose workers see the same files: tcp://HOST:8786.",
+    )
+    @functools.wraps(command)
+    def on_workers(scheduler: str | None, **arguments: Any) -> None:
+        if scheduler is None:
+            return command(**arguments)
+        from bayesight.io.workers import on_scheduler
+
+        with on_scheduler(scheduler):
+            return command(**arguments)
+
+    return on_workers
+
+
+def output(help: str) -> Callable[[options.F], options.F]:
+    return click.option("-o", "--output", required=True, type=_FILE_OR_FOLDER, help=help)
+
+
 def labels(flag: str = "--labels", required: bool = False) -> Callable[[options.F], options.F]:
     """Passes `labels` (None if there are none), `field` and `layer`."""
     return options.stacked(
@@ -81,7 +106,7 @@ def label_files(source: Any) -> list[str]:
 
 
 def layer_output(name: str, help: str) -> Callable[[options.F], options.F]:
-    return click.option(f"--{name}", type=options.NEW_FILE, metavar="F.tif", help=help)
+    return click.option(f"--{name}", type=_FILE_OR_FOLDER, metavar="F.tif", help=help)
 
 
 storage = options.stacked(

@@ -24,11 +24,18 @@ def check_outputs(
         seen.add(path.resolve())
         if path.exists() and any(path.samefile(source) for source in sources):
             raise OutputError(f"{path} is also an input. Choose another name for the output.")
+        if _is_zarr(path) and any(path.resolve() in each.resolve().parents for each in sources):
+            raise OutputError(f"{path} holds an input. Choose another name for the output.")
         _check_target(path, overwrite)
 
 
+def _is_zarr(path: Path) -> bool:
+    """The one kind of folder that is an output, and so may be replaced."""
+    return path.suffix.lower() == ".zarr" and (path / ".zgroup").is_file()
+
+
 def _check_target(path: Path, overwrite: bool) -> None:
-    if path.exists() and not path.is_file():
+    if path.exists() and not path.is_file() and not _is_zarr(path):
         raise OutputError(f"{path} is a folder or device. Name a file for the output.")
     if path.exists() and not overwrite:
         raise OutputError(f"{path} already exists. Choose another name, or use --overwrite.")
@@ -38,12 +45,18 @@ def _check_target(path: Path, overwrite: bool) -> None:
         raise OutputError(f"Cannot write {path}: the folder {path.parent} is not writable.")
 
 
+def draft_name(path: PathLike, token: str = "") -> Path:
+    """A hidden name beside `path`, with the same extension."""
+    target, token = Path(path).resolve(), token or secrets.token_hex(4)
+    return target.with_name(f".{target.stem[:100]}.{token}.part{Path(path).suffix}")
+
+
 @contextlib.contextmanager
 def atomic_output(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
     """Yield a hidden path, with the same extension, that becomes `path` if the block succeeds."""
     _check_target(Path(path), overwrite)
     target = Path(path).resolve()  # write through a symbolic link instead of replacing it
-    draft = target.with_name(f".{target.stem[:100]}.{secrets.token_hex(4)}.part{Path(path).suffix}")
+    draft = draft_name(path)
     try:
         yield draft
         with draft.open("rb+") as written:

@@ -37,6 +37,9 @@ class Window(NamedTuple):
         top, left = self.top - outer.top, self.left - outer.left
         return slice(top, top + self.shape[0]), slice(left, left + self.shape[1])
 
+    def moved(self, down: int, right: int) -> Window:
+        return Window(self.top + down, self.left + right, self.bottom + down, self.right + right)
+
     def grown(self, margin: int, limits: Window) -> Window:
         return Window(
             max(self.top - margin, limits.top),
@@ -97,6 +100,14 @@ class Grid:
     @property
     def georeferenced(self) -> bool:
         return bool(self.crs) or not self.transform.is_identity
+
+    def part(self, window: Window) -> Grid:
+        """The grid of a window, without any ground control."""
+        if not self.georeferenced:
+            return Grid(*window.shape)
+        (a, b, _, d, e, _), corner = tuple(self.transform)[:6], (window.left, window.top)
+        x, y = map(float, apply(self.transform, *corner))
+        return Grid(*window.shape, Affine(a, b, x, d, e, y), self.crs)
 
     def corners(self) -> tuple[Array, Array]:
         columns, rows = [0, self.width, self.width, 0], [0, 0, self.height, self.height]

@@ -50,6 +50,12 @@ def write_side_file(path: Path, legend: Legend) -> None:
     band = root.find("PAMRasterBand")
     if band is None:
         band = ElementTree.SubElement(root, "PAMRasterBand", band="1")
+    describe_classes(band, legend)
+    ElementTree.ElementTree(root).write(path, encoding="utf-8")
+
+
+def describe_classes(band: ElementTree.Element, legend: Legend) -> None:
+    """Side files and VRTs describe a band in the same words."""
     printable = ["".join(filter(str.isprintable, name)) for name in legend.names]
     if min(legend.ids) >= 0 and max(legend.ids) < _MOST_CATEGORIES:
         categories = ElementTree.SubElement(band, "CategoryNames")
@@ -66,4 +72,3 @@ def write_side_file(path: Path, legend: Legend) -> None:
         row = ElementTree.SubElement(table, "Row", index=str(index))
         for value in (legend.ids[index], name, *rgb_colour(legend.colours[index])):
             ElementTree.SubElement(row, "F").text = str(value)
-    ElementTree.ElementTree(root).write(path, encoding="utf-8")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ COMPRESSIONS = ("deflate", "zstd", "lzw", "none")
 _BIGTIFF_BYTES = 3 * 2**30
 # Left over from an older file of the same name, these would describe or show the wrong map.
 _STALE_SUFFIXES = (SIDE_SUFFIX, ".ovr", ".msk")
+PARTED_SUFFIXES = (".vrt", ".zarr")
 
 
 @dataclass(frozen=True)
@@ -72,13 +73,17 @@ class Storage:
     compress: str = "deflate"
     cog: bool = False
     overwrite: bool = False
+    tags: Mapping[str, str] = field(default_factory=dict)
 
-    def check(self, path: PathLike, layout: Layout) -> None:
+    def check(self, path: PathLike, layout: Layout, in_parts: bool = False) -> None:
         if self.compress not in COMPRESSIONS:
             raise InputError(f"Unknown compression {self.compress!r}: use {listing(COMPRESSIONS)}.")
         png = layout.legend is not None and layout.dtype.kind == "u" and not self.cog
-        allowed = (".tif", ".tiff", ".png") if png else (".tif", ".tiff")
-        if Path(path).suffix.lower() not in allowed:
+        allowed: tuple[str, ...] = (".tif", ".tiff", ".png") if png else (".tif", ".tiff")
+        suffix, allowed = Path(path).suffix.lower(), (*allowed, *PARTED_SUFFIXES * in_parts)
+        if suffix == ".zarr" and (self.cog or self.compress == "lzw"):
+            raise OutputError(f"Cannot write {path}: --cog and --compress lzw are for GeoTIFFs.")
+        if suffix not in allowed:
             raise OutputError(
                 f"Cannot write {path}: this output must end in {' or '.join(allowed)}."
             )
@@ -90,14 +95,14 @@ class RasterWriter:
 
     def write(self, window: Window, values: Array) -> None:
         """Write (rows, columns) or (bands, rows, columns)."""
-        with _writing(self._path):
+        with writing(self._path):
             self._dataset.write(values.reshape(-1, *window.shape), window=window.ranges)
 
     def finish(self) -> None:
         """Close the draft and check it: GDAL does not raise when its last blocks fail to fit."""
         if self._dataset.closed:
             return
-        with _writing(self._path):
+        with writing(self._path):
             self._dataset.close()
             _check_blocks(self._dataset.name, self._path)
 
@@ -116,23 +121,27 @@ def create_raster(
             side_draft = Path(f"{draft}{SIDE_SUFFIX}")
             for scratch in (tiff, side_draft, Path(f"{tiff}{SIDE_SUFFIX}")):
                 cleanup.callback(scratch.unlink, missing_ok=True)
-            with _writing(path):
+            with writing(path):
                 dataset = _create_tiff(tiff, grid, layout, storage, block)
             with contextlib.closing(dataset):
                 writer = RasterWriter(dataset, path)
                 yield writer
                 writer.finish()
             if driver != "GTiff":
-                with _writing(path):
+                with writing(path):
                     _convert(tiff, draft, driver, layout, storage)
             if layout.legend and _needs_side_file(layout, driver):
                 write_side_file(side_draft, layout.legend)
             elif driver == "PNG" and not (grid.georeferenced or grid.control):
                 side_draft.unlink(missing_ok=True)  # GDAL's own, with nothing in it worth a file
-        for suffix in _STALE_SUFFIXES:
-            Path(f"{path}{suffix}").unlink(missing_ok=True)
+        remove_stale(path)
         if side_draft.exists():
             side_draft.replace(f"{path}{SIDE_SUFFIX}")
+
+
+def remove_stale(path: PathLike) -> None:
+    for suffix in _STALE_SUFFIXES:
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 
 def _needs_side_file(layout: Layout, driver: str) -> bool:
@@ -146,7 +155,7 @@ def _has_palette(layout: Layout) -> bool:
 
 
 @contextlib.contextmanager
-def _writing(path: PathLike) -> Iterator[None]:
+def writing(path: PathLike) -> Iterator[None]:
     try:
         with rasterio.Env():
             yield
@@ -157,18 +166,13 @@ def _writing(path: PathLike) -> Iterator[None]:
 def _create_tiff(
     path: Path, grid: Grid, layout: Layout, storage: Storage, block: tuple[int, int]
 ) -> Any:
-    count = len(layout.descriptions)
-    size = grid.height * grid.width * count * layout.dtype.itemsize
-    place = {"crs": grid.crs, "transform": grid.transform} if grid.georeferenced else {}
-    dataset = open_dataset(
+    size = grid.height * grid.width * len(layout.descriptions) * layout.dtype.itemsize
+    return create_dataset(
         path,
-        "w",
+        grid,
+        layout,
+        storage,
         driver="GTiff",
-        height=grid.height,
-        width=grid.width,
-        count=count,
-        dtype=layout.dtype,
-        nodata=layout.nodata,
         tiled=True,
         blockysize=block[0],
         blockxsize=block[1],
@@ -177,8 +181,16 @@ def _create_tiff(
         compress=storage.compress,
         zlevel=1,
         zstd_level=1,
-        **(place | grid.control),
     )
+
+
+def create_dataset(path: Path, grid: Grid, layout: Layout, storage: Storage, **options: Any) -> Any:
+    """An open GDAL dataset with everything but its pixels."""
+    place = {"crs": grid.crs, "transform": grid.transform} if grid.georeferenced else {}
+    shape = {"height": grid.height, "width": grid.width, "count": len(layout.descriptions)}
+    profile = shape | place | grid.control | options
+    dataset = open_dataset(path, "w", dtype=layout.dtype, nodata=layout.nodata, **profile)
+    dataset.update_tags(**storage.tags)
     dataset.descriptions = tuple(layout.descriptions)
     for index, tags in enumerate(layout.band_tags, start=1):
         dataset.update_tags(index, **tags)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -83,8 +84,10 @@ class FileRaster(Raster):
     """A file that GDAL reads, optionally warped (by nearest neighbour) to another grid."""
 
     def __init__(self, location: str, name: str = "", warp_to: Grid | None = None) -> None:
-        self.location, self.name = location, name or location
-        self._handles = Handles(partial(_open, location, warp_to))
+        # A worker starts in another folder, where a relative path would name another file.
+        self.location = str(Path(location).absolute()) if os.path.lexists(location) else location
+        self.name = name or location
+        self._handles = Handles(partial(_open, self.location, warp_to))
         with reading(self.name), self._handles.borrow() as dataset:
             self.driver, self.parts = dataset.driver, dataset.subdatasets
             self.grid, self.tags = _grid(dataset), dataset.tags()

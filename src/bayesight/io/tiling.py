@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -12,7 +13,7 @@ from bayesight.io.gdal import CACHE_BYTES, bounded_cache
 from bayesight.io.grid import Window
 from bayesight.io.scene import Scene
 from bayesight.progress import Progress, silent, tracked
-from bayesight.threads import ordered_map, thread_count
+from bayesight.threads import WORKERS, ordered_map, thread_count
 
 R = TypeVar("R")
 
@@ -23,6 +24,7 @@ _MOST_CACHE_BYTES = 2**28
 _LARGEST_SIDE = 512
 _BLOCK_UNIT = 16  # the sides of TIFF tiles are multiples of this
 _OUTPUT_BLOCK = 256
+_TILES_PER_TASK = 64
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,11 @@ class Tiling:
         )
         return height, width
 
+    @property
+    def parallelism(self) -> int:
+        workers = WORKERS.get()
+        return workers.threads if workers else self.threads
+
     @contextlib.contextmanager
     def map(
         self,
@@ -52,16 +59,31 @@ class Tiling:
         task: str,
         progress: Progress = silent,
         windows: Sequence[Window] | None = None,
+        most_per_task: int = _TILES_PER_TASK,
+        shrink: Callable[[list[R]], list[R]] | None = None,
     ) -> Iterator[Iterator[R]]:
-        """The results of `work` on each window, in order, for use inside the block."""
+        """The results of `work` on each window, in order, for use inside the block.
+
+        On a scheduler `work` is pickled, and the last two arguments are as for `Workers.map`.
+        """
         windows = self.windows if windows is None else windows
+        if workers := WORKERS.get():
+            remote = partial(_with_cache, work, self.cache_bytes)
+            mapped = workers.map(remote, windows, most_per_task, shrink)
+        else:
+            mapped = ordered_map(work, windows, self.threads)
         with (
             contextlib.closing(self.scene),
             bounded_cache(self.cache_bytes),
             threadpool_limits(1, "blas"),  # the tiles already keep every core busy
-            contextlib.closing(ordered_map(work, windows, self.threads)) as results,
+            contextlib.closing(mapped) as results,
         ):
             yield tracked(results, task, len(windows), progress)
+
+
+def _with_cache(work: Callable[[Window], R], cache_bytes: int, window: Window) -> R:
+    with bounded_cache(cache_bytes):
+        return work(window)
 
 
 def plan_tiles(

@@ -1,5 +1,8 @@
 """From an image and labels to a map."""
 
+from importlib import import_module
+from typing import Any
+
 from bayesight.io.scene import Scene
 from bayesight.pixels.assessment import Assessment, assess
 from bayesight.pixels.classification import MapSummary, Prediction, classify, predict
@@ -22,3 +25,14 @@ __all__ = [
     "predict",
     "train",
 ]
+
+# Resolved on first use: they are slow to import, or need an extra.
+_LATE = {
+    "on_scheduler": "io.workers",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LATE:
+        return getattr(import_module(f"bayesight.{_LATE[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

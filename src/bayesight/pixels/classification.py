@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
 from bayesight.io.atomic import check_outputs
 from bayesight.io.grid import Grid, Window
-from bayesight.io.maps import Layout, Storage, create_raster
+from bayesight.io.maps import PARTED_SUFFIXES, Layout, Storage, create_raster
 from bayesight.io.scene import Image, as_scene
 from bayesight.io.tiling import Tiling, plan_tiles
 from bayesight.legend import Legend
@@ -22,6 +23,7 @@ from bayesight.pixels.mapper import LAYERS, Answers, Mapper
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.preview import Preview
 from bayesight.progress import Progress, silent
+from bayesight.threads import WORKERS
 from bayesight.types import Array, PathLike
 
 _PREVIEWED = ("classes", "confidence", "atypical")
@@ -124,6 +126,10 @@ def write_layers(
     progress: Progress,
 ) -> Array:
     """Stream the layers to their files, which appear only once all are whole. Returns the tally."""
+    if WORKERS.get() or any(Path(p).suffix.lower() in PARTED_SUFFIXES for p, _ in outputs.values()):
+        from bayesight.pixels.partwise import write_in_parts  # one file starts faster without it
+
+        return write_in_parts(tiling, answer, outputs, storage, preview, progress)
     grid, tallies = tiling.scene.grid, []
     with contextlib.ExitStack() as stack:
         writers = {

@@ -248,7 +248,7 @@ def cluster(
         raise InputError("k-means gives no probabilities or confidence. Use the mixture for those.")
     check_outputs(paths.values(), scene.files, overwrite)
     for name, path in paths.items():
-        storage.check(path, _layout(name, Legend.of_ids([1])))
+        storage.check(path, _layout(name, Legend.of_ids([1])), in_parts=True)
 
     found = find_clusters(
         scene, k, threads=threads, tile_size=tile_size, progress=progress, **searching

@@ -52,13 +52,20 @@ class Preview:
         self._shape = tuple(-(-side // self.step) for side in scene.grid.shape)
 
     def add(self, tile: Tile, layers: Mapping[str, Array]) -> None:
+        self.paste(*self.pick(tile, layers))
+
+    def pick(self, tile: Tile, layers: Mapping[str, Array]) -> tuple[Window, dict[str, Array]]:
+        """A tile's share of the preview, and where that goes."""
         rows, columns = (slice(-start % self.step, None, self.step) for start in tile.window[:2])
         picked = np.s_[..., rows, columns]
         image = tile.values[picked][self._bands].astype(float)
         if tile.missing is not None:
             image[tile.missing[picked][self._bands]] = np.nan
         place = Window(*(-(-edge // self.step) for edge in tile.window))
-        for name, small in {"image": image, **{n: a[picked] for n, a in layers.items()}}.items():
+        return place, {"image": image, **{name: a[picked].copy() for name, a in layers.items()}}
+
+    def paste(self, place: Window, picked: Mapping[str, Array]) -> None:
+        for name, small in picked.items():
             if name not in self.layers:
                 self.layers[name] = np.zeros((*small.shape[:-2], *self._shape), small.dtype)
             self.layers[name][..., *place.slices] = small

@@ -88,7 +88,8 @@ def gather(
             "for classes x bands x bands. Pick fewer bands with --bands."
         )
     tiling = plan_tiles(scene, _WORKING_BYTES, threads=threads, tile_size=tile_size)
-    with tiling.map(partial(gather_window, scene, labels), "Reading labels", progress) as parts:
+    work = partial(gather_window, scene, labels)
+    with tiling.map(work, "Reading labels", progress, shrink=_one_sample) as parts:
         whole = combine(parts)
     labels.close()
     return whole
@@ -112,6 +113,18 @@ def combine(parts: Iterable[Gathered | None]) -> Gathered | None:
     if seams:
         sample = replace(sample, regions=join_patches(sample.regions, seams))
     return Gathered(census, sample, [], shapes)
+
+
+def _one_sample(parts: list[Gathered | None]) -> list[Gathered | None]:
+    """The same parts with their samples cut to one. Moments stay apart, to add up in one order."""
+    found = [part for part in parts if part]
+    if not found:
+        return parts
+    sample = _cut_to_size([part.sample for part in found], len(found[0].census.moments))
+    nothing = sample[np.empty(0, np.intp)]
+    return [
+        part and replace(part, sample=sample if part is found[0] else nothing) for part in parts
+    ]
 
 
 def _cut_to_size(samples: Sequence[Sample], n_classes: int) -> Sample:

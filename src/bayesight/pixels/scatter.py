@@ -6,7 +6,10 @@ from bayesight.io.grid import Window
 from bayesight.io.scene import Tile
 from bayesight.io.tiling import Tiling
 from bayesight.progress import Progress
+from bayesight.threads import WORKERS
 from bayesight.types import Array
+
+_SPARE = 2
 
 
 def _valid_pixels(tile: Tile) -> Array:
@@ -18,9 +21,20 @@ def random_pixels(tiling: Tiling, most: int, seed: int, progress: Progress) -> A
 
     Every place in the scene has a pseudo-random ticket, and the lowest tickets are drawn.
     """
+    # Workers cannot be told as the bar falls, so they first try one that few pixels pass.
+    share = _SPARE * most / np.prod(tiling.scene.grid.shape, dtype=float) if WORKERS.get() else 1
+    while len(rows := _lowest_tickets(tiling, most, seed, share, progress)) < most and share < 1:
+        share *= _SPARE * most / max(len(rows), 1)
+    return rows
+
+
+def _lowest_tickets(
+    tiling: Tiling, most: int, seed: int, share: float, progress: Progress
+) -> Array:
+    """Only this share of all tickets takes part."""
     scene, rng = tiling.scene, np.random.default_rng(seed)
     down, across = (rng.integers(2**62, size=side) for side in scene.grid.shape)
-    bar = np.int64(2**62)
+    bar = np.int64(min(share, 1) * 2**62)
 
     def draw(window: Window) -> tuple[Array, Array]:
         tile, (rows, columns) = scene.read(window), window.slices

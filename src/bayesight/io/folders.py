@@ -1,0 +1,191 @@
+"""A folder of images, and the labels or masks that go with each by name."""
+
+from __future__ import annotations
+
+import copy
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from bayesight.errors import InputError, listing, warn
+from bayesight.io.bands import sensor_token
+from bayesight.io.masks import VECTOR_SUFFIXES
+from bayesight.io.pictures import HEIC_SUFFIXES, SUFFIXES, files_below
+from bayesight.io.scene import Scene, is_folder
+from bayesight.types import PathLike
+
+_IMAGE_SUFFIXES = SUFFIXES - HEIC_SUFFIXES | {".jp2", ".vrt", ".img", ".hdr", ".nc"}
+_LABEL_WORDS = r"masks?|labels?|gt|seg|segmentation|truth|annotations?|clouds?"
+_LABEL_WORD = re.compile(rf"(?<![a-z])({_LABEL_WORDS})(?![a-z])")
+_ROLE_WORD = re.compile(rf"(?<![a-z])({_LABEL_WORDS}|images?|imgs?|tiff?|png|jpe?g)(?![a-z])")
+
+
+@dataclass(frozen=True)
+class Member:
+    """One scene of a folder."""
+
+    name: str
+    """Its path below the folder, without the extension unless that alone tells it apart."""
+    path: Path
+    """As reached from the folder's own path, for messages."""
+    files: tuple[Path, ...]
+
+
+class Folder:
+    """The images in and below a folder, each a scene.
+
+    With `by_folder`, the images that share a folder are the bands of one scene. The other options
+    are those of `Scene`; `mask` may also be a folder, with a file named after each image.
+    """
+
+    def __init__(self, path: PathLike, *, by_folder: bool = False, **narrowing: Any) -> None:
+        self.path, self._by_folder, self._narrowing = Path(path), by_folder, narrowing
+        if not self.path.is_dir():
+            raise InputError(f"{path} is not a folder.")
+        self._files = _without_headers(files_below(self.path, _IMAGE_SUFFIXES))
+        self.members = self._members()
+        self._masks: dict[str, Path] | None = None
+        mask = narrowing.get("mask")
+        if isinstance(mask, str | os.PathLike) and is_folder(mask):
+            apart, masks = self.paired(mask)
+            self._files, self.members, self._masks = apart._files, apart.members, masks
+        elif isinstance(mask, str | os.PathLike) and Path(mask).exists():
+            self._narrowing["mask"] = Path(mask).absolute()
+            self._files = self.without([mask])._files
+            self.members = self._members()
+        tokens = {sensor_token(file.stem) for file in self._files}
+        if not by_folder and {"B2", "B3", "B4"} <= tokens:
+            warn(f"Each file in {path} is taken as an image. If they are bands, use --by-folder.")
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    @property
+    def files(self) -> list[Path]:
+        """What outputs must not replace."""
+        return [file for member in self.members for file in self.files_of(member)]
+
+    def _members(self) -> list[Member]:
+        if not self._files:
+            raise InputError(f"No images in {self.path}. Looked for TIFF, PNG, JPEG, JP2 and ENVI.")
+        groups = defaultdict(list)
+        for file in self._files:
+            groups[file.parent if self._by_folder else file].append(file.absolute())
+        names = [
+            path.relative_to(self.path).as_posix() if path != self.path else path.resolve().name
+            for path in groups
+        ]
+        short = names if self._by_folder else [_without_suffix(name) for name in names]
+        uses = Counter(name.casefold() for name in (*short, *set(names) - set(short)))
+        return [
+            Member(stem if uses[stem.casefold()] == 1 else name, path, tuple(files))
+            for stem, name, (path, files) in zip(short, names, groups.items(), strict=True)
+        ]
+
+    def without(self, paths: Iterable[PathLike]) -> Folder:
+        """The same, less these files and what is in these folders, if they lie inside it."""
+        inner = {Path(path).resolve() for path in paths} - _lineage(self.path.resolve())
+        narrowed = copy.copy(self)
+        narrowed._files = [
+            file
+            for file in self._files
+            if inner.isdisjoint(_lineage(file.parent.resolve() / file.name))
+        ]
+        narrowed.members = narrowed._members()
+        return narrowed
+
+    def paired(self, folder: PathLike) -> tuple[Folder, dict[str, Path]]:
+        """The images that are not themselves in `folder`, and the partner there of each by name.
+
+        Among the images, only files with a word such as "mask" in their path are partners.
+        """
+        root = Path(folder)
+        files = _without_headers(files_below(root, {*_IMAGE_SUFFIXES, *VECTOR_SUFFIXES}))
+        if root.resolve() in _lineage(self.path.resolve()):
+            files = [f for f in files if _LABEL_WORD.search(f.relative_to(root).as_posix().lower())]
+        images = self.without(files)
+        partners = _pair(images.members, root, files)
+        if not partners:
+            raise InputError(
+                f"Nothing in {root} is named after an image in {self.path}. For a.tif, name it "
+                f"a.png or a_mask.png, say.\n  the images: {listing(self._names(), 5)}\n"
+                f"  {root}: {listing((f.relative_to(root) for f in files), 5) or 'nothing'}"
+            )
+        taken = set(partners.values())
+        if spare := [file for file in files if taken.isdisjoint((file, file.parent))]:
+            warn(f"Left out, being named after no image: {listing(spare)}.")
+        return images, partners
+
+    def _names(self) -> list[str]:
+        return [member.name for member in self.members]
+
+    def files_of(self, member: Member) -> list[Path]:
+        mask = self._narrowing.get("mask") if self._masks is None else self._masks.get(member.name)
+        return [*member.files, *([mask] if isinstance(mask, Path) else [])]
+
+    def recipe(self, member: Member) -> dict[str, Any]:
+        """The arguments of the member's `Scene`: small, and good in any working folder."""
+        recipe = {"image": member.files, **self._narrowing}
+        if self._masks is not None:
+            mask = self._masks.get(member.name) or Path(recipe["mask"], f"{member.name}.tif")
+            recipe["mask"] = mask.absolute()
+        return recipe
+
+    def open(self, member: Member) -> Scene:
+        return Scene(**self.recipe(member))
+
+
+def as_folder(folder: Folder | PathLike) -> Folder:
+    return folder if isinstance(folder, Folder) else Folder(folder)
+
+
+def _lineage(path: Path) -> set[Path]:
+    return {path, *path.parents}
+
+
+def _without_suffix(name: str) -> str:
+    return name.removesuffix(PurePosixPath(name).suffix)
+
+
+def _without_headers(files: Iterable[Path]) -> list[Path]:
+    """An ENVI image counts once, whether or not its data file has a known extension."""
+    found = list(files)
+    data = {name for f in found if f.suffix.lower() == ".img" for name in (f, f.with_suffix(""))}
+    return [f for f in found if f.suffix.lower() != ".hdr" or f.with_suffix("") not in data]
+
+
+def _plain(name: str) -> str:
+    """What is left of a name without words such as "mask" and "image"."""
+    return " ".join(re.findall(r"[^\W_]+", _ROLE_WORD.sub(" ", name.casefold())))
+
+
+def _pair(members: Sequence[Member], root: Path, files: Sequence[Path]) -> dict[str, Path]:
+    """By the same path, then by a like path, then by a like file name wherever it lies."""
+    named = {file: _without_suffix(file.relative_to(root).as_posix()) for file in files}
+    folders = {f.parent: f.parent.relative_to(root).as_posix() for f in files if f.parent != root}
+    partners: dict[str, Path] = {}
+    for offered, key in (
+        (named, str),
+        (named, _plain),
+        (folders, str),  # a mask for each class
+        (named, lambda name: _plain(PurePosixPath(name).name)),
+    ):
+        taken, found = set(partners.values()), defaultdict(list)
+        for path, name in offered.items():
+            if taken.isdisjoint((path, path.parent)):
+                found[key(name)].append(path)
+        namesakes = Counter(key(member.name) for member in members)
+        for member in members:
+            own = found.get(key(member.name)) if member.name not in partners else None
+            if own and (len(own) > 1 or namesakes[key(member.name)] > 1):
+                raise InputError(
+                    f"Cannot tell whether {listing(own)} goes with {member.path}, as another "
+                    "file has a like name. Give an image and its partner the same path."
+                )
+            if own:
+                partners[member.name] = own[0]
+    return partners

@@ -1,0 +1,173 @@
+"""Dask workers in place of threads.
+
+The scheduler unpickles what is defined here, so this file imports nothing heavy.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import pickle
+import secrets
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import Any, TypeVar
+
+from bayesight import __version__
+from bayesight.errors import ClusterError, MissingExtraError
+from bayesight.threads import WORKERS
+
+try:
+    import cloudpickle
+    import distributed
+except ImportError as error:
+    raise MissingExtraError("Working on a Dask scheduler", "dask") from error
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_CONNECT_SECONDS = 10
+_PATIENCE_SECONDS = 5
+_WIND_DOWN_SECONDS = 10
+_TASKS_PER_THREAD = 4
+_LEAST_TASKS_AHEAD = 128
+
+
+@contextlib.contextmanager
+def on_scheduler(scheduler: Any) -> Iterator[None]:
+    """Inside the block, pixels are read, scored and written by the workers of a Dask scheduler.
+
+    `scheduler` is an address or a `distributed.Client`. Every worker needs this release of
+    bayesight, and must see the inputs and the output folder under the same paths.
+    """
+    with contextlib.ExitStack() as stack:
+        if not isinstance(scheduler, distributed.Client):
+            scheduler = stack.enter_context(_connect(scheduler))
+        stack.callback(WORKERS.reset, WORKERS.set(DaskWorkers(scheduler)))
+        yield
+
+
+def _connect(address: str) -> Any:
+    # Given no address, Dask would start a cluster of its own.
+    if not address:
+        raise ClusterError("The scheduler's address is empty. It looks like tcp://HOST:8786.")
+    try:
+        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, OverflowError) as error:
+        raise ClusterError(
+            f"Cannot reach a Dask scheduler at {address}: {error}. "
+            "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
+        ) from error
+
+
+class DaskWorkers:
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    @property
+    def threads(self) -> int:
+        with _plain_errors():
+            return max(sum(self._client.nthreads().values()), 1)
+
+    def map(
+        self,
+        work: Callable[[T], R],
+        items: Sequence[T],
+        most_per_task: int = 1,
+        shrink: Callable[[list[R]], list[R]] | None = None,
+    ) -> Generator[R, None, None]:
+        enough = _TASKS_PER_THREAD * self.threads
+        size = min(max(len(items) // enough, 1), most_per_task)
+        job, pending = _Job(cloudpickle.dumps((work, shrink))), deque[Any]()
+        with _plain_errors():
+            try:
+                self._client.register_plugin(job)
+                for start in range(0, len(items), size):
+                    batch = job.name, pickle.dumps(items[start : start + size])
+                    pending.append(self._client.submit(_run, *batch, key=f"{job.name}-{start}"))
+                    if len(pending) > max(enough, _LEAST_TASKS_AHEAD):
+                        yield from self._results(pending.popleft())
+                while pending:
+                    yield from self._results(pending.popleft())
+            finally:
+                self._withdraw(job, list(pending))
+
+    def _results(self, future: Any) -> list[Any]:
+        told = False
+        while True:
+            try:
+                return pickle.loads(future.result(_PATIENCE_SECONDS))
+            except TimeoutError:
+                if future.status == "error":
+                    raise
+                if not told and (told := not self._client.nthreads()):
+                    logging.getLogger("bayesight").info("Waiting for the scheduler to get workers.")
+
+    def _withdraw(self, job: _Job, pending: list[Any]) -> None:
+        if self._client.status == "running":
+            with contextlib.suppress(OSError, ValueError):  # whatever went wrong first says more
+                self._client.cancel(pending)
+                self._client.unregister_worker_plugin(job.name)
+
+
+@contextlib.contextmanager
+def _plain_errors() -> Iterator[None]:
+    lost = distributed.comm.core.CommClosedError, distributed.client.FutureCancelledError
+    try:
+        yield
+    except distributed.KilledWorker as error:
+        raise ClusterError(
+            "Several workers died on the same part of the job. Give them more memory or fewer "
+            "threads, or use a smaller --tile-size."
+        ) from error
+    except (*lost, distributed.client.ClosedClientError) as error:
+        raise ClusterError(f"The scheduler went away, or cancelled the job: {error}") from error
+    except ModuleNotFoundError as error:
+        raise ClusterError(
+            f"The cluster lacks {error.name}. Install bayesight[dask] on all its machines."
+        ) from error
+
+
+class _Job(distributed.WorkerPlugin):
+    """Work that is sent once to each worker, even one that joins late, and not with each task.
+
+    Scattered data would be lost with its worker, and would draw every task to that worker.
+    """
+
+    def __init__(self, pickled: bytes) -> None:
+        self.name = f"bayesight-{secrets.token_hex(8)}"
+        self._pickled, self._version = pickled, __version__
+
+    def setup(self, worker: Any) -> None:
+        self._opened: Any = None
+        self._lock, self._running, self._withdrawn = threading.Lock(), 0, False
+
+    def run(self, items: Sequence[Any]) -> list[Any]:
+        if self._version != __version__:
+            raise ClusterError(
+                f"A worker has bayesight {__version__}, and this is {self._version}. "
+                "Install the same release on every machine."
+            )
+        with self._lock:
+            work, shrink = self._opened = self._opened or pickle.loads(self._pickled)
+            self._running += 1
+        try:
+            results = [work(item) for item in items if not self._withdrawn]
+            return shrink(results) if shrink else results
+        finally:
+            with self._lock:
+                self._running -= 1
+
+    async def teardown(self, worker: Any) -> None:
+        """Let tasks end first: after a failure, the folder that they write to is removed next."""
+        self._withdrawn, deadline = True, time.monotonic() + _WIND_DOWN_SECONDS
+        while self._running and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+
+
+def _run(job: str, items: bytes) -> bytes:
+    plugin: Any = distributed.get_worker().plugins[job]
+    return pickle.dumps(plugin.run(pickle.loads(items)))

@@ -1,0 +1,238 @@
+"""A map for each image of a folder: past any bad file, and from where a stopped run left off."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from bayesight import __version__
+from bayesight.errors import BayesightError, OutputError, kept_warnings, listing, warn
+from bayesight.io.atomic import check_outputs, draft_name
+from bayesight.io.folders import Folder, Member
+from bayesight.io.gdal import GDAL_ERRORS, open_dataset
+from bayesight.io.maps import PARTED_SUFFIXES, Storage
+from bayesight.io.scene import Scene
+from bayesight.legend import Legend
+from bayesight.progress import Progress, silent, tracked
+from bayesight.threads import WORKERS, ordered_map
+from bayesight.types import Array, PathLike
+
+_STAMP = "BAYESIGHT_RECIPE"
+# Up to this size an image has too few tiles to keep the cores busy, so each takes its own.
+_SMALL_BYTES = 2**23
+
+Write = Callable[[Scene, Mapping[str, Path], Storage, int | None, Progress], Array]
+"""Writes a scene's layers to these paths on so many threads, and returns the tally."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    member: Member
+    map: Path
+    status: str
+    """"written", "kept" from an earlier run, or "failed"."""
+    tally: list[int] | None = None
+    """If written: the pixels of each class, then those left unclassified, then nodata."""
+    error: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Batch:
+    folder: Folder
+    legend: Legend
+    outcomes: list[Outcome]
+
+    def having(self, status: str) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.status == status]
+
+    def summary(self) -> str:
+        written, kept, failed = (len(self.having(s)) for s in ("written", "kept", "failed"))
+        return (
+            f"Mapped {written:,} of {len(self.outcomes):,} images"
+            + f", and kept {kept:,} from an earlier run" * bool(kept)
+            + f"; {failed:,} failed" * bool(failed)
+            + "."
+        )
+
+    def describe(self) -> dict[str, Any]:
+        counts = {status: len(self.having(status)) for status in ("written", "kept", "failed")}
+        images = [
+            {
+                "file": str(each.member.path),
+                "status": each.status,
+                "map": None if each.error else str(each.map),
+                "error": each.error,
+                "mapped_pixels": each.tally
+                and dict(zip(self.legend.names, each.tally, strict=False)),
+            }
+            for each in self.outcomes
+        ]
+        return counts | {"images": images}
+
+
+def check_roots(folder: PathLike, roots: Mapping[str, PathLike]) -> None:
+    """Refuse output folders that a batch could not use, before anything is learned."""
+    taken = {Path(folder).resolve()}
+    for root in map(Path, roots.values()):
+        if root.is_file() or root.suffix.lower() in (".tif", ".tiff", ".png", *PARTED_SUFFIXES):
+            raise OutputError(f"Each image of a folder gets its own map. Name a folder, not {root}.")
+        if root.resolve() in taken:
+            raise OutputError(f"{root} is already used for images or another output. Name another.")
+        taken.add(root.resolve())
+        check_outputs([root / "map.tif" if root.is_dir() else root], overwrite=True)
+
+
+def run_batch(
+    folder: Folder,
+    roots: Mapping[str, PathLike],
+    write: Write,
+    recipe: Mapping[str, Any],
+    storage: Storage,
+    threads: int | None,
+    progress: Progress,
+) -> list[Outcome]:
+    """`roots` has a folder for each layer. `recipe` is all that, besides the image, decides them.
+
+    Each output is stamped with a digest of both, which is how a later run knows it as its own.
+    """
+    check_roots(folder, roots)
+    jobs = [_Job.of(folder, member, roots, recipe, storage) for member in folder.members]
+    kept = [job.is_done() and not storage.overwrite for job in jobs]
+    waiting = [job for job, done in zip(jobs, kept, strict=True) if not done]
+    _check_jobs(waiting, folder)
+    for parent in {path.parent for job in waiting for path in job.paths.values()}:
+        parent.mkdir(parents=True, exist_ok=True)
+
+    outcomes = {job.member: Outcome(job.member, job.shown, "kept") for job in jobs}
+    with contextlib.closing(_run(waiting, write, threads, progress)) as results:
+        for outcome in results:
+            outcomes[outcome.member] = outcome
+            for message in (*outcome.warnings, *filter(None, [outcome.error])):
+                warn(f"{outcome.member.path}{' failed' * (message == outcome.error)}: {message}")
+    _remove_drafts([job for job in waiting if not outcomes[job.member].error])
+    return list(outcomes.values())
+
+
+@dataclass(frozen=True)
+class _Job:
+    member: Member
+    scene: dict[str, Any]
+    paths: dict[str, Path]
+    shown: Path
+    storage: Storage
+    size: int
+
+    @classmethod
+    def of(
+        cls,
+        folder: Folder,
+        member: Member,
+        roots: Mapping[str, PathLike],
+        recipe: Mapping[str, Any],
+        storage: Storage,
+    ) -> _Job:
+        paths = {layer: Path(root, f"{member.name}.tif") for layer, root in roots.items()}
+        scene = folder.recipe(member)
+        found = [file.stat() for file in folder.files_of(member) if file.exists()]
+        # Not the paths, so that the folders can be moved.
+        narrowing = {key: value for key, value in scene.items() if key != "image"}
+        narrowing = {key: value for key, value in narrowing.items() if not isinstance(value, Path)}
+        files = [(each.st_size, each.st_mtime_ns) for each in found]
+        facts = [__version__, recipe, narrowing, files, storage.compress, storage.cog]
+        text = json.dumps(facts, default=_listed)
+        stamped = replace(storage, tags={_STAMP: hashlib.sha256(text.encode()).hexdigest()[:32]})
+        absolute = {layer: path.absolute() for layer, path in paths.items()}
+        return cls(member, scene, absolute, paths["classes"], stamped, sum(n for n, _ in files))
+
+    def made(self, path: Path) -> bool:
+        try:
+            with open_dataset(path) as dataset:
+                return bool(dataset.tags().get(_STAMP) == self.storage.tags[_STAMP])
+        except GDAL_ERRORS:
+            return False
+
+    def is_done(self) -> bool:
+        return all(path.exists() and self.made(path) for path in self.paths.values())
+
+    def run(self, write: Write, threads: int | None, progress: Progress = silent) -> Outcome:
+        # A layer that is there and is ours was left by a stopped run, or by a worker that died.
+        ours = all(self.made(path) for path in self.paths.values() if path.exists())
+        again = ours and any(path.exists() for path in self.paths.values())
+        storage = replace(self.storage, overwrite=self.storage.overwrite or again)
+        with kept_warnings() as warnings:
+            try:
+                with contextlib.closing(Scene(**self.scene)) as scene:
+                    tally = write(scene, self.paths, storage, threads, progress)
+            except (OutputError, _Cancelled):  # the next image would fare no better
+                raise
+            except Exception as error:  # decoders raise all sorts on a damaged file
+                text = str(error) if isinstance(error, BayesightError) else repr(error)
+                return Outcome(self.member, self.shown, "failed", error=text)
+        return Outcome(self.member, self.shown, "written", tally.tolist(), warnings=warnings)
+
+
+def _listed(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else repr(value)
+
+
+def _check_jobs(jobs: list[_Job], folder: Folder) -> None:
+    inputs = {os.path.realpath(file) for file in folder.files}
+    existing = [(job, path) for job in jobs for path in job.paths.values() if path.exists()]
+    if clashes := [path for _, path in existing if os.path.realpath(path) in inputs]:
+        raise OutputError(f"{clashes[0]} is also an input. Choose another folder for the output.")
+    if foreign := [path for job, path in existing if not (job.storage.overwrite or job.made(path))]:
+        raise OutputError(
+            "These outputs already exist, and were not made from the same image, model and "
+            f"options: {listing(foreign, 3)}. Delete them, choose another folder, or use "
+            "--overwrite to make every map again."
+        )
+
+
+class _Cancelled(Exception):
+    """Carries what a progress callback raised past the handler for bad files."""
+
+
+def _run(jobs: list[_Job], write: Write, threads: int | None, progress: Progress) -> Any:
+    if workers := WORKERS.get():
+        results = workers.map(lambda job: job.run(write, 1), jobs)
+    elif len(jobs) > 1 and max(job.size for job in jobs) <= _SMALL_BYTES:
+        results = ordered_map(lambda job: job.run(write, 1), jobs, threads)
+    else:
+        yield from _in_turn(jobs, write, threads, progress)
+        return
+    with contextlib.closing(results):
+        yield from tracked(results, "Mapping images", len(jobs), progress)
+
+
+def _in_turn(
+    jobs: list[_Job], write: Write, threads: int | None, progress: Progress
+) -> Iterator[Outcome]:
+    for number, job in enumerate(jobs, start=1):
+
+        def report(_: str, done: int, total: int | None, number: int = number) -> None:
+            try:
+                progress(f"Mapping image {number} of {len(jobs)}", done, total)
+            except Exception as error:
+                raise _Cancelled from error
+
+        try:
+            yield job.run(write, threads, report)
+        except _Cancelled as cancelled:
+            raise cancelled.__cause__ or cancelled from None
+
+
+def _remove_drafts(jobs: list[_Job]) -> None:
+    """What a killed run or worker left of the outputs that are now whole."""
+    paths = {draft_name(path, "0" * 8) for job in jobs for path in job.paths.values()}
+    for parent in {path.parent for path in paths}:
+        for draft in parent.glob(".*.part.tif*"):
+            stem = draft.name.rpartition(".part.tif")[0][:-8]
+            if parent / f"{stem}{'0' * 8}.part.tif" in paths:
+                draft.unlink(missing_ok=True)

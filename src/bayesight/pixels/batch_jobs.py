@@ -1,0 +1,116 @@
+"""Classifying and clustering every image of a folder."""
+
+from __future__ import annotations
+
+import hashlib
+import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Unpack
+
+from bayesight.io.bands import match
+from bayesight.io.folders import Folder, as_folder
+from bayesight.io.maps import Storage
+from bayesight.io.scene import Scene
+from bayesight.models.decision import Decision
+from bayesight.pixels.batch import Batch, check_roots, run_batch
+from bayesight.pixels.classification import Deciding, write_layers
+from bayesight.pixels.clustering import Clusters, Searching, check_layers, find_clusters
+from bayesight.pixels.folders import contact_sheet
+from bayesight.pixels.mapper import LAYERS, Mapper
+from bayesight.pixels.model import PixelModel
+from bayesight.io.tiling import plan_tiles
+from bayesight.progress import Progress, silent
+from bayesight.types import Array, PathLike
+
+
+def classify_folder(
+    folder: Folder | PathLike,
+    model: PixelModel | PathLike,
+    output: PathLike,
+    *,
+    confidence: PathLike | None = None,
+    probabilities: PathLike | None = None,
+    typicality: PathLike | None = None,
+    compress: str = "deflate",
+    cog: bool = False,
+    overwrite: bool = False,
+    threads: int | None = None,
+    tile_size: int | None = None,
+    progress: Progress = silent,
+    **deciding: Unpack[Deciding],
+) -> Batch:
+    """As `classify`, but each output is a folder that gets a GeoTIFF for each image.
+
+    An image that fails is warned of and listed in the result. Maps that an earlier run made from
+    the same image, model and options are kept, unless `overwrite` is set.
+    """
+    roots = _roots(output, confidence, probabilities, typicality)
+    loaded = model if isinstance(model, PixelModel) else PixelModel.load(model)
+    trained = replace(loaded.with_context(deciding.get("context")), evidence=None)
+    # A mistake in these would otherwise be reported once for each image.
+    trained.resolve_priors(deciding.get("priors", "auto"))
+    Decision.stated(trained.legend.names, deciding.get("costs"), ids=trained.legend.ids)
+
+    def write(
+        scene: Scene, paths: Mapping[str, Path], storage: Storage, count: int | None, step: Progress
+    ) -> Array:
+        mapper = Mapper(scene, trained, paths, **deciding)
+        tiling = plan_tiles(mapper.scene, mapper.working_bytes, mapper.halo, count, tile_size)
+        outputs = {name: (path, mapper.layouts[name]) for name, path in paths.items()}
+        return write_layers(tiling, mapper, outputs, storage, None, step)
+
+    images, storage = as_folder(folder).without(roots.values()), Storage(compress, cog, overwrite)
+    recipe = {"model": _digest(trained), **dict(sorted(deciding.items()))}
+    outcomes = run_batch(images, roots, write, recipe, storage, threads, progress)
+    return Batch(images, trained.legend, outcomes)
+
+
+def cluster_folder(
+    folder: Folder | PathLike,
+    output: PathLike,
+    k: int | None = None,
+    *,
+    confidence: PathLike | None = None,
+    probabilities: PathLike | None = None,
+    compress: str = "deflate",
+    cog: bool = False,
+    overwrite: bool = False,
+    threads: int | None = None,
+    tile_size: int | None = None,
+    progress: Progress = silent,
+    **searching: Unpack[Searching],
+) -> tuple[Clusters, Batch]:
+    """One set of clusters for all the images, so that a number means the same in every map."""
+    roots = _roots(output, confidence, probabilities, None)
+    check_roots(folder, roots)
+    check_layers(roots, searching.get("method"))
+    images, storage = as_folder(folder).without(roots.values()), Storage(compress, cog, overwrite)
+    sheet = contact_sheet(images, progress=progress)
+    found = find_clusters(
+        sheet, k, threads=threads, tile_size=tile_size, progress=progress, **searching
+    )
+    mixture, bands, source_count = found.mixture, sheet.bands, sheet.source_count
+    empty, no_rows = found.scene.excused, found.rows[:0].copy()
+
+    def write(
+        scene: Scene, paths: Mapping[str, Path], storage: Storage, count: int | None, step: Progress
+    ) -> Array:
+        scene = scene.select(match(bands, scene.bands, source_count)).excusing(empty)
+        own = Clusters(scene, mixture, no_rows)
+        return own.write(paths, storage, count, tile_size, step)
+
+    recipe: dict[str, Any] = {"weights": mixture.weights, **mixture.clusters.to_arrays()}
+    outcomes = run_batch(images, roots, write, recipe, storage, threads, progress)
+    return found, Batch(images, found.legend, outcomes)
+
+
+def _roots(*folders: PathLike | None) -> dict[str, PathLike]:
+    return {name: each for name, each in zip(LAYERS, folders, strict=True) if each is not None}
+
+
+def _digest(model: PixelModel) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        model.save(file := Path(scratch, "model"))
+        return hashlib.sha256(file.read_bytes()).hexdigest()
