@@ -1,7 +1,11 @@
 """Everything bayesight raises or warns on purpose. Messages name the culprit and the cure."""
 
+import contextlib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
+
+_KEPT: ContextVar[list[str] | None] = ContextVar("kept warnings", default=None)
 
 
 class BayesightError(Exception):
@@ -47,7 +51,20 @@ class BayesightWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, BayesightWarning, stacklevel=3)
+    if (kept := _KEPT.get()) is not None:
+        kept.append(message)
+    else:
+        warnings.warn(message, BayesightWarning, stacklevel=3)
+
+
+@contextlib.contextmanager
+def kept_warnings() -> Iterator[list[str]]:
+    """Collect this thread's warnings, for a worker to send back or a batch to put a name to."""
+    token = _KEPT.set(kept := list[str]())
+    try:
+        yield kept
+    finally:
+        _KEPT.reset(token)
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

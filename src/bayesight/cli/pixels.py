@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from bayesight.cli import options, pixels_cluster, pixels_features, scenes
+from bayesight.cli import options, pixels_cluster, pixels_features, pixels_folders, scenes
 from bayesight.cli.console import print_json, print_table, progress_bar
 from bayesight.io.atomic import check_outputs
 
 if TYPE_CHECKING:
-    from bayesight.pixels import MapSummary, PixelModel, Scene
+    from bayesight.pixels import MapSummary, PixelModel
 
 _learning = options.stacked(
     scenes.labels(),
@@ -45,7 +45,8 @@ _MOST_SUSPECTS_SHOWN = 3
 def command() -> None:
     """From an image and labels to a map.
 
-    Several image files are the bands of one scene.
+    Several image files are the bands of one scene. A folder is a batch of scenes: its labels are
+    a folder of files named after the images, and each output is a folder.
     """
 
 
@@ -54,12 +55,12 @@ command.add_command(pixels_features.command)
 
 
 @command.command()
-@scenes.scene
+@scenes.scene_or_folder
 @_learning
 @options.output("The model file to write.")
 @_finishing
 def train(
-    scene: Scene,
+    scene: Any,
     labels: Any,
     output: Path,
     report: Path | None,
@@ -71,6 +72,7 @@ def train(
 
     \b
     bayesight pixels train B*.tif --labels fields.gpkg --field crop -o crops.model
+    bayesight pixels train images/ --labels masks/ -o cells.model
     """
     from bayesight import pixels
 
@@ -82,6 +84,9 @@ def train(
         model.save(output, overwrite)
         if report:
             tiles = {name: settings[name] for name in ("threads", "tile_size")}
+            if not isinstance(scene, pixels.Scene):
+                fields = settings["field"], settings["layer"]
+                scene = pixels.LabelledFolder(scene, labels, *fields).scene
             summary = pixels.classify(scene, model, None, preview=True, progress=progress, **tiles)
             _write_report(model, summary, report, overwrite)
     if as_json:
@@ -91,7 +96,7 @@ def train(
 
 
 @command.command()
-@scenes.scene
+@scenes.scene_or_folder
 @click.option("--model", type=options.EXISTING_FILE, help="A saved model, in place of --labels.")
 @_learning
 @scenes.output("The class map: .tif, .png, .vrt (over tiles) or .zarr.")
@@ -110,7 +115,7 @@ def train(
 @scenes.storage
 @_finishing
 def classify(
-    scene: Scene,
+    scene: Any,
     model: Path | None,
     labels: Any,
     output: Path,
@@ -123,6 +128,7 @@ def classify(
     \b
     bayesight pixels classify scene.tif --labels labels.png -o map.tif --report report.html
     bayesight pixels classify B*.tif --model crops.model -o map.tif --confidence sure.tif
+    bayesight pixels classify images/ --model cells.model -o maps/
     """
     from bayesight import pixels
 
@@ -130,7 +136,9 @@ def classify(
     _check_source(model, labels)
     layers = [output, *(settings[name] for name in ("confidence", "probabilities", "typicality"))]
     inputs = [*scene.files, model, *scenes.label_files(labels)]
-    check_outputs([*layers, report], inputs, settings["overwrite"])
+    if batch := not isinstance(scene, pixels.Scene):
+        scene = pixels_folders.checked(scene, layers, labels)
+    check_outputs([report] if batch else [*layers, report], inputs, settings["overwrite"])
     with progress_bar() as progress:
         if model:
             trained = pixels.PixelModel.load(model).with_context(settings["context"])
@@ -139,9 +147,22 @@ def classify(
                 name: settings[name] for name in ("priors", "context", "threads", "tile_size")
             }
             trained = pixels.train(scene, labels, progress=progress, **training)
-        summary = pixels.classify(
-            scene, trained, output, preview=bool(report), progress=progress, **settings
-        )
+        if not batch:
+            summary = pixels.classify(
+                scene, trained, output, preview=bool(report), progress=progress, **settings
+            )
+        else:
+            if labels is not None:
+                scene = pixels_folders.images_alone(scene, labels)
+            done = pixels.classify_folder(scene, trained, output, progress=progress, **settings)
+    if batch:
+        if not as_json:
+            print_model(trained, None)
+        if report:
+            pixels_folders.report_classes(done, trained, report, settings)
+        facts = _training_facts(trained) if as_json else None
+        pixels_folders.finish(done, facts, [*layers, report])
+        return
     if report:
         _write_report(trained, summary, report, settings["overwrite"])
     if as_json:
@@ -180,6 +201,11 @@ def _training_facts(model: PixelModel) -> dict[str, Any]:
 
 
 def print_result(model: PixelModel, summary: MapSummary | None, files: list[Any]) -> None:
+    print_model(model, summary)
+    click.echo(f"Wrote {', '.join(str(file) for file in files if file)}")
+
+
+def print_model(model: PixelModel, summary: MapSummary | None) -> None:
     from bayesight.pixels.overview import class_table, validation_text
 
     click.echo(model.explanation)
@@ -188,4 +214,3 @@ def print_result(model: PixelModel, summary: MapSummary | None, files: list[Any]
         click.echo(validation_text(model))
         for suspect in model.evidence.suspects[:_MOST_SUSPECTS_SHOWN]:
             click.echo(f"Worth a look: {suspect}")
-    click.echo(f"Wrote {', '.join(str(file) for file in files if file)}")

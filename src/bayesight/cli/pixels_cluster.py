@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from bayesight.cli import options, scenes
+from bayesight.cli import options, pixels_folders, scenes
 from bayesight.cli.console import print_json, print_table, progress_bar
 from bayesight.io.atomic import check_outputs
-
-if TYPE_CHECKING:
-    from bayesight.pixels import Scene
 
 _COUNT = click.IntRange(1, 255)
 
 
 @click.command("cluster")
-@scenes.scene
+@scenes.scene_or_folder
 @click.option("-k", type=_COUNT, help="The number of clusters.  [default: chosen by BIC]")
 @scenes.output("The cluster map: .tif, .png, .vrt (over tiles) or .zarr.")
 @scenes.layer_output("probabilities", "Also write each cluster's responsibility, a band each.")
@@ -55,9 +52,7 @@ _COUNT = click.IntRange(1, 255)
 )
 @scenes.storage
 @options.stacked(options.report, scenes.tiles, scenes.scheduler, options.overwrite, options.as_json)
-def command(
-    scene: Scene, output: Path, report: Path | None, as_json: bool, **settings: Any
-) -> None:
+def command(scene: Any, output: Path, report: Path | None, as_json: bool, **settings: Any) -> None:
     """Group the pixels of an image, with no labels.
 
     \b
@@ -66,6 +61,9 @@ def command(
     """
     from bayesight import pixels
 
+    if not isinstance(scene, pixels.Scene):
+        pixels_folders.cluster(scene, output, report, as_json, settings)
+        return
     files = [output, settings["probabilities"], settings["confidence"], report]
     check_outputs(files, scene.files, settings["overwrite"])
     with progress_bar() as progress:

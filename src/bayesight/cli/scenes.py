@@ -41,15 +41,36 @@ def scene(command: Callable[..., None]) -> Callable[..., None]:
     @_narrowing
     @functools.wraps(command)
     def with_scene(images: tuple[str, ...], **arguments: Any) -> None:
-        from bayesight.io.scene import Scene
+        from bayesight.io.scene import Scene, is_folder
 
         names = ("bands", "nodata", "mask", "invert_mask", "missing")
         narrowing = {name: arguments.pop(name) for name in names}
         if narrowing["invert_mask"] and not narrowing["mask"]:
             raise click.UsageError("--invert-mask needs --mask.")
-        command(scene=Scene(images, **narrowing), **arguments)
+        by_folder = arguments.pop("by_folder", None)
+        if not any(map(is_folder, images)):
+            if by_folder:
+                raise click.UsageError("--by-folder needs a folder.")
+            return command(scene=Scene(images, **narrowing), **arguments)
+        if by_folder is None:
+            raise click.UsageError("This command takes the files of one scene, not a folder.")
+        if len(images) > 1:
+            raise click.UsageError("Give one folder, or the files of one scene.")
+        from bayesight.io.folders import Folder
+
+        return command(scene=Folder(images[0], by_folder=by_folder, **narrowing), **arguments)
 
     return with_scene
+
+
+scene_or_folder = options.stacked(
+    click.option(
+        "--by-folder",
+        is_flag=True,
+        help="In a folder of scenes, each subfolder is one scene and its files are the bands.",
+    ),
+    scene,
+)
 
 
 def scheduler(command: Callable[..., None]) -> Callable[..., None]:

@@ -47,7 +47,7 @@ class Folder:
         if not self.path.is_dir():
             raise InputError(f"{path} is not a folder.")
         self._files = _without_headers(files_below(self.path, _IMAGE_SUFFIXES))
-        self.members = self._members()
+        self.members, self._left_out = self._members(), set[Path]()
         self._masks: dict[str, Path] | None = None
         mask = narrowing.get("mask")
         if isinstance(mask, str | os.PathLike) and is_folder(mask):
@@ -87,16 +87,16 @@ class Folder:
         ]
 
     def without(self, paths: Iterable[PathLike]) -> Folder:
-        """The same, less these files and what is in these folders, if they lie inside it."""
+        """The same, less these files and what is in these folders, unless it is all of it."""
         inner = {Path(path).resolve() for path in paths} - _lineage(self.path.resolve())
         narrowed = copy.copy(self)
-        narrowed._files = [
-            file
-            for file in self._files
-            if inner.isdisjoint(_lineage(file.parent.resolve() / file.name))
-        ]
+        narrowed._left_out = self._left_out | inner
+        narrowed._files = narrowed._remaining(self._files)
         narrowed.members = narrowed._members()
         return narrowed
+
+    def _remaining(self, files: Iterable[Path]) -> list[Path]:
+        return [file for file in files if self._left_out.isdisjoint(_lineage(file.resolve()))]
 
     def paired(self, folder: PathLike) -> tuple[Folder, dict[str, Path]]:
         """The images that are not themselves in `folder`, and the partner there of each by name.
@@ -105,6 +105,7 @@ class Folder:
         """
         root = Path(folder)
         files = _without_headers(files_below(root, {*_IMAGE_SUFFIXES, *VECTOR_SUFFIXES}))
+        files = self._remaining(files)
         if root.resolve() in _lineage(self.path.resolve()):
             files = [f for f in files if _LABEL_WORD.search(f.relative_to(root).as_posix().lower())]
         images = self.without(files)

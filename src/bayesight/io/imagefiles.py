@@ -13,10 +13,21 @@ from bayesight.types import Array, PathLike
 _ENVI_DATA_SUFFIXES = ("", ".img", ".dat", ".bsq", ".bil", ".bip", ".raw", ".bin", ".envi")
 
 
-def open_rasters(source: PathLike | Array) -> list[Raster]:
+def is_cube(source: object) -> bool:
+    """Whether this is an xarray object, without importing xarray."""
+    return hasattr(source, "dims")
+
+
+def open_rasters(source: PathLike | Array | Raster) -> list[Raster]:
     """The one raster of a file or array, or one for each page of a multi-page TIFF."""
     if isinstance(source, np.ndarray):
         return [ArrayRaster(source)]
+    if isinstance(source, Raster):
+        return [source]
+    if is_cube(source):
+        from bayesight.io.cubes import Cube  # slow to import, and an extra
+
+        return [Cube.of(source).raster()]
     location = os.fspath(source)
     if location.lower().endswith(".hdr"):
         location = _envi_data_file(Path(location))

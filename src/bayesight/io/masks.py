@@ -23,7 +23,9 @@ class Mask(Protocol):
 
 
 def is_vector(source: PathLike | Array) -> bool:
-    return not isinstance(source, np.ndarray) and PurePath(source).suffix.lower() in VECTOR_SUFFIXES
+    return (
+        isinstance(source, str | os.PathLike) and PurePath(source).suffix.lower() in VECTOR_SUFFIXES
+    )
 
 
 def open_mask(source: PathLike | Array, grid: Grid) -> Mask:

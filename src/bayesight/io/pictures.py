@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +52,7 @@ def find_pictures(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     for path in given:
         if not path.exists():
             raise InputError(f"{path} does not exist.")
-        for file in _pictures_below(path) if path.is_dir() else [path]:
+        for file in files_below(path) if path.is_dir() else [path]:
             found.setdefault(os.path.realpath(file), file)
     if not found:
         raise InputError(
@@ -67,7 +67,7 @@ def class_folders(folder: PathLike) -> dict[str, list[Path]]:
     if not root.is_dir():
         raise InputError(f"{root} is not a folder. Name one that has a subfolder per class.")
     subfolders = sorted(path for path in root.iterdir() if path.is_dir() and _visible(path.name))
-    classes = {path.name: list(_pictures_below(path)) for path in subfolders}
+    classes = {path.name: list(files_below(path)) for path in subfolders}
     if empty := [name for name, files in classes.items() if not files]:
         raise InputError(f"No pictures in {root / empty[0]}. Add some, or remove the folder.")
     if len(classes) < 2:
@@ -83,7 +83,7 @@ def _visible(name: str) -> bool:
     return not name.startswith(".") and name not in ("__MACOSX", "@eaDir")
 
 
-def _pictures_below(folder: Path) -> Iterator[Path]:
+def files_below(folder: Path, suffixes: Collection[str] = SUFFIXES) -> Iterator[Path]:
     seen = set()
     for parent, subfolders, names in os.walk(folder, onerror=_unlistable, followlinks=True):
         if (real := os.path.realpath(parent)) in seen:  # a link back up the tree
@@ -92,7 +92,7 @@ def _pictures_below(folder: Path) -> Iterator[Path]:
         seen.add(real)
         subfolders[:] = sorted(filter(_visible, subfolders))
         files = (Path(parent, name) for name in sorted(filter(_visible, names)))
-        yield from (file for file in files if file.suffix.lower() in SUFFIXES)
+        yield from (file for file in files if file.suffix.lower() in suffixes)
 
 
 def _unlistable(error: OSError) -> None:

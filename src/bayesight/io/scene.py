@@ -8,6 +8,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -69,15 +70,16 @@ class _Source:
 class Scene:
     """An image, read by windows from any thread.
 
-    `image` is a path, an array shaped (rows, columns[, bands]), or a list of these. `bands` picks
-    and orders bands. `nodata` is a value to treat as missing, besides any that the files declare.
+    `image` is a path, an array shaped (rows, columns[, bands]), an xarray object, or a list of
+    these. `bands` picks and orders bands.
+    `nodata` is a value to treat as missing, besides any that the files declare.
     Only pixels where `mask` (a raster, array or polygons) is not zero are used, or with
     `invert_mask` only the others. A pixel needs half of its bands, or with `missing="nodata"` all.
     """
 
     def __init__(
         self,
-        image: PathLike | Array | Sequence[PathLike | Array],
+        image: PathLike | Array | Raster | Sequence[PathLike | Array],
         *,
         bands: BandChoice | None = None,
         nodata: float | None = None,
@@ -147,6 +149,16 @@ class Scene:
         excused._empty = frozenset(empty)
         return excused
 
+    @property
+    def excused(self) -> list[int]:
+        return sorted(self._empty)
+
+    def standing_for(self, raster: Raster) -> Scene:
+        """A scene of another raster, which has these very bands and their gaps already as NaN."""
+        scene = Scene(raster, missing="nodata" if self._strict else "marginalise")
+        scene.bands, scene.source_count = self.bands, self.source_count
+        return scene
+
     def read(self, window: Window) -> Tile:
         values, gaps = self._read_bands(window)
         if self._mask is not None:
@@ -199,6 +211,12 @@ class Scene:
 Image = Scene | PathLike | Array | Sequence[PathLike | Array]
 
 
+def is_folder(image: object) -> bool:
+    """Whether this names a folder of images. A Zarr store is one image."""
+    path = os.fspath(image) if isinstance(image, str | os.PathLike) else ""
+    return os.path.isdir(path) and Path(path).suffix.lower() != ".zarr"  # noqa: PTH112 (long URLs)
+
+
 def as_scene(image: Image) -> Scene:
     return image if isinstance(image, Scene) else Scene(image)
 
@@ -211,7 +229,7 @@ def _sources(parts: Sequence[PathLike | Array]) -> tuple[list[_Source], list[Ban
     for part in parts:
         rasters = [_as_measurements(raster) for raster in open_rasters(part)]
         own = [_Source(raster, index) for raster in rasters for index in range(len(raster.bands))]
-        one_band_file = len(own) == 1 and len(parts) > 1 and not isinstance(part, np.ndarray)
+        one_band_file = len(own) == 1 and len(parts) > 1 and isinstance(part, str | os.PathLike)
         for source in own:
             file, stored = str(part) if one_band_file else "", source.stored
             colour = stored.colour if len(own) == 3 else ""

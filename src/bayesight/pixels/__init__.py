@@ -28,6 +28,12 @@ __all__ = [
 
 # Resolved on first use: they are slow to import, or need an extra.
 _LATE = {
+    "Batch": "pixels.batch",
+    "Folder": "io.folders",
+    "LabelledFolder": "pixels.folders",
+    "classify_cube": "pixels.cubes",
+    "classify_folder": "pixels.batch_jobs",
+    "cluster_folder": "pixels.batch_jobs",
     "on_scheduler": "io.workers",
 }
 

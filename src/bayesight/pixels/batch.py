@@ -6,19 +6,21 @@ import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any
 
 from bayesight import __version__
-from bayesight.errors import BayesightError, OutputError, kept_warnings, listing, warn
+from bayesight.errors import BayesightError, ClusterError, OutputError, kept_warnings, listing, warn
 from bayesight.io.atomic import check_outputs, draft_name
 from bayesight.io.folders import Folder, Member
 from bayesight.io.gdal import GDAL_ERRORS, open_dataset
 from bayesight.io.maps import PARTED_SUFFIXES, Storage
 from bayesight.io.scene import Scene
 from bayesight.legend import Legend
+from bayesight.pixels.folders import contact_sheet
 from bayesight.progress import Progress, silent, tracked
 from bayesight.threads import WORKERS, ordered_map
 from bayesight.types import Array, PathLike
@@ -26,6 +28,8 @@ from bayesight.types import Array, PathLike
 _STAMP = "BAYESIGHT_RECIPE"
 # Up to this size an image has too few tiles to keep the cores busy, so each takes its own.
 _SMALL_BYTES = 2**23
+_MOST_SHOWN = 25
+_SHOWN_BYTES = 2**28
 
 Write = Callable[[Scene, Mapping[str, Path], Storage, int | None, Progress], Array]
 """Writes a scene's layers to these paths on so many threads, and returns the tally."""
@@ -52,6 +56,13 @@ class Batch:
     def having(self, status: str) -> list[Outcome]:
         return [outcome for outcome in self.outcomes if outcome.status == status]
 
+    def first_images(self) -> Scene:
+        """As many of the mapped images as suit a report, side by side."""
+        members = [outcome.member for outcome in self.outcomes if not outcome.error]
+        sizes = (sum(file.stat().st_size for file in member.files) for member in members)
+        fitting = sum(total <= _SHOWN_BYTES for total in accumulate(islice(sizes, _MOST_SHOWN)))
+        return contact_sheet(self.folder, members[: max(fitting, 1)])
+
     def summary(self) -> str:
         written, kept, failed = (len(self.having(s)) for s in ("written", "kept", "failed"))
         return (
@@ -77,14 +88,19 @@ class Batch:
         return counts | {"images": images}
 
 
-def check_roots(folder: PathLike, roots: Mapping[str, PathLike]) -> None:
+def check_roots(inputs: Iterable[PathLike], roots: Iterable[PathLike]) -> None:
     """Refuse output folders that a batch could not use, before anything is learned."""
-    taken = {Path(folder).resolve()}
-    for root in map(Path, roots.values()):
+    sources = [Path(each).resolve() for each in inputs]
+    taken = set(sources)
+    for root in map(Path, roots):
         if root.is_file() or root.suffix.lower() in (".tif", ".tiff", ".png", *PARTED_SUFFIXES):
-            raise OutputError(f"Each image of a folder gets its own map. Name a folder, not {root}.")
+            raise OutputError(
+                f"Each image of a folder gets its own map. Name a folder, not {root}."
+            )
         if root.resolve() in taken:
-            raise OutputError(f"{root} is already used for images or another output. Name another.")
+            raise OutputError(f"{root} is already used for an input or another output. Name another.")
+        if held := [each for each in sources if root.resolve() in each.parents]:
+            raise OutputError(f"{root} holds the input {held[0]}. Name a folder for the maps alone.")
         taken.add(root.resolve())
         check_outputs([root / "map.tif" if root.is_dir() else root], overwrite=True)
 
@@ -102,7 +118,7 @@ def run_batch(
 
     Each output is stamped with a digest of both, which is how a later run knows it as its own.
     """
-    check_roots(folder, roots)
+    check_roots([folder], roots.values())
     jobs = [_Job.of(folder, member, roots, recipe, storage) for member in folder.members]
     kept = [job.is_done() and not storage.overwrite for job in jobs]
     waiting = [job for job, done in zip(jobs, kept, strict=True) if not done]
@@ -170,7 +186,7 @@ class _Job:
             try:
                 with contextlib.closing(Scene(**self.scene)) as scene:
                     tally = write(scene, self.paths, storage, threads, progress)
-            except (OutputError, _Cancelled):  # the next image would fare no better
+            except (OutputError, ClusterError, _Cancelled):  # the next image would fare no better
                 raise
             except Exception as error:  # decoders raise all sorts on a damaged file
                 text = str(error) if isinstance(error, BayesightError) else repr(error)
@@ -199,10 +215,14 @@ class _Cancelled(Exception):
     """Carries what a progress callback raised past the handler for bad files."""
 
 
-def _run(jobs: list[_Job], write: Write, threads: int | None, progress: Progress) -> Any:
-    if workers := WORKERS.get():
+def _run(
+    jobs: list[_Job], write: Write, threads: int | None, progress: Progress
+) -> Generator[Outcome, None, None]:
+    """An image to each thread, or all threads to each large image in turn."""
+    workers, small = WORKERS.get(), all(job.size <= _SMALL_BYTES for job in jobs)
+    if workers and (small or len(jobs) >= workers.threads):
         results = workers.map(lambda job: job.run(write, 1), jobs)
-    elif len(jobs) > 1 and max(job.size for job in jobs) <= _SMALL_BYTES:
+    elif small and len(jobs) > 1:
         results = ordered_map(lambda job: job.run(write, 1), jobs, threads)
     else:
         yield from _in_turn(jobs, write, threads, progress)

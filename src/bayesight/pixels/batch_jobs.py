@@ -9,10 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
+
 from bayesight.io.bands import match
 from bayesight.io.folders import Folder, as_folder
 from bayesight.io.maps import Storage
 from bayesight.io.scene import Scene
+from bayesight.io.tiling import plan_tiles
 from bayesight.models.decision import Decision
 from bayesight.pixels.batch import Batch, check_roots, run_batch
 from bayesight.pixels.classification import Deciding, write_layers
@@ -20,7 +23,6 @@ from bayesight.pixels.clustering import Clusters, Searching, check_layers, find_
 from bayesight.pixels.folders import contact_sheet
 from bayesight.pixels.mapper import LAYERS, Mapper
 from bayesight.pixels.model import PixelModel
-from bayesight.io.tiling import plan_tiles
 from bayesight.progress import Progress, silent
 from bayesight.types import Array, PathLike
 
@@ -84,7 +86,7 @@ def cluster_folder(
 ) -> tuple[Clusters, Batch]:
     """One set of clusters for all the images, so that a number means the same in every map."""
     roots = _roots(output, confidence, probabilities, None)
-    check_roots(folder, roots)
+    check_roots([folder], roots.values())
     check_layers(roots, searching.get("method"))
     images, storage = as_folder(folder).without(roots.values()), Storage(compress, cog, overwrite)
     sheet = contact_sheet(images, progress=progress)
@@ -99,7 +101,8 @@ def cluster_folder(
     ) -> Array:
         scene = scene.select(match(bands, scene.bands, source_count)).excusing(empty)
         own = Clusters(scene, mixture, no_rows)
-        return own.write(paths, storage, count, tile_size, step)
+        written = own.write(paths, storage, threads=count, tile_size=tile_size, progress=step)
+        return np.append(written.pixels, [0, written.nodata_pixels])
 
     recipe: dict[str, Any] = {"weights": mixture.weights, **mixture.clusters.to_arrays()}
     outcomes = run_batch(images, roots, write, recipe, storage, threads, progress)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypedDict, Unpack
 
@@ -89,6 +89,25 @@ class Clusters:
                 numbers[where] = answers.layers["classes"]
                 shares[:, *where] = answers.layers["probabilities"]
         return numbers, np.moveaxis(shares, 0, -1)
+
+    def write(
+        self,
+        paths: Mapping[str, PathLike],
+        storage: Storage,
+        *,
+        preview: bool = False,
+        threads: int | None = None,
+        tile_size: int | None = None,
+        progress: Progress = silent,
+    ) -> ClusterSummary:
+        """Write "classes", "confidence" or "probabilities", each to its path."""
+        small, soft = Preview(self.scene) if preview else None, self.mixture.covariance != KMEANS
+        kmeans = fit_kmeans(self.rows, len(self.mixture)) if preview and soft else None
+        mapper = _Mapper(self, {*paths, *(["confidence"] if kmeans else [])}, kmeans)
+        outputs = {name: (path, _layout(name, self.legend)) for name, path in paths.items()}
+        tiling = self.tiling(threads, tile_size)
+        tally = write_layers(tiling, mapper, outputs, storage, small, progress)
+        return ClusterSummary(self, tally[:-2], int(tally[-1]), small, kmeans)
 
     def tiling(self, threads: int | None, tile_size: int | None = None) -> Tiling:
         return plan_tiles(self.scene, 4 * len(self.mixture) + 10, 0, threads, tile_size)
@@ -243,9 +262,7 @@ def cluster(
     scene, storage = as_scene(image), Storage(compress, cog, overwrite)
     named = {"classes": output, "confidence": confidence, "probabilities": probabilities}
     paths = {name: path for name, path in named.items() if path is not None}
-    hard = searching.get("method") == "kmeans"
-    if hard and len(paths) > 1:
-        raise InputError("k-means gives no probabilities or confidence. Use the mixture for those.")
+    check_layers(paths, searching.get("method"))
     check_outputs(paths.values(), scene.files, overwrite)
     for name, path in paths.items():
         storage.check(path, _layout(name, Legend.of_ids([1])), in_parts=True)
@@ -253,13 +270,14 @@ def cluster(
     found = find_clusters(
         scene, k, threads=threads, tile_size=tile_size, progress=progress, **searching
     )
-    small = Preview(found.scene) if preview else None
-    kmeans = fit_kmeans(found.rows, len(found.mixture)) if preview and not hard else None
-    mapper = _Mapper(found, {*paths, *(["confidence"] if kmeans else [])}, kmeans)
-    outputs = {name: (path, _layout(name, found.legend)) for name, path in paths.items()}
-    tiling = found.tiling(threads, tile_size)
-    tally = write_layers(tiling, mapper, outputs, storage, small, progress)
-    return ClusterSummary(found, tally[:-2], int(tally[-1]), small, kmeans)
+    return found.write(
+        paths, storage, preview=preview, threads=threads, tile_size=tile_size, progress=progress
+    )
+
+
+def check_layers(names: Collection[str], method: str | None) -> None:
+    if method == "kmeans" and set(names) - {"classes"}:
+        raise InputError("k-means gives no probabilities or confidence. Use the mixture for those.")
 
 
 def _layout(name: str, legend: Legend) -> Layout:

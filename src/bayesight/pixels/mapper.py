@@ -51,14 +51,17 @@ class Mapper:
         reject: float = 0.0,
         force: bool = False,
         context: Context | None = None,
+        look: bool = True,
     ) -> None:
+        """Without `look` no pixel is read, and it is for the caller to check the scene."""
         model = model.with_context(context)
         if not 0 <= reject < 1:
             raise InputError(f"reject is a probability from 0 to below 1, such as 0.001: {reject}.")
         self.model, self.priors, self._reject = model, model.resolve_priors(priors), reject
         self._decision = Decision.stated(model.legend.names, costs, abstain_below, model.legend.ids)
         self.layouts = {name: _layout(name, model) for name in wanted}
-        self.scene = _fit_scene(scene, model, force)
+        scene = scene.select(match(model.bands, scene.bands, model.source_count, force))
+        self.scene = _fit_scene(scene, model, force) if look else scene
         self._scorer = Scorer(model.classes, self.priors)
         self._needs_posteriors = not self._decision.is_plain or not {
             "confidence",
@@ -167,7 +170,6 @@ def _layout(name: str, model: PixelModel) -> Layout:
 
 
 def _fit_scene(scene: Scene, model: PixelModel, force: bool) -> Scene:
-    scene = scene.select(match(model.bands, scene.bands, model.source_count, force))
     seen = survey(scene)
     if seen.empty_bands:
         empty = listing(scene.band_names[band] for band in seen.empty_bands)

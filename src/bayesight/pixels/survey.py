@@ -37,11 +37,11 @@ def survey(scene: Scene) -> Survey:
     """Where the spots show little, as on a narrow study area, look at every tile."""
     lenient = scene.excusing(range(len(scene.bands)))
     with bounded_cache():
-        rows = np.concatenate([_spread(lenient, spot, _SURVEY_PIXELS) for spot in _spots(scene)])
+        rows = np.concatenate([spread(lenient, spot, _SURVEY_PIXELS) for spot in _spots(scene)])
     if len(rows) < _ENOUGH_PIXELS:
         tiling = plan_tiles(lenient)
         share = max(_SURVEY_PIXELS // len(tiling.windows), _ENOUGH_PIXELS)
-        with tiling.map(lambda window: _spread(lenient, window, share), "Surveying") as parts:
+        with tiling.map(lambda window: spread(lenient, window, share), "Surveying") as parts:
             rows = np.concatenate(list(parts))
     if not len(rows):
         raise InputError("Every pixel of the image is nodata or masked.")
@@ -62,7 +62,7 @@ def _spots(scene: Scene) -> list[Window]:
     ]
 
 
-def _spread(scene: Scene, window: Window, most: int) -> Array:
+def spread(scene: Scene, window: Window, most: int) -> Array:
     tile = scene.read(window)
     pixels = np.arange(tile.values[0].size) if tile.valid is None else np.flatnonzero(tile.valid)
     return tile.rows(pixels[_evenly(len(pixels), most)])

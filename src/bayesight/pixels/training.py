@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.labels import Labels, LabelSource, open_labels
-from bayesight.io.scene import Image, Scene, as_scene
+from bayesight.io.scene import Image, Scene, as_scene, is_folder
 from bayesight.models.priors import Priors
 from bayesight.pixels.context import Context
 from bayesight.pixels.examples import Examples, prepare, too_few_classes
@@ -40,9 +40,20 @@ def train(
     `image` is a `Scene` or anything that makes one. `labels` is a raster, an array, a file of
     polygons or points whose class is in `field`, or a mask for each class. `features` and
     `context` are "auto" unless a method is named, which makes them "none".
+
+    `image` may also be a folder or a `Folder`. Then `labels` is a folder with a file named after
+    each labelled image, or one georeferenced file for all.
     """
     learner(method, components)
     wishes = Wishes.stated(method, priors, features, context, components)
+    if is_folder(image):
+        from bayesight.pixels.folders import LabelledFolder  # one image starts faster without it
+
+        folder = LabelledFolder(image, labels, field, layer, progress)  # type: ignore[arg-type]
+        with contextlib.closing(folder.scene):
+            examples = collect(folder.scene, folder.labels, threads, tile_size, progress)
+            model = fit(folder.by_image(examples), folder.labels, wishes, threads, progress)
+        return folder.located(model)
     scene = as_scene(image)
     marks = open_labels(labels, scene.grid, field, layer)
     with contextlib.closing(scene):

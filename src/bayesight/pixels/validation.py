@@ -29,12 +29,15 @@ class Suspect:
     column: int
     feature: int | None
     """Its number in the vector file, from 1."""
+    within: tuple[str, int, int] | None = None
+    """For a folder, whose images were laid out as one: its image, and its row and column there."""
 
     def __str__(self) -> str:
         which = "the region" if self.feature is None else f"feature {self.feature}"
+        image, row, column = self.within or ("", self.row, self.column)
         return (
-            f"{which} at row {self.row}, column {self.column} ({self.pixels:,} pixels) is labelled "
-            f"{self.labelled} but looks like {self.looks_like}."
+            f"{which} at row {row}, column {column}{image and f' of {image}'} ({self.pixels:,} "
+            f"pixels) is labelled {self.labelled} but looks like {self.looks_like}."
         )
 
 

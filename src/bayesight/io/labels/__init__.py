@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.io.grid import Grid
+from bayesight.io.imagefiles import is_cube
 from bayesight.io.labels.base import CONTESTED, UNLABELLED, Labels, LabelTile
 from bayesight.io.labels.per_class import PerClassLabels, masks_by_name
 from bayesight.io.labels.raster import RasterLabels
@@ -31,8 +32,8 @@ def open_labels(
         return VectorLabels(source, grid, field, layer)
     if field or layer:
         raise InputError("--field and --layer apply to one file of polygons or points.")
-    if isinstance(source, np.ndarray):
-        return RasterLabels(source, grid)
+    if isinstance(source, np.ndarray) or is_cube(source):
+        return RasterLabels(source, grid)  # type: ignore[arg-type]
     if isinstance(source, str | os.PathLike) and not Path(source).is_dir():
         return RasterLabels(source, grid)
     return PerClassLabels(source if isinstance(source, Mapping) else masks_by_name(source), grid)

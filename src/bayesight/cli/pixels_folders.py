@@ -1,0 +1,83 @@
+"""What `bayesight pixels` does and prints when its image is a folder."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bayesight.cli.console import print_json, progress_bar
+from bayesight.io.atomic import check_outputs
+
+if TYPE_CHECKING:
+    from bayesight.io.folders import Folder
+    from bayesight.pixels import PixelModel
+    from bayesight.pixels.batch import Batch
+
+_LAYERS = ("confidence", "probabilities", "typicality")
+
+
+def checked(folder: Folder, layers: list[Path | None], labels: Any) -> Folder:
+    """The folder without the outputs that lie inside it, which must be usable."""
+    from bayesight.pixels.batch import check_roots
+
+    outputs, taught = list(filter(None, layers)), [labels] if isinstance(labels, str) else []
+    check_roots([folder, *taught], outputs)
+    return folder.without(outputs)
+
+
+def images_alone(folder: Folder, labels: str) -> Folder:
+    """Labels that lie among the images are not to be mapped."""
+    return folder.paired(labels)[0] if Path(labels).is_dir() else folder.without([labels])
+
+
+def report_classes(batch: Batch, model: PixelModel, path: Path, settings: dict[str, Any]) -> None:
+    from bayesight import pixels
+    from bayesight.report.batches import with_images
+    from bayesight.report.pixels import pixel_report
+
+    if any(not outcome.error for outcome in batch.outcomes):
+        deciding = {**settings, **dict.fromkeys(_LAYERS), "force": True}
+        summary = pixels.classify(batch.first_images(), model, None, preview=True, **deciding)
+        # The training pixels lie on another sheet than the one shown.
+        page = pixel_report(replace(model, evidence=None), summary)
+        with_images(page, batch).write(path, settings["overwrite"])
+
+
+def cluster(
+    folder: Folder, output: Path, report: Path | None, as_json: bool, settings: dict[str, Any]
+) -> None:
+    from bayesight import pixels
+
+    check_outputs([report], folder.files, settings["overwrite"])
+    with progress_bar() as progress:
+        found, batch = pixels.cluster_folder(folder, output, progress=progress, **settings)
+        if report:
+            from bayesight.io.maps import Storage
+            from bayesight.report.batches import with_images
+            from bayesight.report.pixel_clusters import cluster_report
+
+            summary = found.write({}, Storage(), preview=True, progress=progress)
+            with_images(cluster_report(summary), batch).write(report, settings["overwrite"])
+    mixture = found.mixture
+    facts = mixture.describe_fit() | {"clusters": mixture.describe_clusters()}
+    if not as_json:
+        click.echo(found.explanation)
+    finish(batch, facts if as_json else None, [output, *map(settings.get, _LAYERS), report])
+
+
+def finish(batch: Batch, facts: dict[str, Any] | None, outputs: list[Any]) -> None:
+    """Print JSON if there are `facts`. Fails if any image did, once all is said."""
+    if facts is not None:
+        print_json({"maps": str(outputs[0]), **facts, **batch.describe()})
+    else:
+        click.echo(batch.summary())
+        if len(batch.having("failed")) < len(batch.outcomes):
+            click.echo(f"Wrote {', '.join(str(each) for each in outputs if each)}")
+    if failed := batch.having("failed"):
+        from bayesight.errors import listing
+
+        names = listing(outcome.member.path for outcome in failed)
+        raise click.ClickException(f"No map for {names}. Run the same command to try these again.")

@@ -1,0 +1,184 @@
+"""xarray objects as rasters, with the conventions of rioxarray and odc-stac."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from rasterio.crs import CRS
+
+from bayesight.errors import InputError, MissingExtraError, listing
+from bayesight.io.grid import Grid, Window
+from bayesight.io.rasters import Raster, RasterBand
+from bayesight.types import Array
+
+try:
+    import rioxarray  # gives xarray objects their `rio`
+    import xarray as xr
+except ImportError as error:
+    raise MissingExtraError("Working with xarray", "dask") from error
+
+_BAND_NAMES = ("band", "bands", "channel", "channels", "c", "variable", "wavelength")
+_PLACE_NAMES = (("y", "x"), ("latitude", "longitude"), ("lat", "lon"))
+_KEPT_BYTES = 2**28
+_BAND = "band"
+
+
+@dataclass(frozen=True, eq=False)
+class Cube:
+    """A DataArray with a band dimension, or a Dataset with a variable for each band."""
+
+    array: xr.DataArray
+    """Shaped (any other dimensions, bands, rows, columns), and as lazy as it came."""
+    bands: list[RasterBand]
+    grid: Grid
+
+    @classmethod
+    def of(cls, source: Any) -> Cube:
+        y, x = _spatial_dimensions(source)
+        layers = source.data_vars.values() if isinstance(source, xr.Dataset) else [source]
+        layers = [layer for layer in layers if y in layer.dims and x in layer.dims]
+        if odd := [str(layer.name) for layer in layers if layer.dtype.kind not in "buif"]:
+            raise InputError(f"An image is real numbers. Leave out: {listing(odd)}.")
+        stacks = [_banded(layer, y, x, named=isinstance(source, xr.Dataset)) for layer in layers]
+        arrays, bands = [array for array, _ in stacks], [b for _, own in stacks for b in own]
+        if len(arrays) > 1:
+            arrays = [xr.concat(arrays, _BAND, coords="minimal", compat="override")]
+        return cls(arrays[0].transpose(..., _BAND, y, x), bands, _grid(layers[0], y, x))
+
+    def raster(self) -> Raster:
+        others = {name: size for name, size in list(self.array.sizes.items())[:-3] if size > 1}
+        if others:
+            raise InputError(
+                f"The cube has {listing(f'{n} steps of {d}' for d, n in others.items())}, where "
+                "one image is needed. Select one step, or reduce them, say with .median('time')."
+            )
+        return _CubeRaster(self.array[(0,) * (self.array.ndim - 3)].variable, self.bands, self.grid)
+
+
+def _spatial_dimensions(source: Any) -> tuple[Hashable, Hashable]:
+    for y, x in _PLACE_NAMES:
+        if y in source.dims and x in source.dims:
+            return y, x
+    try:
+        return source.rio.y_dim, source.rio.x_dim
+    except rioxarray.exceptions.RioXarrayError as error:
+        raise InputError(
+            f"Cannot tell the rows and columns among {listing(source.dims)}. Rename them y and x."
+        ) from error
+
+
+def _banded(
+    layer: xr.DataArray, y: Hashable, x: Hashable, named: bool
+) -> tuple[xr.DataArray, list[RasterBand]]:
+    """The layer with a dimension "band" that has no coordinates, and what its bands are."""
+    along = next((name for name in layer.dims if str(name).lower() in _BAND_NAMES), None)
+    marks = layer[along].values.tolist() if along in layer.coords else None
+    count = layer.sizes[along] if along else 1
+
+    def each(name: str, single: Any) -> list[Any]:
+        """rioxarray lists the file's bands, even after some have been picked or reordered."""
+        listed = layer.attrs.get(name)
+        if not isinstance(listed, tuple | list | np.ndarray):
+            return [single] * count
+        numbers = marks or np.atleast_1d(layer.coords.get(_BAND, [])).tolist()
+        if len(numbers) == count and all(n in range(1, len(listed) + 1) for n in numbers):
+            return [listed[int(n) - 1] for n in numbers]
+        return list(listed) if len(listed) == count else [single] * count
+
+    attributes = layer.attrs
+    names = each("long_name", str(layer.name) if named and count == 1 else "")
+    if marks and all(isinstance(mark, str) for mark in marks):
+        names = marks
+    nodata = attributes.get("nodata", attributes.get("_FillValue"))
+    scales = each("scales", attributes.get("scale_factor", 1.0))
+    offsets = each("offsets", attributes.get("add_offset", 0.0))
+    dtype = np.promote_types(layer.dtype, np.float32 if layer.dtype.kind == "f" else np.uint8)
+    bands = [
+        RasterBand(
+            dtype, name or "", nodata if nodata is None else float(nodata), float(a), float(b)
+        )
+        for name, a, b in zip(names, scales, offsets, strict=True)
+    ]
+    theirs = [n for n, values in layer.coords.items() if along in values.dims or n == _BAND]
+    layer = layer.drop_vars(theirs)
+    return layer.rename({along: _BAND}) if along else layer.expand_dims(_BAND), bands
+
+
+def _grid(layer: xr.DataArray, y: Hashable, x: Hashable) -> Grid:
+    shape = layer.sizes[y], layer.sizes[x]
+    if 0 in shape:
+        raise InputError(f"The cube has no pixels: {dict(layer.sizes)}.")
+    rio = layer.copy(deep=False).rio.set_spatial_dims(x, y).rio
+    if not rio.crs:  # such coordinates are mostly row numbers or micrometres, which place nothing
+        return Grid(*shape)
+    for name in {y, x} & set(layer.coords):
+        steps = np.diff(layer[name].values.astype(float))
+        if steps.size and np.ptp(steps) > 0.1 * np.abs(steps).min():
+            raise InputError(
+                f"The cube's {name} is not evenly spaced. Resample it to a grid first."
+            )
+    return Grid(*shape, rio.transform(recalc=y in layer.coords), CRS.from_wkt(rio.crs.to_wkt()))
+
+
+class BlockRaster(Raster):
+    """Planes in memory, shaped (bands, rows, columns), that are described as a cube's are."""
+
+    def __init__(self, planes: Any, bands: Sequence[RasterBand], grid: Grid | None = None) -> None:
+        self._planes, self.bands = planes, bands
+        self.name, self.grid, self.tags = "the cube", grid or Grid(*planes.shape[1:]), {}
+
+    def read(self, bands: Sequence[int], window: Window) -> tuple[Array, None]:
+        values = np.asarray(self._planes[:, *window.slices][list(bands)])
+        return self._as_stored(values, bands), None
+
+    def _as_stored(self, values: Array, bands: Sequence[int]) -> Array:
+        """Stacking promotes every band to the dtype of the widest, even of one that is not used."""
+        return np.ascontiguousarray(values, np.result_type(*{self.bands[b].dtype for b in bands}))
+
+
+class _CubeRaster(BlockRaster):
+    """Keeps the last few chunks, as Dask would make a whole one again for each window of it."""
+
+    def __init__(self, planes: xr.Variable, bands: Sequence[RasterBand], grid: Grid) -> None:
+        super().__init__(planes, bands, grid)
+        self._kept: dict[tuple[Any, ...], Array] = {}
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _CubeRaster, (self._planes, self.bands, self.grid)
+
+    def read(self, bands: Sequence[int], window: Window) -> tuple[Array, None]:
+        chunks = self._planes.chunks
+        size = len(bands) * self._planes.dtype.itemsize
+        if not chunks or size * max(chunks[1]) * max(chunks[2]) > _KEPT_BYTES:
+            return super().read(bands, window)
+        spans = []
+        for sizes, (start, stop) in zip(chunks[1:], window.ranges, strict=True):
+            edges = np.cumsum([0, *sizes]).tolist()
+            spans.append([(a, b) for a, b in pairwise(edges) if a < stop and b > start])
+        values = np.empty((len(bands), *window.shape), self._planes.dtype)
+        for top, bottom in spans[0]:
+            for left, right in spans[1]:
+                chunk = Window(top, left, bottom, right)
+                shared = chunk.grown(0, window)
+                own = self._chunk(tuple(bands), chunk)
+                values[:, *shared.within(window)] = own[:, *shared.within(chunk)]
+        return self._as_stored(values, bands), None
+
+    def _chunk(self, bands: tuple[int, ...], window: Window) -> Array:
+        with self._lock:
+            chunk = self._kept.pop((bands, window), None)
+            chunk = super().read(bands, window)[0] if chunk is None else chunk
+            self._kept[bands, window] = chunk
+            while sum(each.nbytes for each in self._kept.values()) > _KEPT_BYTES:
+                del self._kept[next(iter(self._kept))]
+            return chunk
+
+    def close(self) -> None:
+        with self._lock:
+            self._kept.clear()

@@ -1,0 +1,23 @@
+"""The part of a report that says what became of each image of a folder."""
+
+from bayesight.evaluate.confusion import percent
+from bayesight.pixels.batch import Batch
+from bayesight.report.page import Page
+
+_MOST_ROWS = 500
+
+
+def with_images(page: Page, batch: Batch) -> Page:
+    section = page.section("Images")
+    section.text(f"{batch.summary()} The pictures above may show only some of the images.")
+    outcomes = sorted(batch.outcomes, key=lambda outcome: outcome.error is None)
+    rows = []
+    for outcome in outcomes[:_MOST_ROWS]:
+        counts = (outcome.tally or [])[: len(batch.legend)]
+        shares = [percent(count / max(sum(counts), 1)) for count in counts]
+        blank = [""] * len(batch.legend)
+        rows.append([str(outcome.member.path), outcome.error or outcome.status, *(shares or blank)])
+    section.table(["Image", "Map", *batch.legend.names], rows)
+    if len(outcomes) > _MOST_ROWS:
+        section.text(f"These are the first {_MOST_ROWS}; --json lists them all.")
+    return page

@@ -1,0 +1,98 @@
+"""Cloud-optimised GeoTIFFs: written, and read from a server on the loopback interface."""
+
+import subprocess
+import sys
+import json
+from pathlib import Path
+from urllib.request import urlopen
+
+import numpy as np
+import pytest
+import rasterio.shutil
+import tifffile
+
+from bayesight import pixels
+from bayesight.errors import InputError
+from bayesight.io.gdal import open_dataset
+from bayesight.io.grid import Window
+from tests.scale.fields import fields, hidden
+from tests.scenes import read_raster, write_raster
+
+
+@pytest.fixture(scope="module")
+def scene(tmp_path_factory):
+    """A COG whose nodata is a mask of its own, a model, and the map."""
+    folder = tmp_path_factory.mktemp("cog")
+    image, _, labels = fields((600, 700))
+    plain = write_raster(folder / "plain.tif", image)
+    with open_dataset(plain, "r+") as dataset:
+        dataset.write_mask(np.tri(600, 700, 500, dtype=bool))
+    rasterio.shutil.copy(plain, folder / "scene.tif", driver="COG", blocksize=128)
+    model = pixels.train(folder / "scene.tif", labels, method="qda")
+    return folder / "scene.tif", model, pixels.predict(folder / "scene.tif", model).classes
+
+
+def test_the_output_has_the_layout_of_a_cog(scene, tmp_path):
+    file, model, expected = scene
+    pixels.classify(file, model, tmp_path / "m.tif", probabilities=tmp_path / "p.tif", cog=True)
+    for name in ("m.tif", "p.tif"):
+        with tifffile.TiffFile(tmp_path / name) as tiff:
+            pages = list(tiff.pages)
+            assert [page.shape[:2] for page in pages] == [(600, 700), (300, 350)]
+            assert all(page.is_tiled for page in pages)
+            # Every directory first, then the smallest overview, and tiles in reading order.
+            offsets = [page.offset for page in pages]
+            offsets += [offset for page in reversed(pages) for offset in page.dataoffsets]
+            assert offsets == sorted(offsets)
+    with open_dataset(tmp_path / "m.tif") as ours, open_dataset(file) as theirs:
+        assert (ours.crs, ours.transform, ours.nodata) == (theirs.crs, theirs.transform, 0)
+        assert (ours.tags()["CLASS_1_NAME"], ours.colormap(1)[1]) == ("1", (68, 119, 170, 255))
+        np.testing.assert_array_equal(ours.read(1), expected)
+    overview, blocks = tifffile.imread(tmp_path / "m.tif", key=1), expected.reshape(300, 2, 350, 2)
+    assert (blocks == overview[:, None, :, None]).any(axis=(1, 3)).all(), "classes were averaged"
+    assert not hidden(tmp_path)
+
+
+@pytest.fixture
+def serve(scene, monkeypatch):
+    """The address of `flaky_server.py`."""
+    monkeypatch.setattr("bayesight.io.remote.PAUSES", [0] * 8)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    command = [sys.executable, Path(__file__).with_name("flaky_server.py"), scene[0]]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        yield f"http://127.0.0.1:{server.stdout.readline().strip()}"
+        server.kill()
+
+
+def counts(url):
+    with urlopen(f"{url}?counts") as answer:
+        return json.load(answer)
+
+
+def test_a_small_window_fetches_a_small_part(scene, serve):
+    url = f"{serve}/none/0/0/scene.tif"
+    remote, local = (pixels.Scene(each).read(Window(0, 0, 99, 99)) for each in (url, scene[0]))
+    np.testing.assert_array_equal(remote.values, local.values)
+    assert counts(url)["bytes"] < scene[0].stat().st_size / 10
+
+
+@pytest.mark.parametrize("fault", ["cut", "hang-up", "busy"])
+@pytest.mark.parametrize("first", [0, 1, 2, 3])
+def test_dropped_connections_change_nothing(scene, serve, tmp_path, fault, first):
+    url = f"{serve}/{fault}/{first}/5/scene.tif"
+    pixels.classify(url, scene[1], tmp_path / "map.tif", tile_size=128)
+    np.testing.assert_array_equal(read_raster(tmp_path / "map.tif"), scene[2])
+    assert counts(url)["faults"] > 0
+
+
+def test_a_server_that_stays_down_is_an_error_and_leaves_nothing(scene, serve, tmp_path):
+    with pytest.raises(InputError, match=r"Cannot read http.*9 tries"):
+        pixels.classify(f"{serve}/cut/4/1/scene.tif", scene[1], tmp_path / "map.tif")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_wrong_address_is_not_tried_again(serve):
+    url = f"{serve}/absent/0/1/scene.tif"
+    with pytest.raises(InputError, match="404"):
+        pixels.Scene(url)
+    assert counts(url)["faults"] <= 2

@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+
+from bayesight import pixels
+from bayesight.errors import InputError, MismatchError
+from tests.scale.fields import SPATIAL, fields, write_fields
+from tests.scenes import TRAINING_BOXES, TRANSFORM, UTM, read_raster, write_raster, write_shapes
+
+xr = pytest.importorskip("xarray")
+rioxarray = pytest.importorskip("rioxarray")
+dask = pytest.importorskip("dask")
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    return write_fields(tmp_path_factory.mktemp("cubes"))
+
+
+@pytest.fixture(scope="module")
+def model(files):
+    return pixels.train(*files, **SPATIAL)
+
+
+@pytest.fixture(scope="module")
+def expected(files, model):
+    return pixels.predict(files[0], model)
+
+
+def opened(files, **options):
+    return rioxarray.open_rasterio(files[0], chunks={"x": 64, "y": 50}, **options)
+
+
+def by_variables(cube):
+    """As odc-stac gives it: a variable for each band, with a time axis and a `nodata` each."""
+    planes = {
+        name: plane.drop_vars("band").drop_attrs(deep=False).assign_attrs(nodata=0)
+        for name, plane in zip(cube.long_name, cube, strict=True)
+    }
+    return xr.Dataset(planes).expand_dims(time=[np.datetime64("2024-06-01", "ns")])
+
+
+def refuse_to_compute(*_, **__):
+    raise AssertionError("computed too early")
+
+
+def test_the_result_is_lazy_placed_and_equal_to_the_files(files, model, expected):
+    cube = opened(files)
+    with dask.config.set(scheduler=refuse_to_compute):
+        result = pixels.classify_cube(cube, model)
+    assert result.classes.chunks == cube.chunks[1:]
+    assert (result.rio.crs, result.classes.rio.transform()) == (UTM, TRANSFORM)
+    assert result.x.equals(cube.x)
+    assert result.y.equals(cube.y)
+    assert result.classes.rio.nodata == 0
+    assert result["class"].values.tolist() == [1, 2, 3]
+    computed = result.compute().transpose("y", "x", ...)
+    for name in ("classes", "confidence", "probabilities", "typicality"):
+        assert result[name].dtype == computed[name].dtype == getattr(expected, name).dtype
+        np.testing.assert_array_equal(computed[name], getattr(expected, name))
+
+
+SHAPES = {
+    "masked": lambda files: opened(files, masked=True),
+    "in memory": lambda files: opened(files).load(),
+    "bands last": lambda files: opened(files).transpose("x", "y", "band"),
+    "reordered": lambda files: opened(files).sel(band=[3, 1, 2]),
+    "chunks under the halo": lambda files: opened(files).chunk(x=7, y=149, band=1),
+    "named bands": lambda files: opened(files).assign_coords(band=["B02", "B03", "B04"])[::-1],
+    "one variable": lambda files: xr.open_dataset(files[0], engine="rasterio", chunks={}),
+    "variables": lambda files: by_variables(opened(files))[["B04", "B02", "B03"]].assign(
+        SCL=lambda cube: cube.B02.astype("float32")
+    ),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_cubes_as_they_come(files, model, expected, shape):
+    result = pixels.classify_cube(SHAPES[shape](files), model, layers=["classes"])
+    np.testing.assert_array_equal(result.classes.squeeze(), expected.classes)
+    assert result.classes.rio.crs == UTM
+
+
+def test_each_date_is_an_image_of_its_own(files, model, expected):
+    first = by_variables(opened(files))
+    second = first.roll(x=20).assign_coords(time=first.time + np.timedelta64(5, "D"))
+    cube = xr.concat([first, second], "time").chunk(time=2)
+    result = pixels.classify_cube(cube, model)
+    assert result.probabilities.dims == ("time", "class", "y", "x")
+    assert result.time.equals(cube.time)
+    np.testing.assert_array_equal(result.classes[0], expected.classes)
+    np.testing.assert_array_equal(result.classes[1], pixels.predict(second, model).classes)
+    with pytest.raises(InputError, match="2 steps of time"):
+        pixels.predict(cube, model)
+
+
+def test_scale_and_offset_are_honoured(tmp_path):
+    image, _, labels = fields()
+    file = write_raster(tmp_path / "scaled.tif", image, scaling=(1e-4, -0.1))
+    model = pixels.train(file, labels, method="qda")
+    for decoded in (False, True):
+        result = pixels.classify_cube(rioxarray.open_rasterio(file, mask_and_scale=decoded), model)
+        assert np.mean(result.classes.values == pixels.predict(file, model).classes) > 0.9999
+
+
+def test_other_units_stop_the_computation_and_other_bands_the_call(files, model):
+    cube = opened(files, masked=True)
+    result = pixels.classify_cube(cube / 10_000, model)
+    with pytest.raises(MismatchError, match="fits none"):
+        result.classes[-5:, -5:].compute()
+    assert pixels.classify_cube(cube / 10_000, model, force=True).classes.max() > 0
+    with pytest.raises(MismatchError, match="bands do not match"):
+        pixels.classify_cube(cube[:2], model)
+
+
+def test_training_on_a_cube_equals_training_on_its_file(files, model, tmp_path):
+    labels = rioxarray.open_rasterio(files[1])
+    model.save(tmp_path / "file")
+    pixels.train(opened(files), labels, **SPATIAL).save(tmp_path / "cube")
+    assert (tmp_path / "cube").read_bytes() == (tmp_path / "file").read_bytes()
+
+
+def test_a_cropped_cube_keeps_its_place(files, model, tmp_path):
+    cube = opened(files, masked=True).fillna(1000)[:, 5:, 2:]
+    shapes = write_shapes(tmp_path / "a.gpkg", TRAINING_BOXES, **{"class": [1, 2]})
+    noisy = cube + np.random.default_rng(0).normal(size=cube.shape)
+    assert pixels.train(noisy, shapes, method="lda").counts.tolist() == [5 * 8, 5 * 10]
+
+    result = pixels.classify_cube(cube[:, ::2, ::2], model).classes
+    result.rio.to_raster(tmp_path / "theirs.tif", recalc_transform=True)
+    pixels.classify(cube[:, ::2, ::2], model, tmp_path / "ours.tif")
+    ours, theirs = (rioxarray.open_rasterio(tmp_path / f"{n}.tif") for n in ("ours", "theirs"))
+    assert ours.x.values[:2].tolist() == theirs.x.values[:2].tolist() == [500_025, 500_045]
+    np.testing.assert_array_equal(read_raster(tmp_path / "ours.tif"), result)
+
+
+def test_a_cube_without_coordinates(model):
+    image = fields()[0]
+    result = pixels.classify_cube(xr.DataArray(image, dims=("y", "x", "channel")), model)
+    np.testing.assert_array_equal(result.classes, pixels.predict(image, model).classes)
+    with pytest.raises(InputError, match="Rename them y and x"):
+        pixels.classify_cube(xr.DataArray(image), model)

@@ -1,0 +1,188 @@
+"""A real scheduler and worker processes, on the loopback interface."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from bayesight import pixels
+from bayesight.errors import ClusterError
+from tests.scale.fields import SPATIAL, SPATIAL_OPTIONS, fields, hidden, write_fields
+from tests.scenes import read_raster, write_raster
+
+distributed = pytest.importorskip("distributed")
+xr = pytest.importorskip("xarray")
+
+
+class Cluster:
+    """Its processes start in a folder of their own, as they would on another machine."""
+
+    def __init__(self, folder, stack):
+        self._folder, self._stack = folder, stack
+        loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        self._options = [*loopback, "--scheduler-file", folder / "scheduler.json"]
+        self._start("scheduler", "--port", "0")
+        self.workers = []
+        self.add_workers(2, wait=False)
+        self.client = stack.enter_context(
+            distributed.Client(
+                scheduler_file=str(folder / "scheduler.json"), set_as_default=False, timeout=120
+            )
+        )
+        self.address = self.client.scheduler.address
+        self.client.wait_for_workers(2, timeout=120)
+
+    def _start(self, *arguments):
+        command = [sys.executable, "-m", "dask", *arguments, *self._options]
+        settings = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self._folder)}
+        process = subprocess.Popen(
+            command, cwd=self._folder, env=settings, stderr=subprocess.DEVNULL
+        )
+        self._stack.callback(process.wait)
+        self._stack.callback(process.kill)
+        return process
+
+    def add_workers(self, count, wait=True):
+        self.workers += [
+            self._start("worker", "--no-nanny", "--nthreads", "1") for _ in range(count)
+        ]
+        if wait:
+            self.client.wait_for_workers(len(self.workers), timeout=120)
+
+    def tasks_done(self):
+        """By each worker."""
+        return self.client.run(lambda dask_worker: dask_worker.state.executed_count)
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with contextlib.ExitStack() as stack:
+        yield Cluster(tmp_path_factory.mktemp("cluster"), stack)
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    """Relative paths, which mean nothing in the workers' own folder."""
+    monkeypatch.chdir(tmp_path)
+    return [path.name for path in write_fields(tmp_path)]
+
+
+def zarr_layer(path):
+    (layer,) = xr.open_zarr(path, mask_and_scale=False).data_vars.values()
+    return layer.transpose("y", "x", ...).values
+
+
+@pytest.mark.parametrize("options", [[], SPATIAL_OPTIONS], ids=["default", "spatial"])
+def test_training_and_every_layer_equal_one_machines(cluster, files, run, tmp_path, options):
+    taught = [files[0], "--labels", files[1], "--tile-size", 32, *options]
+    remote, before = ["--scheduler", cluster.address], cluster.tasks_done()
+    run("pixels", "train", *taught, "-o", "here.model")
+    run("pixels", "train", *taught, "-o", "there.model", *remote)
+    assert (tmp_path / "here.model").read_bytes() == (tmp_path / "there.model").read_bytes()
+    assert pixels.PixelModel.load("there.model").ensemble.halo > 0
+
+    saved = ["pixels", "classify", files[0], "--model", "there.model", "--json"]
+    here = run(*saved, "-o", "a.tif", "--probabilities", "p.tif", "--confidence", "c.tif")
+    layers = ["-o", "b.vrt", "--probabilities", "q.zarr", "--confidence", "d.tif"]
+    there = run(*saved, *layers, "--tile-size", 32, *remote)
+    np.testing.assert_array_equal(read_raster("b.vrt"), read_raster("a.tif"))
+    np.testing.assert_array_equal(zarr_layer("q.zarr"), read_raster("p.tif"))
+    np.testing.assert_array_equal(read_raster("d.tif"), read_raster("c.tif"))
+    assert json.loads(there.stdout) | {"map": "a.tif"} == json.loads(here.stdout)
+    assert all(count > before[worker] for worker, count in cluster.tasks_done().items())
+    assert not hidden(tmp_path)
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_clusters_equal_one_machines(cluster, files, run, tmp_path, masked):
+    mask = write_raster(tmp_path / "mask.tif", np.tri(150, 170, -90, dtype=np.uint8))
+    command = ["pixels", "cluster", files[0], "-k", 3, "--sample", 500, "--tile-size", 32]
+    command += ["--mask", mask] * masked
+    run(*command, "-o", "here.tif")
+    run(*command, "-o", "there.zarr", "--scheduler", cluster.address)
+    np.testing.assert_array_equal(zarr_layer("there.zarr"), read_raster("here.tif"))
+
+
+def test_the_preview_is_the_same(cluster, files):
+    model = pixels.train(*files, method="lda")
+    here = pixels.classify(files[0], model, None, preview=True).preview.layers
+    with pixels.on_scheduler(cluster.client):
+        there = pixels.classify(files[0], model, None, preview=True, tile_size=32).preview.layers
+    np.testing.assert_equal(there, here)
+
+
+def test_a_folder_is_trained_on_and_mapped_past_a_bad_file(cluster, run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("images", "labels"):
+        (tmp_path / name).mkdir()
+    for seed in range(4):
+        image, _, labels = fields((60, 70), seed)
+        write_raster(tmp_path / "images" / f"{seed}.tif", image)
+        write_raster(tmp_path / "labels" / f"{seed}.tif", labels)
+    (tmp_path / "images" / "bad.tif").write_text("not an image")
+    command = ["pixels", "classify", "images", "--labels", "labels", *SPATIAL_OPTIONS, "-o"]
+    run(*command, "here", fails=True)
+    assert "bad.tif" in run(*command, "there", "--scheduler", cluster.address, fails=True).stderr
+    for seed in range(4):
+        np.testing.assert_array_equal(*(read_raster(f"{f}/{seed}.tif") for f in ("here", "there")))
+
+
+def test_a_lazy_cube_runs_on_the_workers(cluster, files, tmp_path):
+    model = pixels.train(*files, **SPATIAL)
+    cube = xr.open_dataarray(tmp_path / files[0], engine="rasterio", chunks={"x": 64, "y": 64})
+    classes = cluster.client.compute(pixels.classify_cube(cube, model).classes).result()
+    np.testing.assert_array_equal(classes, pixels.predict(files[0], model).classes)
+
+
+def test_a_workers_error_is_a_plain_message_and_spares_the_old_map(cluster, files, run, tmp_path):
+    run("pixels", "train", files[0], "--labels", files[1], "--method", "lda", "-o", "m")
+    run("pixels", "classify", files[0], "--model", "m", "-o", "map.vrt")
+    old, before = read_raster("map.vrt"), sorted(tmp_path.rglob("*"))
+
+    def truncate(task, done, total):
+        os.truncate(files[0], 60_000)
+
+    with pixels.on_scheduler(cluster.address), pytest.raises(ValueError, match="Cannot read scene"):
+        pixels.classify(files[0], "m", "map.vrt", overwrite=True, tile_size=32, progress=truncate)
+    np.testing.assert_array_equal(read_raster("map.vrt"), old)
+    assert sorted(tmp_path.rglob("*")) == before
+    plugins = cluster.client.run(lambda dask_worker: list(dask_worker.plugins))
+    assert "bayesight" not in str(plugins)
+
+
+def test_a_worker_killed_midway_changes_nothing(cluster, tmp_path):
+    image, labels = write_fields(tmp_path, (400, 400))
+    model, struck = pixels.train(image, labels, **SPATIAL), []
+
+    def kill_one(task, done, total):
+        if done == 2:
+            doomed = cluster.workers.pop()
+            pids = cluster.client.run(os.getpid)
+            (address,) = [worker for worker, pid in pids.items() if pid == doomed.pid]
+            struck.extend(cluster.client.processing()[address])
+            doomed.kill()
+
+    outputs = {"output": tmp_path / "map.vrt", "probabilities": tmp_path / "p.zarr"}
+    with pixels.on_scheduler(cluster.address):
+        summary = pixels.classify(image, model, **outputs, tile_size=16, progress=kill_one)
+    assert struck, "the worker had no work to lose"
+    expected = pixels.predict(image, model)
+    np.testing.assert_array_equal(read_raster(outputs["output"]), expected.classes)
+    np.testing.assert_array_equal(zarr_layer(outputs["probabilities"]), expected.probabilities)
+    assert summary.tally.sum() == 400 * 400
+    assert not hidden(tmp_path)
+    cluster.add_workers(1)
+
+
+def test_an_address_where_no_scheduler_listens(monkeypatch):
+    monkeypatch.setattr("bayesight.io.workers._CONNECT_SECONDS", 0.2)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        with pytest.raises(ClusterError, match="Cannot reach"), pixels.on_scheduler(address):
+            pass
