@@ -1,6 +1,7 @@
 """Serves one file by ranges on the loopback interface, and prints its port.
 
-Under /FAULT/FIRST/EVERY/scene.tif, request number FIRST goes wrong, and then one in EVERY.
+Under /FAULT/FIRST/EVERY/scene.tif, request number FIRST goes wrong, and then one in EVERY: "cut"
+sends half the body and "cut-N" N bytes, "hang-up" nothing, "busy" 503 and "absent" 404.
 It is a process of its own because rasterio holds the GIL through some of GDAL's requests.
 """
 
@@ -35,11 +36,12 @@ class Handler(BaseHTTPRequestHandler):
         start, stop = (int(span[1]), min(int(span[2]) + 1, len(DATA))) if span else (0, len(DATA))
         counts["bytes"] += (stop - start) * (self.command == "GET")
         where = f"bytes {start}-{stop - 1}/{len(DATA)}" if span else None
-        return self.answer(206 if span else 200, DATA[start:stop], where, cut=bool(fault))
+        sent = int(fault.partition("-")[2] or (stop - start) // 2) if fault else None
+        return self.answer(206 if span else 200, DATA[start:stop], where, sent)
 
     do_HEAD = do_GET
 
-    def answer(self, status, body=b"", where=None, cut=False):
+    def answer(self, status, body=b"", where=None, sent=None):
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Accept-Ranges", "bytes")
@@ -47,7 +49,7 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header("Content-Range", where)
         self.end_headers()
         if self.command == "GET":
-            self.wfile.write(body[: len(body) // 2] if cut else body)
+            self.wfile.write(body[:sent])
 
     def log_message(self, *_):
         pass

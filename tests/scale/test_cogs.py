@@ -1,8 +1,8 @@
 """Cloud-optimised GeoTIFFs: written, and read from a server on the loopback interface."""
 
+import json
 import subprocess
 import sys
-import json
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -77,17 +77,26 @@ def test_a_small_window_fetches_a_small_part(scene, serve):
 
 
 @pytest.mark.parametrize("fault", ["cut", "hang-up", "busy"])
-@pytest.mark.parametrize("first", [0, 1, 2, 3])
-def test_dropped_connections_change_nothing(scene, serve, tmp_path, fault, first):
-    url = f"{serve}/{fault}/{first}/5/scene.tif"
-    pixels.classify(url, scene[1], tmp_path / "map.tif", tile_size=128)
-    np.testing.assert_array_equal(read_raster(tmp_path / "map.tif"), scene[2])
-    assert counts(url)["faults"] > 0
+def test_dropped_connections_change_nothing(scene, serve, tmp_path, fault):
+    """Whichever request fails: for the size, the header, the tiles or the mask."""
+    for first in range(9):
+        url = f"{serve}/{fault}/{first}/11/scene.tif"
+        pixels.classify(url, scene[1], tmp_path / "map.tif", tile_size=256, overwrite=True)
+        np.testing.assert_array_equal(read_raster(tmp_path / "map.tif"), scene[2])
+        assert counts(url)["faults"] > 0
+
+
+def test_a_header_that_arrives_without_its_mask_is_not_believed(scene, serve):
+    with tifffile.TiffFile(scene[0]) as tiff:
+        mask_directory = tiff.pages[1].offset
+    for first in range(1, 7):
+        remote = pixels.Scene(f"{serve}/cut-{mask_directory}/{first}/99/scene.tif")
+        assert not remote.read(Window(0, 600, 10, 700)).valid.any()
 
 
 def test_a_server_that_stays_down_is_an_error_and_leaves_nothing(scene, serve, tmp_path):
     with pytest.raises(InputError, match=r"Cannot read http.*9 tries"):
-        pixels.classify(f"{serve}/cut/4/1/scene.tif", scene[1], tmp_path / "map.tif")
+        pixels.classify(f"{serve}/cut/7/1/scene.tif", scene[1], tmp_path / "map.tif")
     assert not list(tmp_path.iterdir())
 
 

@@ -79,10 +79,13 @@ class Handles:
                 handle = self._opener()
             try:
                 yield handle
-            finally:
-                self._idle.append(handle)
+            except BaseException:
+                handle.close()  # after a failed read, what it has cached is not to be trusted
+                raise
+            self._idle.append(handle)
 
     def close(self) -> None:
         """Release the files. They reopen if they are borrowed again."""
-        while self._idle:
-            self._idle.pop().close()
+        with contextlib.suppress(IndexError):
+            while True:
+                self._idle.pop().close()

@@ -12,11 +12,13 @@ from typing import Any
 
 import numpy as np
 from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.errors import RasterioIOError
 from rasterio.vrt import WarpedVRT
 
 from bayesight.errors import InputError, LimitError
 from bayesight.io.gdal import Handles, open_dataset, reading
 from bayesight.io.grid import Grid, Window
+from bayesight.io.remote import is_remote, patiently
 from bayesight.types import Array
 
 MAX_SIDE = 1_000_000
@@ -88,6 +90,13 @@ class FileRaster(Raster):
         self.location = str(Path(location).absolute()) if os.path.lexists(location) else location
         self.name = name or location
         self._handles = Handles(partial(_open, self.location, warp_to))
+        if is_remote(location):
+            patiently(self._describe_twice, location)
+        else:
+            self._describe()
+        self._remote = any(map(is_remote, (location, *self.files)))
+
+    def _describe(self) -> None:
         with reading(self.name), self._handles.borrow() as dataset:
             self.driver, self.parts = dataset.driver, dataset.subdatasets
             self.grid, self.tags = _grid(dataset), dataset.tags()
@@ -95,14 +104,23 @@ class FileRaster(Raster):
             _check_size(dataset, self.name)
             self._describe_bands(dataset)
 
+    def _describe_twice(self) -> None:
+        """GDAL passes over tags and masks that it cannot fetch, so two fresh looks must agree."""
+        seen = set()
+        for _ in range(2):
+            self._describe()
+            self._handles.close()
+            seen.add(
+                repr((self.grid.transform, self.grid.crs, self.bands, self.tags, self._masked))
+            )
+        with reading(self.name):
+            _check_header(len(seen) == 1)
+
     def _describe_bands(self, dataset: Any) -> None:
         if any("complex" in dtype for dtype in dataset.dtypes):
             raise InputError(f"{self.name} holds complex numbers. Convert it to amplitude first.")
         self._alpha = dataset.count if _has_true_alpha(dataset) else None
-        self._masked = any(
-            MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
-            for flags in dataset.mask_flag_enums
-        )
+        self._masked = _has_mask(dataset)
         # A picture's "nodata" is one transparent colour: all three bands at once, as its mask has.
         one_colour = self._masked and dataset.driver == "PNG"
         columns = dataset.dtypes, dataset.descriptions, dataset.nodatavals, dataset.colorinterp
@@ -125,9 +143,16 @@ class FileRaster(Raster):
             self.palette = np.array(list(dataset.colormap(1).values()), np.uint8)
 
     def read(self, bands: Sequence[int], window: Window) -> tuple[Array, Array | None]:
+        if self._remote:
+            return patiently(partial(self._read, bands, window), self.location)
+        return self._read(bands, window)
+
+    def _read(self, bands: Sequence[int], window: Window) -> tuple[Array, Array | None]:
         indexes, ranges = [band + 1 for band in bands], window.ranges
         part_of_strips = self.block[1] >= self.grid.width > window.shape[1]
         with reading(self.name), self._handles.borrow(in_turn=part_of_strips) as dataset:
+            if self._remote:
+                _check_header(_has_mask(dataset) == self._masked)
             if len({self.bands[band].dtype for band in bands}) == 1:
                 values = dataset.read(indexes, window=ranges)
             else:
@@ -205,6 +230,18 @@ def _grid(dataset: Any) -> Grid:
     if points and dataset.transform.is_identity:
         control |= {"gcps": points, "crs": crs}
     return Grid(dataset.height, dataset.width, dataset.transform, dataset.crs or None, control)
+
+
+def _has_mask(dataset: Any) -> bool:
+    return any(
+        MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
+        for flags in dataset.mask_flag_enums
+    )
+
+
+def _check_header(as_before: bool) -> None:
+    if not as_before:
+        raise RasterioIOError("its header came back different from one request to the next.")
 
 
 def _has_true_alpha(dataset: Any) -> bool:

@@ -98,9 +98,13 @@ def check_roots(inputs: Iterable[PathLike], roots: Iterable[PathLike]) -> None:
                 f"Each image of a folder gets its own map. Name a folder, not {root}."
             )
         if root.resolve() in taken:
-            raise OutputError(f"{root} is already used for an input or another output. Name another.")
+            raise OutputError(
+                f"{root} is already used for an input or another output. Name another."
+            )
         if held := [each for each in sources if root.resolve() in each.parents]:
-            raise OutputError(f"{root} holds the input {held[0]}. Name a folder for the maps alone.")
+            raise OutputError(
+                f"{root} holds the input {held[0]}. Name a folder for the maps alone."
+            )
         taken.add(root.resolve())
         check_outputs([root / "map.tif" if root.is_dir() else root], overwrite=True)
 

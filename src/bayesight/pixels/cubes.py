@@ -68,7 +68,7 @@ def classify_cube(
     pixels = _rechunked(chunked.data[..., used, :, :], mapper.halo)
     looks = [] if deciding.get("force") else _looks(pixels, work)
     answers = _answers(pixels, delayed(work.checked, pure=True)(looks), mapper.halo)
-    result = _dataset(answers, pixels.chunks[-2:], mapper, source)
+    result = _dataset(answers, mapper, source)
     return result if lazy else result.compute()
 
 
@@ -132,8 +132,11 @@ def _answers(pixels: Any, work: Any, halo: int) -> Any:
     sides = pixels.chunks[-2:]
     depths = [halo * (len(sizes) > 1) for sizes in sides]
     around = da.overlap.overlap(pixels, (*[0] * (pixels.ndim - 2), *depths), boundary="none")
-    meta = np.empty((0,) * pixels.ndim, object)
-    return around.map_blocks(_answer, work, sides, halo, chunks=pixels.chunks, meta=meta)
+    meta = np.empty((0,) * (pixels.ndim - 1), object)
+    chunks = (*pixels.chunks[:-3], *sides)
+    return around.map_blocks(
+        _answer, work, sides, halo, chunks=chunks, drop_axis=pixels.ndim - 3, meta=meta
+    )
 
 
 def _answer(
@@ -144,7 +147,7 @@ def _answer(
     return work(chunk, core.moved(halo * (row > 0), halo * (column > 0)))
 
 
-def _dataset(answers: Any, sides: Any, mapper: Mapper, source: xr.DataArray) -> xr.Dataset:
+def _dataset(answers: Any, mapper: Mapper, source: xr.DataArray) -> xr.Dataset:
     *steps, _, y, x = source.dims
     result = xr.Dataset(coords=source.coords)
     for name, layout in mapper.layouts.items():
@@ -152,8 +155,8 @@ def _dataset(answers: Any, sides: Any, mapper: Mapper, source: xr.DataArray) -> 
         dimensions = (*steps, *[cf.CLASS_DIMENSION] * len(bands), y, x)
         values = answers.map_blocks(
             operator.itemgetter(name),
-            chunks=(*answers.chunks[:-3], *bands, *sides),
-            drop_axis=[] if bands else [answers.ndim - 3],
+            chunks=(*answers.chunks[:-2], *bands, *answers.chunks[-2:]),
+            new_axis=[len(steps)] if bands else None,
             meta=np.empty((0,) * len(dimensions), layout.dtype),
         )
         attributes = cf.layer_attributes(layout)
