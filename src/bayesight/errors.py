@@ -50,6 +50,12 @@ class BayesightWarning(UserWarning):
     """The result is sound, but the user should know how it was reached."""
 
 
+def without_causes(error: BaseException) -> BaseException:
+    """For sending to another process: GDAL's exceptions do not survive pickling."""
+    error.__cause__ = error.__context__ = None
+    return error
+
+
 def warn(message: str) -> None:
     if (kept := _KEPT.get()) is not None:
         kept.append(message)

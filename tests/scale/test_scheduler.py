@@ -27,8 +27,7 @@ class Cluster:
         loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         self._options = [*loopback, "--scheduler-file", folder / "scheduler.json"]
         self._start("scheduler", "--port", "0")
-        self.workers = []
-        self.add_workers(2, wait=False)
+        self.workers = [self._start("worker", "--no-nanny", "--nthreads", "1") for _ in range(2)]
         self.client = stack.enter_context(
             distributed.Client(
                 scheduler_file=str(folder / "scheduler.json"), set_as_default=False, timeout=120
@@ -46,13 +45,6 @@ class Cluster:
         self._stack.callback(process.wait)
         self._stack.callback(process.kill)
         return process
-
-    def add_workers(self, count, wait=True):
-        self.workers += [
-            self._start("worker", "--no-nanny", "--nthreads", "1") for _ in range(count)
-        ]
-        if wait:
-            self.client.wait_for_workers(len(self.workers), timeout=120)
 
     def tasks_done(self):
         """By each worker."""
@@ -156,7 +148,8 @@ def test_a_workers_error_is_a_plain_message_and_spares_the_old_map(cluster, file
 
 
 def test_a_worker_killed_midway_changes_nothing(cluster, tmp_path):
-    image, labels = write_fields(tmp_path, (400, 400))
+    """The last to use the cluster, which it leaves a worker short."""
+    image, labels = write_fields(tmp_path, (256, 256))
     model, struck = pixels.train(image, labels, **SPATIAL), []
 
     def kill_one(task, done, total):
@@ -169,14 +162,13 @@ def test_a_worker_killed_midway_changes_nothing(cluster, tmp_path):
 
     outputs = {"output": tmp_path / "map.vrt", "probabilities": tmp_path / "p.zarr"}
     with pixels.on_scheduler(cluster.address):
-        summary = pixels.classify(image, model, **outputs, tile_size=16, progress=kill_one)
+        summary = pixels.classify(image, model, **outputs, tile_size=32, progress=kill_one)
     assert struck, "the worker had no work to lose"
     expected = pixels.predict(image, model)
     np.testing.assert_array_equal(read_raster(outputs["output"]), expected.classes)
     np.testing.assert_array_equal(zarr_layer(outputs["probabilities"]), expected.probabilities)
-    assert summary.tally.sum() == 400 * 400
+    assert summary.tally.sum() == 256 * 256
     assert not hidden(tmp_path)
-    cluster.add_workers(1)
 
 
 def test_an_address_where_no_scheduler_listens(monkeypatch):

@@ -119,6 +119,8 @@ def _create_vrt(path: PathLike, plan: Plan, layout: Layout, storage: Storage) ->
     with draft_folder(path) as folder, contextlib.ExitStack() as undo:
         parts = _TiffParts(folder, plan.grid, plan.block, layout, storage)
         yield parts
+        for leftover in folder.glob(".*"):  # of a worker that died
+            leftover.unlink(missing_ok=True)
         with atomic_output(path, storage.overwrite) as draft:
             files = {part: f"{home.name}/{parts.file(part).name}" for part in plan.parts}
             with writing(path):

@@ -17,7 +17,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, TypeVar
 
 from bayesight import __version__
-from bayesight.errors import ClusterError, MissingExtraError
+from bayesight.errors import BayesightError, ClusterError, MissingExtraError, without_causes
 from bayesight.threads import WORKERS
 
 try:
@@ -170,4 +170,8 @@ class _Job(distributed.WorkerPlugin):
 
 def _run(job: str, items: bytes) -> bytes:
     plugin: Any = distributed.get_worker().plugins[job]
-    return pickle.dumps(plugin.run(pickle.loads(items)))
+    try:
+        return pickle.dumps(plugin.run(pickle.loads(items)))
+    except BayesightError as error:
+        failure = without_causes(error)
+    raise failure

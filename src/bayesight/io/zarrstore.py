@@ -50,6 +50,8 @@ def create_zarr(
     target = Path(path).resolve()
     with draft_folder(path) as folder:
         yield _ZarrParts(folder, _describe(folder, grid, chunk, layout, storage))
+        for leftover in list(folder.rglob("*.partial")):  # of a worker that died
+            leftover.unlink(missing_ok=True)
         _flush(folder)
         check_outputs([path], overwrite=storage.overwrite)  # another run may have finished first
         with draft_folder(path) as discarded:

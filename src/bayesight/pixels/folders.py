@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from bayesight.errors import InputError, MismatchError, kept_warnings, listing, warn
+from bayesight.errors import InputError, MismatchError, kept_warnings, listing, warn, without_causes
 from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
 from bayesight.io.folders import Folder, Member, as_folder
 from bayesight.io.labels import Labels, LabelSource, open_labels
@@ -144,7 +144,7 @@ class _Unfit(InputError):
 @dataclass(frozen=True)
 class _Opened:
     found: Any
-    error: InputError | None
+    error: BaseException | None
     warnings: list[str]
 
 
@@ -153,7 +153,7 @@ def _try_to_open(work: Callable[[T], Any], request: T) -> _Opened:
         try:
             return _Opened(work(request), None, warnings)
         except InputError as error:
-            return _Opened(None, error, warnings)
+            return _Opened(None, without_causes(error), warnings)
 
 
 def _open_all(
