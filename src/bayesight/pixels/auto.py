@@ -122,9 +122,11 @@ class _Search:
         regions = evidence(self._units[:_FITTED_PIXELS]) if self._can_check else 0
         support = Support(regions, cells / len(examples.legend), excerpt.margin)
         offered = candidates(wishes, self._basis, examples.scene.band_names, support)
+        held_out = examples.groups[excerpt.kin[self._trials.checked]]
+        conclusive = evidence(held_out) >= _CONCLUSIVE_REGIONS
         tried: list[Tried] = []
         for candidate in tracked(offered, "Trying models", len(offered), progress):
-            needed = not tried or (candidate.trust and regions < _CONCLUSIVE_REGIONS)
+            needed = not tried or (candidate.trust and not conclusive)
             if needed or not self._solved(tried):
                 tried.append(self._trials.run(candidate))
         return tried
