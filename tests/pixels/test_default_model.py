@@ -97,6 +97,20 @@ def test_lines_one_pixel_wide_survive_though_none_was_labelled():
     assert np.mean(found == truth) > 0.997
 
 
+def test_classes_that_are_easy_to_tell_apart_get_little_context(model):
+    assert pixels.train(*fields(apart=6)[:2]).ensemble.context == 1
+    assert model.ensemble.context > 1
+
+
+def test_regions_with_no_signal_are_held_out_near_chance():
+    rng, square = np.random.default_rng(0), np.ones((10, 10, 1))
+    image = np.kron(rng.normal(0, 10, (5, 8, 40)), square) + rng.normal(size=(50, 80, 40))
+    labels = np.kron(1 + np.arange(40).reshape(5, 8) % 2, square[..., 0]).astype(np.uint8)
+    model = pixels.train(image, labels)
+    assert accuracy(image, model, labels) > 0.9
+    assert model.validation.confusion.accuracy < 0.65
+
+
 @pytest.mark.parametrize("features", ["auto", "auto,ridge:8,variance,gradient,ratio:1/2"])
 def test_tiles_and_threads_leave_no_trace_even_among_gaps(features):
     image, labels, _ = fields(size=90)
@@ -186,8 +200,8 @@ def test_the_command_line_passes_both_options_and_shows_the_members(work):
     shown = work.train(base_scene(), LABELS, "--features", "smooth:2,ndvi:3/1", "--context", "1")
     (member,) = shown["averaged"]["members"]
     assert member["features"][-2:] == ["band 3 smoothed at 2 px", "NDVI"]
-    assert member["classes"][0]["mean"][-1] == pytest.approx(0.25, abs=0.02)
-    assert shown["averaged"]["context_radius"] == 3
+    assert member["details"][0]["mean"][-1] == pytest.approx(0.25, abs=0.02)
+    assert shown["averaged"]["context_level"] == 1
     assert_array_equal(work.classify(base_scene(), None, "--context", "none"), TRUTH)
     assert "already trained" in work.refusal(base_scene(), None, "--features", "none")
     assert "no feature 'smoth'" in work.refusal(base_scene(), LABELS, "--features", "smoth")

@@ -49,7 +49,9 @@ def _print_mapping(mapping: Mapping[str, Any], indent: str, features: list[str])
     features = mapping.get("features", features)
     for key, value in mapping.items():
         title = f"{indent}{key.replace('_', ' ')}"
-        if getattr(value, "ndim", 0):
+        if key == "details":
+            click.echo(f"{title}: see --json")
+        elif getattr(value, "ndim", 0):
             _print_array(title, value, features, named_rows=key == "covariance")
         elif isinstance(value, Mapping):
             click.echo(f"{title}:")

@@ -28,7 +28,7 @@ _EDGE_BASE, _EDGE_PER_AXIS = 3.3, 2.7
 _TITLES = {
     "value": ["{}"],
     "smooth": ["{} smoothed at {:g} px"],
-    "field": ["{} smoothed up to edges, level {:g}"],
+    "field": ["{} smoothed up to edges at level {:g}"],
     "gradient": ["{} gradient at {:g} px"],
     "variance": ["{} variance within {:g} px"],
     "roughness": ["{} roughness within {:g} px"],

@@ -13,7 +13,7 @@ from bayesight.features.gaps import GapFiller
 from bayesight.io.labels import Labels
 from bayesight.models import GaussianClasses
 from bayesight.models.space import subsample
-from bayesight.pixels.candidates import CELL, Candidate, Support, candidates
+from bayesight.pixels.candidates import CELL, Support, candidates
 from bayesight.pixels.context import LEVEL_COSTS, MOST_LEVELS, USUAL_LEVEL
 from bayesight.pixels.ensemble import Calibration, Ensemble
 from bayesight.pixels.examples import Examples
@@ -127,21 +127,27 @@ class _Search:
         tried: list[Tried] = []
         for candidate in tracked(offered, "Trying models", len(offered), progress):
             needed = not tried or (candidate.trust and not conclusive)
-            if needed or not self._solved(tried):
+            if needed or not self._solving_levels(tried):
                 tried.append(self._trials.run(candidate))
         return tried
 
-    def _solved(self, tried: list[Tried]) -> bool:
+    def _solving_levels(self, tried: list[Tried]) -> list[int]:
+        """The levels of context at which the trusted candidates make next to no error."""
         shares = np.sum([each.answers for each in tried if each.candidate.trust], axis=0)
         errors = np.mean(shares.argmax(axis=1) != self._labels, axis=1)
-        return bool(errors[self._levels()].min() < _SOLVED)
+        return [level for level in self._allowed_levels() if errors[level] < _SOLVED]
 
-    def _levels(self) -> list[int]:
+    def _allowed_levels(self) -> list[int]:
         return [*range(self._widest + 1)] if self._wishes.level is None else [self._wishes.level]
+
+    def _useful_levels(self, tried: list[Tried]) -> list[int]:
+        """Once whole regions come out right, more context can only cost detail."""
+        enough = [level for level in self._solving_levels(tried) if 0 < level <= USUAL_LEVEL]
+        return enough[:1] if enough and not self._examples.blocked else self._allowed_levels()
 
     def conclude(self, tried: list[Tried], spectra: GaussianClasses) -> Chosen:
         wishes, answers = self._wishes, np.array([each.answers for each in tried])
-        level, pool, posteriors = self._pool(answers, [each.candidate for each in tried])
+        level, pool, posteriors = self._pool(answers, tried)
         members = tuple(
             each.as_member(weight)
             for each, weight in zip(tried, pool.weights, strict=True)
@@ -165,12 +171,12 @@ class _Search:
         explanation = explain(ensemble, wishes.method, names, self._can_check, power)
         return Chosen(ensemble, priors, explanation, self._held_out(posteriors))
 
-    def _pool(self, answers: Array, offered: list[Candidate]) -> tuple[int, Pool, Array]:
+    def _pool(self, answers: Array, tried: list[Tried]) -> tuple[int, Pool, Array]:
         """The level of context, the pool, and their held-out posteriors."""
-        trust, cost = np.array([(each.trust, each.cost) for each in offered]).T
+        trust, cost = np.array([(each.candidate.trust, each.candidate.cost) for each in tried]).T
         beliefs = Beliefs(trust, cost, self._lean)
         if self._can_check:
-            return self._cross_fit(answers, beliefs)
+            return self._cross_fit(answers, beliefs, self._useful_levels(tried))
         level = USUAL_LEVEL if self._wishes.level is None else self._wishes.level
         pool = Pool.untested(beliefs)
         return level, pool, pool.combine(answers[:, level])
@@ -179,14 +185,16 @@ class _Search:
         pixels = pixels[:_FITTED_PIXELS]
         return fit_pool(answers[..., pixels], self._labels[pixels], self._units[pixels], beliefs)
 
-    def _cross_fit(self, answers: Array, beliefs: Beliefs) -> tuple[int, Pool, Array]:
+    def _cross_fit(
+        self, answers: Array, beliefs: Beliefs, offered: list[int]
+    ) -> tuple[int, Pool, Array]:
         """The best level and pool; and posteriors for which each fold had no say in either."""
 
         def ranked(levels: list[int], pixels: Array) -> list[tuple[float, int, Pool]]:
             pools = {level: self._fit(answers[:, level], beliefs, pixels) for level in levels}
             return sorted((p.loss + LEVEL_COSTS[level], level, p) for level, p in pools.items())
 
-        ranking = ranked(self._levels(), np.arange(len(self._labels)))
+        ranking = ranked(offered, np.arange(len(self._labels)))
         least, level, pool = ranking[0]
         contenders = [level for loss, level, _ in ranking if loss < least + _CONTENDING_NATS]
         posteriors = np.empty(answers.shape[2:], np.float32)

@@ -147,15 +147,20 @@ class Ensemble:
     def describe(self, band_names: Sequence[str], class_names: Sequence[str]) -> dict[str, Any]:
         """Everything that was learned, as `inspect` shows it."""
         return {
-            "context_radius": diffusion_radius(self.context),
+            "context_level": self.context,
             "temperature": self.calibration and 1 / float(self.calibration.sharpness[self.context]),
+            "details": {
+                "standardised_bands": self.basis.names("bands", band_names),
+                **{key: value for key, value in self.basis.to_arrays().items() if key != "bands"},
+            },
             "members": [
                 {
                     "name": member.name,
                     "weight": member.weight,
                     "degrees_of_freedom": member.freedom,
                     "features": recipe.plane_names(member.features, self.basis, band_names),
-                    "classes": [
+                    "gaussians_per_class": np.bincount(member.classes.owners).tolist(),
+                    "details": [
                         {"name": name, **member.classes.describe_class(k)}
                         for k, name in enumerate(class_names)
                     ],
