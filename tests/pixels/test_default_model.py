@@ -97,9 +97,9 @@ def test_lines_one_pixel_wide_survive_though_none_was_labelled():
     assert np.mean(found == truth) > 0.997
 
 
-def test_classes_that_are_easy_to_tell_apart_get_little_context(model):
-    assert pixels.train(*fields(apart=6)[:2]).ensemble.context == 1
-    assert model.ensemble.context > 1
+def test_classes_that_are_easy_to_tell_apart_get_little_context():
+    easy, hard = (pixels.train(*fields(apart=apart)[:2], features="none") for apart in (6, 1.6))
+    assert easy.ensemble.context == 1 < hard.ensemble.context
 
 
 def test_regions_with_no_signal_are_held_out_near_chance():

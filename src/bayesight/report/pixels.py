@@ -4,6 +4,7 @@ import numpy as np
 
 from bayesight.errors import InputError, listing
 from bayesight.evaluate.confusion import percent
+from bayesight.features.recipe import plane_names
 from bayesight.models import jeffries_matusita
 from bayesight.pixels import MapSummary, PixelModel
 from bayesight.pixels.mapper import ATYPICAL
@@ -27,14 +28,16 @@ def pixel_report(model: PixelModel, summary: MapSummary) -> Page:
     if summary.preview is None:
         raise InputError("A report needs the pictures that classify(..., preview=True) keeps.")
     height, width = summary.grid.shape
-    subtitle = f"{width:,} x {height:,} pixels, {len(model.legend)} classes. {model.explanation}"
+    subtitle = f"{width:,} x {height:,} pixels, {len(model.legend)} classes"
     page = Page("Pixel classification", subtitle)
     with plot_style():
         picture = summary.preview.picture()
         _map(page.section("Map"), model, summary, summary.preview, picture)
         _confidence(page.section("How sure it is"), summary.preview, picture)
         _accuracy(page.section("Accuracy on held-out regions"), model)
-        _classes(page.section("Why"), model, summary)
+        why = page.section("Why")
+        _method(why, model)
+        _classes(why, model, summary)
         _separability(page.section("Separability"), model)
         if model.evidence:
             _labels(page.section("Labels"), model, model.evidence, summary.preview, picture)
@@ -85,6 +88,25 @@ def _accuracy(section: Section, model: PixelModel) -> None:
             "Labelled pixels by class and answer. This describes the labelled regions; the "
             "accuracy of the whole map needs a random sample and `bayesight evaluate`.",
         )
+
+
+def _method(section: Section, model: PixelModel) -> None:
+    section.text(model.explanation)
+    if not (ensemble := model.ensemble):
+        return
+    members = sorted(ensemble.members, key=lambda member: -member.weight)
+    section.table(
+        ["Classifier", "Weight", "Features", "Components"],
+        ([m.name, percent(m.weight), m.classes.n_features, len(m.classes.means)] for m in members),
+    )
+    details = section.details("The features of each classifier")
+    for member in members:
+        names = plane_names(member.features, ensemble.basis, model.band_names)
+        details.text(f"{member.name}: {listing(names, most=40)}.")
+    section.text(
+        "The plots below show each class as one Gaussian on a pixel's own bands. That is the "
+        "starting point: the map also uses the features and the context named above."
+    )
 
 
 def _classes(section: Section, model: PixelModel, summary: MapSummary) -> None:
