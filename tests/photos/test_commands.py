@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from bayesight.cli.photos import orient
-from bayesight.photos.orientation import SURE_ENOUGH
+from bayesight.photos import OrientationModel
 from tests.photos.synthetic import meadow, save
 
 
@@ -42,7 +42,8 @@ def test_train_classify_inspect_and_their_reports(run, sorted_folder, tmp_path):
     assert list(first)[:5] == ["file", "predicted", "confidence", "p_1", "p_<b>$room$"]
     assert (first["file"], first["predicted"]) == (str(folder / "1" / "00.jpg"), "1")
     assert "texture (+" in first["reason"]
-    assert json.loads(run("inspect", model, "--json").stdout)["classes"] == ["1", "<b>$room$"]
+    classes = json.loads(run("inspect", model, "--json").stdout)["classes"]
+    assert [own["name"] for own in classes] == ["1", "<b>$room$"]
     assert "light value" in run("inspect", model).stdout
 
     for report in ("a.html", "b.html"):
@@ -113,4 +114,4 @@ print([m for m in ("numba", "scipy", "sklearn", "huggingface_hub") if m in sys.m
 
 def test_the_help_states_the_real_threshold():
     (option,) = (each for each in orient.params if each.name == "abstain_below")
-    assert f"default: {SURE_ENOUGH};" in option.help
+    assert f"{OrientationModel.built_in().sure_enough} if built in" in option.help

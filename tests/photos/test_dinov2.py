@@ -31,7 +31,7 @@ def weights_folder():
 def test_tokens_match_the_reference_implementation(weights_folder):
     row, column, band = np.indices((112, 112, 3))
     pattern = ((row * (band + 1) + column**2 // 40 * (3 - band)) % 256).astype(np.uint8)
-    tokens = load_transformer(weights_folder).tokens(np.array([pattern[::-1], pattern]))[1]
+    tokens = load_transformer(weights_folder, turns=4).tokens(np.array([pattern[::-1], pattern]))[1]
     np.testing.assert_allclose(tokens[[0, 1, 10, 64], :4], REFERENCE, atol=0.02)
 
 
@@ -51,7 +51,7 @@ def test_other_weights_are_refused(tmp_path):
         {"a": np.ones(2)}, tmp_path / "model.safetensors"
     )
     with pytest.raises(InputError, match="is another model"):
-        load_transformer(tmp_path)
+        load_transformer(tmp_path, turns=1)
 
 
 def test_without_the_extra_the_message_says_what_to_install(monkeypatch, tmp_path):

@@ -87,11 +87,19 @@ def test_cues_are_ranked_and_selected_by_divergence():
 def test_a_cue_that_repeats_another_is_not_counted_twice_but_can_replace_it():
     exif = measurements(light_value=LIGHT, brightness=LIGHT - 5 + 0.3 * NOISE[1])
     light = log_odds(exif, measurements(light_value=11))
-    assert light > 1.2
+    assert light > 1
     assert log_odds(exif, measurements(light_value=11, brightness=6)) == pytest.approx(
         light, rel=0.25
     )
     assert log_odds(exif, measurements(brightness=6)) == pytest.approx(light, rel=0.3)
+
+
+def test_a_linked_cue_keeps_what_it_alone_knows_of_the_class():
+    light = 9 + 2 * NOISE[0] + 3 * LABELS
+    exif = measurements(light_value=light, exposure_time=4 - light + 0.3 * NOISE[1])
+    assert metadata_nodes("c", exif, LABELS, 2)[1].parents in [("light value",), ("exposure time",)]
+    exif[:, NAMES.index("exposure time")] -= 3 * LABELS
+    assert metadata_nodes("c", exif, LABELS, 2)[1].parents == ("c", "exposure time")
 
 
 def test_having_exif_is_not_evidence():

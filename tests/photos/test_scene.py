@@ -31,7 +31,7 @@ def test_new_photos_are_tagged_alike_after_saving(scene_model, pair, tmp_path):
 
 def test_exposure_depends_on_flash_in_the_network(scene_model):
     assert scene_model.cues == ["flash", "light value", "exposure time", "colour", "texture"]
-    assert scene_model.network["exposure time"].parents == ("class", "flash", "light value")
+    assert scene_model.network["exposure time"].parents == ("flash", "light value")
 
 
 def test_moves_add_up_to_the_final_odds_and_absent_cues_move_nothing(scene_model, pair):
@@ -41,7 +41,7 @@ def test_moves_add_up_to_the_final_odds_and_absent_cues_move_nothing(scene_model
     np.testing.assert_allclose(tags.moves["prior"], [-2, 2])
     assert tags.moves["light value"][0] > 1
     assert tags.moves["light value"][1] == 0
-    assert "light value LV 13 (+" in tags.reason(0)
+    assert any(reason.startswith("light value LV 13 (+") for reason in tags.reasons(0))
 
 
 def test_priors_costs_abstention_and_cues(scene_model, pair):
@@ -119,5 +119,5 @@ def test_a_model_holds_nothing_personal(scene_model, sorted_folder, tmp_path):
 def test_models_of_the_first_format_give_the_same_answers(pair):
     tags = photos.classify(pair, photos.SceneModel.load(STORED / "scene.model"))
     turns = photos.orient(pair, photos.OrientationModel.load(STORED / "orientation.model"))
-    np.testing.assert_allclose(sum(tags.moves.values()), [7.31, 4.94], atol=0.02)
-    np.testing.assert_allclose(sum(turns.moves.values()), [9.32, 8.64], atol=0.02)
+    np.testing.assert_allclose(sum(tags.moves.values()), [7.91, 4.74], atol=0.02)
+    np.testing.assert_allclose(sum(turns.moves.values()), [9.36, 8.43], atol=0.02)

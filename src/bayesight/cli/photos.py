@@ -89,7 +89,7 @@ def train(
         training_report(training).write(report, overwrite)
     if as_json:
         facts = {key: value for key, value in model.describe().items() if key != "nodes"}
-        print_json({"model": str(output), **facts, "cues": model.cues, "skipped": training.skipped})
+        print_json({"model": str(output), **facts, "skipped": training.skipped})
         return
     click.echo(f"Learned from {len(training.files):,} photos. Cues: {', '.join(model.cues)}.")
     for table in held_out_tables(model):
@@ -136,7 +136,8 @@ def classify(
     "abstain_below",
     type=click.FloatRange(0, 1),
     metavar="P",
-    help="Leave a photo alone unless a turn is this probable.  [default: 0.6; 0 with equal priors]",
+    help="Leave a photo alone unless a turn is this probable.  "
+    "[default: the model's own, 0.7 if built in; 0 with equal priors]",
 )
 @click.option("--apply", is_flag=True, help="Turn the files, losslessly, by their tags.")
 @_common
@@ -173,6 +174,7 @@ def orient(
         else:
             turns.write_csv(output, explain, overwrite)
     _print_answers(turns, changes, output, report, as_json)
+    _fail_if_refused(changes, "turned")
 
 
 @command.command()
@@ -191,8 +193,7 @@ def undo(table: Path, as_json: bool) -> None:
         print_json({"restored": list(map(str, changes.changed)), "refused": changes.refused})
     else:
         click.echo(f"Photos restored: {len(changes.changed):,}.")
-    if changes.refused:
-        raise click.ClickException(f"{len(changes.refused):,} could not be restored; see above.")
+    _fail_if_refused(changes, "restored")
 
 
 def _with_source(settings: dict[str, Any]) -> dict[str, Any]:
@@ -234,6 +235,11 @@ def _print_answers(
     if changes:
         way_back = f"bayesight photos undo {shlex.quote(str(output))}"
         click.echo(f"Photos turned: {len(changes.changed):,}. To take that back: {way_back}")
+
+
+def _fail_if_refused(changes: Changes | None, done: str) -> None:
+    if changes and changes.refused:
+        raise click.ClickException(f"Photos that could not be {done}: {len(changes.refused):,}.")
 
 
 def _print_written(*files: Path | None) -> None:

@@ -6,9 +6,7 @@ import numpy as np
 
 from bayesight.types import Array
 
-SIDE = 112
 _PATCH = 14
-_GRID = SIDE // _PATCH
 _HEAD_WIDTH = 64
 _NORM_EPSILON = 1e-6
 _PIXEL_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
@@ -18,24 +16,26 @@ _PIXEL_SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 class Dinov2:
     """The transformer, from arrays named as in the `model.safetensors` of a Dinov2Model."""
 
-    def __init__(self, weights: dict[str, Array]) -> None:
+    def __init__(self, weights: dict[str, Array], side: int) -> None:
+        """For square pictures whose `side` is a multiple of 14."""
+        self.side = side
         self._weights = {name: w.astype(np.float32, copy=False) for name, w in weights.items()}
         self._depth = sum(name.endswith("norm1.weight") for name in weights)
         positions = self._weights["embeddings.position_embeddings"][0]
-        resample = _bicubic_matrix(round((len(positions) - 1) ** 0.5), _GRID)
+        resample = _bicubic_matrix(round((len(positions) - 1) ** 0.5), side // _PATCH)
         self._patch_positions = np.kron(resample, resample) @ positions[1:]
         self._class_token = self._weights["embeddings.cls_token"][0] + positions[:1]
 
     def tokens(self, pictures: Array) -> Array:
-        """(pictures, SIDE, SIDE, 3) uint8 to (pictures, tokens, width).
+        """(pictures, side, side, 3) uint8 to (pictures, tokens, width).
 
         Token 0 sums up the picture; the others are its patches, row by row.
         """
-        count = len(pictures)
+        count, grid = len(pictures), self.side // _PATCH
         scaled = (pictures - _PIXEL_MEAN) / _PIXEL_SPREAD
-        patches = scaled.reshape(count, _GRID, _PATCH, _GRID, _PATCH, 3).transpose(0, 1, 3, 5, 2, 4)
+        patches = scaled.reshape(count, grid, _PATCH, grid, _PATCH, 3).transpose(0, 1, 3, 5, 2, 4)
         x = self._linear(
-            "embeddings.patch_embeddings.projection", patches.reshape(count, _GRID**2, -1)
+            "embeddings.patch_embeddings.projection", patches.reshape(count, grid**2, -1)
         )
         first = np.tile(self._class_token, (count, 1, 1))
         x = np.concatenate([first, x + self._patch_positions], axis=1)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from bayesight.errors import BayesightError, InputError, MissingExtraError, listing
+from bayesight.errors import BayesightError, InputError, MissingExtraError, listing, warn
 from bayesight.types import Array, PathLike
 
 HEIC_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
@@ -75,6 +75,9 @@ def class_folders(folder: PathLike) -> dict[str, list[Path]]:
             f"{root} needs a subfolder of pictures for each of at least two classes; "
             f"it has {listing(classes) or 'none'}."
         )
+    files = (path for path in root.iterdir() if path.is_file() and _visible(path.name))
+    if loose := sorted(path.name for path in files if path.suffix.lower() in SUFFIXES):
+        warn(f"Not used, being in no class's subfolder of {root}: {listing(loose)}.")
     return classes
 
 
@@ -96,7 +99,7 @@ def files_below(folder: Path, suffixes: Collection[str] = SUFFIXES) -> Iterator[
 
 
 def _unlistable(error: OSError) -> None:
-    raise InputError(f"Cannot list the folder {error.filename}: {error.strerror}.") from error
+    warn(f"Skipped: cannot list the folder {error.filename}: {error.strerror}.")
 
 
 @functools.cache

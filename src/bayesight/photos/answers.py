@@ -59,7 +59,7 @@ class Answers:
             odds.append(np.where(np.isinf(against), 0, joint[own] - against) / np.log(2))
         return dict(zip(["prior", *cues], np.diff(odds, axis=0).round(6) + 0, strict=True))
 
-    def reason(self, photo: int) -> str:
+    def reasons(self, photo: int) -> list[str]:
         """The moves on one photo in words, largest first."""
         readings = {
             cue.name: f" {cue.spell(value)}"
@@ -67,11 +67,11 @@ class Answers:
             if not np.isnan(value)
         }
         moves = sorted(((m[photo], cue) for cue, m in self.moves.items()), key=lambda m: -abs(m[0]))
-        return "; ".join(
+        return [
             f"{cue}{readings.get(cue, '')} ({bits:+.1f})"
             for bits, cue in moves
             if abs(bits) >= _NEGLIGIBLE_BITS
-        )
+        ]
 
     def columns(self, explain: bool = False) -> Columns:
         """The table that `write_csv` writes."""
@@ -87,7 +87,9 @@ class Answers:
         columns: Columns = {
             f"bits_{c.replace(' ', '_')}": m.round(3) for c, m in self.moves.items()
         }
-        return columns | {"reason": [self.reason(photo) for photo in range(len(self.files))]}
+        return columns | {
+            "reason": ["; ".join(self.reasons(photo)) for photo in range(len(self.files))]
+        }
 
 
 def write_columns(path: PathLike, columns: Columns, overwrite: bool) -> None:

@@ -13,7 +13,7 @@ from bayesight.features import dinov2, patches
 from bayesight.features.fisher import Vocabulary
 from bayesight.features.patches import Planes
 from bayesight.io.photos_weights import dinov2_weights
-from bayesight.photos.loading import Box, Photo, map_photos
+from bayesight.photos.loading import Photo, map_photos
 from bayesight.progress import Progress
 from bayesight.types import Array, PathLike
 
@@ -38,23 +38,30 @@ class Content:
     vocabularies: Mapping[str, Vocabulary]
     transformer: dinov2.Dinov2 | None = None
 
-    def describe(self, photo: Photo, box: Box | None = None) -> dict[str, Array]:
-        """(turns, features) for each cue. DINOv2, which is slow, sees whole photos only."""
-        planes, features = Planes.of(photo.thumbnail(box)), {}
-        for cue in self.cues:
-            if cue in _PATCHES:
-                features[cue] = self.vocabularies[cue].encode(_PATCHES[cue](planes), self.turns)
-            elif cue == LAYOUT:
-                features[cue] = patches.colour_layout(planes)[: self.turns]
-            elif self.transformer and box is None:
-                features[cue] = self._embed(self.transformer, photo)
+    def describe(self, photo: Photo) -> dict[str, Array]:
+        """(turns, features) for each cue."""
+        features = self.describe_thumbnail(photo.thumbnail())
+        if self.transformer:
+            features[DINOV2] = self._embed(self.transformer, photo)
+        return features
+
+    def describe_thumbnail(self, thumbnail: Array) -> dict[str, Array]:
+        """The same, for every cue but DINOv2."""
+        planes = Planes.of(thumbnail)
+        features = {
+            cue: self.vocabularies[cue].encode(_PATCHES[cue](planes), self.turns)
+            for cue in self.cues
+            if cue in _PATCHES
+        }
+        if LAYOUT in self.cues:
+            features[LAYOUT] = patches.colour_layout(planes)[: self.turns]
         if COLOUR in features and self.turns == 1:
             features[COLOUR] = np.append(features[COLOUR], patches.colour_histograms(planes))[None]
         return features
 
     def _embed(self, transformer: dinov2.Dinov2, photo: Photo) -> Array:
         """The mean patch token: of the whole picture for its scene, of four bands for its turn."""
-        square = photo.central_square(dinov2.SIDE)
+        square = photo.central_square(transformer.side)
         tokens = transformer.tokens(np.array([np.rot90(square, -k) for k in range(self.turns)]))
         bands = tokens[:, 1:].reshape(self.turns, self.turns, -1, tokens.shape[-1]).mean(axis=2)
         return (bands / np.linalg.norm(bands, axis=-1, keepdims=True)).reshape(self.turns, -1)
@@ -65,8 +72,9 @@ def is_grey(photo: Photo) -> bool:
     return bool(np.ptp(sample, axis=2).mean() < 255 * _GREY_TINT)
 
 
-def load_transformer(source: Dinov2Source) -> dinov2.Dinov2:
-    return dinov2.Dinov2(dinov2_weights(None if isinstance(source, bool) else source))
+def load_transformer(source: Dinov2Source, turns: int) -> dinov2.Dinov2:
+    side = 168 if turns == 1 else 112  # one pass can afford more pixels than four
+    return dinov2.Dinov2(dinov2_weights(None if isinstance(source, bool) else source), side)
 
 
 def learn_content(
@@ -78,7 +86,7 @@ def learn_content(
     progress: Progress,
 ) -> Content:
     """Learn the vocabularies that the cues need from a sample of the photos."""
-    transformer = load_transformer(source) if source else None
+    transformer = load_transformer(source, turns) if source else None
     worded = [cue for cue in cues if cue in _PATCHES]
 
     def sample(photo: Photo) -> dict[str, Array]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -13,7 +13,7 @@ from PIL import Image
 
 from bayesight.models.network import BayesianNetwork, Node
 from bayesight.photos.content import Content, evenly, is_grey
-from bayesight.photos.loading import Box, Photo, map_photos
+from bayesight.photos.loading import Photo, map_photos
 from bayesight.photos.model import Classifier, PhotoModel
 from bayesight.photos.trust import learn_trust, margin_histograms, soft_evidence
 from bayesight.progress import Progress
@@ -21,8 +21,9 @@ from bayesight.types import Array
 
 M = TypeVar("M", bound=PhotoModel)
 
-_MOST_CROPS = 3
+_MOST_VARIANTS = 4
 _CROP_SIDES = (0.55, 0.9)
+_FAR_SIDES = (64, 96)
 _FOLDS = 5
 
 
@@ -55,11 +56,14 @@ class Examples:
         threads: int | None,
         progress: Progress,
     ) -> Examples:
-        """Describe each photo and, while there is room, some crops of it as further examples."""
-        crops = min(max(most_views // len(files) - 1, 0), _MOST_CROPS)
+        """Describe each photo and, while there is room, some variants of it as further examples."""
+        count = min(max(most_views // len(files) - 1, 0), _MOST_VARIANTS)
 
         def describe(photo: Photo) -> tuple[Array, bool, dict[str, Array]]:
-            views = [content.describe(photo, box) for box in (None, *_crop_boxes(photo, crops))]
+            views = [
+                content.describe(photo),
+                *map(content.describe_thumbnail, _variants(photo, count)),
+            ]
             features = {cue: np.array([v[cue] for v in views if cue in v]) for cue in content.cues}
             return photo.exif, is_grey(photo), features
 
@@ -69,15 +73,18 @@ class Examples:
         return cls(batch.files, batch.skipped, np.array(exif), np.array(grey), features)
 
 
-def _crop_boxes(photo: Photo, count: int) -> list[Box]:
-    """Random, but the same for the same picture."""
+def _variants(photo: Photo, count: int) -> Iterator[Array]:
+    """By turns a crop and the whole made smaller: the same scene from nearer and further off."""
     size = np.array(photo.image.size)
-    rng = np.random.default_rng(
-        list(photo.image.resize((2, 2), Image.Resampling.NEAREST).tobytes())
-    )
-    sides = rng.uniform(*_CROP_SIDES, (count, 2)) * size
-    corners = rng.uniform(0, size - sides)
-    return [tuple(box) for box in np.hstack([corners, corners + sides]).tolist()]
+    seed = photo.image.resize((2, 2), Image.Resampling.NEAREST).tobytes()
+    rng = np.random.default_rng(list(seed))  # whatever the order in which threads take photos
+    for number in range(count):
+        if number % 2:
+            yield photo.thumbnail(side=rng.uniform(*_FAR_SIDES))
+        else:
+            sides = rng.uniform(*_CROP_SIDES, 2) * size
+            corner = rng.uniform(0, size - sides)
+            yield photo.thumbnail(tuple(np.hstack([corner, corner + sides]).tolist()))
 
 
 def capped(groups: Sequence[Sequence[Path]], most: int) -> list[list[Path]]:

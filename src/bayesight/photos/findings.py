@@ -68,7 +68,7 @@ def examine(
     if dinov2 and DINOV2 not in model.classifiers:
         raise InputError("This model was trained without DINOv2. Train it with --dinov2.")
     seen = [cue for cue in used if cue in model.classifiers]
-    transformer = load_transformer(dinov2 or True) if DINOV2 in seen else None
+    transformer = load_transformer(dinov2 or True, model.TURNS) if DINOV2 in seen else None
     content = Content(seen, model.TURNS, model.vocabularies, transformer)
 
     def measure(photo: Photo) -> Array:

@@ -24,7 +24,6 @@ Box = tuple[float, float, float, float]
 """Left, top, right and bottom, in pixels."""
 
 THUMBNAIL_SIDE = 128
-"""A thumbnail keeps its shape, and has the area of a square of this side."""
 _DECODED_SIDE = 2 * THUMBNAIL_SIDE
 _LONGEST_STRETCH = 4
 
@@ -41,13 +40,12 @@ class Photo:
         with open_picture(path) as image:
             return cls(_eight_bit_rgb(displayed(image, _DECODED_SIDE)), exif_values(image))
 
-    def thumbnail(self, box: Box | None = None) -> Array:
+    def thumbnail(self, box: Box | None = None, side: float = THUMBNAIL_SIDE) -> Array:
+        """The photo, or a part of it, in its own shape and with the area of a square of `side`."""
         left, top, right, bottom = box or (0, 0, *self.image.size)
-        stretch = np.sqrt((right - left) / (bottom - top))
+        stretch = ((right - left) / (bottom - top)) ** 0.5
         stretch = min(max(stretch, 1 / _LONGEST_STRETCH), _LONGEST_STRETCH)
-        return self._resized(
-            (round(THUMBNAIL_SIDE * stretch), round(THUMBNAIL_SIDE / stretch)), box
-        )
+        return self._resized((round(side * stretch), round(side / stretch)), box)
 
     def central_square(self, side: int) -> Array:
         width, height = self.image.size

@@ -12,13 +12,15 @@ LEAST_PHOTOS = 12
 LEAST_DIVERGENCE = 0.1
 """In bits. A cue that separates the classes less, or that fewer photos record, is left out."""
 
-_BLUR_STOPS = 0.9
+_BLUR_STOPS = 1.2
 # Each class's histogram gets this many imaginary photos that follow all classes together. So a
 # class whose photos lack a cue gains and loses nothing by it, and no bin is impossible.
 _BORROWED_PHOTOS = 4
-_SWAYED_BY_FLASH = ("light value", "exposure time")
+_SWAYED_BY_FLASH = "exposure time"
 _LEAST_CORRELATION = 0.5
 _LEAST_OVERLAP = 0.5
+# What a cue adds to one that measures the same thing is mostly one photographer's habits.
+_LEAST_FURTHER_DIVERGENCE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,14 +33,17 @@ class RankedCue:
 
     @property
     def divergence(self) -> float:
-        """The Kullback-Leibler divergence in bits, averaged over ordered pairs of classes."""
-        shares, logs = self.distributions, np.log2(self.distributions)
-        pairs = (shares * logs).sum(axis=1)[:, None] - shares @ logs.T
-        return max(float(pairs.sum()) / (len(shares) * (len(shares) - 1)), 0.0)
+        return float(divergence(self.distributions))
 
     @property
     def selected(self) -> bool:
         return self.photos >= LEAST_PHOTOS and self.divergence >= LEAST_DIVERGENCE
+
+
+def divergence(shares: Array) -> Array:
+    """Kullback-Leibler, in bits, averaged over ordered pairs of (classes, ..., bins) tables."""
+    logs = np.log2(shares)
+    return ((shares - shares.mean(axis=0)) * logs).sum(axis=(0, -1)).clip(0) / (len(shares) - 1)
 
 
 def rank_cues(exif: Array, labels: Array, n_classes: int) -> list[RankedCue]:
@@ -59,9 +64,14 @@ def metadata_nodes(root: str, exif: Array, labels: Array, n_classes: int) -> lis
     nodes = []
     for place, cue in enumerate(chosen):
         parents = _parents(cue, chosen[:place], columns)
-        table = _table(cue, parents, columns, np.eye(n_classes)[labels])
-        states = [cue.spell(centre) for centre in cue.centres]
-        nodes.append(Node(cue.name, states, table, [root, *(parent.name for parent in parents)]))
+        counts, names = _counts(cue, parents, columns, labels, n_classes), [p.name for p in parents]
+        table, weights = _smoothed(counts), counts.sum(axis=(0, -1))
+        further = (divergence(table) * weights).sum() / max(weights.sum(), 1)
+        if set(names) - {FLASH} and further < _LEAST_FURTHER_DIVERGENCE:
+            table = _pooled(counts)  # it still tells of the class where its parent is absent
+        else:
+            names.insert(0, root)
+        nodes.append(Node(cue.name, [cue.spell(centre) for centre in cue.centres], table, names))
     return nodes
 
 
@@ -84,7 +94,7 @@ def _parents(cue: Cue, earlier: list[Cue], columns: dict[Cue, Array]) -> list[Cu
         if both.sum() < max(LEAST_PHOTOS, _LEAST_OVERLAP * known.sum()):
             continue
         if other.name == FLASH:
-            parents += [other] if cue.name in _SWAYED_BY_FLASH else []
+            parents += [other] if cue.name == _SWAYED_BY_FLASH else []
             continue
         own, theirs = columns[cue][both], columns[other][both]
         if _slope(own, theirs) * _slope(theirs, own) > _LEAST_CORRELATION**2:
@@ -92,10 +102,12 @@ def _parents(cue: Cue, earlier: list[Cue], columns: dict[Cue, Array]) -> list[Cu
     return parents
 
 
-def _table(cue: Cue, parents: list[Cue], columns: dict[Cue, Array], members: Array) -> Array:
-    """P(cue | class, parents), from the photos that record them all."""
+def _counts(
+    cue: Cue, parents: list[Cue], columns: dict[Cue, Array], labels: Array, n_classes: int
+) -> Array:
+    """(class, parents..., bins), from the photos that record the cue and all its parents."""
     known = ~np.isnan([columns[each] for each in (cue, *parents)]).any(axis=0)
-    values, members = columns[cue][known], members[known]
+    values, members = columns[cue][known], np.eye(n_classes)[labels[known]]
     for parent in parents:
         given = columns[parent][known]
         if parent.name == FLASH:
@@ -103,7 +115,7 @@ def _table(cue: Cue, parents: list[Cue], columns: dict[Cue, Array], members: Arr
         else:
             # Too few photos share a bin of the parent, so each is slid along the trend to all.
             values = values[:, None] + _slope(values, given) * (parent.centres - given[:, None])
-    return _smoothed(np.tensordot(members, _blurred(cue, values), axes=(0, 0)))
+    return np.tensordot(members, _blurred(cue, values), axes=(0, 0))
 
 
 def _slope(values: Array, given: Array) -> float:
@@ -120,7 +132,10 @@ def _blurred(cue: Cue, values: Array) -> Array:
     return conditional_table(np.exp(-0.5 * (gaps / _BLUR_STOPS) ** 2))
 
 
+def _pooled(counts: Array) -> Array:
+    """Probabilities for all classes together, from (classes, ..., bins) counts."""
+    return conditional_table(counts.sum(axis=0) + _BORROWED_PHOTOS / counts.shape[-1])
+
+
 def _smoothed(counts: Array) -> Array:
-    """Probabilities from (classes, ..., bins) counts."""
-    together = conditional_table(counts.sum(axis=0) + _BORROWED_PHOTOS / counts.shape[-1])
-    return conditional_table(counts + _BORROWED_PHOTOS * together)
+    return conditional_table(counts + _BORROWED_PHOTOS * _pooled(counts))

@@ -10,12 +10,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bayesight.errors import InputError, ModelFileError, listing
+from bayesight.errors import InputError, listing
 from bayesight.features.fisher import Vocabulary
 from bayesight.io.modelfile import nested, open_model, within, write_model
 from bayesight.legend import Legend
 from bayesight.models.network import BayesianNetwork, Node
 from bayesight.models.priors import Priors, resolve_priors
+from bayesight.photos.content import Content
 from bayesight.photos.exif import CUES
 from bayesight.photos.metadata import RankedCue
 from bayesight.types import Array, PathLike
@@ -100,21 +101,16 @@ class PhotoModel:
 
     def describe(self) -> dict[str, Any]:
         """What `bayesight inspect` shows."""
+        classes = zip(
+            self.legend.to_json(), self.counts.tolist(), self.priors.tolist(), strict=True
+        )
         return {
-            "classes": list(self.legend.names),
-            "photos": self.counts.tolist(),
-            "priors": self.priors.tolist(),
+            "method": "Bayesian network",
+            "cues": self.cues,
             "held_out": self.validation,
             "divergence_in_bits": {each.cue.name: each.divergence for each in self.ranking} or None,
-            "nodes": [
-                {
-                    "name": node.name,
-                    "parents": node.parents,
-                    "states": node.states,
-                    "table": node.table,
-                }
-                for node in map(self.network.__getitem__, self.cues)
-            ],
+            "classes": [{**own, "count": count, "prior": prior} for own, count, prior in classes],
+            "nodes": [vars(self.network[cue]) for cue in self.cues],
         }
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
@@ -140,27 +136,50 @@ class PhotoModel:
     @classmethod
     def load(cls, path: PathLike) -> Self:
         with open_model(path, cls.KIND) as stored:
-            manifest, arrays, cues = stored.manifest, stored.arrays, {c.name: c for c in CUES}
-            if not all(np.isfinite(array).all() for array in arrays.values()):
-                raise ModelFileError(f"{path} is damaged: it holds numbers that are not finite.")
-            return cls(
-                Legend.from_json(manifest["classes"]),
-                np.array(manifest["counts"]),
-                BayesianNetwork(
-                    Node(**n, table=arrays[f"tables/{n['name']}"]) for n in manifest["nodes"]
-                ),
-                {
-                    c: Classifier(**within(f"classifiers/{c}", arrays))
-                    for c in manifest["classifiers"]
-                },
-                {
-                    c: Vocabulary(**within(f"vocabularies/{c}", arrays))
-                    for c in manifest["vocabularies"]
-                },
-                manifest["validation"],
-                [
-                    RankedCue(cues[c], n, arrays[f"histograms/{c}"])
-                    for c, n in manifest["ranking"].items()
-                ],
-                manifest["knows_grey"],
+            if not all(np.isfinite(array).all() for array in stored.arrays.values()):
+                raise ValueError("it holds numbers that are not finite")
+            try:
+                model = cls._restored(stored.manifest, stored.arrays)
+            except InputError as error:
+                raise ValueError(error) from error
+            model._check()
+        return model
+
+    @classmethod
+    def _restored(cls, manifest: dict[str, Any], arrays: dict[str, Array]) -> Self:
+        cues, histograms = {cue.name: cue for cue in CUES}, within("histograms", arrays)
+        nodes = [Node(**node, table=arrays[f"tables/{node['name']}"]) for node in manifest["nodes"]]
+        return cls(
+            Legend.from_json(manifest["classes"]),
+            np.array(manifest["counts"], np.int64),
+            BayesianNetwork(nodes),
+            {c: Classifier(**within(f"classifiers/{c}", arrays)) for c in manifest["classifiers"]},
+            {
+                c: Vocabulary(**within(f"vocabularies/{c}", arrays))
+                for c in manifest["vocabularies"]
+            },
+            dict(manifest["validation"]),
+            [RankedCue(cues[c], int(n), histograms[c]) for c, n in manifest["ranking"].items()],
+            bool(manifest["knows_grey"]),
+        )
+
+    def _check(self) -> None:
+        """Raise one of Python's own errors unless the parts fit together."""
+        size = len(self.legend)
+        content = Content(list(self.classifiers), self.TURNS, self.vocabularies)
+        with np.errstate(all="raise", under="ignore"):
+            features = content.describe_thumbnail(np.zeros((16, 16, 3), np.uint8))
+        shapes = [self.classifiers[cue].scores(own).shape for cue, own in features.items()]
+        shapes += [self.counts.shape, self.network.nodes[self.ROOT].table.shape]
+        states = {cue.name: len(cue.centres) for cue in CUES} | dict.fromkeys(
+            self.classifiers, size
+        )
+        if (
+            set(shapes) != {(size,)}
+            or any(len(self.network[cue].states) != states[cue] for cue in self.cues)
+            or any(
+                each.distributions.shape != (size, states[each.cue.name]) for each in self.ranking
             )
+            or any(each.distributions.min() <= 0 for each in self.ranking)
+        ):
+            raise ValueError("its parts do not fit together")

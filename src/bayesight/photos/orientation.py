@@ -18,13 +18,17 @@ from bayesight.types import Array
 ROTATIONS = (0, 90, 180, 270)
 USUAL_PRIORS = (0.85, 0.05, 0.05, 0.05)
 """Most photos are already upright."""
-SURE_ENOUGH = 0.6
 
 
 class OrientationModel(PhotoModel):
     KIND = "orientation"
     ROOT = "rotation"
     TURNS = len(ROTATIONS)
+
+    @property
+    def sure_enough(self) -> float:
+        """The probability that a turn needs by default: none, if the priors are equal."""
+        return self.validation["threshold"] if np.ptp(self.priors) else 0.0
 
 
 class Rotations(Answers):
@@ -63,23 +67,18 @@ def orient(
 ) -> Rotations:
     """Judge each picture as it is displayed, after its EXIF tag. No file is changed.
 
-    A photo is left alone unless a turn reaches `abstain_below`, by default `SURE_ENOUGH`.
-    Under equal priors the default is to give the likeliest rotation whatever the doubt.
+    A photo is left alone unless a turn reaches `abstain_below`, by default the model's own
+    threshold. Under equal priors the default is the likeliest rotation, whatever the doubt.
     """
     model = (model or OrientationModel.built_in(bool(dinov2))).with_priors(priors)
     findings = examine(model, photos, cues, dinov2, threads, progress)
     probabilities = findings.posteriors()
-    return Rotations(
-        findings, probabilities, *decide_turns(probabilities, model.priors, abstain_below)
-    )
+    threshold = model.sure_enough if abstain_below is None else abstain_below
+    return Rotations(findings, probabilities, *decide_turns(probabilities, threshold))
 
 
-def decide_turns(
-    probabilities: Array, priors: Array, abstain_below: float | None = None
-) -> tuple[Array, Array]:
+def decide_turns(probabilities: Array, abstain_below: float) -> tuple[Array, Array]:
     """Each photo's quarter turns, or `ABSTAINED`, and the probability of what is then done."""
-    if abstain_below is None:
-        abstain_below = SURE_ENOUGH if np.ptp(priors) else 0.0
     # Rounded, so that a picture with no up or down is not turned by rounding error.
     labels, _ = Decision(abstain_below=abstain_below).decide(probabilities.round(4))
     return labels, probabilities[np.arange(len(labels)), np.where(labels == ABSTAINED, 0, labels)]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from bayesight.io.pictures import find_pictures
 from bayesight.legend import Legend
 from bayesight.models.network import BayesianNetwork, Node
 from bayesight.models.priors import Priors, posteriors, resolve_priors
-from bayesight.photos.content import COLOUR, LAYOUT, TEXTURE, Dinov2Source, learn_content
+from bayesight.photos.content import COLOUR, DINOV2, LAYOUT, TEXTURE, Dinov2Source, learn_content
 from bayesight.photos.examples import (
     Examples,
     Fitted,
@@ -31,6 +32,7 @@ MOST_PHOTOS = 3000
 LEAST_PHOTOS = 5
 _FEW_PHOTOS = 100
 _CUES = (TEXTURE, COLOUR, LAYOUT)
+_THRESHOLDS = (0.7, 0.85)
 _RIDGE_PER_VIEW = 0.7
 _LEAST_SPREAD = 1e-6
 _ROOT, _TURNS = OrientationModel.ROOT, OrientationModel.TURNS
@@ -64,21 +66,40 @@ def train_orientation(
     fitted = {cue: _fit_uprightness(features, folds) for cue, features in cues}
     classifiers, nodes, evidence = calibrate(_ROOT, names, fitted, labels)
     likelihood = log_likelihood(root, nodes, evidence)
-    alone = {cue: _share(own.held_out.argmax(axis=1) == labels) for cue, own in fitted.items()}
-    probabilities = posteriors(likelihood, root.table)
-    turns = decide_turns(probabilities, root.table)[0].clip(0)
-    validation = {
-        "photos": count,
-        "accuracy": _share(likelihood.argmax(axis=1) == labels),
-        "accuracy of each cue": alone,
-        "upright photos turned": _share(turns[:count] != 0),
-        "turned photos put right": _share(turns[count:] == labels[count:]),
-    }
-    network, counts = BayesianNetwork([root, *nodes]), np.full(_TURNS, count)
     model = OrientationModel(
-        Legend.of_names(names), counts, network, classifiers, content.vocabularies, validation
+        Legend.of_names(names),
+        np.full(_TURNS, count),
+        BayesianNetwork([root, *nodes]),
+        classifiers,
+        content.vocabularies,
+        _validation(fitted, likelihood, root.table, labels),
     )
-    return Training(model, examples.files, examples.skipped, upright, probabilities[:count])
+    probabilities = posteriors(likelihood[:count], root.table)
+    return Training(model, examples.files, examples.skipped, upright, probabilities)
+
+
+def _validation(
+    fitted: Mapping[str, Fitted], likelihood: Array, priors: Array, labels: Array
+) -> dict[str, Any]:
+    """Held-out figures, and the probability that a turn will need.
+
+    Colour and texture that do well on their own photos are too sure of themselves on others, so
+    such a model spends its lead on caution: it asks as much as half of its turned photos reach.
+    """
+    probabilities, turned = posteriors(likelihood, priors), labels > 0
+    typical = np.median(probabilities[turned, labels[turned]])
+    threshold = _THRESHOLDS[0] if DINOV2 in fitted else round(float(typical.clip(*_THRESHOLDS)), 2)
+    turns = decide_turns(probabilities, threshold if np.ptp(priors) else 0)[0].clip(0)
+    return {
+        "photos": len(labels) // _TURNS,
+        "accuracy": _share(likelihood.argmax(axis=1) == labels),
+        "accuracy of each cue": {
+            cue: _share(own.held_out.argmax(axis=1) == labels) for cue, own in fitted.items()
+        },
+        "threshold": threshold,
+        "upright photos turned": _share(turns[~turned] != 0),
+        "turned photos put right": _share(turns[turned] == labels[turned]),
+    }
 
 
 def _check_count(count: int) -> None:

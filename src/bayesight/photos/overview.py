@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bayesight.evaluate.confusion import percent
 from bayesight.models.decision import ABSTAINED
 from bayesight.photos.answers import Answers
 from bayesight.photos.model import PhotoModel
@@ -14,8 +15,8 @@ Table = tuple[list[str], list[list[str]]]
 _WAYS = ("metadata", "content", "both")
 
 
-def percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"
+def _percent(share: float | None) -> str:
+    return percent(np.nan if share is None else share)
 
 
 def held_out_tables(model: PhotoModel) -> list[Table]:
@@ -29,12 +30,12 @@ def held_out_tables(model: PhotoModel) -> list[Table]:
         header = [f"Held out: {figures['photos']} photos at each rotation", "Share"]
         return [(header, [[name, percent(share)] for name, share in rows.items()])]
     tables = []
-    ways = _WAYS if len(model.cues) > len(model.classifiers) else ("content",)
     for among, own in figures.items():
+        ways = [way for way in _WAYS if way in own]
         columns = [[*own[way]["recall"], own[way]["accuracy"]] for way in ways]
         lines = zip([*model.legend.names, "(accuracy)"], *columns, strict=True)
         header = [f"Held-out recall, {among} ({own['photos']})", *map(str.capitalize, ways)]
-        tables.append((header, [[name, *map(percent, shares)] for name, *shares in lines]))
+        tables.append((header, [[name, *map(_percent, shares)] for name, *shares in lines]))
     return tables
 
 

@@ -102,17 +102,13 @@ def _fit(
     by_content = log_likelihood(root, content_nodes, evidence)
     ways = {"metadata": by_metadata, "content": by_content, "both": by_metadata + by_content}
     answers = {way: posteriors(own, root.table) for way, own in ways.items()}
-    informed = np.isfinite(exif).sum(axis=1) > 0
-    validation = {"all photos": _figures(names, answers, labels, np.ones(len(labels), bool))}
-    if metadata and not informed.all():
-        validation["photos with EXIF"] = _figures(names, answers, labels, informed)
     model = SceneModel(
         Legend.of_names(names),
         counts,
         BayesianNetwork([root, *metadata, *content_nodes]),
         classifiers,
         content.vocabularies,
-        validation,
+        _validation(names, answers, labels, exif),
         rank_cues(exif, labels, len(names)),
         knows_grey=bool(examples.grey.mean() >= _LEAST_GREY_SHARE),
     )
@@ -155,6 +151,18 @@ def _fit_svm(features: Array, labels: Array, folds: Array, threads: int | None) 
     duals, offsets = fit(np.ones(len(labels), bool))
     weights = rows.T @ duals
     return Fitted(weights, offsets - centre @ weights, out_of_fold(judge, folds, n_classes))
+
+
+def _validation(
+    names: Sequence[str], answers: Mapping[str, Array], labels: Array, exif: Array
+) -> dict[str, Any]:
+    """Metadata alone is scored only on the photos that have some."""
+    informed = np.isfinite(exif).sum(axis=1) > 0
+    ways = {way: own for way, own in answers.items() if way != "metadata" or informed.all()}
+    validation = {"all photos": _figures(names, ways, labels, np.ones(len(labels), bool))}
+    if informed.any() and not informed.all():
+        validation["photos with EXIF"] = _figures(names, answers, labels, informed)
+    return validation
 
 
 def _figures(

@@ -19,8 +19,9 @@ from bayesight.report.page import Page, Picture, Section, plot_style
 from bayesight.report.photos_figures import content_figure, metadata_figure, network_figure
 from bayesight.types import Array
 
-_SHEET_PHOTOS = 24
-_TILE = (200, 150)
+_SHEET_PHOTOS = 25
+_MOST_REASONS = 4
+_TILE = (240, 180)
 
 
 def training_report(training: Training[Any]) -> Page:
@@ -56,7 +57,9 @@ def answers_report(answers: Answers) -> Page:
         if turning:
             answer = "upright" if answer == "0" else f"turn {answer}°"
         doubt = "unsure; " if label == ABSTAINED else ""
-        return f"{doubt}{answer}: {confidence:.0%}\n{answers.reason(photo)}"
+        return "\n".join(
+            [f"{doubt}{answer}: {confidence:.0%}", *answers.reasons(photo)[:_MOST_REASONS]]
+        )
 
     order = np.argsort(answers.confidence)
     if isinstance(answers, Rotations) and answers.degrees.any():
@@ -137,4 +140,4 @@ def _add_sheet(
         image = image if degrees is None else image.rotate(-degrees[photo], expand=True)
         tile = np.asarray(ImageOps.pad(image, _TILE, color="#f3f5f7"))
         pictures.append(Picture(tile, f"{files[photo].name}\n{caption(photo)}", lossless=False))
-    section.pictures(pictures, width=160)
+    section.pictures(pictures, width=190)
