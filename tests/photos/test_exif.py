@@ -86,12 +86,11 @@ def test_cues_are_ranked_and_selected_by_divergence():
 
 def test_a_cue_that_repeats_another_is_not_counted_twice_but_can_replace_it():
     exif = measurements(light_value=LIGHT, brightness=LIGHT - 5 + 0.3 * NOISE[1])
-    light = log_odds(exif, measurements(light_value=11))
-    assert light > 1
-    assert log_odds(exif, measurements(light_value=11, brightness=6)) == pytest.approx(
-        light, rel=0.25
+    weaker, stronger = sorted(
+        log_odds(exif, case) for case in (measurements(light_value=11), measurements(brightness=6))
     )
-    assert log_odds(exif, measurements(brightness=6)) == pytest.approx(light, rel=0.3)
+    assert weaker > 1
+    assert log_odds(exif, measurements(light_value=11, brightness=6)) == pytest.approx(stronger)
 
 
 def test_a_linked_cue_keeps_what_it_alone_knows_of_the_class():

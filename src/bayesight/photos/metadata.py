@@ -68,7 +68,8 @@ def metadata_nodes(root: str, exif: Array, labels: Array, n_classes: int) -> lis
         table, weights = _smoothed(counts), counts.sum(axis=(0, -1))
         further = (divergence(table) * weights).sum() / max(weights.sum(), 1)
         if set(names) - {FLASH} and further < _LEAST_FURTHER_DIVERGENCE:
-            table = _pooled(counts)  # it still tells of the class where its parent is absent
+            # It still tells of the class where its parent is absent.
+            table = _pooled(_counts(cue, parents, columns, np.zeros_like(labels), 1))
         else:
             names.insert(0, root)
         nodes.append(Node(cue.name, [cue.spell(centre) for centre in cue.centres], table, names))
@@ -114,8 +115,14 @@ def _counts(
             members = members[:, :, None] * np.eye(2)[parent.bins(given)][:, None]
         else:
             # Too few photos share a bin of the parent, so each is slid along the trend to all.
-            values = values[:, None] + _slope(values, given) * (parent.centres - given[:, None])
+            slope = _slope(_within(values, labels[known]), _within(given, labels[known]))
+            values = values[:, None] + slope * (parent.centres - given[:, None])
     return np.tensordot(members, _blurred(cue, values), axes=(0, 0))
+
+
+def _within(values: Array, labels: Array) -> Array:
+    """Values less their class's mean, so that a trend does not swallow what parts the classes."""
+    return values - np.bincount(labels, values)[labels] / np.bincount(labels)[labels]
 
 
 def _slope(values: Array, given: Array) -> float:
