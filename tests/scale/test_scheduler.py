@@ -4,8 +4,6 @@ import contextlib
 import json
 import os
 import socket
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -15,40 +13,8 @@ from bayesight.errors import ClusterError
 from tests.scale.fields import SPATIAL, SPATIAL_OPTIONS, fields, hidden, write_fields
 from tests.scenes import read_raster, write_raster
 
-distributed = pytest.importorskip("distributed")
+Cluster = pytest.importorskip("benchmarks.loopback").Cluster
 xr = pytest.importorskip("xarray")
-
-
-class Cluster:
-    """Its processes start in a folder of their own, as they would on another machine."""
-
-    def __init__(self, folder, stack):
-        self._folder, self._stack = folder, stack
-        loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-        self._options = [*loopback, "--scheduler-file", folder / "scheduler.json"]
-        self._start("scheduler", "--port", "0")
-        self.workers = [self._start("worker", "--no-nanny", "--nthreads", "1") for _ in range(2)]
-        self.client = stack.enter_context(
-            distributed.Client(
-                scheduler_file=str(folder / "scheduler.json"), set_as_default=False, timeout=120
-            )
-        )
-        self.address = self.client.scheduler.address
-        self.client.wait_for_workers(2, timeout=120)
-
-    def _start(self, *arguments):
-        command = [sys.executable, "-m", "dask", *arguments, *self._options]
-        settings = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self._folder)}
-        process = subprocess.Popen(
-            command, cwd=self._folder, env=settings, stderr=subprocess.DEVNULL
-        )
-        self._stack.callback(process.wait)
-        self._stack.callback(process.kill)
-        return process
-
-    def tasks_done(self):
-        """By each worker."""
-        return self.client.run(lambda dask_worker: dask_worker.state.executed_count)
 
 
 @pytest.fixture(scope="module")
