@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
+from threading import Event
 from typing import Protocol, TypeVar
 
-from bayesight.errors import InputError
+from bayesight.errors import ClusterError, InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -30,6 +31,13 @@ class Workers(Protocol):
 
 
 WORKERS: ContextVar[Workers | None] = ContextVar("workers", default=None)
+WITHDRAWN: ContextVar[Event | None] = ContextVar("withdrawn", default=None)
+
+
+def stop_if_withdrawn(*_: object) -> None:
+    """For long tasks to call now and then, or to use as progress: nothing interrupts a worker."""
+    if (withdrawn := WITHDRAWN.get()) and withdrawn.is_set():
+        raise ClusterError("The job was withdrawn.")
 
 
 def thread_count(threads: int | None) -> int:

@@ -9,6 +9,7 @@ from tests.scenes import TRAINING_BOXES, TRANSFORM, UTM, read_raster, write_rast
 xr = pytest.importorskip("xarray")
 rioxarray = pytest.importorskip("rioxarray")
 dask = pytest.importorskip("dask")
+pytestmark = pytest.mark.filterwarnings("ignore::PendingDeprecationWarning:rioxarray")
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +40,13 @@ def by_variables(cube):
     return xr.Dataset(planes).expand_dims(time=[np.datetime64("2024-06-01", "ns")])
 
 
+def as_netcdf_holds_it(cube):
+    cube = cube.drop_encoding().rename(spatial_ref="crs")
+    for band in cube.data_vars.values():
+        band.attrs["grid_mapping"] = "crs"
+    return cube.reset_coords("crs")
+
+
 def refuse_to_compute(*_, **__):
     raise AssertionError("computed too early")
 
@@ -67,6 +75,10 @@ SHAPES = {
     "chunks under the halo": lambda files: opened(files).chunk(x=7, y=149, band=1),
     "named bands": lambda files: opened(files).assign_coords(band=["B02", "B03", "B04"])[::-1],
     "one variable": lambda files: xr.open_dataset(files[0], engine="rasterio", chunks={}),
+    "a band for all dates": lambda files: by_variables(opened(files)).assign(
+        B03=lambda cube: cube.B03.isel(time=0, drop=True)
+    ),
+    "CRS as a variable": lambda files: as_netcdf_holds_it(by_variables(opened(files))),
     "variables": lambda files: by_variables(opened(files))[["B04", "B02", "B03"]].assign(
         SCL=lambda cube: cube.B02.astype("float32")
     ),
@@ -119,11 +131,15 @@ def test_training_on_a_cube_equals_training_on_its_file(files, model, tmp_path):
     assert (tmp_path / "cube").read_bytes() == (tmp_path / "file").read_bytes()
 
 
+@pytest.mark.filterwarnings("ignore:.*fits none of the labelled")
 def test_a_cropped_cube_keeps_its_place(files, model, tmp_path):
     cube = opened(files, masked=True).fillna(1000)[:, 5:, 2:]
     shapes = write_shapes(tmp_path / "a.gpkg", TRAINING_BOXES, **{"class": [1, 2]})
     noisy = cube + np.random.default_rng(0).normal(size=cube.shape)
-    assert pixels.train(noisy, shapes, method="lda").counts.tolist() == [5 * 8, 5 * 10]
+    for placed in (noisy, noisy.drop_vars("spatial_ref")):
+        assert pixels.train(placed, shapes, method="lda").counts.tolist() == [5 * 8, 5 * 10]
+    with pytest.raises(InputError, match="not evenly spaced"):
+        pixels.train(noisy.isel(x=[0, 1, 2, 9]), shapes)
 
     result = pixels.classify_cube(cube[:, ::2, ::2], model).classes
     result.rio.to_raster(tmp_path / "theirs.tif", recalc_transform=True)

@@ -144,3 +144,9 @@ def test_an_address_where_no_scheduler_listens(monkeypatch):
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         with pytest.raises(ClusterError, match="Cannot reach"), pixels.on_scheduler(address):
             pass
+
+
+@pytest.mark.parametrize("address", ["", "nonsense://127.0.0.1:1", "127.0.0.1", "127.0.0.1:port"])
+def test_what_is_no_address(address):
+    with pytest.raises(ClusterError, match="tcp://HOST:8786"), pixels.on_scheduler(address):
+        pass

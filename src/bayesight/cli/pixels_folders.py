@@ -80,4 +80,4 @@ def finish(batch: Batch, facts: dict[str, Any] | None, outputs: list[Any]) -> No
         from bayesight.errors import listing
 
         names = listing(outcome.member.path for outcome in failed)
-        raise click.ClickException(f"No map for {names}. Run the same command to try these again.")
+        raise click.ClickException(f"No map for {names}. Another run will try only these.")

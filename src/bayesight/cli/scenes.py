@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -87,6 +88,7 @@ def scheduler(command: Callable[..., None]) -> Callable[..., None]:
             return command(**arguments)
         from bayesight.io.workers import on_scheduler
 
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks
         with on_scheduler(scheduler):
             return command(**arguments)
 

@@ -36,10 +36,15 @@ class Cube:
     """Shaped (any other dimensions, bands, rows, columns), and as lazy as it came."""
     bands: list[RasterBand]
     grid: Grid
+    grid_mapping: str
+    """The name of the coordinate that holds the CRS."""
 
     @classmethod
     def of(cls, source: Any) -> Cube:
         y, x = _spatial_dimensions(source)
+        if isinstance(source, xr.Dataset):  # opened without decode_coords="all"
+            mappings = {each.attrs.get("grid_mapping") for each in source.data_vars.values()}
+            source = source.set_coords(mappings & set(source.data_vars))
         layers = source.data_vars.values() if isinstance(source, xr.Dataset) else [source]
         layers = [layer for layer in layers if y in layer.dims and x in layer.dims]
         if odd := [str(layer.name) for layer in layers if layer.dtype.kind not in "buif"]:
@@ -48,7 +53,8 @@ class Cube:
         arrays, bands = [array for array, _ in stacks], [b for _, own in stacks for b in own]
         if len(arrays) > 1:
             arrays = [xr.concat(arrays, _BAND, coords="minimal", compat="override")]
-        return cls(arrays[0].transpose(..., _BAND, y, x), bands, _grid(layers[0], y, x))
+        array = arrays[0].transpose(..., _BAND, y, x)
+        return cls(array, bands, _grid(layers[0], y, x), layers[0].rio.grid_mapping)
 
     def raster(self) -> Raster:
         others = {name: size for name, size in list(self.array.sizes.items())[:-3] if size > 1}
@@ -114,15 +120,23 @@ def _grid(layer: xr.DataArray, y: Hashable, x: Hashable) -> Grid:
     if 0 in shape:
         raise InputError(f"The cube has no pixels: {dict(layer.sizes)}.")
     rio = layer.copy(deep=False).rio.set_spatial_dims(x, y).rio
-    if not rio.crs:  # such coordinates are mostly row numbers or micrometres, which place nothing
+    axes = [layer[name].values for name in (y, x) if name in layer.coords]
+    even = all(axis.dtype.kind in "iuf" and _evenly_spaced(axis.astype(float)) for axis in axes)
+    if rio.crs and not even:
+        raise InputError(
+            f"The cube's {y} or {x} is not evenly spaced. Resample it to a grid first."
+        )
+    numbered = all(np.array_equal(axis, np.arange(len(axis))) for axis in axes)
+    if not rio.crs and (len(axes) < 2 or numbered or not even or 1 in shape):
         return Grid(*shape)
-    for name in {y, x} & set(layer.coords):
-        steps = np.diff(layer[name].values.astype(float))
-        if steps.size and np.ptp(steps) > 0.1 * np.abs(steps).min():
-            raise InputError(
-                f"The cube's {name} is not evenly spaced. Resample it to a grid first."
-            )
-    return Grid(*shape, rio.transform(recalc=y in layer.coords), CRS.from_wkt(rio.crs.to_wkt()))
+    crs = CRS.from_wkt(rio.crs.to_wkt()) if rio.crs else None
+    return Grid(*shape, rio.transform(recalc=len(axes) == 2), crs)
+
+
+def _evenly_spaced(axis: Array) -> bool:
+    """To a tenth of a pixel, as coordinates may be stored in single precision."""
+    line = np.linspace(axis[0], axis[-1], len(axis))
+    return bool(np.abs(axis - line).max() <= 0.1 * np.ptp(axis) / len(axis))
 
 
 class BlockRaster(Raster):

@@ -52,11 +52,10 @@ class Folder:
         mask = narrowing.get("mask")
         if isinstance(mask, str | os.PathLike) and is_folder(mask):
             apart, masks = self.paired(mask)
-            self._files, self.members, self._masks = apart._files, apart.members, masks
+            vars(self).update(vars(apart), _masks=masks)
         elif isinstance(mask, str | os.PathLike) and Path(mask).exists():
             self._narrowing["mask"] = Path(mask).absolute()
-            self._files = self.without([mask])._files
-            self.members = self._members()
+            vars(self).update(vars(self.without([mask])))
         tokens = {sensor_token(file.stem) for file in self._files}
         if not by_folder and {"B2", "B3", "B4"} <= tokens:
             warn(f"Each file in {path} is taken as an image. If they are bands, use --by-folder.")

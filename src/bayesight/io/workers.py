@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 from bayesight import __version__
 from bayesight.errors import BayesightError, ClusterError, MissingExtraError, without_causes
-from bayesight.threads import WORKERS
+from bayesight.threads import WITHDRAWN, WORKERS, stop_if_withdrawn
 
 try:
     import cloudpickle
@@ -55,6 +55,7 @@ def _connect(address: str) -> Any:
     if not address:
         raise ClusterError("The scheduler's address is empty. It looks like tcp://HOST:8786.")
     try:
+        distributed.comm.addressing.get_address_host_port(address)  # a Client would hang on it
         return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, OverflowError) as error:
         raise ClusterError(
@@ -143,7 +144,7 @@ class _Job(distributed.WorkerPlugin):
 
     def setup(self, worker: Any) -> None:
         self._opened: Any = None
-        self._lock, self._running, self._withdrawn = threading.Lock(), 0, False
+        self._lock, self._running, self._withdrawn = threading.Lock(), 0, threading.Event()
 
     def run(self, items: Sequence[Any]) -> list[Any]:
         if self._version != __version__:
@@ -154,16 +155,21 @@ class _Job(distributed.WorkerPlugin):
         with self._lock:
             work, shrink = self._opened = self._opened or pickle.loads(self._pickled)
             self._running += 1
+        token, results = WITHDRAWN.set(self._withdrawn), []
         try:
-            results = [work(item) for item in items if not self._withdrawn]
+            for item in items:
+                stop_if_withdrawn()
+                results.append(work(item))
             return shrink(results) if shrink else results
         finally:
+            WITHDRAWN.reset(token)
             with self._lock:
                 self._running -= 1
 
     async def teardown(self, worker: Any) -> None:
         """Let tasks end first: after a failure, the folder that they write to is removed next."""
-        self._withdrawn, deadline = True, time.monotonic() + _WIND_DOWN_SECONDS
+        self._withdrawn.set()
+        deadline = time.monotonic() + _WIND_DOWN_SECONDS
         while self._running and time.monotonic() < deadline:
             await asyncio.sleep(0.02)
 

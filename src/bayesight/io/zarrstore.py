@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bayesight.errors import MissingExtraError
+from bayesight.errors import MissingExtraError, OutputError
 from bayesight.io import cf
 from bayesight.io.atomic import check_outputs
 from bayesight.io.grid import Grid, Window
@@ -30,15 +30,20 @@ _CODECS = {"deflate": numcodecs.Zlib(1), "zstd": numcodecs.Zstd(1), "none": None
 class _ZarrParts:
     folder: Path
     name: str
+    path: str
 
     @contextlib.contextmanager
     def open(self, part: Window) -> Iterator[Write]:
         """Each window is one chunk, so no two workers share a file."""
         check_shared(self.folder)
         array = zarr.open_array(self.folder / self.name, mode="r+", zarr_format=2)
+        array = array.with_config({"write_empty_chunks": True})  # the check costs as much again
 
         def write(window: Window, values: Array) -> None:
-            array[(..., *window.slices)] = values.reshape(*array.shape[:-2], *window.shape)
+            try:
+                array[(..., *window.slices)] = values.reshape(*array.shape[:-2], *window.shape)
+            except OSError as error:
+                raise OutputError(f"Cannot write {self.path}: {error.strerror}.") from error
 
         yield write
 
@@ -49,7 +54,7 @@ def create_zarr(
 ) -> Iterator[Parts]:
     target = Path(path).resolve()
     with draft_folder(path) as folder:
-        yield _ZarrParts(folder, _describe(folder, grid, chunk, layout, storage))
+        yield _ZarrParts(folder, _describe(folder, grid, chunk, layout, storage), str(path))
         for leftover in list(folder.rglob("*.partial")):  # of a worker that died
             leftover.unlink(missing_ok=True)
         _flush(folder)

@@ -22,7 +22,7 @@ from bayesight.io.scene import Scene
 from bayesight.legend import Legend
 from bayesight.pixels.folders import contact_sheet
 from bayesight.progress import Progress, silent, tracked
-from bayesight.threads import WORKERS, ordered_map
+from bayesight.threads import WORKERS, ordered_map, stop_if_withdrawn
 from bayesight.types import Array, PathLike
 
 _STAMP = "BAYESIGHT_RECIPE"
@@ -124,7 +124,7 @@ def run_batch(
     """
     check_roots([folder], roots.values())
     jobs = [_Job.of(folder, member, roots, recipe, storage) for member in folder.members]
-    kept = [job.is_done() and not storage.overwrite for job in jobs]
+    kept = [not storage.overwrite and job.is_done() for job in jobs]
     waiting = [job for job, done in zip(jobs, kept, strict=True) if not done]
     _check_jobs(waiting, folder)
     for parent in {path.parent for job in waiting for path in job.paths.values()}:
@@ -225,7 +225,7 @@ def _run(
     """An image to each thread, or all threads to each large image in turn."""
     workers, small = WORKERS.get(), all(job.size <= _SMALL_BYTES for job in jobs)
     if workers and (small or len(jobs) >= workers.threads):
-        results = workers.map(lambda job: job.run(write, 1), jobs)
+        results = workers.map(lambda job: job.run(write, 1, stop_if_withdrawn), jobs)
     elif small and len(jobs) > 1:
         results = ordered_map(lambda job: job.run(write, 1), jobs, threads)
     else:

@@ -68,7 +68,7 @@ def classify_cube(
     pixels = _rechunked(chunked.data[..., used, :, :], mapper.halo)
     looks = [] if deciding.get("force") else _looks(pixels, work)
     answers = _answers(pixels, delayed(work.checked, pure=True)(looks), mapper.halo)
-    result = _dataset(answers, mapper, source)
+    result = _dataset(answers, mapper, stack)
     return result if lazy else result.compute()
 
 
@@ -147,9 +147,9 @@ def _answer(
     return work(chunk, core.moved(halo * (row > 0), halo * (column > 0)))
 
 
-def _dataset(answers: Any, mapper: Mapper, source: xr.DataArray) -> xr.Dataset:
-    *steps, _, y, x = source.dims
-    result = xr.Dataset(coords=source.coords)
+def _dataset(answers: Any, mapper: Mapper, cube: Cube) -> xr.Dataset:
+    *steps, _, y, x = cube.array.dims
+    result = xr.Dataset(coords=cube.array.coords)
     for name, layout in mapper.layouts.items():
         bands = [(len(layout.descriptions),)] * bool(layout.band_tags)
         dimensions = (*steps, *[cf.CLASS_DIMENSION] * len(bands), y, x)
@@ -164,12 +164,6 @@ def _dataset(answers: Any, mapper: Mapper, source: xr.DataArray) -> xr.Dataset:
             attributes["_FillValue"] = layout.dtype.type(layout.nodata)
         result[name] = dimensions, values, attributes
         result.coords.update(cf.class_coordinates(layout))
-    return _placed(result, source)
-
-
-def _placed(result: xr.Dataset, source: xr.DataArray) -> xr.Dataset:
-    y, x = source.dims[-2:]
-    rio = source.copy(deep=False).rio.set_spatial_dims(x, y).rio
-    if not rio.crs:
+    if not cube.grid.crs:
         return result
-    return result.rio.set_spatial_dims(x, y).rio.write_crs(rio.crs, rio.grid_mapping)
+    return result.rio.set_spatial_dims(x, y).rio.write_crs(cube.grid.crs, cube.grid_mapping)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,7 +54,7 @@ class Mapper:
         look: bool = True,
     ) -> None:
         """Without `look` no pixel is read, and it is for the caller to check the scene."""
-        model = model.with_context(context)
+        model = replace(model.with_context(context), evidence=None)  # it may be sent to workers
         if not 0 <= reject < 1:
             raise InputError(f"reject is a probability from 0 to below 1, such as 0.001: {reject}.")
         self.model, self.priors, self._reject = model, model.resolve_priors(priors), reject

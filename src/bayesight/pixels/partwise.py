@@ -15,6 +15,7 @@ from bayesight.io.tiling import Tiling
 from bayesight.pixels.mapper import Answers
 from bayesight.pixels.preview import Preview
 from bayesight.progress import Progress
+from bayesight.threads import stop_if_withdrawn
 from bayesight.types import Array, PathLike
 
 _MOST_PART_PIXELS = 4096**2
@@ -71,6 +72,7 @@ class _PartWriter:
         with contextlib.ExitStack() as stack:
             writers = {n: stack.enter_context(each.open(part)) for n, each in self.targets.items()}
             for window in part.split(*self.tile):
+                stop_if_withdrawn()
                 answers = self.answer(window)
                 tallies.append(answers.tally)
                 if not answers.tile.empty:

@@ -9,7 +9,7 @@ _MOST_ROWS = 500
 
 def with_images(page: Page, batch: Batch) -> Page:
     section = page.section("Images")
-    section.text(f"{batch.summary()} The pictures above may show only some of the images.")
+    section.text(f"{batch.summary()} The pictures and shares above may be of only some of them.")
     outcomes = sorted(batch.outcomes, key=lambda outcome: outcome.error is None)
     rows = []
     for outcome in outcomes[:_MOST_ROWS]:

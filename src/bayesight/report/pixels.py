@@ -163,8 +163,9 @@ def _labels(
         "A model of the other regions takes these for another class. Each is either mislabelled "
         "or a variety of its class that wants more examples."
     )
+    place = [*["Image"] * bool(suspects[0].within), "Row", "Column"]
     section.table(
-        ["Mark", "Labelled", "Looks like", "Posterior", "Pixels", "Row", "Column", "Feature"],
+        ["Mark", "Labelled", "Looks like", "Posterior", "Pixels", *place, "Feature"],
         (
             [
                 n,
@@ -172,8 +173,7 @@ def _labels(
                 s.looks_like,
                 percent(s.posterior),
                 s.pixels,
-                s.row,
-                s.column,
+                *(s.within or (s.row, s.column)),
                 s.feature or "",
             ]
             for n, s in enumerate(suspects, start=1)
