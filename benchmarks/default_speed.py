@@ -66,8 +66,9 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1]).resolve()
     usage(default(*scene_files(folder, 1200)))  # compiles
     print(machine())
-    print("| Run | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")
-    for name, command in runs(folder, "--large" in sys.argv).items():
+    print("| Side | Run | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|---|")
+    large = "--large" in sys.argv
+    for name, command in runs(folder, large).items():
         used = usage(command)
         cells = f"{used.seconds:.1f} | {used.cpu_seconds:.1f} | {used.megabytes:.0f}"
-        print(f"| {name} | {cells} |", flush=True)
+        print(f"| {10980 if large else 6000} | {name} | {cells} |", flush=True)

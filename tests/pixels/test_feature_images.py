@@ -114,5 +114,7 @@ def test_constant_bands_and_too_many_planes():
         assert made(np.dstack([base_scene(), LABELS * 0]), "smooth:1").shape[-1] == 3
     with pytest.raises(InputError, match="same values everywhere"):
         FeatureMaker(np.ones((9, 9)))
+    cube = np.random.default_rng(0).random((20, 20, 100))
+    assert FeatureMaker(cube).names[20] == "MNF 1 smoothed at 1 px"
     with pytest.raises(LimitError, match="pca:5"):
-        FeatureMaker(np.random.default_rng(0).random((20, 20, 40)))
+        FeatureMaker(cube, "smooth")

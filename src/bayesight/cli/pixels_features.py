@@ -20,10 +20,8 @@ if TYPE_CHECKING:
 @scenes.scene
 @click.option(
     "--features",
-    default=USUAL_FEATURES,
-    show_default=True,
     metavar="LIST",
-    help="Words from the list above, joined by commas.",
+    help=f"Words from the list above.  [default: {USUAL_FEATURES}; with many bands, mnf first]",
 )
 @scenes.labels()
 @options.output("The GeoTIFF to write, with a named float32 band for each feature.")

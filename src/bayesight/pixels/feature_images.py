@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.features import recipe
-from bayesight.features.basis import Basis, Variation
+from bayesight.features.basis import MOST_BANDS, Basis, Variation
 from bayesight.features.canvas import Canvas, halo
 from bayesight.features.gaps import GapFiller
 from bayesight.features.plausible import Plausible
@@ -49,7 +49,7 @@ class FeatureMaker:
     def __init__(
         self,
         image: Image,
-        features: str | Sequence[str] = USUAL_FEATURES,
+        features: str | Sequence[str] | None = None,
         *,
         labels: LabelSource | None = None,
         field: str | None = None,
@@ -58,7 +58,9 @@ class FeatureMaker:
         tile_size: int | None = None,
         progress: Progress = silent,
     ) -> None:
-        request, scene = parse(features), as_scene(image)
+        scene = as_scene(image)
+        usual = USUAL_FEATURES if len(scene.bands) <= MOST_BANDS else f"mnf,{USUAL_FEATURES}"
+        request = parse(usual if features is None else features)
         self._progress = progress
         with contextlib.closing(scene):
             seen = survey(scene)
