@@ -6,6 +6,7 @@ import numpy as np
 
 from bayesight.models import Moments, fit_rule
 from bayesight.models.covariance import principal_axes, whitening
+from bayesight.models.discriminant import Discriminant
 from bayesight.types import Array
 
 # An axis with less than this share of the first one's variance is rounding error.
@@ -18,27 +19,16 @@ def principal_components(covariance: Array, count: int) -> Array:
     return axes[: max(np.sum(variances > _NEGLIGIBLE * variances[0]), 1)][:count]
 
 
-def _discriminating(signal: Array, noise: Array, count: int) -> Array:
-    """Axes in order of signal to noise, along which the noise has unit variance."""
-    whiten = whitening(noise)[0]
-    return principal_components(whiten @ signal @ whiten.T, count) @ whiten
-
-
 def noise_fractions(covariance: Array, noise: Array, count: int) -> Array:
     """The minimum noise fraction transform of Green, Berman, Switzer and Craig (1988).
 
     The bands must be standardised, because a band without noise is given a little.
     """
-    return _discriminating(covariance, noise + 1e-6 * np.eye(len(noise)), count)
+    whiten = whitening(noise + 1e-6 * np.eye(len(noise)))[0]
+    return principal_components(whiten @ covariance @ whiten.T, count) @ whiten
 
 
 def fisher_axes(classes: Sequence[Moments], count: int) -> Array:
     """The axes that best part the class means, in units of the spread within a class."""
     shared = fit_rule(classes, "rda", 1.0).classes
-    used = np.flatnonzero(shared.used)
-    shared = shared.select(used)
-    between = Moments.of(shared.means).scatter
-    found = _discriminating(between, shared.covariances[0], min(count, max(len(classes) - 1, 1)))
-    axes = np.zeros((len(found), len(classes[0].mean)))
-    axes[:, used] = found
-    return axes
+    return Discriminant(shared, np.ones(len(classes))).directions[:count]
