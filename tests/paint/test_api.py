@@ -26,7 +26,10 @@ def test_layers_show_the_classes_in_their_colours(client, session):
     paint_halves(session)
     client.patch("api/classes/2", json={"colour": "#010203"})
     colours = np.array([[0, 0, 0, 0], [0x44, 0x77, 0xAA, 255], [1, 2, 3, 255]])
-    assert (picture(client, "layers/strokes") == colours[LABELS]).all()
+    strokes = picture(client, "layers/strokes", scale=3)
+    assert (strokes[::3, ::3] == colours[LABELS])[:10].all()
+    assert (strokes[30] == 255).all()  # the outline
+    assert not strokes[31:].any()
     assert (picture(client, "layers/map") == colours[TRUTH]).all()
     assert (picture(client, "layers/confidence")[5, 2] == [253, 231, 36, 255]).all()
     assert picture(client, "layers/misfit")[:10, :, 3].mean() < 10

@@ -155,7 +155,7 @@ def get_layer(
 ) -> Response:
     view = area.view()
     if layer == "strokes":
-        return _png(pictures.strokes(session.sheet, view))
+        return _png(pictures.strokes(session.sheet, view, area.scale))
     if layer == "exported":
         stored = session.export and session.export.map
         return _png(pictures.stored_map(*stored, view) if stored else pictures.nothing(view))

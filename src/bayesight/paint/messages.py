@@ -50,10 +50,12 @@ class Area(_Message):
     left: Index
     height: Index = Field(gt=0)
     width: Index = Field(gt=0)
+    scale: int = Field(default=1, ge=1, le=64)
+    """How many times to enlarge the strokes."""
 
     @model_validator(mode="after")
     def _bounded(self) -> Self:
-        if self.height * self.width > MAX_VIEW_PIXELS:
+        if self.height * self.width * self.scale**2 > MAX_VIEW_PIXELS:
             raise ValueError(f"a view may have at most {MAX_VIEW_PIXELS:,} pixels")
         return self
 

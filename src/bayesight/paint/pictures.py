@@ -11,15 +11,16 @@ import numpy as np
 from PIL import Image
 
 from bayesight.io.grid import Window
+from bayesight.io.labels.base import MAX_CLASSES
 from bayesight.io.scene import Tile
 from bayesight.legend import Legend, rgb_colour
 from bayesight.paint.pyramid import Pyramid
 from bayesight.paint.quick import QuickModel
-from bayesight.paint.sheet import Sheet
+from bayesight.paint.sheet import BLANK, Sheet
 from bayesight.pixels.preview import stretch
 from bayesight.types import Array
 
-_MISFIT_COLOUR = "#ff2d95"
+_MISFIT_COLOUR, _OUTLINE_COLOUR = "#ff2d95", "#ffffff"
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,19 @@ def image(pyramid: Pyramid, view: View, bands: Sequence[int], limits: Array, gam
     return _png(picture, compress_level=0)  # it would hardly shrink
 
 
-def strokes(sheet: Sheet, view: View) -> bytes:
-    colours = ["#000000"] * 255
+def strokes(sheet: Sheet, view: View, scale: int = 1) -> bytes:
+    """Enlarged `scale` times, and outlined to stand out from the map of the same colour."""
+    colours = [_OUTLINE_COLOUR] * MAX_CLASSES
     for each in sheet.classes:
         colours[each.code - 1] = each.colour
-    return _indexed(sheet.read(view.window, view.level), colours)
+    codes = sheet.read(view.window, view.level)
+    if scale > 1:
+        codes = codes.repeat(scale, axis=1).repeat(scale, axis=0)
+    if spare := set(range(1, MAX_CLASSES + 1)) - {each.code for each in sheet.classes}:
+        painted = np.pad(codes != BLANK, 1)
+        beside = painted[:-2, 1:-1] | painted[2:, 1:-1] | painted[1:-1, :-2] | painted[1:-1, 2:]
+        codes[beside & (codes == BLANK)] = min(spare)
+    return _indexed(codes, colours)
 
 
 def classes(model: QuickModel, view: View) -> bytes:

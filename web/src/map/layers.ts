@@ -2,6 +2,7 @@
 
 import { computed, effect } from "@preact/signals";
 import type { Extent } from "ol/extent";
+import type { ImageObject } from "ol/Image";
 import ImageLayer from "ol/layer/Image";
 import TileLayer from "ol/layer/Tile";
 import ImageSource from "ol/source/Image";
@@ -9,6 +10,7 @@ import ImageTile from "ol/source/ImageTile";
 import TileGrid from "ol/tilegrid/TileGrid";
 import { address, picture } from "../api";
 import * as store from "../store";
+import type { Area } from "../types";
 import {
   areaOf,
   COARSEST_LEVEL,
@@ -38,9 +40,9 @@ class ViewSource extends ImageSource {
   shown = -1;
   private layer = "";
 
-  constructor() {
-    super({ projection, interpolate: false });
-    this.loader = (extent, step) => this.load(extent, Math.log2(step));
+  constructor(interpolate: boolean) {
+    super({ projection, interpolate });
+    this.loader = (extent, step) => this.load(extent, step);
   }
 
   show(layer: string): void {
@@ -49,18 +51,22 @@ class ViewSource extends ImageSource {
     this.changed();
   }
 
+  /** Only the strokes go finer than the image's pixels, to keep their outlines thin. */
   protected override findNearestResolution(wanted: number): number {
-    return 2 ** levelFor(wanted);
+    const finer = this.layer === "strokes" && wanted < 1;
+    return 2 ** (finer ? Math.round(Math.log2(wanted)) : levelFor(wanted));
   }
 
-  private async load(extent: Extent, level: number) {
+  private async load(extent: Extent, step: number): Promise<ImageObject> {
     const revision = store.revision.peek();
+    const [level, scale] = [levelFor(step), Math.max(1 / step, 1)];
+    const size = ({ width, height }: Area) => width * height * scale ** 2;
     const whole = areaOf(imageExtent, level);
-    let area = whole.width * whole.height <= WHOLE_PIXELS ? whole : areaOf(extent, level);
-    if (area.width * area.height > MOST_PIXELS) area = areaOf(extent, level + 1);
-    const image = await picture(address(`layers/${this.layer}`, area));
+    const area = size(whole) <= WHOLE_PIXELS ? whole : areaOf(extent, level);
+    if (size(area) > MOST_PIXELS) return this.load(extent, 2 * step);
+    const image = await picture(address(`layers/${this.layer}`, { ...area, scale }));
     this.shown = Math.max(this.shown, revision);
-    return { image, extent: extentOf(area), resolution: 2 ** area.level, pixelRatio: 1 };
+    return { image, extent: extentOf(area), resolution: step, pixelRatio: 1 };
   }
 }
 
@@ -94,7 +100,7 @@ export function imageLayer(): TileLayer {
 }
 
 export function overlayLayer(): ImageLayer<ViewSource> {
-  const source = new ViewSource();
+  const source = new ViewSource(false);
   const layer = new ImageLayer({ source, extent: imageExtent, className: "overlay-layer" });
   effect(() => {
     const [name] = [store.overlay.value, store.revision.value, overviewStep.value];
@@ -107,7 +113,7 @@ export function overlayLayer(): ImageLayer<ViewSource> {
 
 /** `onShown` hears the revision of each picture that arrives. */
 export function strokesLayer(onShown: (revision: number) => void): ImageLayer<ViewSource> {
-  const source = new ViewSource();
+  const source = new ViewSource(true);
   const layer = new ImageLayer({ source, extent: imageExtent, className: "strokes-layer" });
   source.on("imageloadend", () => onShown(source.shown));
   effect(() => {
