@@ -80,3 +80,43 @@ def test_paint_undo_kill_restart_and_export(tmp_path, run, monkeypatch):
     exported = read_raster(tmp_path / "stripes.tif.paint" / "export-1" / "map.tif")
     assert (read_raster(tmp_path / "map.tif") == exported).all()
     assert (exported == np.repeat([1, 2, 3], 40)).mean() > 0.95
+
+
+def test_priors_bands_layers_eraser_and_suggestion(tmp_path):
+    stripes = np.repeat([100, 103, 106], 40) + np.random.default_rng(0).normal(0, 9, (3, 80, 120))
+    image = write_raster(tmp_path / "stripes.tif", np.moveaxis(stripes, 0, -1))
+    labels = np.zeros((80, 120), np.uint8)
+    labels[:20, :40], labels[:20, 40:80] = 1, 2
+    given = write_raster(tmp_path / "labels.tif", labels)
+    with browser(640, 640) as painter, server(image, "--labels", given) as (_, address):
+        page, screens = painter.page, []
+
+        def screen_changes():
+            for _ in range(100):
+                if (now := painter.map.screenshot()) not in screens:
+                    return screens.append(now)
+                page.wait_for_timeout(200)
+            raise AssertionError("the map looks as it did")
+
+        painter.open(address)
+        page.get_by_role("img", name="Scatter plot").wait_for()
+        screen_changes()
+        with painter.changing():
+            page.get_by_label("Prior of 1").fill("2")
+        expect(page.get_by_label("Priors", exact=True)).to_contain_text("99%")
+        screen_changes()
+        for layer in ("Confidence", "Image only"):
+            page.get_by_role("button", name=layer).click()
+            screen_changes()
+        with page.expect_response("**/display*"):
+            page.get_by_label("Red band").select_option(index=2)
+        screen_changes()
+
+        painter.press("e")
+        painter.stroke((0, 10), (39, 10))
+        expect(page.locator(".classes li").first).not_to_contain_text("800 px")
+        painter.press("n")
+        page.locator(".beacon").wait_for()
+        painter.open(address)
+        expect(page.get_by_label("Red band")).to_have_value("2")
+        assert painter.errors == []

@@ -9,7 +9,7 @@ from bayesight.paint import Source, edits
 from bayesight.paint.export import stated_priors
 from bayesight.paint.sheet import PaintClass
 from tests.paint.strokes import paint_halves
-from tests.scenes import LABELS, TRUTH, base_scene, read_raster, write_raster
+from tests.scenes import LABELS, TRUTH, base_scene, box, read_raster, write_raster, write_shapes
 
 
 def finished(export):
@@ -50,6 +50,16 @@ def test_each_export_has_its_own_folder_and_the_users_own_ids(image, open_sessio
     assert first.files == ["labels.tif"]
     assert (read_raster(first.folder / "labels.tif") == labels).all()
     assert (read_raster(second.folder / "map.tif") == np.where(TRUTH == 1, 70000, 7)).all()
+
+
+def test_class_zero_is_never_lost(image, tmp_path, open_session):
+    halves = write_shapes(tmp_path / "all.gpkg", [box(0, 0, 20, 10), box(0, 10, 20, 20)], id=[0, 1])
+    session = open_session(image, labels=halves)
+    export = session.start_export()
+    export.wait()
+    assert "Erase one pixel" in export.error
+    session.edit(edits.brush, 0, [(0.5, 0.5)], 0.1)
+    assert (read_raster(finished(session.start_export()).folder / "map.tif") == TRUTH - 1).all()
 
 
 def test_a_cancelled_or_failed_export_leaves_nothing(session, image):

@@ -20,8 +20,8 @@ function Page() {
       <TopBar />
       <aside class="side left">
         <Classes />
-        <Priors />
         <Layers />
+        <Priors />
         <ImageLook />
       </aside>
       <Stage />

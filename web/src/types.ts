@@ -95,7 +95,6 @@ export interface Scatter {
   /** What the quick model sees: the bands, and anything worked out from them. */
   features: string[];
   axes: Pair;
-  limits: [Pair, Pair];
   classes: Cloud[];
 }
 

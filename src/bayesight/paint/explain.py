@@ -32,8 +32,7 @@ def scatter(model: QuickModel, axes: tuple[int, int] | None = None) -> dict[str,
         points = subsample(points[~np.isnan(points).any(axis=1)], _MOST_POINTS // len(legend), rng)
         shape = {"mean": plane.means[k].tolist(), "covariance": plane.covariances[k].tolist()}
         classes.append({"code": each.code, "points": points.tolist(), **shape})
-    limits = [view.limits(axis) for axis in pair]
-    return {"features": model.feature_names, "axes": pair, "limits": limits, "classes": classes}
+    return {"features": model.feature_names, "axes": pair, "classes": classes}
 
 
 def evidence(model: QuickModel, row: int, column: int) -> dict[str, Any] | None:

@@ -30,6 +30,7 @@ LABELS, MODEL, MAP = "labels.tif", "pixels.model", "map.tif"
 CONFIDENCE, REPORT, COMMAND = "confidence.tif", "report.html", "command.txt"
 FILES = (MAP, CONFIDENCE, REPORT, LABELS, MODEL, COMMAND)
 _DRAFT = ".export.part"
+_WHOLE_MAP_BYTES = 2**24
 
 
 def write_labels(sheet: Sheet, grid: Grid, path: PathLike, progress: Progress = silent) -> None:
@@ -38,6 +39,11 @@ def write_labels(sheet: Sheet, grid: Grid, path: PathLike, progress: Progress = 
     if not classes:
         raise InputError("Nothing is painted yet.")
     layout = Layout.of_classes(legend_of(classes))
+    if layout.nodata and sheet.counts.total() == grid.height * grid.width:
+        raise InputError(
+            "A label raster with no unlabelled pixel cannot hold a class with the id 0, which "
+            "would be read as unlabelled. Erase one pixel."
+        )
     ids = np.full(256, layout.nodata, layout.dtype)
     ids[[each.code for each in classes]] = [each.id for each in classes]
     windows = grid.window.split(BLOCK, 8 * BLOCK)
@@ -123,7 +129,7 @@ class Export:
             self._progress("Finishing")
             draft.rename(self.folder)
             if legend:
-                pyramid = Pyramid(pixels.Scene(self.folder / MAP))
+                pyramid = Pyramid(pixels.Scene(self.folder / MAP), _WHOLE_MAP_BYTES)
                 pyramid.build()
                 self.map = pyramid, legend
             outcome = "done"

@@ -37,12 +37,15 @@ def held_out(model: QuickModel) -> dict[str, Any] | None:
     if validation is None:
         return None
     recalls = zip(model.classes, validation.confusion.recall.tolist(), strict=True)
+    suspects: dict[tuple[str, str], Any] = {}
+    for each in trial.suspects(legend, None):  # the worst of each kind
+        suspects.setdefault((each.labelled, each.looks_like), vars(each))
     return {
         "accuracy": validation.confusion.accuracy,
         "regions": validation.n_groups,
         "lone": validation.blocked,
         "recall": {each.code: recall for each, recall in recalls if not np.isnan(recall)},
-        "suspects": [vars(each) for each in trial.suspects(legend, None)[:_MOST_SUSPECTS]],
+        "suspects": list(suspects.values())[:_MOST_SUSPECTS],
     }
 
 

@@ -68,7 +68,7 @@ class Project:
             self._head: int = self.setting("head")
             self.sheet = Sheet(self._grid.window, ())
             self._load()
-        except (sqlite3.Error, zlib.error, json.JSONDecodeError) as error:
+        except (sqlite3.Error, zlib.error, json.JSONDecodeError, TypeError, KeyError) as error:
             if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
                 raise InputError(
                     f"{self.folder} is open in another bayesight paint. Use that one, or stop it."
@@ -103,8 +103,11 @@ class Project:
     def start_from(self, labels: Edit, name: str) -> None:
         """Begin with a copy of existing labels, or go on if the project began with these."""
         rows = self._db.execute("SELECT row, col, codes FROM blocks WHERE edit = 0")
-        if {(r, c): Block(codes) for r, c, codes in rows} == labels.blocks and (
+        stored = {(row, column): Block(codes) for row, column, codes in rows}
+        if (
             [each.id for each in self._classes(0)] == [each.id for each in labels.classes]
+            and stored.keys() == labels.blocks.keys()
+            and all((stored[at].codes() == own.codes()).all() for at, own in labels.blocks.items())
         ):
             return
         if self._action(1):

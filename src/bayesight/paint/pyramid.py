@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import functools
+import math
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
+from bayesight.errors import LimitError
 from bayesight.io.grid import Grid, Window
 from bayesight.io.scene import Tile
 from bayesight.paint.sheet import places_in
@@ -18,6 +21,7 @@ from bayesight.types import Array
 _WHOLE_BYTES = 2**27
 _CACHE_BYTES = (3 * 2**26, 3 * 2**25)  # for levels 0 and 1
 _PIECE_BYTES = 2**24
+_MOST_IN_MEMORY = 6 * 10**8
 
 
 class Planes(Protocol):
@@ -108,6 +112,11 @@ class Pyramid:
         tile = next(self.pieces(Window(row, column, row + 1, column + 1)), None)
         return None if tile is None or tile.empty else tile.rows(np.zeros(1, int))
 
+    def forget(self) -> None:
+        """Free what was read for close views."""
+        for cached in self._cached:
+            cached.cache_clear()
+
     def _read(self, place: tuple[int, int], level: int) -> Tile:
         top, left = (index * self._side for index in place)
         window = Window(top, left, top + self._side, left + self._side)
@@ -123,7 +132,15 @@ class Pyramid:
 
 
 def _scratch(shape: tuple[int, ...], dtype: Any) -> Array:
-    """Zeros in a nameless file, which the system may page out and always cleans up."""
+    """Zeros: if large, in a nameless file, which the system may page out and always cleans up."""
+    size, folder = math.prod(shape) * np.dtype(dtype).itemsize, tempfile.gettempdir()
+    if size <= _MOST_IN_MEMORY:
+        return np.zeros(shape, dtype)
+    if size > shutil.disk_usage(folder).free:  # a mapped file that cannot grow kills the process
+        raise LimitError(
+            f"The overview of this scene needs {size / 1e9:.1f} GB in {folder}. "
+            "Set TMPDIR to a folder with more room, or pick fewer bands with --bands."
+        )
     with tempfile.TemporaryFile() as file:
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 

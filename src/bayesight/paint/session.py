@@ -43,6 +43,8 @@ class Session:
         field: str | None = None,
         layer: str | None = None,
     ) -> None:
+        if labels is None and (field or layer):
+            raise InputError("--field and --layer need --labels.")
         self.source = source if isinstance(source, Source) else Source([source])
         scene = self.source.open()
         seen = survey(scene)
@@ -137,6 +139,7 @@ class Session:
             if self.export and self.export.status == "running":
                 raise InputError("An export is running already.")
             sheet = model.sheet if model else self.sheet
+            self.pyramid.forget()
             self.export = Export(self.source, sheet, self.folder, priors)
             return self.export
 

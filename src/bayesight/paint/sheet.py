@@ -16,6 +16,7 @@ from bayesight.types import Array
 
 BLOCK = 256
 BLANK = 0
+_THUMBNAIL_FACTOR = 8
 Place = tuple[int, int]
 """A block's row and column among the blocks."""
 
@@ -52,6 +53,16 @@ class Block:
 
     def codes(self) -> Array:
         return np.frombuffer(bytearray(zlib.decompress(self.packed)), np.uint8).reshape(BLOCK, -1)
+
+    def shrunk(self, factor: int) -> Array:
+        """The highest code in each square of this side."""
+        if factor < _THUMBNAIL_FACTOR:
+            return _pooled(self.codes(), factor)
+        return _pooled(self._thumbnail, factor // _THUMBNAIL_FACTOR)
+
+    @cached_property
+    def _thumbnail(self) -> Array:
+        return _pooled(self.codes(), _THUMBNAIL_FACTOR)
 
     @cached_property
     def counts(self) -> dict[int, int]:
@@ -106,8 +117,8 @@ class Sheet:
         out = np.zeros(window.shape, np.uint8)
         covered = Window(*(edge << level for edge in window))
         pooled = min(1 << level, BLOCK)
-        for place in self.blocks.keys() & set(places_in(covered.grown(0, self.window))):
-            codes = _shrunk(self.blocks[place].codes(), pooled)
+        for place in filter(self.blocks.__contains__, places_in(covered.grown(0, self.window))):
+            codes = self.blocks[place].shrunk(pooled)
             top, left = (edge >> level for edge in block_window(place)[:2])
             own = Window(top, left, top + len(codes), left + len(codes))
             shared = own.grown(0, window)
@@ -116,7 +127,7 @@ class Sheet:
         return out
 
 
-def _shrunk(codes: Array, factor: int) -> Array:
-    for _ in range(2):
+def _pooled(codes: Array, factor: int) -> Array:
+    for _ in range(2 if factor > 1 else 0):
         codes = np.ascontiguousarray(codes.reshape(-1, factor, codes.shape[1]).max(axis=1).T)
     return codes

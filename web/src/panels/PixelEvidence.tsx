@@ -60,7 +60,7 @@ function Why({ evidence, values }: { evidence: Evidence; values: Values }) {
           <div class="row" key={code}>
             <span>{classOf(code)?.name}</span>
             <Bar share={posterior} colour={classOf(code)?.colour} />
-            <span class="figure">{percent(posterior)}</span>
+            <span class="figure">{percent(Math.min(Math.max(posterior, 1e-9), 1 - 1e-9))}</span>
           </div>
         ))}
       </div>

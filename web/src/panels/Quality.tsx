@@ -13,7 +13,7 @@ function Figures({ heldOut }: { heldOut: HeldOut }) {
     <>
       <div class="headline">
         <strong>{percent(accuracy, 1)}</strong>
-        <p>on {count(regions)} painted regions, each hidden from the quick model in turn</p>
+        <p>on {count(regions)} painted regions that the quick model had not seen</p>
       </div>
       <div class="rows scrolls">
         {paintedClasses.value.map(({ code, name, colour }) => (

@@ -3,10 +3,11 @@ import { classOf, insight, pixel, scatterAxes } from "../store";
 import type { Cloud, Pair, Scatter } from "../types";
 import { Choice, Panel } from "./parts";
 
-const [WIDTH, HEIGHT] = [280, 220];
+const [WIDTH, HEIGHT] = [280, 200];
 // A two-dimensional Gaussian holds 95% of its mass within this Mahalanobis distance.
 const RADIUS_95 = Math.sqrt(-2 * Math.log(0.05));
 const STEPS = 64;
+const MARGIN = 0.08;
 
 /** Around the Gaussian, by its Cholesky factor. */
 function ellipse({ mean: [x, y], covariance: [[xx, xy], [, yy]] }: Cloud): Pair[] {
@@ -29,15 +30,23 @@ function ticks([low, high]: Pair): number[] {
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, n) => (first + n) * step);
 }
 
+/** A range that holds every ellipse. */
+function limits(clouds: Cloud[], axis: 0 | 1): Pair {
+  const values = clouds.flatMap(ellipse).map((point) => point[axis]);
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  return [low - MARGIN * (high - low), high + MARGIN * (high - low)];
+}
+
 function Plot({ scatter }: { scatter: Scatter }) {
+  const [across, up] = [limits(scatter.classes, 0), limits(scatter.classes, 1)];
   const share = (value: number, [low, high]: Pair) => (value - low) / (high - low || 1);
-  const toX = (value: number) => WIDTH * share(value, scatter.limits[0]);
-  const toY = (value: number) => HEIGHT * (1 - share(value, scatter.limits[1]));
+  const toX = (value: number) => WIDTH * share(value, across);
+  const toY = (value: number) => HEIGHT * (1 - share(value, up));
   const at = ([x, y]: Pair) => `${toX(x).toFixed(1)},${toY(y).toFixed(1)}`;
   const [x, y] = scatter.axes.map((axis) => pixel.value?.evidence?.values[axis]);
   return (
     <svg class="plot" viewBox={`0 0 ${WIDTH} ${HEIGHT}`} role="img" aria-label="Scatter plot">
-      {ticks(scatter.limits[0]).map((tick) => (
+      {ticks(across).map((tick) => (
         <g key={tick} transform={`translate(${toX(tick)} 0)`}>
           <line y2={HEIGHT} />
           {toX(tick) < WIDTH - 30 && (
@@ -47,7 +56,7 @@ function Plot({ scatter }: { scatter: Scatter }) {
           )}
         </g>
       ))}
-      {ticks(scatter.limits[1]).map((tick) => (
+      {ticks(up).map((tick) => (
         <g key={tick} transform={`translate(0 ${toY(tick)})`}>
           <line x2={WIDTH} />
           {toY(tick) > 12 && toY(tick) < HEIGHT - 14 && (
