@@ -22,8 +22,9 @@ def errors(folder, label, method):
     return [np.mean(tables.predict(f, model).predicted != f[label].astype(str)) for f in frames]
 
 
-def test_the_chip_ring_query_is_not_passed():
-    model = tables.train(CHIP_RINGS, "result", method="lda")
+@pytest.mark.parametrize("method", ["lda", "auto"])
+def test_the_chip_ring_query_is_not_passed(method):
+    model = tables.train(CHIP_RINGS, "result", method=method)
     assert model.priors == pytest.approx([3 / 7, 4 / 7])
     assert tables.predict(CHIP_RINGS, model).predicted.tolist() == CHIP_RINGS["result"]
     assert (

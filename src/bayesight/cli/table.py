@@ -106,6 +106,7 @@ def train(
     metavar="ROW",
     help="Show this row's evidence by feature in the report. Rows count as in a spreadsheet.",
 )
+@options.threads
 @rows.finishing
 def classify(
     table: TableFile, model: Path, output: Path, report: Path | None, as_json: bool, **settings: Any

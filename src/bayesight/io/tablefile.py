@@ -18,7 +18,7 @@ from bayesight.io.table import Table
 from bayesight.types import PathLike
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-BATCH_CELLS = 2**18
+BATCH_CELLS = 2**16
 # The first rows settle the separator, the header and the decimal mark.
 _HEAD_ROWS = 200
 # Commas come last because they also turn up inside numbers and names.
@@ -36,7 +36,7 @@ class TableFile:
 
     path: PathLike
     sheet: str | None = None
-    """A workbook's first sheet with anything in it, by default."""
+    """By default, a workbook's first sheet that has several rows and columns."""
     decimal: str | None = None
     """"." or ","; by default, whichever the numbers show."""
     encoding: str = "utf-8-sig"
@@ -115,10 +115,12 @@ class TableFile:
                     )
                 wanted = [self.sheet] if self.sheet else titles
                 sheets = (book.get_sheet_by_name(t, load_merged_cells=False) for t in wanted)
-                sheet = next((each for each in sheets if each.height), None)
+                sheet = next((s for s in sheets if min(s.height, s.width) > 1 or len(wanted) == 1), None)
         except CalamineError as error:
             raise InputError(f"Cannot read the workbook {self.path} ({error}).") from error
         if sheet is None:
+            raise InputError(f"Pick one of the sheets of {self.path} with --sheet: {listing(titles)}.")
+        if not sheet.height:
             return
         if self.sheet is None and len(titles) > 1:
             _log.info(f"{self.path}: reading the sheet {sheet.name!r}; --sheet picks another.")

@@ -39,6 +39,7 @@ _LINEAR_EVIDENCE = 8.0
 # A way of filling a row's gaps is tried if it has at least this chance.
 _LEAST_CHANCE = 1e-3
 _WEIGHT_PRIOR = 20.0
+_CHUNK = 2**14
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,8 @@ class Blend:
 
     def log_likelihood(self, rows: Array) -> Array:
         """Up to a term that all classes share, shaped (samples, classes)."""
-        return np.tensordot(self.weights, self.opinions(rows), axes=1)
+        chunks = np.array_split(rows, len(rows) // _CHUNK + 1)
+        return np.vstack([np.tensordot(self.weights, self.opinions(c), axes=1) for c in chunks])
 
     def opinions(self, rows: Array) -> Array:
         """Each member's log likelihoods from the likeliest's: (members, samples, classes)."""

@@ -30,6 +30,8 @@ METHODS = {
 MOST_EXAMPLES, TRIAL_EXAMPLES = 15_000, 2_400
 _MOST_HELD_OUT = 10_000
 _LEAST_OF_A_CLASS = 50
+# With fewer rows in every class, the folds cannot weigh one model against another.
+_LEAST_TO_BLEND = 5
 # One number alone gets a plain density, so that its thresholds and errors can be stated.
 _FOR_ONE_NUMBER = ("lda", "qda", "mixture", "histogram")
 
@@ -93,6 +95,9 @@ def learn(
         return _learn_named(data, method, components)
     if data.rows.shape[1] == 1 and not data.levels:
         return _best([_learn_named(data, each) for each in _FOR_ONE_NUMBER], data)
+    freedom = len(data.labels) - len(data.counts)
+    if data.counts.max() < _LEAST_TO_BLEND and freedom >= 2 * data.rows.shape[1]:
+        return _learn_named(data, "lda")
     return _learn_blend(data, progress)
 
 

@@ -81,7 +81,7 @@ class Audit:
         for j in np.flatnonzero(classes.used & ~np.isnan(rows).all(axis=0)):
             typical, means = np.nanmedian(rows[:, j]), classes.means[:, j]
             away = np.min(np.abs(typical - means) / spreads(classes.covariances)[:, j])
-            if away > _OFF_SPREADS:
+            if away > _OFF_SPREADS and not means.min() < typical < means.max():
                 name = self._model.schema.numbers[j]
                 usual = f"class means run from {means.min():.4g} to {means.max():.4g}"
                 found.append((away, f"{name} is about {typical:.4g} where {usual}"))

@@ -23,6 +23,7 @@ from bayesight.tables.cases import Cases
 from bayesight.tables.model import TableModel
 from bayesight.tables.names import indices_of
 from bayesight.tables.output import write_extended
+from bayesight.threads import ordered_map
 from bayesight.types import Array, PathLike
 
 DOUBTFUL = 12
@@ -146,6 +147,7 @@ def classify(
     explain: Sequence[int] = (),
     force: bool = False,
     overwrite: bool = False,
+    threads: int | None = None,
     progress: Progress = silent,
 ) -> Tally:
     """Write the table's columns, then `predicted`, `confidence` and `p_<class>`, to a CSV."""
@@ -153,10 +155,13 @@ def classify(
     decision, audit = Decision.stated(model.legend.names, costs, abstain_below), Audit(model)
     tally = Tally(model, model.resolve_priors(priors), decision, explain)
 
+    def scored(pair: tuple[Table, Array]) -> tuple[Table, Prediction]:
+        return pair[0], Prediction.of(model, pair[1], tally.priors, decision)
+
     def classified() -> Iterator[tuple[Table, dict[str, Any]]]:
         strangers: set[str] = set()
-        for batch in table_batches(table):
-            found = Prediction.of(model, audit.encode(batch), tally.priors, decision)
+        encoded = ((batch, audit.encode(batch)) for batch in table_batches(table))
+        for batch, found in ordered_map(scored, encoded, threads):
             truth = _truth(batch, model, strangers)
             tally.add(Cases(batch.lines, found.rows, found.posteriors, found.answers, truth))
             progress("Classifying rows", int(tally.counts.sum()), None)
