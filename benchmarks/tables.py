@@ -1,6 +1,7 @@
 """Accuracy on tables and grains beside scikit-learn, and the cost of a million rows.
 
 python -m benchmarks.tables accuracy DATA
+python -m benchmarks.tables speakers DATA
 python -m benchmarks.tables others
 python -m benchmarks.tables million DATA
 """
@@ -16,7 +17,7 @@ import pandas as pd
 from sklearn import datasets
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import LeaveOneGroupOut, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -25,6 +26,7 @@ from bayesight import objects, tables
 from benchmarks.measure import BAYESIGHT, machine, usage
 
 TASKS = ("rice-grains", "statlog-landsat", "dry-bean", "vowel")
+_COMPARED = ["Data", "bayesight", "SVM", "Forest", "LDA", "Mean confidence"]
 
 
 def print_table(header, rows, mean=False):
@@ -88,23 +90,34 @@ def _other_tables():
     yield "boxes", rows, ((rows[:, 0] > 0.4) & (rows[:, 1] < 0.7)) * 1 + (rows[:, 2] > 0.8)
 
 
-def others():
+def _compared(rows, labels, splits):
+    """Mean accuracies in percent, and then the default's mean confidence."""
     peers = [
         make_pipeline(StandardScaler(), SVC(C=10)),
         RandomForestClassifier(200, random_state=0),
         LinearDiscriminantAnalysis(),
     ]
-    results = []
-    for name, rows, labels in _other_tables():
-        frame, scores = pd.DataFrame(rows).assign(label=labels), []
-        for a, b in StratifiedKFold(3, shuffle=True, random_state=1).split(rows, labels):
-            found = tables.predict(frame.iloc[b], tables.train(frame.iloc[a], "label"))
-            theirs = (peer.fit(rows[a], labels[a]).score(rows[b], labels[b]) for peer in peers)
-            scores.append([np.mean(found.answers == labels[b]), *theirs, found.confidence.mean()])
-        results.append([name, *100 * np.mean(scores, axis=0)])
-    print_table(
-        ["Data", "bayesight", "SVM", "Forest", "LDA", "Mean confidence"], results, mean=True
-    )
+    frame, scores = pd.DataFrame(rows).assign(label=labels), []
+    for a, b in splits:
+        found = tables.predict(frame.iloc[b], tables.train(frame.iloc[a], "label"))
+        theirs = (peer.fit(rows[a], labels[a]).score(rows[b], labels[b]) for peer in peers)
+        scores.append([np.mean(found.answers == labels[b]), *theirs, found.confidence.mean()])
+    return 100 * np.mean(scores, axis=0)
+
+
+def speakers(data):
+    """Each of the fifteen vowel speakers in turn, from a model of the others."""
+    parts = (pd.read_csv(data / "tables" / "vowel" / f"{n}.csv") for n in ("train", "test"))
+    frame = pd.concat(parts)
+    labels, speaker = frame.pop("y").to_numpy() - 1, np.arange(len(frame)) // 66
+    splits = LeaveOneGroupOut().split(frame, groups=speaker)
+    print_table(_COMPARED, [["vowel, by speaker", *_compared(frame.to_numpy(), labels, splits)]])
+
+
+def others():
+    folds = StratifiedKFold(3, shuffle=True, random_state=1)
+    results = [[name, *_compared(x, y, folds.split(x, y))] for name, x, y in _other_tables()]
+    print_table(_COMPARED, results, mean=True)
 
 
 def million(data):
@@ -128,6 +141,6 @@ def million(data):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print(machine())
-    {"accuracy": accuracy, "others": others, "million": million}[sys.argv[1]](
+    {"accuracy": accuracy, "speakers": speakers, "others": others, "million": million}[sys.argv[1]](
         *map(Path, sys.argv[2:])
     )

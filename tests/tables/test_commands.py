@@ -127,7 +127,7 @@ def test_a_threshold_is_where_the_answers_change(table, tmp_path):
 
 
 def test_the_report_explains_and_keeps_names_as_text(table, tmp_path):
-    fruit(12).assign(kind=["<script>", "$b", "_c"] * 4).to_csv("odd.csv", index=False)
+    fruit(15).assign(kind=["<script>", "$b", "_c"] * 5).to_csv("odd.csv", index=False)
     table("train odd.csv --label kind -o m")
     table("classify odd.csv --model m -o out.csv --explain 5 --report r.html")
     page = (tmp_path / "r.html").read_text()

@@ -115,11 +115,15 @@ class TableFile:
                     )
                 wanted = [self.sheet] if self.sheet else titles
                 sheets = (book.get_sheet_by_name(t, load_merged_cells=False) for t in wanted)
-                sheet = next((s for s in sheets if min(s.height, s.width) > 1 or len(wanted) == 1), None)
+                sheet = next(
+                    (s for s in sheets if min(s.height, s.width) > 1 or len(wanted) == 1), None
+                )
         except CalamineError as error:
             raise InputError(f"Cannot read the workbook {self.path} ({error}).") from error
         if sheet is None:
-            raise InputError(f"Pick one of the sheets of {self.path} with --sheet: {listing(titles)}.")
+            raise InputError(
+                f"Pick one of the sheets of {self.path} with --sheet: {listing(titles)}."
+            )
         if not sheet.height:
             return
         if self.sheet is None and len(titles) > 1:

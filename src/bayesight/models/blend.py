@@ -38,6 +38,8 @@ _SHRINKAGE = 0.25
 _LINEAR_EVIDENCE = 8.0
 # A way of filling a row's gaps is tried if it has at least this chance.
 _LEAST_CHANCE = 1e-3
+# With few rows the weights stay near these, which lean on the members that vary least.
+_USUAL_WEIGHTS = np.array([0.35, 0.1, 0.1, 0.3, 0.15])
 _WEIGHT_PRIOR = 20.0
 _CHUNK = 2**14
 
@@ -57,7 +59,7 @@ class Blend:
     def fit(
         cls, rows: Array, labels: Array, groups: Array, levels: Sequence[int], examples: Array
     ) -> Blend:
-        """Members of equal weight. The kernels keep the rows at the shuffled indices `examples`."""
+        """With the usual weights. The kernels keep the rows at the shuffled indices `examples`."""
         scales, n_classes = Scales.fit(rows, levels), int(labels.max()) + 1
         rows = scales.apply(rows)
         kept = rows[examples]
@@ -70,7 +72,7 @@ class Blend:
             *_gaussians(rows, labels, n_classes),
             KernelDiscriminant.fit(*known),
             KernelDensity.fit(*known),
-            np.full(len(MEMBERS), 1 / len(MEMBERS)),
+            _USUAL_WEIGHTS,
         )
 
     @property
@@ -156,15 +158,15 @@ def _gaussians(
 
 
 def fit_weights(opinions: Array, labels: Array, priors: Array) -> Array:
-    """The weights that make held-out `opinions` likeliest, under a prior that they are equal."""
+    """The weights that make held-out `opinions` likeliest, under a prior on the usual ones."""
     from scipy.optimize import minimize  # slow to import, and only training needs it
 
-    equal, truth = np.full(len(opinions), 1 / len(opinions)), np.eye(len(priors))[labels]
+    truth = np.eye(len(priors))[labels]
 
     def loss(weights: Array) -> tuple[float, Array]:
         logs = log_posteriors(np.tensordot(weights, opinions, axes=1), priors)
         slope = np.tensordot(opinions, np.exp(logs) - truth, axes=2)
-        away = weights - equal
+        away = weights - _USUAL_WEIGHTS
         return _WEIGHT_PRIOR * away @ away - np.sum(logs * truth), slope + 2 * _WEIGHT_PRIOR * away
 
-    return minimize(loss, equal, jac=True, bounds=[(0, None)] * len(equal)).x
+    return minimize(loss, _USUAL_WEIGHTS, jac=True, bounds=[(0, None)] * len(MEMBERS)).x

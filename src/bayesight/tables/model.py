@@ -194,6 +194,8 @@ class TableModel:
         if "held_out" in arrays:
             held_out = Confusion(legend.names, arrays["held_out"].reshape(count, count + 1))
         counts, priors = arrays["counts"].reshape(count), arrays["priors"].reshape(count)
+        if counts.dtype.kind != "i" or counts.min() < 1:
+            raise ValueError("its counts are malformed")
         if manifest["method"] not in METHODS or not (
             priors.min() >= 0 and np.isclose(priors.sum(), 1)
         ):

@@ -143,7 +143,9 @@ def _kind(table: Table, name: str, wanted: bool, categorical: bool) -> str:
             return _number_kind(table.numbers(name), name, wanted, named_as_id)
         except InputError as error:
             if not named_as_id and _mostly_numbers(table.texts(name)):
-                hint = " If the column holds codes, use --categorical." * ("not a number" in str(error))
+                hint = " If the column holds codes, use --categorical." * (
+                    "not a number" in str(error)
+                )
                 raise InputError(f"{error}{hint}") from None
     cells = [cell for cell in table.texts(name) if cell.lower() not in GAPS]
     distinct = len(set(cells))
