@@ -9,30 +9,35 @@ from bayesight.types import Array
 
 CELL = 8  # unrest is kept for squares of this side
 _BLACK, _NEUTRAL = 16.0, 128.0
-_RING = (
-    *((0.0, 1.0), (0.0, -1.0), (1.0, 0.0), (-1.0, 0.0)),
-    *((0.7, 0.7), (-0.7, 0.7), (0.7, -0.7), (-0.7, -0.7)),
-    *((0.0, 0.5), (0.0, -0.5), (0.5, 0.0), (-0.5, 0.0)),
+_RING = (  # 6 pixels out, and half way there
+    *((0, 6), (0, -6), (6, 0), (-6, 0), (4, 4), (-4, 4), (4, -4), (-4, -4)),
+    *((0, 3), (0, -3), (3, 0), (-3, 0)),
 )
+_SLACK = 6, 3, 3  # levels of Y, Cb and Cr
 _MOST_VOTES = 10
 _PASSING = 2  # frames of background that part one visit of a shadow from the next
 
 
-@inlined
-def _seen_nearby(frame: Array, picture: Array, y: int, x: int, radius: float, slack: float) -> bool:
-    """Whether the colour is within the range of the background around it, as if displaced."""
-    _, height, width = frame.shape
+@kernel
+def envelope(picture: Array, lows: Array, highs: Array) -> None:
+    """The range of colours that each pixel could show if the background were displaced."""
+    _, height, width = picture.shape
     for plane in range(3):
-        low = high = picture[plane, y, x]
-        for down, across in _RING:
-            row = min(max(int(y + down * radius + 0.5), 0), height - 1)
-            column = min(max(int(x + across * radius + 0.5), 0), width - 1)
-            value = picture[plane, np.uintp(row), np.uintp(column)]
-            low, high = min(low, value), max(high, value)
-        margin = slack if plane == 0 else slack / 2
-        if not low - margin <= frame[plane, y, x] <= high + margin:
-            return False
-    return True
+        slack = np.uint8(_SLACK[plane])
+        for y in range(height):
+            own, low, high = picture[plane, y], lows[plane, y], highs[plane, y]
+            for x in range(width):
+                low[x] = high[x] = own[x]
+            for down, across in _RING:
+                source = picture[plane, min(max(y + down, 0), height - 1), max(across, 0) :]
+                least, most = low[max(-across, 0) :], high[max(-across, 0) :]
+                for x in range(width - abs(across)):
+                    least[x], most[x] = min(least[x], source[x]), max(most[x], source[x])
+            for x in range(width):
+                low[x], high[x] = (
+                    max(low[x], slack) - slack,
+                    min(high[x], np.uint8(255 - slack)) + slack,
+                )
 
 
 @inlined
@@ -77,66 +82,86 @@ def _recurs(shade: Array, y: int, x: int, ratio: float, rules: Any) -> bool:
 @kernel
 def weigh(
     frame: Array,
-    picture: Array,
+    lows: Array,
+    highs: Array,
     odds: Array,
     unrest: Array,
-    shake: float,
+    shaken: bool,
     rules: Any,
-    shade: Array,
     out: Array,
     marks: Array,
 ) -> None:
-    """Turn log odds into bounded evidence, allowing for unrest, displacement and shadow.
+    """Turn log odds into bounded evidence, allowing for unrest and for displaced background.
 
-    `shade` holds each pixel's usual dimming, its votes and whether it is being visited. The four
-    planes of `marks` say: surely foreground, darker, in the body of a shadow, and restless.
+    The planes of `marks` say: surely foreground, unexplained, and possibly displaced.
     """
     height, width = odds.shape
-    low, high, sure = np.int8(-rules.most_against), np.int8(rules.most_for), rules.sure
-    now, before = frame[0], picture[0]
-    marks[:] = 0
+    low, high = np.int8(-rules.most_against), np.int8(rules.most_for)
+    certain, explained = np.int8(rules.sure), np.int8(-rules.explained)
+    doubts, sways = np.empty(width, np.int8), np.empty(width, np.uint8)
     for y in range(height):
-        row, target, visits, highest = odds[y], out[y], shade[2, y], np.int8(0)
+        for x in range(width if y % CELL == 0 else 0):
+            doubts[x] = rules.doubt * unrest[y // CELL, x // CELL]
+            sways[x] = shaken or unrest[y // CELL, x // CELL] > rules.swaying
+        row, target = odds[y], out[y]
+        sure, unexplained, nearby = marks[0, y], marks[1, y], marks[2, y]
         for x in range(width):
-            target[x] = min(max(row[x], low), high)
-            visits[x] -= (row[x] < 0) & (visits[x] > 0)
-            highest = max(highest, row[x])
-        for x in range(width if highest > 0 else 0):
-            if row[x] <= 0:
-                continue
-            restless = unrest[y // CELL, x // CELL]
-            value = row[x] - rules.doubt * restless
-            radius = min(shake + rules.sway * restless, rules.farthest)
-            marks[3, y, x] = _seen_nearby(
-                frame, picture, y, x, max(radius, rules.nearest), rules.slack
-            )
-            if radius >= 1 and marks[3, y, x]:
-                value = min(value, -rules.explained)
-            else:
-                ratio = _dimming(frame, picture, y, x, rules)
-                marks[1, y, x] = ratio > 0
-                if ratio > 0 and _keeps_texture(now, before, y, x, ratio, rules):
-                    marks[2, y, x] = _recurs(shade, y, x, ratio, rules) | (ratio > rules.soft)
-            marks[0, y, x] = value > sure and not marks[3, y, x]
-            target[x] = min(max(value, low), high)
+            nearby[x] = row[x] > 0
+        for plane in range(3):
+            value, least, most = frame[plane, y], lows[plane, y], highs[plane, y]
+            for x in range(width):
+                nearby[x] &= (value[x] >= least[x]) & (value[x] <= most[x])
+        for x in range(width):
+            unexplained[x] = (row[x] > 0) & ~(nearby[x] & sways[x])
+        for x in range(width):
+            doubted = np.int8(row[x] - doubts[x] * (row[x] > 0))
+            sure[x] = (doubted > certain) & ~nearby[x]
+            target[x] = min(max(doubted, low), explained if nearby[x] & sways[x] else high)
 
 
 @kernel
-def discount_shadow(near_body: Array, explained: int, marks: Array, evidence: Array) -> None:
-    """Take darker pixels near the body of a shadow for its rim; leave both in `marks[2]`."""
+def find_shadow(
+    frame: Array,
+    picture: Array,
+    unexplained: Array,
+    rules: Any,
+    shade: Array,
+    darker: Array,
+    body: Array,
+) -> None:
+    """Mark the pixels that are the background dimmed, and those of them that keep its texture.
+
+    `shade` holds each pixel's usual dimming, its votes and whether it is being visited.
+    """
+    now, before = frame[0], picture[0]
+    height, width = now.shape
+    for y in range(height):
+        row, visits, dimmed, left = unexplained[y], shade[2, y], darker[y], np.int32(0)
+        luma, usual, solid = now[y], before[y], body[y]
+        for x in range(width):
+            visits[x] -= (visits[x] > 0) & ~row[x]
+            solid[x] = 0
+        for x in range(width):
+            dimmed[x] = row[x] & (luma[x] < usual[x])
+            left = np.int32(left + dimmed[x])
+        x = -1
+        while left:
+            x += 1
+            if dimmed[np.uintp(x)]:
+                left -= 1
+                ratio = _dimming(frame, picture, y, x, rules)
+                dimmed[x] = ratio > 0
+                if ratio > 0 and _keeps_texture(now, before, y, x, ratio, rules):
+                    solid[x] = _recurs(shade, y, x, ratio, rules) | (ratio > rules.soft)
+
+
+@kernel
+def discount_shadow(shadow: Array, explained: int, evidence: Array) -> None:
+    against = np.int8(-explained)
     for y in range(len(evidence)):
-        sure, darker, shadow, near, row = (
-            marks[0, y],
-            marks[1, y],
-            marks[2, y],
-            near_body[y],
-            evidence[y],
-        )
+        dark, row = shadow[y], evidence[y]
         for x in range(len(row)):
-            shadow[x] |= darker[x] & near[x]
-        for x in range(len(row)):
-            row[x] = np.int8(-explained) if shadow[x] else row[x]
-            sure[x] &= 1 - shadow[x]
+            row[x] = min(row[x], against if dark[x] else np.int8(127))
 
 
 @kernel

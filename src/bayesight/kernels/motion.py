@@ -1,9 +1,11 @@
-"""Camera motion: measuring it at landmarks, and warping it away."""
+"""Camera motion and light: measuring them at chosen places, and warping motion away."""
 
 import numpy as np
 
 from bayesight.kernels.compile import inlined, kernel
 from bayesight.types import Array
+
+_SETTLED = 0.15  # pixels
 
 
 @inlined
@@ -94,15 +96,63 @@ def best_shift(image: Array, marks: Array, reach: int, step: int, cap: float) ->
     return best
 
 
-@kernel
-def motion_equations(image: Array, marks: Array, motion: Array, scale: float, out: Array) -> None:
-    """The 6 x 7 normal equations of one robust Lucas-Kanade step on an affine motion."""
-    out[:] = 0
-    for mark in marks:
+@inlined
+def _gather(image: Array, marks: Array, motion: Array, scale: float, out: Array) -> None:
+    """The upper triangle of the normal equations, with residuals over `scale` discounted."""
+    for index in range(len(marks)):
+        mark = marks[index]
         residual = _residual(image, mark, motion)
         x, y, across, down = mark[0], mark[1], mark[3], mark[4]
         weight = 1 / (1 + (residual / scale) ** 2) ** 2
         row = (across * x, across * y, across, down * x, down * y, down, residual)
         for i in range(6):
-            for j in range(7):
+            for j in range(i, 7):
                 out[i, j] += weight * row[i] * row[j]
+
+
+@inlined
+def _solve(equations: Array) -> None:
+    """Damped Gaussian elimination on that triangle; the last column becomes the solution."""
+    for i in range(6):
+        equations[i, i] = equations[i, i] * 1.001 + 1e-6
+    for i in range(6):
+        for below in range(i + 1, 6):
+            factor = equations[i, below] / equations[i, i]
+            for j in range(below, 7):
+                equations[below, j] -= factor * equations[i, j]
+    for i in range(5, -1, -1):
+        for j in range(i + 1, 6):
+            equations[i, 6] -= equations[i, j] * equations[j, 6]
+        equations[i, 6] /= equations[i, i]
+
+
+@kernel
+def refine(image: Array, marks: Array, motion: Array) -> None:
+    """Improve an affine motion by robust Lucas-Kanade steps."""
+    height, width = image.shape
+    for scale in 30.0, 20.0, 15.0, 10.0, 10.0, 10.0:
+        equations, moved = np.zeros((6, 7)), 0.0
+        _gather(image, marks, motion, scale, equations)
+        _solve(equations)
+        for axis in range(2):
+            a, b, c = equations[3 * axis, 6], equations[3 * axis + 1, 6], equations[3 * axis + 2, 6]
+            motion[axis, 0] -= a
+            motion[axis, 1] -= b
+            motion[axis, 2] -= c
+            moved = max(moved, abs(c), abs(a * width + b * height + c))
+        if moved < _SETTLED:
+            return
+
+
+@kernel
+def shifted_share(before: Array, now: Array, places: Array, least: float) -> float:
+    """The greatest share of places at which one plane has risen, or has fallen, by `least`."""
+    most = 0
+    for plane in range(3):
+        risen = fallen = 0
+        for place in places:
+            change = float(now[plane, place]) - float(before[plane, place])
+            risen += change >= least
+            fallen += change <= -least
+        most = max(most, risen, fallen)
+    return most / len(places)

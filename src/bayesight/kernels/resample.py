@@ -1,9 +1,20 @@
 """Changing the size and colour space of uint8 frames."""
 
+from typing import Any
+
 import numpy as np
 
-from bayesight.kernels.compile import kernel
+from bayesight.kernels.compile import inlined, kernel
 from bayesight.types import Array
+
+
+@inlined
+def _box_means(columns: Array, box: int, gain: Any, offset: Any, out: Array) -> None:
+    for x in range(len(out)):
+        total = np.int32(0)
+        for across in range(box):
+            total = np.int32(total + columns[x * box + across])
+        out[x] = np.int32(np.float32(total) * gain + offset)
 
 
 @kernel
@@ -27,6 +38,15 @@ def shrink(
             row = rows[((y * factor) >> halved) + down]
             for x in range(length):
                 columns[x] += row[x]
+        # The usual cases get loops with a constant stride, which vectorise.
+        if channels == 1 and box << halved == factor and box in (1, 2, 4):
+            if box == 1:
+                _box_means(columns, 1, gain, offset, out[0, y])
+            elif box == 2:
+                _box_means(columns, 2, gain, offset, out[0, y])
+            else:
+                _box_means(columns, 4, gain, offset, out[0, y])
+            continue
         boxes[:] = 0
         for across in range(box):
             shifted = columns[across * channels :]

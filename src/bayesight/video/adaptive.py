@@ -24,7 +24,6 @@ _CLOSING = 2
 _MARGIN = 2
 _SHADOW_RIM = 3
 _SHADOW_BODY = 4  # more pixels of body than this, within the rim's reach, make a shadow
-_SHAKE_BLUR = 3.0
 _COVERED_PACE = 10  # of 255
 _STILL_STEP = 12  # levels from frame to frame
 _UPSET_SECONDS = 1.0
@@ -38,10 +37,7 @@ class Rules(NamedTuple):
     sure: float = 6.0 * STEPS_PER_NAT
     explained: float = 1.0 * STEPS_PER_NAT  # against, for shadow and displaced background
     doubt: float = 10.0 * STEPS_PER_NAT  # against, for each unit of unrest
-    sway: float = 100.0  # pixels that the background may be displaced, for each unit of unrest
-    nearest: float = 6.0
-    farthest: float = 8.0
-    slack: float = 6.0
+    swaying: float = 0.01  # the unrest above which the background may be displaced
     least_light: float = 30.0  # darker ground shows no shadow
     soft: float = 0.5  # a shadow that leaves more of the light is believed at first sight,
     darkest: float = 0.25  # and one down to this once it has recurred,
@@ -91,8 +87,13 @@ class AdaptiveBackground:
         self._shade = np.zeros((3, *shape), np.uint8)
         self._cells = np.zeros([-(-side // evidence.CELL) for side in shape], np.float32)
         self._unrest = self._cells.copy()
-        self._picture = self.mixtures.picture()
+        self._renew_picture()
         self._steadier, self._meter = Steadier(self._picture[0]), LightMeter(self._picture)
+
+    def _renew_picture(self) -> None:
+        self._picture = self.mixtures.picture()
+        self._lows, self._highs = np.empty_like(self._picture), np.empty_like(self._picture)
+        evidence.envelope(self._picture, self._lows, self._highs)
 
     def _aligned(self, frames: Array) -> Array:
         """The frames with one light and one camera position, so that their median is sharp."""
@@ -115,7 +116,7 @@ class AdaptiveBackground:
         self._follow_light(frame)
         motion = self._steadier.motion(frame[0]) if self._settings.steady else None
         frame = steadied(frame, motion, self._picture)
-        mask, (sure, _, shadow, restless) = self._candidates(frame, shaken=motion is not None)
+        mask, sure, shadow, restless = self._candidates(frame, shaken=motion is not None)
         runs, table = regions.described(mask, sure, self._mask, self._still, frame, self._picture)
         kept = verdicts.convincing(table, self._unrest)
         if rate and (ghosts := verdicts.ghosts(table) & kept).any():
@@ -147,24 +148,32 @@ class AdaptiveBackground:
         if line is not None:
             self.mixtures.relight(line, frame)
             self.light += float((line[0, 0] - 1) * 128 + line[0, 1])
-            self._picture = self.mixtures.picture()
+            self._renew_picture()
             self._steadier.watch(self._picture[0])
 
-    def _candidates(self, frame: Array, shaken: bool) -> tuple[Array, Array]:
-        """Where the evidence of a neighbourhood favours foreground, and the marks of `weigh`."""
+    def _candidates(self, frame: Array, shaken: bool) -> tuple[Array, Array, Array, Array]:
+        """Masks: where a neighbourhood favours foreground, and sure, shadow and restless pixels."""
         odds, rules = self.mixtures.update(frame[None], 0)[0], self._rules
-        if not self._settings.shadows:
-            rules = rules._replace(darkest=1.0)
-        weights, marks = np.empty_like(odds), np.empty((4, *odds.shape), np.uint8)
-        shake = _SHAKE_BLUR if shaken else 0.0
+        weights, marks = np.empty_like(odds), np.empty((3, *odds.shape), np.uint8)
         evidence.weigh(
-            frame, self._picture, odds, self._unrest, shake, rules, self._shade, weights, marks
+            frame, self._lows, self._highs, odds, self._unrest, shaken, rules, weights, marks
         )
-        near_body = regions.box_above(marks[2], _SHADOW_RIM, _SHADOW_BODY)
-        evidence.discount_shadow(near_body, int(rules.explained), marks, weights)
+        sure, unexplained, restless = marks
+        shadow = self._shadow(frame, unexplained)
+        evidence.discount_shadow(shadow, int(rules.explained), weights)
         mask = regions.closed(regions.box_above(weights, _SMOOTHING, 0), _CLOSING)
         regions.fill_holes(mask)
-        return mask, marks
+        return mask, sure & ~shadow, shadow, restless
+
+    def _shadow(self, frame: Array, unexplained: Array) -> Array:
+        """Bodies of shadow, and the darker pixels around them that are their soft rims."""
+        if not self._settings.shadows:
+            return np.zeros_like(unexplained)
+        darker, body = np.empty_like(unexplained), np.empty_like(unexplained)
+        evidence.find_shadow(
+            frame, self._picture, unexplained, self._rules, self._shade, darker, body
+        )
+        return body | (darker & regions.box_above(body, _SHADOW_RIM, _SHADOW_BODY))
 
     def _grey_objects(self, frame: Array, shadow: Array, objects: Array) -> Array | None:
         """A mask of what looks like shadow and cannot be, if there is any."""
@@ -178,7 +187,7 @@ class AdaptiveBackground:
     def _adopt(self, frame: Array, where: Array, remember: bool) -> None:
         self.mixtures.adopt(frame, where, remember)
         self._still[where] = 0
-        self._picture = self.mixtures.picture()
+        self._renew_picture()
 
     def _learn(
         self,
@@ -199,7 +208,7 @@ class AdaptiveBackground:
         evidence.learn_unrest(restless, self._near, rate, self._cells, self._unrest)
         self._seen += 1
         if self._seen % _FRAMES_PER_PICTURE == 0:
-            self._picture = self.mixtures.picture()
+            self._renew_picture()
             if self._still.max() > self._hold:
                 self._adopt(frame, self._still > 0.9 * self._hold, remember=True)
         if self._seen % _FRAMES_PER_LANDMARKS == 0:

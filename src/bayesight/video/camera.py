@@ -69,14 +69,8 @@ class Steadier:
         return kernels.misfit(luma, self._marks, motion, _MISFIT_CAP)
 
     def _refine(self, luma: Array, motion: Array) -> tuple[float, Array]:
-        equations = np.empty((6, 7))
-        for outlier_scale in 30.0, 20.0, 15.0, 10.0, 10.0, 10.0:
-            kernels.motion_equations(luma, self._marks, motion, outlier_scale, equations)
-            equations.flat[::8] = equations.flat[::8] * 1.001 + 1e-6  # damping, on the diagonal
-            step = np.linalg.solve(equations[:, :6], equations[:, 6])
-            motion = motion - step.reshape(2, 3)
-            if np.abs(step.reshape(2, 3) @ self._corners).max() < 0.15:
-                break
+        motion = motion.copy()
+        kernels.refine(luma, self._marks, motion)
         return self._misfit(luma, motion), motion
 
 
@@ -118,9 +112,10 @@ class LightMeter:
 
     def change(self, picture: Array, frame: Array, hidden: Array) -> Array | None:
         """A gain and an offset for each plane, or None if the light is as it was."""
-        before, now = (
-            p.reshape(3, -1)[:, self._places].astype(np.float32) for p in (picture, frame)
-        )
+        rows = picture.reshape(3, -1), frame.reshape(3, -1)
+        if kernels.shifted_share(*rows, self._places.ravel(), _LEAST_CHANGE) < 0.4:
+            return None
+        before, now = (planes[:, self._places].astype(np.float32) for planes in rows)
         skipped = hidden.ravel()[self._places] > 0
         if np.count_nonzero(skipped) > skipped.size / 2:
             skipped[:] = False

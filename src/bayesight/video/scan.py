@@ -22,7 +22,7 @@ from bayesight.video.regions import Segmentation
 from bayesight.video.settings import Settings
 
 _LEAD_IN_BYTES = 160 << 20
-_FRAMES_AHEAD = 8
+_AHEAD_BYTES = 96 << 20  # lets decoding go on while the lead-in is worked through
 _POLL_SECONDS = 0.1
 _NOTABLE_LIGHT = 20.0  # levels of mid-grey,
 _SUDDEN_SECONDS = 1.0  # within about this time
@@ -152,7 +152,9 @@ class Scan:
                 self._stopped = "the frame size changed"
 
     def _in_background(self, reads: Generator[_Read, None, None]) -> Generator[_Read, None, None]:
-        waiting: queue.Queue[_Read | Exception | None] = queue.Queue(_FRAMES_AHEAD)
+        waiting: queue.Queue[_Read | Exception | None] = queue.Queue(
+            2 + _AHEAD_BYTES // self._bytes_held(self._pictures)
+        )
         done = threading.Event()
 
         def produce() -> None:
@@ -186,6 +188,10 @@ class Scan:
                 waiting.get()
             worker.join(1.0)
 
+    def _bytes_held(self, picture: bool) -> int:
+        rows, columns = self.grid.shape
+        return 3 * (rows * columns + picture * self.grid.width * self.grid.height)
+
     def _catch_interrupts(self) -> None:
         def note(number: int, _: object) -> None:
             self._interrupted = True
@@ -202,9 +208,7 @@ class Scan:
         again = self._pictures and not self.source.live
         for read in self._reads:
             opening.append(read._replace(frame=None) if again else read)
-            size += read.planes.nbytes + (
-                0 if opening[-1].frame is None else 2 * self.grid.width * self.grid.height
-            )
+            size += self._bytes_held(self._pictures and not again)
             self._progress("Learning the background", read.number, None)
             if (
                 read.seconds >= settings.lead_in
@@ -227,6 +231,7 @@ class Scan:
         total = min(filter(None, [self.source.length, self._needed]), default=None)
         buffered = (opening.popleft() for _ in range(len(opening)))
         usual_light, restarts = 0.0, 0
+        interrupted_early = self._interrupted  # then the frames already read are the result
         for number, seconds, planes, frame in itertools.chain(buffered, self._reads):
             interval = seconds - self._last[1] if number > 1 else 1 / self.source.rate
             found = self.model.segment(
@@ -241,6 +246,8 @@ class Scan:
             self._last = number, seconds
             yield Step(number, seconds, interval, found, frame)
             self._progress("Frames", min(number, total or number), total)
+            if self._interrupted and not interrupted_early:
+                break
         if not self._last[0]:
             raise KeyboardInterrupt
 
