@@ -136,3 +136,20 @@ def test_real_traffic(shared_data):
     (wanted,) = task["counts"]
     counts = video.count(shared_data / "video" / task["video"], [wanted["line"]]).of_line()
     assert sum(abs(counts[way] - n) for way, n in wanted["expected"].items()) <= 1
+
+
+def test_small_objects_can_be_left_out(saved):
+    path = saved(moving(lambda t: (2 * t - 10, 25), lambda t: (170 - 2 * t, 90, BLUE, (3, 3))))
+    assert video.count(path, [clips.LINE]).of_line() == {"left": 1, "right": 1}
+    assert video.count(path, [clips.LINE], min_area=200).of_line() == {"left": 0, "right": 1}
+
+
+def test_an_object_cut_up_by_camouflage_counts_once(counted):
+    def parts(half, colour):
+        return lambda t: (2 * t - 30, 60, colour, half)
+
+    def opening(t):
+        return 2 * t - 30, 40, 120, (16, 10)
+
+    clip = moving(parts((24, 24), BLUE), parts((16, 16), 120), opening, parts((7, 7), clips.RED))
+    assert counted(clip).of_line() == {"left": 0, "right": 1}

@@ -113,7 +113,7 @@ _shared = options.stacked(
         type=click.IntRange(1, 16),
         help="Work on frames this many times smaller.  [default: to about 480 x 270]",
     ),
-    _seconds("--hold", 30, "How long a still object stays foreground."),
+    _seconds("--hold", 60, "How long a still object stays foreground."),
     _seconds("--memory", 15, "How slowly the background follows change."),
     _seconds("--lead-in", 20, "How much of the start the first background is taken from."),
     click.option(
@@ -173,6 +173,7 @@ def command() -> None:
 @_line("A line to count at, in pixels from the top left. Repeat it for more.", required=True)
 @_zone
 @_frames
+@click.option("--min-area", type=click.FloatRange(0), default=0, metavar="PIXELS", help="Leave out smaller objects.")
 @click.option("--model", type=options.EXISTING_FILE, help="An objects model, to count per class.")
 @_file("--events", "F.csv", "Write a row for each crossing.")
 @_file("--totals", "F.csv", "Write the counts for each interval.")

@@ -164,6 +164,19 @@ def describe(
 
 
 @kernel
+def shares(runs: Array, plane: Array, out: Array) -> None:
+    """The mean of a plane over each region."""
+    areas = np.zeros(len(out))
+    out[:] = 0
+    for y, start, end, label in runs:
+        areas[label] += end - start
+        for x in range(start, end):
+            out[label] += plane[y, x]
+    for label in range(len(out)):
+        out[label] /= areas[label]
+
+
+@kernel
 def paint(runs: Array, values: Array, out: Array) -> None:
     """Write each run with the value of its label."""
     for y, start, end, label in runs:

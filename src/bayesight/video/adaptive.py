@@ -21,9 +21,11 @@ _FRAMES_PER_PICTURE = 8
 _FRAMES_PER_LANDMARKS = 32
 _SMOOTHING = 2  # radii, in working pixels
 _CLOSING = 2
+_BRIDGE = 6
 _MARGIN = 2
 _SHADOW_RIM = 3
-_SHADOW_BODY = 4  # more pixels of body than this, within the rim's reach, make a shadow
+_SHADOW_BODY = 9  # more pixels of body than this, within the rim's reach, make a shadow
+_SHADOW_SHARE = 0.4  # of a darker region: with more shadow, none of it is surely an object
 _COVERED_PACE = 10  # of 255
 _STILL_STEP = 12  # levels from frame to frame
 _UPSET_SECONDS = 1.0
@@ -44,7 +46,7 @@ class Rules(NamedTuple):
     votes: float = 3.0  # this many times,
     same_shade: float = 0.07  # this closely
     tint: float = 5.0
-    roughness: float = 0.04
+    roughness: float = 0.03
 
 
 class AdaptiveBackground:
@@ -108,6 +110,8 @@ class AdaptiveBackground:
                     frame = np.rint((frame - offset) / gain).clip(0, 255).astype(np.uint8)
                 motion = steadier.motion(frame[0]) if self._settings.steady else None
                 sample[:] = steadied(frame, motion, picture)
+            if np.array_equal(samples, frames):
+                break
         return samples
 
     def segment(self, frame: Array, seconds: float, rate: float | None = None) -> Segmentation:
@@ -116,14 +120,14 @@ class AdaptiveBackground:
         self._follow_light(frame)
         motion = self._steadier.motion(frame[0]) if self._settings.steady else None
         frame = steadied(frame, motion, self._picture)
-        mask, sure, shadow, restless = self._candidates(frame, shaken=motion is not None)
+        mask, sure, shadow, shady, restless = self._candidates(frame, shaken=motion is not None)
         runs, table = regions.described(mask, sure, self._mask, self._still, frame, self._picture)
         kept = verdicts.convincing(table, self._unrest)
         if rate and (ghosts := verdicts.ghosts(table) & kept).any():
             self._adopt(frame, regions.painted(runs, ghosts, mask.shape) > 0, remember=False)
             kept &= ~ghosts
         self._mask, table = regions.painted(runs, kept, mask.shape), table[kept]
-        self._grey = self._grey_objects(frame, shadow, table)
+        self._grey = self._grey_objects(frame, shady, table)
         if self._grey is None:
             result = Segmentation(
                 frame, self._mask, table[:, :4], table[:, column.AREA], shadow, motion
@@ -151,29 +155,32 @@ class AdaptiveBackground:
             self._renew_picture()
             self._steadier.watch(self._picture[0])
 
-    def _candidates(self, frame: Array, shaken: bool) -> tuple[Array, Array, Array, Array]:
-        """Masks: where a neighbourhood favours foreground, and sure, shadow and restless pixels."""
+    def _candidates(self, frame: Array, shaken: bool) -> tuple[Array, ...]:
+        """Masks: where a neighbourhood favours foreground, then sure, shadow, shady and restless."""
         odds, rules = self.mixtures.update(frame[None], 0)[0], self._rules
         weights, marks = np.empty_like(odds), np.empty((3, *odds.shape), np.uint8)
         evidence.weigh(
             frame, self._lows, self._highs, odds, self._unrest, shaken, rules, weights, marks
         )
         sure, unexplained, restless = marks
-        shadow = self._shadow(frame, unexplained)
+        shadow, shady = self._shadow(frame, unexplained)
         evidence.discount_shadow(shadow, int(rules.explained), weights)
         mask = regions.closed(regions.box_above(weights, _SMOOTHING, 0), _CLOSING)
+        if shadow.any():  # what lies between two parts of an object is its window or its coat
+            mask |= shadow & regions.closed(mask, _BRIDGE)
         regions.fill_holes(mask)
-        return mask, sure & ~shadow, shadow, restless
+        return mask, sure & ~shady, shadow, shady, restless
 
-    def _shadow(self, frame: Array, unexplained: Array) -> Array:
-        """Bodies of shadow, and the darker pixels around them that are their soft rims."""
+    def _shadow(self, frame: Array, unexplained: Array) -> tuple[Array, Array]:
+        """Shadows with their soft rims; and those with all the darker pixels that join them."""
         if not self._settings.shadows:
-            return np.zeros_like(unexplained)
+            return np.zeros_like(unexplained), np.zeros_like(unexplained)
         darker, body = np.empty_like(unexplained), np.empty_like(unexplained)
         evidence.find_shadow(
             frame, self._picture, unexplained, self._rules, self._shade, darker, body
         )
-        return body | (darker & regions.box_above(body, _SHADOW_RIM, _SHADOW_BODY))
+        shadow = body | (darker & regions.box_above(body, _SHADOW_RIM, _SHADOW_BODY))
+        return shadow, shadow | regions.touching(darker, shadow, _SHADOW_SHARE)
 
     def _grey_objects(self, frame: Array, shadow: Array, objects: Array) -> Array | None:
         """A mask of what looks like shadow and cannot be, if there is any."""

@@ -57,9 +57,11 @@ class Counter:
         lines: Sequence[Line],
         zone: Zone | None,
         frames: FrameRange,
+        min_area: float,
         extras: Extras,
     ) -> None:
         self._scan, self._frames, self._extras = scan, frames, extras
+        self._min_area = min_area
         self._tracker = Tracker()
         self._watch = Crossings(lines, zone, scan.grid.factor, self._describe)
         self._crossings: list[Crossing] = []
@@ -86,7 +88,7 @@ class Counter:
         return sorted(self._crossings, key=lambda c: (c.frame, c.line, c.track))
 
     def _keep(self, settled: list[Crossing]) -> list[Crossing]:
-        kept = [crossing for crossing in settled if crossing.frame in self._frames]
+        kept = [c for c in settled if c.frame in self._frames and c.area >= self._min_area]
         model, write_crop = self._extras.model, self._extras.write_crop
         for crossing in kept:
             if crossing.cutout and write_crop:

@@ -34,6 +34,7 @@ def count(
     *,
     zone: Zone | Sequence[float] | None = None,
     frames: tuple[int | None, int | None] = (None, None),
+    min_area: float = 0,
     model: ObjectModel | PathLike | None = None,
     settings: Settings | None = None,
     annotated: PathLike | None = None,
@@ -47,9 +48,10 @@ def count(
 ) -> Counts:
     """Count the objects whose centres cross each line, given as x1, y1, x2, y2.
 
-    Only crossings inside `zone` and in `frames` (first and last, counted from 1) are counted, and
-    an objects `model` gives each a class. `annotated` names a video to write, and `crops` a folder
-    for a picture and a mask of each crossing. `survey` keeps what a report shows.
+    Only crossings inside `zone`, in `frames` (first and last, counted from 1) and of `min_area`
+    pixels or more are counted, and an objects `model` gives each a class. `annotated` names a
+    video to write, and `crops` a folder for a picture and a mask of each crossing. `survey` keeps
+    what a report shows.
     """
     drawn = tuple(line if isinstance(line, Line) else Line.of(line) for line in lines)
     zone = zone if zone is None or isinstance(zone, Zone) else Zone.of(zone)
@@ -70,7 +72,7 @@ def count(
     with scan, contextlib.ExitStack() as outputs:
         _check_lines(drawn, zone, scan)
         write_crop = outputs.enter_context(crops_output(crops, overwrite)) if crops else None
-        counter = Counter(scan, drawn, zone, counted, Extras(survey, model, write_crop))
+        counter = Counter(scan, drawn, zone, counted, min_area, Extras(survey, model, write_crop))
         surveyor = Surveyor(scan, pixel, drawn) if survey else None
         film = _film(outputs, annotated, scan, drawn, zone, overwrite) if annotated else None
         for step, settled in counter.steps():

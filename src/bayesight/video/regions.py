@@ -64,6 +64,14 @@ def painted(runs: Array, chosen: Array, shape: tuple[int, ...]) -> Array:
     return mask
 
 
+def touching(mask: Array, seeds: Array, share: float) -> Array:
+    """The regions of a mask that are more than `share` seeds."""
+    runs, count = runs_of(mask)
+    shares = np.empty(count)
+    kernels.shares(runs, seeds, shares)
+    return painted(runs, shares > share, mask.shape)
+
+
 def described(
     mask: Array, sure: Array, known: Array, still: Array, frame: Array, picture: Array
 ) -> tuple[Array, Array]:

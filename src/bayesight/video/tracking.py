@@ -15,7 +15,9 @@ _MERGED_COVER = 0.4  # of a track's box, inside a region that it has merged with
 _GROUP_SLACK = 0.2  # of its size: how far from its region's edge the outermost track may be
 _PIECE_COVER = 0.6  # of a new region's box, inside that of the track that it came from
 _PIECE_REACH = 0.3  # of that track's size: how far ahead of it a piece may come into view
-_CRUMB_SHARE = 0.2  # a smaller piece is ignored
+_CRUMB_SHARE = 0.2  # a new region this much smaller than another is ignored,
+_CRUMB_REACH = 0.15  # if within this share of its size
+_NESTED = 0.6  # of a box, inside a larger one, which makes the two one object
 
 
 class Tracker:
@@ -27,9 +29,7 @@ class Tracker:
     def step(self, found: Segmentation, seconds: float) -> list[Track]:
         """Follow `tracks` into a frame `seconds` later, and return those that have ended."""
         seconds = self._believable(seconds)
-        boxes, areas = bodies(found.mask)
-        chosen = np.argsort(-areas, kind="stable")[: 0 if found.upset else MOST_REGIONS]
-        boxes, areas = boxes[chosen], areas[chosen]
+        boxes, areas = _objects_in(found)
         looks = np.empty((len(boxes), 3, 3))
         band_colours(found.planes, found.mask, boxes, looks)
         for track in self.tracks:
@@ -98,11 +98,11 @@ class Tracker:
         born = []
         for region in [region for region, tracks in enumerate(members) if not tracks]:
             box, parent = boxes[region], None
+            if _is_crumb(region, boxes, areas):
+                continue
             home = self._home(box, members)
             if home is not None:
                 parent = members[home][0]
-                if areas[region] < _CRUMB_SHARE * areas[home]:
-                    continue
                 if len(members[home]) == 1 and parent.takes_piece(boxes[home], box, seconds):
                     boxes[home], areas[home] = (
                         _union(boxes[[home, region]]),
@@ -126,6 +126,26 @@ class Tracker:
         velocity = np.zeros(2) if parent is None else parent.velocity
         centre, size = (box[:2] + box[2:]) / 2, box[2:] - box[:2]
         return Track(self._last_id, centre, size, area, look, velocity, parent, box)
+
+
+def _objects_in(found: Segmentation) -> tuple[Array, Array]:
+    """Boxes and areas, largest first. Camouflage cuts an object into pieces whose boxes nest."""
+    boxes, areas = bodies(found.mask)
+    chosen = np.argsort(-areas, kind="stable")[: 0 if found.upset else MOST_REGIONS]
+    boxes, areas = boxes[chosen], areas[chosen]
+    overlap = _overlap(boxes, boxes)
+    nested = np.triu(overlap > _NESTED * np.minimum.outer(overlap.diagonal(), overlap.diagonal()), 1)
+    inner = nested.any(axis=0)
+    for piece in np.flatnonzero(inner)[::-1]:
+        whole = nested[:, piece].argmax()
+        boxes[whole], areas[whole] = _union(boxes[[whole, piece]]), areas[whole] + areas[piece]
+    return boxes[~inner], areas[~inner]
+
+
+def _is_crumb(region: int, boxes: Array, areas: Array) -> bool:
+    larger, box = boxes[areas[region] < _CRUMB_SHARE * areas], boxes[region]
+    gaps = np.maximum(larger[:, :2] - box[2:], box[:2] - larger[:, 2:])
+    return bool((gaps < _CRUMB_REACH * (larger[:, 2:] - larger[:, :2])).all(axis=1).any())
 
 
 def _share(tracks: list[Track], box: Array, area: float, seconds: float) -> None:
