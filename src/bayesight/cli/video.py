@@ -173,7 +173,13 @@ def command() -> None:
 @_line("A line to count at, in pixels from the top left. Repeat it for more.", required=True)
 @_zone
 @_frames
-@click.option("--min-area", type=click.FloatRange(0), default=0, metavar="PIXELS", help="Leave out smaller objects.")
+@click.option(
+    "--min-area",
+    type=click.FloatRange(0),
+    default=0,
+    metavar="PIXELS",
+    help="Leave out smaller objects.",
+)
 @click.option("--model", type=options.EXISTING_FILE, help="An objects model, to count per class.")
 @_file("--events", "F.csv", "Write a row for each crossing.")
 @_file("--totals", "F.csv", "Write the counts for each interval.")

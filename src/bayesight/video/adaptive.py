@@ -156,7 +156,7 @@ class AdaptiveBackground:
             self._steadier.watch(self._picture[0])
 
     def _candidates(self, frame: Array, shaken: bool) -> tuple[Array, ...]:
-        """Masks: where a neighbourhood favours foreground, then sure, shadow, shady and restless."""
+        """Masks of what neighbourhoods favour, and of sure, shadow, shady and restless pixels."""
         odds, rules = self.mixtures.update(frame[None], 0)[0], self._rules
         weights, marks = np.empty_like(odds), np.empty((3, *odds.shape), np.uint8)
         evidence.weigh(

@@ -134,7 +134,9 @@ def _objects_in(found: Segmentation) -> tuple[Array, Array]:
     chosen = np.argsort(-areas, kind="stable")[: 0 if found.upset else MOST_REGIONS]
     boxes, areas = boxes[chosen], areas[chosen]
     overlap = _overlap(boxes, boxes)
-    nested = np.triu(overlap > _NESTED * np.minimum.outer(overlap.diagonal(), overlap.diagonal()), 1)
+    nested = np.triu(
+        overlap > _NESTED * np.minimum.outer(overlap.diagonal(), overlap.diagonal()), 1
+    )
     inner = nested.any(axis=0)
     for piece in np.flatnonzero(inner)[::-1]:
         whole = nested[:, piece].argmax()
