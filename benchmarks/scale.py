@@ -41,13 +41,23 @@ def jobs(folder: Path, size: int) -> dict:
     image, plots = scene_files(folder, size)
     truth = scene_files(folder, size, dense=True)[1]
 
-    def classify(model, suffix):
-        pixels.classify(image, model, folder / f"map{suffix}", overwrite=True)
+    def classify(model, suffix, scene=image):
+        pixels.classify(scene, model, folder / f"map{suffix}", overwrite=True)
 
     def cluster(suffix):
         pixels.cluster(image, folder / f"map{suffix}", 8, overwrite=True)
 
     qda, default = pixels.train(image, plots, method="qda"), pixels.train(image, plots)
+    quarter, its_plots = scene_files(folder, size // 2)
+    spatial = pixels.train(quarter, its_plots, features="smooth,texture", context=2)
+    (folder / "batch").mkdir(exist_ok=True)
+    for link in (folder / "batch" / f"{number}.tif" for number in range(4)):
+        link.unlink(missing_ok=True)
+        link.symlink_to(image)
+
+    def batch(_):
+        pixels.classify_folder(folder / "batch", qda, folder / "maps", overwrite=True)
+
     qda.save(folder / "qda.model", overwrite=True)
     print(f"The default model: {default.explanation}\n")
     return {
@@ -57,7 +67,12 @@ def jobs(folder: Path, size: int) -> dict:
         "classify QDA to VRT": (partial(classify, qda), ".vrt"),
         "classify QDA to Zarr": (partial(classify, qda), ".zarr"),
         "classify QDA to one GeoTIFF": (partial(classify, qda), ".tif"),
+        "classify QDA, a folder of four such scenes": (batch, ""),
         "classify the default to VRT": (partial(classify, default), ".vrt"),
+        "classify a quarter with features, to VRT": (
+            partial(classify, spatial, scene=quarter),
+            ".vrt",
+        ),
     }
 
 

@@ -1,13 +1,15 @@
 """Serves one file by ranges on the loopback interface, and prints its port.
 
 Under /FAULT/FIRST/EVERY/scene.tif, request number FIRST goes wrong, and then one in EVERY: "cut"
-sends half the body and "cut-N" N bytes, "hang-up" nothing, "busy" 503 and "absent" 404.
+sends half the body and "cut-N" N bytes, "hang-up" nothing, "busy" 503 and "absent" 404;
+"stall" never answers.
 It is a process of its own because rasterio holds the GIL through some of GDAL's requests.
 """
 
 import json
 import re
 import sys
+import time
 from collections import Counter, defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -30,8 +32,8 @@ class Handler(BaseHTTPRequestHandler):
         counts["faults"] += bool(fault)
         if fault in ("busy", "absent"):
             return self.answer(503 if fault == "busy" else 404)
-        if fault == "hang-up":
-            return None
+        if fault in ("hang-up", "stall"):
+            return time.sleep(3600 * (fault == "stall"))
         span = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
         start, stop = (int(span[1]), min(int(span[2]) + 1, len(DATA))) if span else (0, len(DATA))
         counts["bytes"] += (stop - start) * (self.command == "GET")

@@ -1,6 +1,7 @@
 """Cloud-optimised GeoTIFFs: written, and read from a server on the loopback interface."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -83,6 +84,23 @@ def test_dropped_connections_change_nothing(scene, serve, tmp_path, fault):
         url = f"{serve}/{fault}/{first}/11/scene.tif"
         pixels.classify(url, scene[1], tmp_path / "map.tif", tile_size=256, overwrite=True)
         np.testing.assert_array_equal(read_raster(tmp_path / "map.tif"), scene[2])
+        assert counts(url)["faults"] > 0
+
+
+def test_a_request_that_stalls_is_made_again(scene, serve, monkeypatch):
+    monkeypatch.setenv("GDAL_HTTP_LOW_SPEED_TIME", "1")
+    url = f"{serve}/stall/6/99/scene.tif"
+    np.testing.assert_array_equal(pixels.predict(url, scene[1]).classes, scene[2])
+    assert counts(url)["faults"] == 1
+
+
+def test_a_vrt_of_urls(scene, serve, tmp_path):
+    rasterio.shutil.copy(scene[0], vrt := tmp_path / "scene.vrt", driver="VRT")
+    text = re.sub(r"(<SourceFilename)[^<]*", r"\1>/vsicurl/URL", vrt.read_text())
+    for first in range(4):
+        url = f"{serve}/cut/{first}/11/scene.tif"
+        vrt.write_text(text.replace("URL", url))
+        np.testing.assert_array_equal(pixels.predict(vrt, scene[1]).classes, scene[2])
         assert counts(url)["faults"] > 0
 
 

@@ -16,6 +16,8 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from bayesight import __version__
 from bayesight.errors import BayesightError, ClusterError, MissingExtraError, without_causes
 from bayesight.threads import WITHDRAWN, WORKERS, stop_if_withdrawn
@@ -144,6 +146,7 @@ class _Job(distributed.WorkerPlugin):
 
     def setup(self, worker: Any) -> None:
         self._opened: Any = None
+        self._cleanup = contextlib.ExitStack()
         self._lock, self._running, self._withdrawn = threading.Lock(), 0, threading.Event()
 
     def run(self, items: Sequence[Any]) -> list[Any]:
@@ -153,7 +156,10 @@ class _Job(distributed.WorkerPlugin):
                 "Install the same release on every machine."
             )
         with self._lock:
-            work, shrink = self._opened = self._opened or pickle.loads(self._pickled)
+            if self._opened is None:
+                self._opened = pickle.loads(self._pickled)
+                self._cleanup.enter_context(threadpool_limits(1, "blas"))  # as under threads
+            work, shrink = self._opened
             self._running += 1
         token, results = WITHDRAWN.set(self._withdrawn), []
         try:
@@ -172,6 +178,7 @@ class _Job(distributed.WorkerPlugin):
         deadline = time.monotonic() + _WIND_DOWN_SECONDS
         while self._running and time.monotonic() < deadline:
             await asyncio.sleep(0.02)
+        self._cleanup.close()
 
 
 def _run(job: str, items: bytes) -> bytes:

@@ -12,11 +12,13 @@ from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from bayesight import __version__
 from bayesight.errors import BayesightError, ClusterError, OutputError, kept_warnings, listing, warn
 from bayesight.io.atomic import check_outputs, draft_name
 from bayesight.io.folders import Folder, Member
-from bayesight.io.gdal import GDAL_ERRORS, open_dataset
+from bayesight.io.gdal import GDAL_ERRORS, bounded_cache, open_dataset
 from bayesight.io.maps import PARTED_SUFFIXES, Storage
 from bayesight.io.scene import Scene
 from bayesight.legend import Legend
@@ -231,7 +233,8 @@ def _run(
     else:
         yield from _in_turn(jobs, write, threads, progress)
         return
-    with contextlib.closing(results):
+    # Each image sets these too, and overlapping ones would not leave them as they were.
+    with bounded_cache(), threadpool_limits(1, "blas"), contextlib.closing(results):
         yield from tracked(results, "Mapping images", len(jobs), progress)
 
 
