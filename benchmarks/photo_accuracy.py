@@ -13,8 +13,19 @@ from PIL import Image
 from bayesight import photos
 from bayesight.io.pictures import find_pictures, read_picture
 
+COLUMNS = (
+    *(
+        "Model",
+        "Scored on",
+        "Indoor/outdoor",
+        "Mean confidence",
+        "With EXIF: metadata / content / both",
+    ),
+    *("Orientation", "Upright, turned", "Turned, put right"),
+)
 
-def scene(title: str, folder: Path, model: photos.SceneModel) -> None:
+
+def scene(folder: Path, model: photos.SceneModel) -> list[str]:
     tags = photos.classify(folder, model)
     truth = np.array([tags.classes.index(file.parent.name) for file in tags.files])
     has_exif = np.isfinite(tags.findings.exif).any(axis=1)
@@ -22,13 +33,8 @@ def scene(title: str, folder: Path, model: photos.SceneModel) -> None:
         cues: tags.findings.log_joint(model.cues_named(cues)).argmax(axis=1) == truth
         for cues in ("metadata", "content", "all")
     }
-    print(
-        f"{title}: indoor/outdoor {right['all'].mean():.1%} "
-        f"at a mean confidence of {tags.confidence.mean():.1%}; "
-        f"the {has_exif.sum()} with EXIF:",
-        ", ".join(f"{cues} {hits[has_exif].mean():.1%}" for cues, hits in right.items()),
-        flush=True,
-    )
+    with_exif = " / ".join(f"{100 * hits[has_exif].mean():.1f}" for hits in right.values())
+    return [f"{100 * right['all'].mean():.1f}", f"{100 * tags.confidence.mean():.1f}", with_exif]
 
 
 def turned_copies(folder: Path, into: Path, turns: list[int], square: bool) -> list[int]:
@@ -46,19 +52,19 @@ def turned_copies(folder: Path, into: Path, turns: list[int], square: bool) -> l
     return degrees
 
 
-def orientation(title: str, folder: Path, model: photos.OrientationModel) -> None:
+def orientation(folder: Path, model: photos.OrientationModel) -> list[str]:
     def right(turns: list[int], square: bool, priors: str) -> float:
         with tempfile.TemporaryDirectory() as scratch:
             copies = Path(scratch, "copies")
             truth = turned_copies(folder, copies, turns, square)
             return float(np.mean(photos.orient(copies, model, priors=priors).degrees == truth))
 
-    print(
-        f"{title}: orientation {right([0, 1, 2, 3], True, 'equal'):.1%} of square crops; "
-        f"by default {1 - right([0], False, 'auto'):.2%} of upright photos turned, "
-        f"{right([1, 2, 3], False, 'auto'):.1%} of turned ones put right",
-        flush=True,
+    shares = (
+        right([0, 1, 2, 3], True, "equal"),
+        1 - right([0], False, "auto"),
+        right([1, 2, 3], False, "auto"),
     )
+    return [f"{100 * share:.1f}" for share in shares]
 
 
 def main() -> None:
@@ -68,6 +74,7 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", choices=models, default=models)
     arguments = parser.parse_args()
     train, test, other = (arguments.folder / name for name in ("sun/train", "sun/test", "open"))
+    print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
     for name in arguments.models:
         if name == "trained":
             pair = photos.train_scene(train).model, photos.train_orientation(train).model
@@ -75,8 +82,8 @@ def main() -> None:
             dinov2 = name == "dinov2"
             pair = photos.SceneModel.built_in(dinov2), photos.OrientationModel.built_in(dinov2)
         for folder in (test, other) if name == "trained" else (test,):
-            scene(f"{name}, on {folder.name}", folder, pair[0])
-            orientation(f"{name}, on {folder.name}", folder, pair[1])
+            cells = [name, folder.name, *scene(folder, pair[0]), *orientation(folder, pair[1])]
+            print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

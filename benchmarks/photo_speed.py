@@ -9,6 +9,7 @@ import argparse
 import shutil
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,9 @@ from bayesight.io.pictures import find_pictures
 from bayesight.threads import thread_count
 from benchmarks.measure import BAYESIGHT, machine, usage
 
-DISTINCT = 8
+DISTINCT = 5
+BATCHES = ((50, 8), (250, 8), (500, 0))
+"""Photos, and grey levels of grain."""
 DECODE = """
 import pathlib, sys
 from concurrent.futures import ThreadPoolExecutor
@@ -48,36 +51,33 @@ def enlarge(sources: list[Path], into: Path, grain: int, count: int) -> float:
     return sum(file.stat().st_size for file in into.iterdir()) / count / 1e6
 
 
+def compare(folder: Path, threads: int) -> str:
+    """Table cells: Pillow's seconds, then each job's ratio to them and its peak memory."""
+    decoding = min(usage([sys.executable, "-c", DECODE, folder, threads]) for _ in range(2))
+    cells = [f"{decoding.seconds:.2f}"]
+    for job in ("classify", "orient"):
+        settings = ["-o", folder.with_suffix(".csv"), "--overwrite", "--threads", threads]
+        used = min(usage([*BAYESIGHT, "photos", job, folder, *settings]) for _ in range(2))
+        cells.append(f"{used.seconds / decoding.seconds:.2f}x, {used.megabytes:.0f} MB")
+    return " | ".join(cells)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--photos", type=int, default=300)
     parser.add_argument("--threads", type=int, default=thread_count(None))
     arguments = parser.parse_args()
     sources = find_pictures(arguments.folder)[-DISTINCT:]
-    print(f"{machine()}; {arguments.photos} photos on {arguments.threads} threads")
-    for grain in (8, 0):
-        with tempfile.TemporaryDirectory() as scratch:
+    print(f"{machine()}; {arguments.threads} threads")
+    print("| Photos | MB each | Pillow, seconds | `classify` | `orient` |\n|---|---|---|---|---|")
+    for count, grain in BATCHES:
+        # Made in another process, whose memory then does not count toward the commands' peaks.
+        with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as maker:
             folder = Path(scratch, "photos")
-            megabytes = enlarge(sources, folder, grain, arguments.photos)
-            settings = [
-                "-o",
-                Path(scratch, "out.csv"),
-                "--overwrite",
-                "--threads",
-                arguments.threads,
-            ]
-            commands = {"Pillow": [sys.executable, "-c", DECODE, folder, arguments.threads]}
-            commands |= {
-                job: [*BAYESIGHT, "photos", job, folder, *settings]
-                for job in ("classify", "orient")
-            }
-            best = {
-                name: min(usage(command) for _ in range(2)) for name, command in commands.items()
-            }
-        for name, used in best.items():
-            ratio = used.seconds / best["Pillow"].seconds
-            print(f"{megabytes:.1f} MB, {name}: {used.seconds:.2f} s, {ratio:.2f} times Pillow's")
+            megabytes = maker.submit(enlarge, sources, folder, grain, count).result()
+            print(
+                f"| {count} | {megabytes:.1f} | {compare(folder, arguments.threads)} |", flush=True
+            )
 
 
 if __name__ == "__main__":
