@@ -91,6 +91,9 @@ def map_photos(
             return PictureError(str(error))  # without the traceback, which holds the pixels
         return work(photo)
 
+    # glibc hands freed memory back to the system unless it has seen a larger block freed. Without
+    # this, each photo's working arrays are paged in afresh, which costs half as much as its cues.
+    np.empty(2**24, np.uint8)
     batch: Batch[T] = Batch()
     with threadpool_limits(1, "blas"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="PIL")  # odd tags and large pictures
