@@ -179,8 +179,9 @@ def orient(
 
 @command.command()
 @click.argument("table", type=options.EXISTING_FILE)
+@click.option("--encoding", default="utf-8-sig", help="The table's, if not UTF-8.")
 @options.as_json
-def undo(table: Path, as_json: bool) -> None:
+def undo(table: Path, encoding: str, as_json: bool) -> None:
     """Restore the photos that `orient --apply` turned, from the table that it wrote.
 
     To restore only some, delete the other rows in a copy of the table.
@@ -188,7 +189,7 @@ def undo(table: Path, as_json: bool) -> None:
     from bayesight import photos
 
     with progress_bar() as progress:
-        changes = photos.undo_rotations(table, progress=progress)
+        changes = photos.undo_rotations(table, encoding=encoding, progress=progress)
     if as_json:
         print_json({"restored": list(map(str, changes.changed)), "refused": changes.refused})
     else:

@@ -67,12 +67,14 @@ def apply_rotations(
     return outcome
 
 
-def undo_rotations(csv: PathLike, *, progress: Progress = silent) -> Changes:
+def undo_rotations(
+    csv: PathLike, *, encoding: str = "utf-8-sig", progress: Progress = silent
+) -> Changes:
     """Restore, byte for byte, the files in the rows of `csv` that `apply_rotations` turned.
 
     A file that has been edited since is named and left alone.
     """
-    outcome, records = Changes(), _read_records(csv)
+    outcome, records = Changes(), _read_records(csv, encoding)
     for places, change in tracked(records, "Restoring", len(records), progress):
         found = dict(_digests(places))
         file = next((f for f in found if found[f] in (change.before, change.after)), None)
@@ -95,9 +97,9 @@ def _route(file: Path, csv: PathLike) -> str:
     return quote(os.fsencode(route))
 
 
-def _read_records(csv: PathLike) -> list[tuple[list[Path], Change]]:
+def _read_records(csv: PathLike, encoding: str) -> list[tuple[list[Path], Change]]:
     """For each turned file, where it may be and how to restore it."""
-    table, records = TableFile(csv).read(), []
+    table, records = TableFile(csv, encoding=encoding).read(), []
     if table.find(_UNDO) is None:
         raise InputError(f"{csv} has no '{_UNDO}' column. Name a table written with --apply.")
     for line, name, text in zip(table.lines, table.texts("file"), table.texts(_UNDO), strict=True):

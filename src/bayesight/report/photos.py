@@ -100,7 +100,9 @@ def _add_recall(page: Page, model: PhotoModel, skipped: dict[Path, str]) -> None
 def _add_model(page: Page, model: PhotoModel) -> None:
     network, cues = page.section("The network"), page.section("The cues")
     priors = zip(model.legend.names, model.priors, strict=True)
-    network.text(f"Priors: {listing((f'{name} {share:.0%}' for name, share in priors), most=30)}.")
+    network.text(
+        f"Priors: {listing((f'{name} = {share:.0%}' for name, share in priors), most=30)}."
+    )
     if isinstance(model, SceneModel):
         cues.legend(model.legend)
     with plot_style():
