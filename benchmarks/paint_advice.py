@@ -1,13 +1,14 @@
 """The live map's accuracy as a simulated user dabs where the page suggests, or at random.
 
 The user knows the reference labels. Each dab is the part of a 7 x 7 square that has its centre's
-class. A suggestion with no reference label nearby is skipped, as by pressing the button again.
+class. Dabs, suggested or not, go only where there is a reference label.
 
 Usage: python -m benchmarks.paint_advice DATA_FOLDER
 """
 
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from bayesight.io.grid import Window
 from bayesight.io.labels import open_labels
 from bayesight.paint import Session, Source
 from bayesight.paint.quick import Learner
-from bayesight.paint.sheet import Block, PaintClass, Sheet, block_window, places_in
+from bayesight.paint.sheet import BLOCK, Block, PaintClass, Sheet, block_window, places_in
 from bayesight.paint.suggest import suggest
 
 SCENES = {
@@ -27,7 +28,7 @@ SCENES = {
     "Electron micrograph": ("isbi2012-em", "train_image.png", "train_labels.png"),
     "White blood cells": ("white-blood-cells", "train_image.png", "train_labels.png"),
 }
-REACH, DABS, REPEATS, MOST_SKIPS = 3, 20, 4, 30
+REACH, DABS, REPEATS = 3, 20, 5
 
 
 class User:
@@ -51,20 +52,17 @@ class User:
         self.dab(*self.rng.choice(np.argwhere((self.truth > 0) & (self.painted == 0))))
 
     def dab_as_suggested(self) -> None:
-        model, skipped = self.model(), []
-        while len(skipped) < MOST_SKIPS:
-            place = suggest(model, skipped)
-            skipped.append((place["row"], place["column"]))
-            square = self.square(*skipped[-1])
-            known = np.argwhere(self.truth[square.slices] > 0) + square[:2]
-            if len(known):
-                return self.dab(*known[np.abs(known - skipped[-1]).sum(axis=1).argmin()])
-        return self.dab_at_random()
+        # Passing the pixels with no reference label off as painted keeps suggestions off them.
+        taken = self.sheet(np.where(self.truth > 0, self.painted, 255))
+        self.dab(**suggest(replace(self.model(), sheet=taken)))
+
+    def sheet(self, codes: np.ndarray) -> Sheet:
+        padded = np.pad(codes, (0, BLOCK))
+        blocks = {at: Block.of(padded[block_window(at).slices]) for at in places_in(self.whole)}
+        return Sheet(self.whole, self.classes).overlaid(blocks)
 
     def model(self):
-        padded = np.pad(self.painted, (0, 256))
-        blocks = {at: Block.of(padded[block_window(at).slices]) for at in places_in(self.whole)}
-        return self.learner.model(Sheet(self.whole, self.classes).overlaid(blocks))
+        return self.learner.model(self.sheet(self.painted))
 
     def accuracy(self) -> float:
         model = self.model()

@@ -38,7 +38,7 @@ class Painter:
 
     def __init__(self, page) -> None:
         self.page, self.map, self.errors = page, page.locator(".map"), []
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(180_000)
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
 

@@ -62,7 +62,7 @@ if __name__ == "__main__":
                 painter.page.get_by_label("Brush size").fill(str(size))
                 for stroke in strokes:
                     painter.stroke(*stroke)
-            painter.page.get_by_label("Opacity").fill("0.45")
+            painter.page.get_by_label("Opacity").fill("0.5")
             painter.inspect(INSPECTED)
             painter.page.mouse.move(700, 20)
             time.sleep(3)

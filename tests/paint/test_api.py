@@ -108,10 +108,12 @@ def test_bad_requests_get_a_reason_and_change_nothing(client, session, method, p
     assert session.state()["undo"] is None
 
 
-def test_names_stay_text_in_the_report(client, session):
+def test_the_export_is_shown_and_names_stay_text_in_its_report(client, session):
     paint_halves(session)
     session.edit(edits.rename, 1, "<i>$x$</i>")
     session.start_export().wait()
+    exported = picture(client, "layers/exported")
+    assert (exported[..., 0] == np.where(TRUTH == 1, 0x44, 0xEE)).all()
     report = client.get("api/export/report.html")
     assert "&lt;i&gt;$x$" in report.text
     assert "<i>$x$" not in report.text

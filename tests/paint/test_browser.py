@@ -15,6 +15,7 @@ from tests.scenes import read_raster, write_raster
 pytestmark = pytest.mark.skipif(
     not CHROMIUM and not os.environ.get("CI"), reason="there is no chromium on PATH"
 )
+expect.set_options(timeout=60_000)
 NAME = "<b>sea</b> & sky"
 # Unpainted places in each of three stripes.
 PROBES = (20, 50), (60, 50), (100, 50)

@@ -37,7 +37,10 @@ function change(method: string, path: string, content?: object): Promise<boolean
     .then(() => true, complain)
     .finally(() => store.unsaved.value--);
   queue = done;
-  return done.then(Boolean);
+  return done.then((saved) => {
+    store.lastSaved.value = !!saved;
+    return !!saved;
+  });
 }
 
 /** Wraps work so that one call runs at a time, and of those that wait, only the last. */
@@ -93,6 +96,7 @@ export const setDisplay = latestOnly(async (look: Display, stretch: Area | boole
   await Promise.all([send("PUT", "display", store.display.value), pause(2 * SLIDER_MS)]);
 });
 
+/** Painted or passed over, these are not offered again. */
 let offered: Pair[] = [];
 
 export const suggest = latestOnly(async () => {
@@ -146,10 +150,6 @@ async function poll(): Promise<void> {
 }
 
 export function keepInStep(): void {
-  effect(() => {
-    store.revision.value;
-    offered = [];
-  });
   effect(() => {
     const [axes] = [store.scatterAxes.value, store.revision.value];
     untracked(() => refreshInsight(axes));

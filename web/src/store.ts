@@ -20,6 +20,7 @@ export const exportedMap = computed(() => {
 });
 export const connected = signal(true);
 export const unsaved = signal(0);
+export const lastSaved = signal(true);
 export const notice = signal("");
 
 export const chosenCode = signal(0);
@@ -34,6 +35,8 @@ export const display = signal(scene.display);
 export const overlay = signal<Overlay>("map");
 export const opacity = signal(0.55);
 export const showStrokes = signal(true);
+/** Under a map, the image's own colours would mix with those of the classes. */
+export const muteImage = signal(true);
 export const pointer = signal<Place | null>(null);
 export const magnification = signal(1);
 

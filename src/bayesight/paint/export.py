@@ -17,8 +17,10 @@ import numpy as np
 
 from bayesight import pixels
 from bayesight.errors import BayesightError, InputError
-from bayesight.io.grid import Grid
+from bayesight.io.grid import Grid, Window
+from bayesight.io.imagefiles import open_raster
 from bayesight.io.maps import Layout, Storage, create_raster
+from bayesight.io.scene import Tile
 from bayesight.legend import Legend
 from bayesight.paint.pyramid import Pyramid
 from bayesight.paint.sheet import BLOCK, PaintClass, Sheet, legend_of
@@ -59,6 +61,19 @@ def stated_priors(classes: Sequence[PaintClass]) -> str:
     names = {each.name for each in classes}
     keys = (each.name if str(each.id) in names else each.id for each in classes)
     return ",".join(f"{key}={each.weight:.6g}" for key, each in zip(keys, classes, strict=True))
+
+
+class _StoredMap:
+    """A map's class ids, where a scene would give the colours of its palette."""
+
+    def __init__(self, path: Path) -> None:
+        self._raster = open_raster(path)
+        self.grid, self.band_names = self._raster.grid, ["class"]
+        self.dtype = self._raster.bands[0].dtype
+
+    def read(self, window: Window) -> Tile:
+        ids, _ = self._raster.read([0], window)
+        return Tile(window, ids, None, ids[0] != self._raster.bands[0].nodata)
 
 
 class _CancelledError(Exception):
@@ -129,7 +144,7 @@ class Export:
             self._progress("Finishing")
             draft.rename(self.folder)
             if legend:
-                pyramid = Pyramid(pixels.Scene(self.folder / MAP), _WHOLE_MAP_BYTES)
+                pyramid = Pyramid(_StoredMap(self.folder / MAP), _WHOLE_MAP_BYTES)
                 pyramid.build()
                 self.map = pyramid, legend
             outcome = "done"

@@ -63,6 +63,10 @@ export function createViewer(target: HTMLElement): void {
     target.dataset.tool = store.holdingSpace.value ? "pan" : store.tool.value;
   });
   effect(() => {
+    const mapped = store.overlay.value !== "none" && store.paintedClasses.value.length > 1;
+    target.classList.toggle("muted", mapped && store.muteImage.value);
+  });
+  effect(() => {
     if (store.beacon.value) goTo(store.beacon.value);
   });
 }

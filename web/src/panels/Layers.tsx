@@ -1,5 +1,5 @@
 import { percent } from "../format";
-import { exportedMap, type Overlay, opacity, overlay, showStrokes } from "../store";
+import { exportedMap, muteImage, type Overlay, opacity, overlay, showStrokes } from "../store";
 import { Panel, Slider } from "./parts";
 
 const OVERLAYS: [Overlay, string, string][] = [
@@ -55,6 +55,16 @@ export function Layers() {
         />
         <span class="figure">{percent(opacity.value)}</span>
       </div>
+      <label class="check" title="So that its colours do not mix with those of the classes">
+        <input
+          type="checkbox"
+          checked={muteImage.value}
+          onChange={(event) => {
+            muteImage.value = event.currentTarget.checked;
+          }}
+        />
+        Mute the image under the map
+      </label>
     </Panel>
   );
 }

@@ -50,7 +50,7 @@ function Figures({ heldOut }: { heldOut: HeldOut }) {
 
 export function Quality() {
   const { problem, heldOut, scatter, misfit = 0 } = insight.value;
-  const tooFew = scatter && "Paint each class in several places to measure it.";
+  const tooFew = scatter ? "Paint each class in several places to measure it." : "Measuring…";
   return (
     <Panel title="Held-out accuracy">
       {heldOut ? <Figures heldOut={heldOut} /> : <p class="empty">{problem ?? tooFew}</p>}

@@ -1,14 +1,14 @@
 import { Check, CloudOff, Download, Keyboard, Redo2, Undo2 } from "lucide-preact";
 import { openExport, redo, undo } from "../actions";
 import { count, percent } from "../format";
-import { connected, dialog, paintedClasses, scene, state, unsaved } from "../store";
+import { connected, dialog, lastSaved, paintedClasses, scene, state, unsaved } from "../store";
 import { IconButton } from "./parts";
 
 function Saved() {
-  if (!connected.value) {
+  if (!connected.value || !lastSaved.value) {
     return (
       <span class="saved lost">
-        <CloudOff size={15} /> Not connected
+        <CloudOff size={15} /> {connected.value ? "Last change not made" : "Not connected"}
       </span>
     );
   }
