@@ -258,6 +258,11 @@ def test_namesakes_get_a_map_each_and_masks_are_paired(made, model, tmp_path):
     assert np.array_equal(read_raster("o/a.tif.tif") == 0, np.eye(*SHAPES["a"]))
 
 
+def test_a_call_for_one_image_points_a_folder_to_its_own(model):
+    with pytest.raises(InputError, match="classify_folder"):
+        pixels.classify("images", model, "map.tif")
+
+
 def test_clusters_mean_the_same_in_every_map(made, run, tmp_path):
     put(tmp_path / "images/crop.tif", made["a"][0][:20, :20])
     command = ["pixels", "cluster", "images", "-k", 3, "-o", "maps"]

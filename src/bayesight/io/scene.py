@@ -218,6 +218,10 @@ def is_folder(image: object) -> bool:
 
 
 def as_scene(image: Image) -> Scene:
+    if is_folder(image):
+        raise InputError(
+            "This takes one image. For a folder, see classify_folder or cluster_folder."
+        )
     return image if isinstance(image, Scene) else Scene(image)
 
 
