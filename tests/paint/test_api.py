@@ -4,11 +4,13 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image
+from starlette.testclient import TestClient
 
 from bayesight.paint import edits
+from bayesight.paint.api import create_app
 from bayesight.paint.guards import MAX_BODY_BYTES
 from tests.paint.strokes import codes, paint_halves
-from tests.scenes import LABELS, TRUTH, base_scene
+from tests.scenes import LABELS, TRUTH, base_scene, write_raster
 
 WHOLE = {"level": 0, "top": 0, "left": 0, "height": 20, "width": 20}
 DOT = {"tool": "brush", "code": 1, "points": [[5, 5]], "radius": 2}
@@ -124,3 +126,36 @@ def test_without_the_extra_the_command_says_what_to_install(run, image, monkeypa
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     assert '".[paint]"' in run("paint", image, fails=True).output
     assert list(image.parent.iterdir()) == [image]
+
+
+def _with(array, where, value):
+    array[where] = value
+    return array
+
+
+@pytest.mark.filterwarnings("ignore::bayesight.errors.BayesightWarning")
+@pytest.mark.parametrize(
+    ("array", "mapped"),
+    [
+        (np.ones((20, 20), np.float32), False),
+        (TRUTH.astype(np.float32), True),
+        (base_scene()[:1, :, :2], True),
+        (base_scene() * 1e-9, True),
+        (_with(base_scene(), (..., 1), np.nan), True),
+        (_with(base_scene(), (..., 1), 7), True),
+        (_with(base_scene().astype(np.float32), (17, 3), -3.4e38), True),
+    ],
+    ids=["constant", "flat", "one row", "tiny", "empty band", "constant band", "stray nodata"],
+)
+def test_odd_images_get_a_map_or_a_reason(tmp_path, open_session, array, mapped):
+    session = open_session(write_raster(tmp_path / "odd.tif", array))
+    app = create_app(session)
+    client = TestClient(app, base_url=f"{ROOT}/{app.token}/")
+    paint_halves(session)
+    look = client.get("api/scene").json()["display"]
+    low, high = zip(*look["limits"], strict=True)
+    assert picture(client, "image", band=look["bands"], low=low, high=high)[0, 0, 3] == 255
+    assert ("problem" not in client.get("api/insight").json()) == mapped
+    found = client.get("api/pixel", params={"row": 0, "column": 15}).json()["evidence"]
+    assert (found and found["classes"][0]["code"]) == (2 if mapped else None)
+    assert picture(client, "layers/map")[0, 15, 0] == (0xEE if mapped else 0)

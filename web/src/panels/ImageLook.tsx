@@ -1,7 +1,7 @@
 import { setDisplay } from "../actions";
 import { visibleArea } from "../map/view";
 import { display, scene } from "../store";
-import { Choice, Dot, Panel, Slider } from "./parts";
+import { Choice, Dot, Panel, Slider, Tick } from "./parts";
 
 const CHANNELS = [
   ["Red", "#f2555a"],
@@ -38,16 +38,13 @@ export function ImageLook() {
   const colourBands =
     scene.display.bands.length === 3 ? scene.display.bands : [0, 1, 2 % scene.bands.length];
   const grey = several && (
-    <label class="check">
-      <input
-        type="checkbox"
-        checked={look.bands.length === 1}
-        onChange={({ currentTarget: { checked } }) =>
-          setDisplay({ ...look, bands: checked ? look.bands.slice(0, 1) : colourBands }, true)
-        }
-      />
-      One band
-    </label>
+    <Tick
+      label="One band"
+      checked={look.bands.length === 1}
+      onChange={(on) =>
+        setDisplay({ ...look, bands: on ? look.bands.slice(0, 1) : colourBands }, true)
+      }
+    />
   );
   return (
     <Panel title="Image" aside={grey}>

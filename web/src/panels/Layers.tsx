@@ -1,6 +1,6 @@
 import { percent } from "../format";
 import { exportedMap, muteImage, type Overlay, opacity, overlay, showStrokes } from "../store";
-import { Panel, Slider } from "./parts";
+import { Panel, Slider, Tick } from "./parts";
 
 const OVERLAYS: [Overlay, string, string][] = [
   ["map", "Map", "M"],
@@ -12,16 +12,14 @@ const OVERLAYS: [Overlay, string, string][] = [
 
 export function Layers() {
   const strokes = (
-    <label class="check" title="Show the strokes (S)">
-      <input
-        type="checkbox"
-        checked={showStrokes.value}
-        onChange={(event) => {
-          showStrokes.value = event.currentTarget.checked;
-        }}
-      />
-      Strokes
-    </label>
+    <Tick
+      label="Strokes"
+      title="Show the strokes (S)"
+      checked={showStrokes.value}
+      onChange={(on) => {
+        showStrokes.value = on;
+      }}
+    />
   );
   return (
     <Panel title="Layers" aside={strokes}>
@@ -55,16 +53,14 @@ export function Layers() {
         />
         <span class="figure">{percent(opacity.value)}</span>
       </div>
-      <label class="check" title="So that its colours do not mix with those of the classes">
-        <input
-          type="checkbox"
-          checked={muteImage.value}
-          onChange={(event) => {
-            muteImage.value = event.currentTarget.checked;
-          }}
-        />
-        Mute the image under the map
-      </label>
+      <Tick
+        label="Mute the image under the map"
+        title="So that its colours do not mix with those of the classes"
+        checked={muteImage.value}
+        onChange={(on) => {
+          muteImage.value = on;
+        }}
+      />
     </Panel>
   );
 }

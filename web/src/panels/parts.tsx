@@ -100,6 +100,24 @@ export function Choice(props: {
   );
 }
 
+export function Tick(props: {
+  label: string;
+  title?: string;
+  checked: boolean;
+  onChange: (checked: boolean) => unknown;
+}) {
+  return (
+    <label class="check" title={props.title}>
+      <input
+        type="checkbox"
+        checked={props.checked}
+        onChange={(event) => props.onChange(event.currentTarget.checked)}
+      />
+      {props.label}
+    </label>
+  );
+}
+
 export function Dot({ colour }: { colour?: string }) {
   return <i class="dot" style={{ background: colour }} />;
 }
