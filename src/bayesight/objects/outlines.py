@@ -115,7 +115,7 @@ def _displayable(picture: Array) -> Array:
 
 
 def _with_edges(shown: Array, labels: Array, colours: Sequence[str]) -> Array:
-    reach = 2 * max(max(labels.shape) // 500, 1) + 1
+    reach = 2 * (1 + max(labels.shape) // 600) + 1
     low, high = ndimage.minimum_filter(labels, reach), ndimage.maximum_filter(labels, reach)
     edge = (low != high) & (labels > 0)
     shown[edge] = np.array([rgb_colour(colour) for colour in (_PLAIN, *colours)])[labels[edge]]
