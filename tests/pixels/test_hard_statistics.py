@@ -47,7 +47,7 @@ def test_a_saturated_band(work, method):
     image[15, 5, 2] = 254
     assert_array_equal(work.classify(image, LABELS, "--method", method), TRUTH)
     assert np.isfinite(work.layer("probabilities")).all()
-    assert "class 1 (blue is constant)" in work.messages
+    assert "class 1 (band 3 is constant)" in work.messages
 
 
 @pytest.mark.parametrize("method", [*GAUSSIAN_METHODS, "mindist", "histogram"])

@@ -150,6 +150,22 @@ class Scene:
         return excused
 
     @property
+    def has_nodata(self) -> bool:
+        """Whether the user, or the files for every band, state a nodata value."""
+        declared = (source.stored.nodata for source in self._sources)
+        return self._nodata is not None or all(v is not None and np.isfinite(v) for v in declared)
+
+    def with_nodata(self, value: float) -> Scene:
+        declared = copy.copy(self)
+        declared._nodata = value
+        return declared
+
+    def stored(self, window: Window) -> Array:
+        """(bands, rows, columns) as the files hold them, before tags, nodata and masks."""
+        groups = itertools.groupby(self._sources, lambda source: source.raster)
+        return np.concatenate([r.read([s.index for s in group], window)[0] for r, group in groups])
+
+    @property
     def excused(self) -> list[int]:
         return sorted(self._empty)
 
@@ -236,7 +252,8 @@ def _sources(parts: Sequence[PathLike | Array]) -> tuple[list[_Source], list[Ban
         one_band_file = len(own) == 1 and len(parts) > 1 and isinstance(part, str | os.PathLike)
         for source in own:
             file, stored = str(part) if one_band_file else "", source.stored
-            colour = stored.colour if len(own) == 3 else ""
+            # GDAL calls any three byte bands of a GeoTIFF red, green and blue, whatever they are.
+            colour = stored.colour if len(own) == 3 and source.raster.grid.crs is None else ""
             bands.append(identify(len(bands) + 1, stored.description, file, colour))
         sources += own
     uses = Counter(band.name for band in bands)

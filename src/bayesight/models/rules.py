@@ -151,4 +151,5 @@ def _covariances(
 def _cause(covariance: Array, freedom: float, count: float, naming: Naming) -> str:
     found = redundancies(covariance, freedom) if freedom >= len(covariance) else []
     reasons = listing((redundancy.describe(naming.features) for redundancy in found), most=5)
-    return reasons or f"{count:.0f} {naming.samples} for {len(covariance)} {naming.features_noun}"
+    samples = naming.samples.removesuffix("s") if round(count) == 1 else naming.samples
+    return reasons or f"{count:.0f} {samples} for {len(covariance)} {naming.features_noun}"

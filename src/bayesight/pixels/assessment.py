@@ -74,8 +74,11 @@ def assess(
     if sample not in (None, *SAMPLE_DESIGNS):
         raise InputError(f"Unknown sample design {sample!r}. Use random or stratified.")
     raster = open_raster(class_map)
-    grid, mapped = raster.grid, RasterLabels(class_map, raster.grid)
+    grid = raster.grid
     reference = open_labels(truth, grid, field, layer)
+    # A map that covers its whole scene never uses its nodata value.
+    declared = raster.bands[0].nodata is not None
+    mapped = RasterLabels(class_map, grid, zero_is_class=declared or 0 in reference.legend.ids)
     legend, truth_classes = _joint_legend(mapped.legend, *stored_legend(raster), reference)
     map_classes = np.append(np.searchsorted(legend.ids, mapped.legend.ids), UNANSWERED)
 

@@ -18,6 +18,7 @@ from bayesight.models.gaussian import chi_square_limit, chi_square_tail
 from bayesight.models.priors import Priors, posteriors
 from bayesight.models.scoring import Scorer, Scores
 from bayesight.pixels.context import Context
+from bayesight.pixels.fill import find_fill
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.survey import survey
 from bayesight.types import Array
@@ -170,6 +171,9 @@ def _layout(name: str, model: PixelModel) -> Layout:
 
 
 def _fit_scene(scene: Scene, model: PixelModel, force: bool) -> Scene:
+    if (fill := find_fill(scene)) and not fill.is_among(model.classes):
+        scene = scene.with_nodata(fill.stored)
+        fill.warn()
     seen = survey(scene)
     if seen.empty_bands:
         empty = listing(scene.band_names[band] for band in seen.empty_bands)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesight.errors import InputError, MismatchError
+from bayesight.errors import InputError, MismatchError, warn
 from bayesight.io.gdal import bounded_cache
 from bayesight.io.grid import Window
 from bayesight.io.scene import Scene
@@ -23,6 +23,7 @@ _ENOUGH_PIXELS = 64
 _ONE_IN_A_MILLION = 4.75  # standard deviations
 _PERCENTILES = (2, 50, 98)
 _MOST_BANDS_SHOWN = 12
+_MOST_DRIFT = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ def survey(scene: Scene) -> Survey:
     """Where the spots show little, as on a narrow study area, look at every tile."""
     lenient = scene.excusing(range(len(scene.bands)))
     with bounded_cache():
-        rows = np.concatenate([spread(lenient, spot, _SURVEY_PIXELS) for spot in _spots(scene)])
+        rows = np.concatenate([spread(lenient, spot, _SURVEY_PIXELS) for spot in spots(scene)])
     if len(rows) < _ENOUGH_PIXELS:
         tiling = plan_tiles(lenient)
         share = max(_SURVEY_PIXELS // len(tiling.windows), _ENOUGH_PIXELS)
@@ -50,7 +51,7 @@ def survey(scene: Scene) -> Survey:
     return Survey(rows[_evenly(len(rows), _SURVEY_PIXELS)], empty)
 
 
-def _spots(scene: Scene) -> list[Window]:
+def spots(scene: Scene) -> list[Window]:
     height, width = scene.grid.shape
     if height * width * len(scene.bands) <= _WHOLE_VALUES:
         return [scene.grid.window]
@@ -89,6 +90,19 @@ def _misfit(classes: GaussianClasses, rows: Array) -> Array:
     return classes.squared_distances(rows).min(axis=1) / rare
 
 
+def _undrifted(rows: Array, means: Array, reach: Array) -> Array:
+    """Rows less what a modest gain and offset in each band explain of their way from `means`."""
+    away = rows - means
+    level = means.mean(axis=0)
+    means = np.where(np.isnan(rows), level, means) - level
+    counts = np.isfinite(rows).sum(axis=0).clip(min=1)
+    shift = np.nansum(away, axis=0) / counts
+    spread = np.maximum((means**2).sum(axis=0), np.finfo(np.float32).tiny)
+    gain = np.nansum((away - shift) * means, axis=0) / spread
+    most = _MOST_DRIFT * np.minimum(np.abs(level), 2 * reach)
+    return rows - shift.clip(-most, most) - gain.clip(-_MOST_DRIFT, _MOST_DRIFT) * means
+
+
 @dataclass(frozen=True, eq=False)
 class Familiar:
     """What the scene that a model was trained on looked like."""
@@ -116,6 +130,12 @@ class Familiar:
         lost = float(np.mean(_misfit(classes, rows) > self.tolerance))
         if lost <= 0.5:
             return
+        if self._only_drifted(classes, rows):
+            warn(
+                "This image is a little brighter or darker than the one that the model learned "
+                "from. The classes still stand apart, but typicality will be low."
+            )
+            return
         present = np.flatnonzero(~np.isnan(rows).all(axis=0))
         found, known = np.nanpercentile(rows[:, present], _PERCENTILES, axis=0), self.percentiles
         reach = np.maximum(known[2] - known[0], np.finfo(np.float32).tiny)[present]
@@ -130,6 +150,14 @@ class Familiar:
             "order and its nodata value (--nodata), or use --force to classify it anyway.\n"
             + "\n".join(lines)
         )
+
+    def _only_drifted(self, classes: GaussianClasses, rows: Array) -> bool:
+        """Whether other light explains the misfit, and leaves the pixels in the same classes."""
+        nearest = classes.squared_distances(rows).argmin(axis=1)
+        reach = self.percentiles[2] - self.percentiles[0]
+        rows = _undrifted(rows, classes.means[nearest], reach)
+        same = classes.squared_distances(rows).argmin(axis=1) == nearest
+        return bool(np.mean(same & (_misfit(classes, rows) <= self.tolerance)) >= 0.9)
 
     def to_arrays(self) -> dict[str, Array]:
         return {name: np.asarray(value) for name, value in vars(self).items()}

@@ -12,6 +12,7 @@ from bayesight.io.scene import Image, Scene, as_scene, is_folder
 from bayesight.models.priors import Priors
 from bayesight.pixels.context import Context
 from bayesight.pixels.examples import Examples, prepare, too_few_classes
+from bayesight.pixels.fill import find_fill
 from bayesight.pixels.learners import learner
 from bayesight.pixels.model import Evidence, PixelModel
 from bayesight.pixels.sampling import gather
@@ -57,8 +58,24 @@ def train(
     scene = as_scene(image)
     marks = open_labels(labels, scene.grid, field, layer)
     with contextlib.closing(scene):
+        scene = _without_fill(scene, marks, threads, tile_size)
         examples = collect(scene, marks, threads, tile_size, progress)
         return fit(examples, marks, wishes, threads, progress)
+
+
+def _without_fill(
+    scene: Scene, labels: Labels, threads: int | None, tile_size: int | None
+) -> Scene:
+    """Take an undeclared fill value as nodata, unless most of a labelled class is made of it."""
+    fill = find_fill(scene) if len(labels.legend) else None
+    if fill is None:
+        return scene
+    filled = scene.with_nodata(fill.stored)
+    gathered = gather(filled, labels, threads, tile_size, silent)
+    if gathered is None or (2 * gathered.census.usable < gathered.census.labelled).any():
+        return scene
+    fill.warn()
+    return filled
 
 
 def collect(

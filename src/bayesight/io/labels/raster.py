@@ -22,9 +22,12 @@ _MOST_CODES = 2**15
 
 
 class RasterLabels(Labels):
-    """Nodata is unlabelled. So is 0, unless another nodata value is declared and used."""
+    """Nodata is unlabelled. So is 0, unless another nodata value is declared and used.
 
-    def __init__(self, source: PathLike | Array, grid: Grid) -> None:
+    With `zero_is_class`, as in a finished map, only nodata is unlabelled.
+    """
+
+    def __init__(self, source: PathLike | Array, grid: Grid, zero_is_class: bool = False) -> None:
         self._raster = open_exact(source, grid)
         self.name = "the label array" if isinstance(source, np.ndarray) else self._raster.name
         bands = self._raster.bands
@@ -39,6 +42,7 @@ class RasterLabels(Labels):
             self._raster = PaletteColours(self._raster, palette)
             self._scan()
         coloured = len(self._raster.bands) == 3
+        self._gaps |= zero_is_class and not coloured
         self.numbered = not coloured or painted.is_grey(self._counts)
         self._codes, self.legend = self._ids() if self.numbered else self._colours()
         self._raster.close()

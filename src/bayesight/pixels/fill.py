@@ -1,0 +1,80 @@
+"""Nodata that a file does not declare, such as the zeros beside a Sentinel-2 swath."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesight.errors import warn
+from bayesight.io.gdal import bounded_cache
+from bayesight.io.grid import Window
+from bayesight.io.scene import Scene
+from bayesight.models import GaussianClasses
+from bayesight.pixels.survey import spots
+from bayesight.types import Array
+
+_CORNER = 4
+_COLLARS = (0, 32767, 65535)
+_LEAST_COLLAR_BANDS = 3
+_SENTINELS = (-999, -9999, -32767, -32768, -99999)
+_HUGE = 1e30
+
+
+@dataclass(frozen=True, eq=False)
+class Fill:
+    stored: float
+    row: Array
+    """(1, bands): such a pixel after scale and offset tags."""
+
+    def is_among(self, classes: GaussianClasses) -> bool:
+        """A value that makes up half a class lies within one standard deviation of its mean."""
+        return bool(classes.squared_distances(self.row).min() <= 1)
+
+    def warn(self) -> None:
+        warn(
+            f"The image is filled out with {self.stored:g}, which is taken as nodata. If that "
+            "value is a measurement, use --nodata nan."
+        )
+
+
+def find_fill(scene: Scene) -> Fill | None:
+    """A usual fill value in every band of a pixel, if no nodata value is stated."""
+    if scene.has_nodata:
+        return None
+    height, width = scene.grid.shape
+    corners = [
+        Window(top, left, top + _CORNER, left + _CORNER)
+        for top in (0, height - _CORNER)
+        for left in (0, width - _CORNER)
+        if min(height, width) > _CORNER
+    ]
+    # In a photo, a micrograph or a single band, a black or saturated corner is a measurement.
+    collared = scene.grid.crs is not None and len(scene.bands) >= _LEAST_COLLAR_BANDS
+    with bounded_cache():
+        for corner in corners if collared else []:
+            values = np.unique(scene.stored(corner))
+            if len(values) == 1 and values[0] in _COLLARS:
+                return _fill(scene, corner, 0, values[0])
+        for window in [*spots(scene), *corners] if scene.dtype.kind != "u" else []:
+            planes = scene.stored(window).reshape(len(scene.bands), -1)
+            if (pixel := _sentinel(planes)) is not None:
+                return _fill(scene, window, pixel, planes[0, pixel])
+    return None
+
+
+def _sentinel(planes: Array) -> int | None:
+    """A pixel that holds one in every band, unless other values come as low, as depths may."""
+    first = planes[0].astype(np.float64)
+    usual = np.isin(first, _SENTINELS) | (np.isfinite(first) & (np.abs(first) >= _HUGE))
+    pixels = np.flatnonzero(usual)
+    pixels = pixels[(planes[:, pixels] == first[pixels]).all(axis=0)]
+    if not len(pixels):
+        return None
+    value = first[pixels[0]]
+    return None if np.any(first[first != value] / value > 0.5) else int(pixels[0])
+
+
+def _fill(scene: Scene, window: Window, pixel: int, stored: float) -> Fill:
+    values = scene.read(window).values
+    return Fill(float(stored), values.reshape(1, len(values), -1)[..., pixel].astype(np.float64))

@@ -1,0 +1,75 @@
+"""Scenes with undeclared fill, second scenes in other light, and maps with unusual ids."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from bayesight import pixels
+from tests.scenes import LABELS, TRUTH, base_scene, box, write_raster, write_shapes
+
+COLLAR = np.add.outer(np.arange(20), np.arange(20)) < 8
+QDA = ("--method", "qda")
+
+
+def filled(value, dtype, where=COLLAR):
+    image = base_scene().astype(dtype)
+    image[where] = value
+    return image
+
+
+@pytest.mark.parametrize(
+    ("value", "dtype"),
+    [(0, "u2"), (65535, "u2"), (-9999, "i2"), (-3.4028235e38, "f4"), (np.finfo("f8").min, "f8")],
+)
+def test_undeclared_fill_is_neither_learned_nor_mapped(work, value, dtype):
+    assert_array_equal(work.classify(filled(value, dtype)), np.where(COLLAR, 0, TRUTH))
+    assert work.messages.count("taken as nodata") == 1
+
+
+def test_a_saved_model_meets_a_scene_that_is_mostly_fill(work):
+    work.train(base_scene(), LABELS, *QDA)
+    outside = np.indices((20, 20))[0] < 14
+    assert_array_equal(work.classify(filled(0, "u2", outside), None), np.where(outside, 0, TRUTH))
+    assert "fits none" in work.refusal(filled(0, "u2", outside), None, "--nodata", "nan")
+
+
+def test_a_sentinel_need_not_touch_a_corner(work):
+    hole = np.zeros((20, 20), bool)
+    hole[6:12, 5:14] = True
+    found = work.classify(filled(-9999, "f4", hole), LABELS, *QDA)
+    assert_array_equal(found, np.where(hole, 0, TRUTH))
+
+
+def test_a_fill_value_that_is_labelled_as_a_class_is_one(work):
+    labels = np.where(COLLAR, 3, LABELS).astype(np.uint8)
+    assert_array_equal(work.classify(filled(0, "u2"), labels, *QDA), np.where(COLLAR, 3, TRUTH))
+
+
+def test_black_in_a_picture_and_deep_water_are_measurements():
+    depths = base_scene()[..., 0] - 10_060
+    depths[15, 5] = -9999
+    for image, labels in ((filled(0, "u1"), LABELS * ~COLLAR), (depths, LABELS)):
+        assert pixels.predict(image, pixels.train(image, labels, method="qda")).classes.all()
+
+
+def test_other_light_passes_and_other_units_or_order_do_not(work):
+    def scene(seed):
+        return base_scene([[600, 800, 1400], [1600, 1400, 900]], seed)
+
+    work.train(scene(0), LABELS, *QDA)
+    for second in (scene(1) * 1.1, scene(1) * [0.9, 1, 1.15], scene(1) + 150):
+        assert_array_equal(work.classify(second, None), TRUTH)
+        assert "brighter or darker" in work.messages
+    for other in (scene(1) * 2, scene(1) + 1000, scene(1) / 1e4, scene(1)[..., ::-1]):
+        assert "fits none" in work.refusal(other, None)
+
+
+@pytest.mark.parametrize("ids", [(0, 1), (-1, 1)])
+def test_a_map_with_no_gaps_keeps_every_class_in_evaluation(work, ids):
+    shapes = [box(0, 0, 10, 10), box(0, 10, 10, 20)]
+    labels = write_shapes(work.folder / "labels.gpkg", shapes, code=ids)
+    found = work.classify(base_scene(), labels, *QDA)
+    assert pixels.assess(work.map, labels).describe()["accuracy"] == 1
+    if 0 in ids:
+        undeclared = write_raster(work.folder / "plain.tif", found)
+        assert pixels.assess(undeclared, labels).describe()["accuracy"] == 1
