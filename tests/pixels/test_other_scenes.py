@@ -60,7 +60,7 @@ def test_other_light_passes_and_other_units_or_order_do_not(work):
     for second in (scene(1) * 1.1, scene(1) * [0.9, 1, 1.15], scene(1) + 150):
         assert_array_equal(work.classify(second, None), TRUTH)
         assert "brighter or darker" in work.messages
-    for other in (scene(1) * 2, scene(1) + 1000, scene(1) / 1e4, scene(1)[..., ::-1]):
+    for other in (scene(1) * 2, scene(1) + 1000, scene(1) / 1e4, scene(1)[..., [1, 0, 2]]):
         assert "fits none" in work.refusal(other, None)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -49,7 +50,8 @@ def _print_confusion(assessment: Assessment) -> None:
     confusion, legend = assessment.confusion, assessment.legend
     click.echo(
         f"Accuracy {confusion.accuracy:.1%} ({confusion.matrix.trace():,} of "
-        f"{confusion.counts.sum():,} reference pixels), kappa {confusion.kappa:.3f}"
+        f"{confusion.counts.sum():,} reference pixels), kappa "
+        + ("undefined" if math.isnan(confusion.kappa) else f"{confusion.kappa:.3f}")
     )
     if adjusted := assessment.adjusted:
         accuracy = adjusted.accuracy

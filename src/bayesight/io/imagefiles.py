@@ -1,8 +1,10 @@
 """From what a user names to the rasters in it, past the places where GDAL would mislead."""
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 
@@ -11,6 +13,8 @@ from bayesight.io.rasters import ArrayRaster, FileRaster, Raster
 from bayesight.types import Array, PathLike
 
 _ENVI_DATA_SUFFIXES = ("", ".img", ".dat", ".bsq", ".bil", ".bip", ".raw", ".bin", ".envi")
+# Fiji labels slices "c:1/3 - FILE", which names no channel and differs from file to file.
+_SLICE_NUMBER = re.compile(r"[czt]:\d+/\d+")
 
 
 def is_cube(source: object) -> bool:
@@ -74,7 +78,7 @@ def _pages(first: FileRaster) -> list[Raster]:
 
     with tifffile.TiffFile(first.location) as tiff:
         stacked = {a: n for a, n in tiff.series[0].sizes.items() if a not in ("height", "width")}
-        names = (tiff.imagej_metadata or {}).get("Labels", [])
+        names = (tiff.imagej_metadata or {}).get("Labels") or _channel_names(tiff.ome_metadata)
     stacked.pop("sample", None)
     if len(stacked) > 1:
         raise InputError(
@@ -88,5 +92,14 @@ def _pages(first: FileRaster) -> list[Raster]:
     pages = [page for page in pages if page.grid.shape == first.grid.shape]  # not thumbnails
     if isinstance(names, list) and len(names) == len(pages):
         for page, name in zip(pages, names, strict=True):
-            page.bands = [replace(band, description=name) for band in page.bands]
+            if not _SLICE_NUMBER.match(name):
+                page.bands = [replace(band, description=name) for band in page.bands]
     return list(pages)
+
+
+def _channel_names(ome: str | None) -> list[str]:
+    try:
+        channels = ElementTree.fromstring(ome or "<OME/>").iterfind(".//{*}Channel")
+    except ElementTree.ParseError:
+        return []
+    return [channel.get("Name", "").strip() for channel in channels]

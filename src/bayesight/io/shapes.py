@@ -36,8 +36,9 @@ def read_features(path: PathLike, grid: Grid, layer: str | None = None) -> Featu
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # about dropping heights and measures
+            warnings.filterwarnings("ignore", ".*non conformant file extension")  # from bytes
             meta, _, wkb, columns = pyogrio.raw.read(
-                os.fspath(path), layer=layer or _only_layer(path), force_2d=True
+                _source(path), layer=layer or _only_layer(path), force_2d=True
             )
         whole = shapely.from_wkb(wkb, on_invalid="fix")
     except (DataSourceError, DataLayerError, shapely.errors.GEOSException) as error:
@@ -53,8 +54,18 @@ def read_features(path: PathLike, grid: Grid, layer: str | None = None) -> Featu
     return Features(_place(shapes[drawn], crs, grid, Path(path).name), fields, owners + 1)
 
 
+def _source(path: PathLike) -> str | bytes:
+    """pyogrio parses a path as a URL, and would open another file if it holds "!" or ";"."""
+    location = os.fspath(path)
+    if not ("!" in location or ";" in Path(location).name) or not os.path.lexists(location):
+        return location
+    if location.lower().endswith(".shp") or Path(location).is_dir():
+        raise InputError(f'Cannot open {path} because of the "!" or ";" in its path. Rename it.')
+    return Path(location).read_bytes()
+
+
 def _only_layer(path: PathLike) -> str | None:
-    layers = [name for name, geometry in pyogrio.list_layers(os.fspath(path)) if geometry]
+    layers = [name for name, geometry in pyogrio.list_layers(_source(path)) if geometry]
     if len(layers) > 1:
         raise InputError(f"{path} has several layers: {listing(layers)}. Choose one with --layer.")
     return layers[0] if layers else None

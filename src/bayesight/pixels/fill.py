@@ -19,6 +19,7 @@ _COLLARS = (0, 32767, 65535)
 _LEAST_COLLAR_BANDS = 3
 _SENTINELS = (-999, -9999, -32767, -32768, -99999)
 _HUGE = 1e30
+_LEAST_SENTINELS = 4  # fewer are hot pixels, which typicality shows
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,7 @@ def _sentinel(planes: Array) -> int | None:
     usual = np.isin(first, _SENTINELS) | (np.isfinite(first) & (np.abs(first) >= _HUGE))
     pixels = np.flatnonzero(usual)
     pixels = pixels[(planes[:, pixels] == first[pixels]).all(axis=0)]
-    if not len(pixels):
+    if len(pixels) < _LEAST_SENTINELS:
         return None
     value = first[pixels[0]]
     return None if np.any(first[first != value] / value > 0.5) else int(pixels[0])

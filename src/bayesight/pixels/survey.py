@@ -90,8 +90,8 @@ def _misfit(classes: GaussianClasses, rows: Array) -> Array:
     return classes.squared_distances(rows).min(axis=1) / rare
 
 
-def _undrifted(rows: Array, means: Array, reach: Array) -> Array:
-    """Rows less what a modest gain and offset in each band explain of their way from `means`."""
+def _undrifted(rows: Array, means: Array, reach: Array) -> Array | None:
+    """Rows less the gain and offset of each band against `means`; None unless those are modest."""
     away = rows - means
     level = means.mean(axis=0)
     means = np.where(np.isnan(rows), level, means) - level
@@ -99,8 +99,12 @@ def _undrifted(rows: Array, means: Array, reach: Array) -> Array:
     shift = np.nansum(away, axis=0) / counts
     spread = np.maximum((means**2).sum(axis=0), np.finfo(np.float32).tiny)
     gain = np.nansum((away - shift) * means, axis=0) / spread
+    drift = shift + gain * means
+    # Where the classes have much the same mean, any gain fits and none matters.
+    noise = np.sqrt(np.nansum((away - drift) ** 2, axis=0) / counts)
+    excess = (np.abs(gain) - _MOST_DRIFT) * np.sqrt(spread / counts)
     most = _MOST_DRIFT * np.minimum(np.abs(level), 2 * reach)
-    return rows - shift.clip(-most, most) - gain.clip(-_MOST_DRIFT, _MOST_DRIFT) * means
+    return None if (excess > noise).any() or (np.abs(shift) > most + noise).any() else rows - drift
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,9 +159,11 @@ class Familiar:
         """Whether other light explains the misfit, and leaves the pixels in the same classes."""
         nearest = classes.squared_distances(rows).argmin(axis=1)
         reach = self.percentiles[2] - self.percentiles[0]
-        rows = _undrifted(rows, classes.means[nearest], reach)
-        same = classes.squared_distances(rows).argmin(axis=1) == nearest
-        return bool(np.mean(same & (_misfit(classes, rows) <= self.tolerance)) >= 0.9)
+        mended = _undrifted(rows, classes.means[nearest], reach)
+        if mended is None:
+            return False
+        same = classes.squared_distances(mended).argmin(axis=1) == nearest
+        return bool(np.mean(same & (_misfit(classes, mended) <= self.tolerance)) >= 0.9)
 
     def to_arrays(self) -> dict[str, Array]:
         return {name: np.asarray(value) for name, value in vars(self).items()}

@@ -31,7 +31,10 @@ def open_labels(
 
         return VectorLabels(source, grid, field, layer)
     if field or layer:
-        raise InputError("--field and --layer apply to one file of polygons or points.")
+        raise InputError(
+            "--field and --layer apply to one file of polygons or points, such as a GeoPackage, "
+            "Shapefile or GeoJSON. Save a table of coordinates as one of those, with its CRS."
+        )
     if isinstance(source, np.ndarray) or is_cube(source):
         return RasterLabels(source, grid)  # type: ignore[arg-type]
     if isinstance(source, str | os.PathLike) and not Path(source).is_dir():

@@ -19,6 +19,7 @@ from bayesight.types import Array, PathLike
 _SCAN_PIXELS = 2**21
 _CELL = 64  # the side of the squares that are remembered as blank or not
 _MOST_CODES = 2**15
+_SMALL_IDS = 32
 
 
 class RasterLabels(Labels):
@@ -113,7 +114,10 @@ class RasterLabels(Labels):
         codes = sorted(code for code in self._counts if code or (self._gaps and not grey))
         check_class_count(len(codes), self.name, "Is it an image rather than labels?")
         commonest = max(self._counts, key=self._counts.__getitem__, default=0)
-        if commonest < 0 and not self._gaps and 0 not in self._counts:
+        # Far above a few small ids, 255 is how segmentation tools say "ignore".
+        aloof = commonest in (255, 65535) and len(codes) > 2 and codes[-2] < _SMALL_IDS
+        aloof &= self._raster.bands[0].nodata is None and self._raster.palette is None
+        if (commonest < 0 or aloof) and not self._gaps and 0 not in self._counts:
             raise InputError(
                 f"{self.name} is mostly {commonest}, which may be a class or may mean unlabelled. "
                 "Declare the unlabelled value as nodata, or set those pixels to 0."

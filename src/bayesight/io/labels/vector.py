@@ -1,5 +1,6 @@
 """Labels as polygons, lines or points with a class field."""
 
+import json
 import re
 import unicodedata
 from collections import Counter
@@ -13,10 +14,12 @@ from bayesight.errors import InputError, listing, warn
 from bayesight.io.grid import Grid, Window
 from bayesight.io.labels.base import CONTESTED, UNLABELLED, Labels, LabelTile, check_class_count
 from bayesight.io.shapes import Burner, read_features
-from bayesight.legend import Legend
+from bayesight.legend import Legend, hex_colour
 from bayesight.types import Array, PathLike
 
-_CLASS_FIELD = re.compile(r"(class|label|category|land_?cover)_?(id|name|code)?", re.IGNORECASE)
+_CLASS_FIELD = re.compile(
+    r"(class(ification)?|label|category|land_?cover)_?(id|name|code)?", re.IGNORECASE
+)
 _NAME_FIELD = re.compile(rf"{_CLASS_FIELD.pattern}|name", re.IGNORECASE)
 _HEX_COLOUR = re.compile(r"#[0-9a-f]{6}", re.IGNORECASE)
 
@@ -30,6 +33,7 @@ class VectorLabels(Labels):
         self.name = str(path)
         features = read_features(path, grid, layer)
         fields = {name: _cells(values) for name, values in features.fields.items()}
+        fields = _with_objects_unpacked(fields)
         field = _class_field(list(fields), field, self.name)
         given = np.array([cell is not None for cell in fields[field]])
         if not given.any():
@@ -109,6 +113,22 @@ def _cells(values: Array) -> list[str | float | None]:
         return [None if np.isnan(value) else value for value in values.astype(float).tolist()]
     texts = ("" if value is None else " ".join(str(value).split()) for value in values)
     return [unicodedata.normalize("NFC", text) or None for text in texts]
+
+
+def _with_objects_unpacked(fields: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    """QuPath saves a class as {"name": "Tumor", "color": [200, 0, 0]}."""
+    unpacked = dict(fields)
+    for field, cells in fields.items():
+        try:
+            objects: list[Any] = [
+                json.loads(cell) if cell is not None else {"name": None} for cell in cells
+            ]
+            unpacked[field] = _cells(np.array([each["name"] for each in objects], object))
+            colours = [each["name"] and hex_colour(each["color"]) for each in objects]
+            unpacked[f"{field}.color"] = colours
+        except (ValueError, TypeError, KeyError):
+            continue
+    return unpacked
 
 
 def _column(cells: Array) -> Column | None:
