@@ -4,6 +4,7 @@ import signal
 import threading
 import wave
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -11,6 +12,7 @@ from PIL import Image
 from bayesight import BayesightWarning, video
 from bayesight.errors import InputError
 from bayesight.io.video import VideoSource
+from bayesight.io.video_frames import ordered_frames
 from tests.video import clips
 
 
@@ -41,6 +43,58 @@ def test_containers_and_pixel_formats(tmp_path, name, codec, layout):
     assert crossing.frame in (56, 57)
     assert crossing.seconds == pytest.approx(2.2, abs=0.09)
     assert (counts.coverage.frames, counts.coverage.stopped) == (100, None)
+
+
+def test_a_bare_stream_has_the_rate_that_it_states(tmp_path):
+    for name, codec, layout in ("a.h264", "libx264", "yuv420p"), ("a.mjpeg", "mjpeg", "yuvj420p"):
+        with av.open(tmp_path / name, "w") as container:
+            stream = container.add_stream(codec, rate=10, width=160, height=120, pix_fmt=layout)
+            for frame in clips.base_clip()[80:180]:
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
+            container.mux(stream.encode())
+    assert only_crossing(tmp_path / "a.h264").seconds == pytest.approx(5.5, abs=0.11)
+    assert only_crossing(tmp_path / "a.mjpeg", fps=10).seconds == pytest.approx(5.5, abs=0.11)
+    with pytest.warns(BayesightWarning, match="states no frame rate"):
+        only_crossing(tmp_path / "a.mjpeg")
+
+
+@pytest.mark.parametrize("gain", [1, 16, 257])
+def test_sixteen_bit_frames_need_not_fill_their_range(tmp_path, gain):
+    for number, frame in enumerate(clips.base_clip()[80:180, ..., 0]):
+        Image.fromarray(frame.astype(np.uint16) * gain).save(tmp_path / f"{number}.tif")
+    assert only_crossing(tmp_path).frame == 56
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "t0.0 t0.04 t0.12 t0.2 t1 t10.5",
+        "clip1.9 clip1.10 clip2.1",
+        "2024.1.9 2024.1.11 2024.2.1",
+        "9_ff3 10_a 11_4c",
+    ],
+)
+def test_frames_are_ordered_by_their_numbers(tmp_path, names):
+    for name in [*names.split(), "background"]:
+        (tmp_path / f"{name}.png").touch()
+    with pytest.warns(BayesightWarning, match=r"no frame number: .*background\.png"):
+        assert [file.stem for file in ordered_frames(tmp_path)] == names.split()
+
+
+@pytest.mark.parametrize("other", ["gt1.png", "in1.png", "in1_mask.png"])
+def test_two_series_of_frames_are_refused(tmp_path, other):
+    for name in "in1.jpg", "in2.jpg", other:
+        (tmp_path / name).touch()
+    with pytest.raises(InputError, match="one numbered series"):
+        VideoSource(tmp_path)
+
+
+def test_no_output_replaces_a_frame(tmp_path, run):
+    for number, frame in enumerate(clips.ground(3)):
+        Image.fromarray(frame).save(last := tmp_path / f"{number}.png")
+    for command in ["paths", "-o"], ["foreground", "-o", tmp_path / "m.mkv", "--background"]:
+        result = run("video", *command, last, tmp_path, "--overwrite", fails=True)
+        assert "is also an input" in result.stderr
 
 
 def test_variable_frame_rate(tmp_path):

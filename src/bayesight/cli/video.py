@@ -209,9 +209,14 @@ def count(
     bayesight video count road.mp4 --line 0,160,319,160 --events cars.csv
     """
     from bayesight import video
+    from bayesight.io.video_frames import files_read
 
     overwrite = given["overwrite"]
-    check_outputs([events, totals, report, given["annotated"]], [source, given["model"]], overwrite)
+    check_outputs(
+        [events, totals, report, given["annotated"]],
+        [*files_read(source), given["model"]],
+        overwrite,
+    )
     with progress_bar() as progress:
         counts = video.count(
             source, survey=report is not None, progress=progress, **_with_settings(given)
@@ -274,9 +279,12 @@ def foreground(source: str, output: Path, report: Path | None, as_json: bool, **
     bayesight video foreground road.mp4 -o masks.mkv --background empty.png
     """
     from bayesight import video
+    from bayesight.io.video_frames import files_read
 
     overwrite = given["overwrite"]
-    check_outputs([output, report, given["background"], given["boxes"]], [source], overwrite)
+    check_outputs(
+        [output, report, given["background"], given["boxes"]], files_read(source), overwrite
+    )
     with progress_bar() as progress:
         result = video.foreground(
             source, output, survey=report is not None, progress=progress, **_with_settings(given)
@@ -307,11 +315,12 @@ def paths(
     bayesight video paths road.mp4 -o paths.png --frames :3000
     """
     from bayesight import video
+    from bayesight.io.video_frames import files_read
     from bayesight.io.video_output import PICTURE_SUFFIXES, check_suffix
     from bayesight.report.video_figures import write_paths
 
     check_suffix(output, PICTURE_SUFFIXES, "a picture")
-    check_outputs([output], [source], given["overwrite"])
+    check_outputs([output], files_read(source), given["overwrite"])
     drawn, area = [video.Line(*line) for line in lines], zone and video.Zone.of(zone)
     with progress_bar() as progress:
         survey = video.paths(

@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 
 from bayesight.errors import InputError, MissingExtraError
-from bayesight.io.pictures import SUFFIXES, PictureError, read_picture
+from bayesight.io.pictures import PictureError, read_picture
+from bayesight.io.video_frames import ordered_frames
 from bayesight.threads import thread_count
 from bayesight.types import Array, PathLike
 
@@ -117,7 +118,9 @@ class VideoSource:
         self.live = not self.path or not (self.path.is_file() or self.path.is_dir())
         # An address may hold a password or a token.
         self.name = str(self.path or re.sub(r"(?<=://).*@|\?.*", "", self._source))
+        self._files = ordered_frames(self.path) if self.path and self.path.is_dir() else []
         self.rate = fps or USUAL_RATE
+        self.rate_assumed = False  # for a file that says nothing of time
         self.length: int | None = None  # in frames, where it is known beforehand
         self.cut_short: str | None = None  # why the frames ended early
         self.damaged: list[int] = []  # the first few frames at which data was bad
@@ -125,15 +128,15 @@ class VideoSource:
     def frames(self) -> Generator[Frame, None, None]:
         """Each call starts again from the first frame."""
         self.cut_short, self.damaged = None, []
-        pictures = self._folder(self.path) if self.path and self.path.is_dir() else self._decoded()
-        clock, turn, first, frame = _Clock(), None, None, None
+        pictures = self._folder() if self._files else self._decoded()
+        clock, depth, turn, first, frame = _Clock(), _Depth(), None, None, None
         try:
             for number, (picture, stamp) in enumerate(pictures, start=1):
                 turn = Turn.of(picture) if number == 1 else turn
                 seconds = (
                     (number - 1) / self._fps if self._fps else clock.tick(stamp, 1 / self.rate)
                 )
-                frame = Frame(number, seconds, picture, turn)
+                frame = Frame(number, seconds, depth.reduced(picture), turn)
                 first = first or frame.size
                 if frame.size != first:
                     raise SizeChangeError(
@@ -150,12 +153,9 @@ class VideoSource:
         if frame.number == 1:
             raise InputError(f"{self.name} holds one picture. Name a video or a folder of frames.")
 
-    def _folder(self, folder: Path) -> Generator[tuple[Any, float | None], None, None]:
-        files = [f for f in folder.iterdir() if f.suffix.lower() in SUFFIXES and f.name[0] != "."]
-        if not files:
-            raise InputError(f"No pictures in {folder}. Name a video, or the folder of its frames.")
-        self.length = len(files)
-        for index, file in enumerate(sorted(files, key=_natural_order)):
+    def _folder(self) -> Generator[tuple[Any, float | None], None, None]:
+        self.length = len(self._files)
+        for index, file in enumerate(self._files):
             try:
                 pixels = read_picture(file)
             except PictureError as error:
@@ -205,7 +205,8 @@ class VideoSource:
             stream.codec_context.thread_count = self._threads
             # No frame is predicted from these, so their unsmoothed block edges cannot build up.
             stream.codec_context.options = {"skip_loop_filter": "noref"}
-            rate = float(stream.average_rate or stream.guessed_rate or USUAL_RATE)
+            stated = _stated_rate(container, stream)
+            rate, self.rate_assumed = stated or USUAL_RATE, not (stated or self._fps or self.live)
             self.rate, promised = (
                 self._fps or rate,
                 None if self.live else _duration(container, stream),
@@ -271,6 +272,29 @@ class _Clock:
         return self._seconds
 
 
+class _Depth:
+    """Cameras fill only 10 to 14 of 16 grey bits, so white is twice the first frame's brightest."""
+
+    def __init__(self) -> None:
+        self._levels: Array | None = None
+
+    def reduced(self, picture: Any) -> Any:
+        if picture.format.name not in ("gray16le", "gray16be"):
+            return picture
+        deep = picture.to_ndarray()
+        if self._levels is None:
+            white = np.clip(2 * int(deep.max()), 255, 65535) if deep.any() else 65535
+            self._levels = np.rint(np.arange(65536) * 255 / white).clip(0, 255).astype(np.uint8)
+        return av.VideoFrame.from_ndarray(self._levels[deep], "gray")
+
+
+def _stated_rate(container: Any, stream: Any) -> float:
+    """Frames a second, or 0. FFmpeg gives a bare stream 25, whatever its codec's header says."""
+    if container.format.flags & av.format.Flags.no_timestamps.value:
+        return float(stream.codec_context.framerate or 0)
+    return float(stream.average_rate or stream.guessed_rate or 0)
+
+
 def _duration(container: Any, stream: Any) -> float | None:
     """How long the header says that the video lasts."""
     if container.format.name == "avi" and stream.frames:  # its duration is guessed from its size
@@ -293,9 +317,3 @@ def _reason(error: Exception) -> str:
     if isinstance(error, av.ExitError):
         return f"no answer in {_SECONDS_TO_ANSWER:g} s"
     return str(getattr(error, "strerror", error))
-
-
-def _natural_order(file: Path) -> list[int | str]:
-    """Puts frame9 before frame10."""
-    parts = re.split(r"(\d+)", file.stem.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]

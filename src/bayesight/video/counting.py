@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from bayesight.errors import InputError, LimitError
 from bayesight.io.atomic import check_outputs
+from bayesight.io.video_frames import files_read
 from bayesight.io.video_output import FILM_SUFFIXES, check_suffix, crops_output, video_output
 from bayesight.progress import Progress, silent
 from bayesight.types import PathLike
@@ -57,7 +58,7 @@ def count(
     zone = zone if zone is None or isinstance(zone, Zone) else Zone.of(zone)
     counted = FrameRange(1 if frames[0] is None else frames[0], frames[1])
     check_suffix(annotated, FILM_SUFFIXES, "an annotated video")
-    check_outputs([annotated], [source], overwrite)
+    check_outputs([annotated], files_read(source), overwrite)
     model = _loaded(model)
     pictures = bool(annotated or crops or model or (survey and drawn))
     scan = Scan(

@@ -10,6 +10,7 @@ from bayesight.errors import InputError
 from bayesight.io import video_output as output
 from bayesight.io.atomic import check_outputs
 from bayesight.io.csvfile import csv_output
+from bayesight.io.video_frames import files_read
 from bayesight.progress import Progress, silent
 from bayesight.types import Array, PathLike
 from bayesight.video.scan import Coverage, Scan, Step
@@ -49,7 +50,7 @@ def foreground(
     """
     output.check_suffix(masks, output.MASK_SUFFIXES, "lossless masks")
     output.check_suffix(background, output.PICTURE_SUFFIXES, "a picture")
-    check_outputs([masks, background, boxes], [source], overwrite)
+    check_outputs([masks, background, boxes], files_read(source), overwrite)
     if stop_after is not None and stop_after < 1:
         raise InputError(f"Frames count from 1, so there is nothing up to frame {stop_after}.")
     scan = Scan(

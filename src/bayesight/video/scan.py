@@ -253,7 +253,7 @@ class Scan:
 
     def finish(self) -> Coverage:
         """Say, in warnings too, how far the pass went."""
-        frames, seconds = self._last
+        frames, seconds = self._last[0], round(self._last[1], 6)
         stopped = INTERRUPTED if self._interrupted else self._stopped or self.source.cut_short
         if self._needed is not None and frames >= self._needed:
             stopped = None
@@ -264,4 +264,9 @@ class Scan:
         )
         for note in coverage.warnings():
             warn(note)
+        if self.source.rate_assumed:
+            warn(
+                f"{coverage.name} states no frame rate, so times assume {self.source.rate:g} a "
+                "second. Give the true rate with --fps."
+            )
         return coverage
