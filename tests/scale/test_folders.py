@@ -237,13 +237,23 @@ def test_a_map_from_another_model_image_or_option_is_never_kept(made, model, tmp
     assert statuses(redone) == dict.fromkeys(SHAPES, "written")
 
 
-@pytest.mark.parametrize("output", ["images", "labels", ".", "map.tif", "absent/maps"])
+@pytest.mark.parametrize(
+    "output", ["images", "labels", ".", "map.tif", "absent/maps", "images/deep"]
+)
 def test_outputs_that_would_harm_or_mislead_are_refused(made, run, tmp_path, output):
     (tmp_path / "labels/a.png").rename("labels/a.tif")
     before = {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*")}
     command = ["pixels", "classify", "images", "--labels", "labels", "--method", "lda"]
     run(*command, "-o", output, "--overwrite", fails=True)
     assert {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*")} == before
+
+
+def test_earlier_maps_and_painting_projects_are_not_images(made, model, tmp_path):
+    pixels.classify_folder("images", model, "images/maps", confidence="images/sure")
+    put(tmp_path / "images/a.tif.paint/export-1/map.tif", made["a"][2])
+    (tmp_path / "images/a.tif.paint/strokes.sqlite").touch()
+    assert [member.name for member in Folder("images").members] == list(SHAPES)
+    assert len(Folder("images/sure").members) == len(SHAPES)
 
 
 def test_namesakes_get_a_map_each_and_masks_are_paired(made, model, tmp_path):

@@ -137,7 +137,7 @@ def classify(
     layers = [output, *(settings[name] for name in ("confidence", "probabilities", "typicality"))]
     inputs = [*scene.files, model, *scenes.label_files(labels)]
     if batch := not isinstance(scene, pixels.Scene):
-        scene = pixels_folders.checked(scene, layers, labels)
+        pixels_folders.check_folders(scene, layers, labels)
     check_outputs([report] if batch else [*layers, report], inputs, settings["overwrite"])
     with progress_bar() as progress:
         if model:

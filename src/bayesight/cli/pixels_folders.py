@@ -19,13 +19,10 @@ if TYPE_CHECKING:
 _LAYERS = ("confidence", "probabilities", "typicality")
 
 
-def checked(folder: Folder, layers: list[Path | None], labels: Any) -> Folder:
-    """The folder without the outputs that lie inside it, which must be usable."""
+def check_folders(folder: Folder, layers: list[Path | None], labels: Any) -> None:
     from bayesight.pixels.batch import check_roots
 
-    outputs, taught = list(filter(None, layers)), [labels] if isinstance(labels, str) else []
-    check_roots([folder, *taught], outputs)
-    return folder.without(outputs)
+    check_roots(folder, filter(None, layers), [labels] if isinstance(labels, str) else [])
 
 
 def images_alone(folder: Folder, labels: str) -> Folder:

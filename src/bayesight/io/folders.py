@@ -13,11 +13,13 @@ from typing import Any
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.bands import sensor_token
+from bayesight.io.gdal import GDAL_ERRORS, open_dataset
 from bayesight.io.masks import VECTOR_SUFFIXES
 from bayesight.io.pictures import HEIC_SUFFIXES, SUFFIXES, files_below
 from bayesight.io.scene import Scene, is_folder
 from bayesight.types import PathLike
 
+STAMP = "BAYESIGHT_RECIPE"
 _IMAGE_SUFFIXES = SUFFIXES - HEIC_SUFFIXES | {".jp2", ".vrt", ".img", ".hdr", ".nc"}
 _LABEL_WORDS = r"masks?|labels?|gt|seg|segmentation|truth|annotations?|clouds?"
 _LABEL_WORD = re.compile(rf"(?<![a-z])({_LABEL_WORDS})(?![a-z])")
@@ -36,7 +38,7 @@ class Member:
 
 
 class Folder:
-    """The images in and below a folder, each a scene.
+    """The images in and below a folder, each a scene, less the maps that batches left among them.
 
     With `by_folder`, the images that share a folder are the bands of one scene. The other options
     are those of `Scene`; `mask` may also be a folder, with a file named after each image.
@@ -46,8 +48,11 @@ class Folder:
         self.path, self._by_folder, self._narrowing = Path(path), by_folder, narrowing
         if not self.path.is_dir():
             raise InputError(f"{path} is not a folder.")
-        self._files = _without_headers(files_below(self.path, _IMAGE_SUFFIXES))
-        self.members, self._left_out = self._members(), set[Path]()
+        found = _without_headers(files_below(self.path, _IMAGE_SUFFIXES))
+        made = _made_by_batches(found)
+        self._left_out = {file.resolve() for file in made} if len(made) < len(found) else set()
+        self._files = self._remaining(found) if self._left_out else found
+        self.members = self._members()
         self._masks: dict[str, Path] | None = None
         mask = narrowing.get("mask")
         if isinstance(mask, str | os.PathLike) and is_folder(mask):
@@ -141,6 +146,25 @@ class Folder:
 
 def as_folder(folder: Folder | PathLike) -> Folder:
     return folder if isinstance(folder, Folder) else Folder(folder)
+
+
+def stamp_of(path: Path) -> str | None:
+    """The digest that a batch wrote into this output of its own."""
+    try:
+        with open_dataset(path) as dataset:
+            stamp: str | None = dataset.tags().get(STAMP)
+    except GDAL_ERRORS:
+        return None
+    return stamp
+
+
+def _made_by_batches(files: Iterable[Path]) -> list[Path]:
+    """Outputs have folders to themselves, so one file tells whether the rest are worth opening."""
+    groups = defaultdict(list)
+    for file in files:
+        if file.suffix == ".tif":
+            groups[file.parent].append(file)
+    return [f for group in groups.values() if stamp_of(group[0]) for f in group if stamp_of(f)]
 
 
 def _lineage(path: Path) -> set[Path]:

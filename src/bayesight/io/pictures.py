@@ -13,6 +13,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from bayesight.errors import BayesightError, InputError, MissingExtraError, listing, warn
 from bayesight.types import Array, PathLike
 
+STROKES_FILE = "strokes.sqlite"
 HEIC_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
 SUFFIXES = HEIC_SUFFIXES | {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif"),
@@ -45,7 +46,7 @@ class PictureError(InputError):
 def find_pictures(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     """The files named, and the pictures in and below the folders named, each once.
 
-    Paths are as reached from the argument. Hidden files and folders are passed over.
+    Paths are as reached from the argument. Hidden names and painting projects are passed over.
     """
     given = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(p) for p in paths]
     found: dict[str, Path] = {}
@@ -86,6 +87,11 @@ def _visible(name: str) -> bool:
     return not name.startswith(".") and name not in ("__MACOSX", "@eaDir")
 
 
+def _holds_inputs(folder: Path) -> bool:
+    """False also for a painting project, whose exports lie beside its image."""
+    return _visible(folder.name) and not os.path.lexists(folder / STROKES_FILE)
+
+
 def files_below(folder: Path, suffixes: Collection[str] = SUFFIXES) -> Iterator[Path]:
     seen = set()
     for parent, subfolders, names in os.walk(folder, onerror=_unlistable, followlinks=True):
@@ -93,7 +99,7 @@ def files_below(folder: Path, suffixes: Collection[str] = SUFFIXES) -> Iterator[
             subfolders.clear()
             continue
         seen.add(real)
-        subfolders[:] = sorted(filter(_visible, subfolders))
+        subfolders[:] = sorted(name for name in subfolders if _holds_inputs(Path(parent, name)))
         files = (Path(parent, name) for name in sorted(filter(_visible, names)))
         yield from (file for file in files if file.suffix.lower() in suffixes)
 

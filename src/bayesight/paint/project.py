@@ -20,12 +20,12 @@ from rasterio.crs import CRS
 
 from bayesight.errors import InputError, MismatchError, OutputError
 from bayesight.io.grid import Grid
+from bayesight.io.pictures import STROKES_FILE
 from bayesight.paint.edits import Edit, starting_classes
 from bayesight.paint.sheet import Block, PaintClass, Place, Sheet
 from bayesight.types import PathLike
 
 FORMAT_VERSION = 1
-FILE_NAME = "strokes.sqlite"
 _SCHEMA = (
     "CREATE TABLE settings (name TEXT PRIMARY KEY, json TEXT NOT NULL)",
     "CREATE TABLE edits (number INTEGER PRIMARY KEY, action TEXT NOT NULL, classes TEXT NOT NULL)",
@@ -43,7 +43,7 @@ class Project:
 
     def __init__(self, folder: PathLike, grid: Grid) -> None:
         self.folder, self._grid = Path(folder).absolute(), grid
-        self._file, self._made_folder = self.folder / FILE_NAME, not self.folder.exists()
+        self._file, self._made_folder = self.folder / STROKES_FILE, not self.folder.exists()
         try:
             self.folder.mkdir(exist_ok=True)
             self._db = sqlite3.connect(self._file, 0, isolation_level=None, check_same_thread=False)

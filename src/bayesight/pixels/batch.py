@@ -17,8 +17,8 @@ from threadpoolctl import threadpool_limits
 from bayesight import __version__
 from bayesight.errors import BayesightError, ClusterError, OutputError, kept_warnings, listing, warn
 from bayesight.io.atomic import check_outputs, draft_name
-from bayesight.io.folders import Folder, Member
-from bayesight.io.gdal import GDAL_ERRORS, bounded_cache, open_dataset
+from bayesight.io.folders import STAMP, Folder, Member, stamp_of
+from bayesight.io.gdal import bounded_cache
 from bayesight.io.maps import PARTED_SUFFIXES, Storage
 from bayesight.io.scene import Scene
 from bayesight.legend import Legend
@@ -27,7 +27,6 @@ from bayesight.progress import Progress, silent, tracked
 from bayesight.threads import WORKERS, ordered_map, stop_if_withdrawn
 from bayesight.types import Array, PathLike
 
-_STAMP = "BAYESIGHT_RECIPE"
 # Up to this size an image has too few tiles to keep the cores busy, so each takes its own.
 _SMALL_BYTES = 2**23
 _MOST_SHOWN = 25
@@ -90,24 +89,24 @@ class Batch:
         return counts | {"images": images}
 
 
-def check_roots(inputs: Iterable[PathLike], roots: Iterable[PathLike]) -> None:
+def check_roots(folder: Folder, roots: Iterable[PathLike], others: Iterable[PathLike] = ()) -> None:
     """Refuse output folders that a batch could not use, before anything is learned."""
-    sources = [Path(each).resolve() for each in inputs]
+    sources = [Path(each).resolve() for each in (folder, *others, *folder.files)]
     taken = set(sources)
     for root in map(Path, roots):
         if root.is_file() or root.suffix.lower() in (".tif", ".tiff", ".png", *PARTED_SUFFIXES):
             raise OutputError(
                 f"Each image of a folder gets its own map. Name a folder, not {root}."
             )
-        if root.resolve() in taken:
+        if (place := root.resolve()) in taken:
             raise OutputError(
                 f"{root} is already used for an input or another output. Name another."
             )
-        if held := [each for each in sources if root.resolve() in each.parents]:
+        if held := [each for each in sources if place in each.parents]:
             raise OutputError(
                 f"{root} holds the input {held[0]}. Name a folder for the maps alone."
             )
-        taken.add(root.resolve())
+        taken.add(place)
         check_outputs([root / "map.tif" if root.is_dir() else root], overwrite=True)
 
 
@@ -124,7 +123,7 @@ def run_batch(
 
     Each output is stamped with a digest of both, which is how a later run knows it as its own.
     """
-    check_roots([folder], roots.values())
+    check_roots(folder, roots.values())
     jobs = [_Job.of(folder, member, roots, recipe, storage) for member in folder.members]
     kept = [not storage.overwrite and job.is_done() for job in jobs]
     waiting = [job for job, done in zip(jobs, kept, strict=True) if not done]
@@ -169,16 +168,12 @@ class _Job:
         files = [(each.st_size, each.st_mtime_ns) for each in found]
         facts = [__version__, recipe, narrowing, files, storage.compress, storage.cog]
         text = json.dumps(facts, default=_listed)
-        stamped = replace(storage, tags={_STAMP: hashlib.sha256(text.encode()).hexdigest()[:32]})
+        stamped = replace(storage, tags={STAMP: hashlib.sha256(text.encode()).hexdigest()[:32]})
         absolute = {layer: path.absolute() for layer, path in paths.items()}
         return cls(member, scene, absolute, paths["classes"], stamped, sum(n for n, _ in files))
 
     def made(self, path: Path) -> bool:
-        try:
-            with open_dataset(path) as dataset:
-                return bool(dataset.tags().get(_STAMP) == self.storage.tags[_STAMP])
-        except GDAL_ERRORS:
-            return False
+        return stamp_of(path) == self.storage.tags[STAMP]
 
     def is_done(self) -> bool:
         return all(path.exists() and self.made(path) for path in self.paths.values())

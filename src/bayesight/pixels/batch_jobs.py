@@ -63,7 +63,7 @@ def classify_folder(
         outputs = {name: (path, mapper.layouts[name]) for name, path in paths.items()}
         return write_layers(tiling, mapper, outputs, storage, None, step)
 
-    images, storage = as_folder(folder).without(roots.values()), Storage(compress, cog, overwrite)
+    images, storage = as_folder(folder), Storage(compress, cog, overwrite)
     recipe = {"model": _digest(trained), **dict(sorted(deciding.items()))}
     outcomes = run_batch(images, roots, write, recipe, storage, threads, progress)
     return Batch(images, trained.legend, outcomes)
@@ -86,9 +86,9 @@ def cluster_folder(
 ) -> tuple[Clusters, Batch]:
     """One set of clusters for all the images, so that a number means the same in every map."""
     roots = _roots(output, confidence, probabilities, None)
-    check_roots([folder], roots.values())
     check_layers(roots, searching.get("method"))
-    images, storage = as_folder(folder).without(roots.values()), Storage(compress, cog, overwrite)
+    images, storage = as_folder(folder), Storage(compress, cog, overwrite)
+    check_roots(images, roots.values())
     sheet = contact_sheet(images, progress=progress)
     found = find_clusters(
         sheet, k, threads=threads, tile_size=tile_size, progress=progress, **searching
