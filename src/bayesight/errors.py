@@ -16,6 +16,10 @@ class InputError(BayesightError, ValueError):
     """A file, array or option that cannot be used."""
 
 
+class UnreadableError(InputError):
+    """An image that is damaged, or is no image."""
+
+
 class LimitError(InputError):
     """Input past a documented limit."""
 

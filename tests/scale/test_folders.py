@@ -279,3 +279,10 @@ def test_clusters_mean_the_same_in_every_map(made, run, tmp_path):
     assert "Mapped 5 of 5" in run(*command, "--report", "clusters.html").stdout
     np.testing.assert_array_equal(read_raster("maps/crop.tif"), read_raster("maps/a.tif")[:20, :20])
     assert "kept 5" in run(*command).stdout
+
+
+def test_a_truncated_image_does_not_stop_the_clustering(made, run, tmp_path):
+    os.truncate(put(tmp_path / "images/cut.tif", made["a"][0]), 9000)
+    result = run("pixels", "cluster", "images", "-k", 3, "-o", "maps", fails=True)
+    assert "Mapped 4 of 5" in result.stdout
+    assert "No map for images/cut.tif" in result.stderr

@@ -11,7 +11,7 @@ from PIL import Image
 
 from bayesight import BayesightWarning, video
 from bayesight.errors import InputError
-from bayesight.io.video import VideoSource
+from bayesight.io.video import VideoSource, _Clock
 from bayesight.io.video_frames import ordered_frames
 from tests.video import clips
 
@@ -92,9 +92,22 @@ def test_two_series_of_frames_are_refused(tmp_path, other):
 def test_no_output_replaces_a_frame(tmp_path, run):
     for number, frame in enumerate(clips.ground(3)):
         Image.fromarray(frame).save(last := tmp_path / f"{number}.png")
-    for command in ["paths", "-o"], ["foreground", "-o", tmp_path / "m.mkv", "--background"]:
-        result = run("video", *command, last, tmp_path, "--overwrite", fails=True)
+    masks = "foreground", "-o", tmp_path / "m.mkv"
+    for command in (
+        ("paths", "-o", last),
+        (*masks, "--background", last),
+        (*masks, "--crops", tmp_path),
+    ):
+        result = run("video", *command, tmp_path, "--overwrite", fails=True)
         assert "is also an input" in result.stderr
+
+
+def test_a_stray_timestamp_does_not_shift_the_later_ones():
+    for stamps, last in ([0, 0.1, 5, 0.2, 5.1, 5.2], 5.2), ([0, 0.1, 5, 0, 0.1, 0.2], 5.3):
+        clock = _Clock()
+        seconds = [clock.tick(stamp, 0.1) for stamp in stamps]
+        assert seconds == sorted(set(seconds))
+        assert seconds[-1] == pytest.approx(last)
 
 
 def test_variable_frame_rate(tmp_path):
@@ -133,6 +146,27 @@ def test_a_folder_is_read_in_the_order_of_its_numbers(tmp_path):
     (tmp_path / "frame101.png").write_bytes(b"\x89PNG")
     with pytest.warns(BayesightWarning, match=r"Stopped after frame 100 .*frame101\.png"):
         assert only_crossing(tmp_path).frame == 56
+
+    (tmp_path / "frame101.png").unlink()
+    for number in 30, 31:
+        (tmp_path / f"frame{number}.BMP").write_bytes(b"")
+    with pytest.warns(BayesightWarning, match="damaged near frame 30, 31"):
+        assert only_crossing(tmp_path).frame == 56
+
+
+def test_lost_data_that_the_container_hides_is_told(tmp_path):
+    clip = clips.base_clip()[80:180]
+    holed = clips.write(tmp_path / "a.mkv", clip, codec="ffv1")
+    data = holed.read_bytes()
+    holed.write_bytes(data[: len(data) // 10] + data[len(data) // 4 :])
+    with pytest.warns(BayesightWarning) as notes:
+        assert only_crossing(holed).seconds == pytest.approx(2.2, abs=0.05)
+    assert "skips some time" in str(notes[-1].message)
+    cut = clips.write(tmp_path / "a.ts", clip, codec="libx264")
+    cut.write_bytes(cut.read_bytes()[:-2001])
+    with pytest.warns(BayesightWarning) as notes:
+        assert not video.count(cut, [clips.LINE]).to_json()["complete"]
+    assert "cut short" in str(notes[0].message)
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])

@@ -11,7 +11,7 @@ import rasterio
 from rasterio._err import CPLE_BaseError
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
-from bayesight.errors import InputError
+from bayesight.errors import UnreadableError
 
 GDAL_ERRORS = (RasterioError, CPLE_BaseError)
 CACHE_BYTES = 2**25
@@ -55,7 +55,7 @@ def reading(name: str) -> Iterator[None]:
         with rasterio.Env(**_READING):
             yield
     except GDAL_ERRORS as error:
-        raise InputError(f"Cannot read {name} as an image: {root_cause(error)}") from error
+        raise UnreadableError(f"Cannot read {name} as an image: {root_cause(error)}") from error
 
 
 class Handles:

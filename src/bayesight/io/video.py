@@ -154,21 +154,27 @@ class VideoSource:
             raise InputError(f"{self.name} holds one picture. Name a video or a folder of frames.")
 
     def _folder(self) -> Generator[tuple[Any, float | None], None, None]:
-        self.length = len(self._files)
+        """The frame before stands in for a damaged one, so that the rest keep their numbers."""
+        self.length, picture, given, fault = len(self._files), None, 0, None
         for index, file in enumerate(self._files):
             try:
                 pixels = read_picture(file)
             except PictureError as error:
                 if index < 2:
                     raise
-                self.cut_short = str(error).rstrip(".")
-                return
+                fault = fault or str(error).rstrip(".")
+                continue
+            for number in range(given + 1, index + 1):
+                self.damaged = [*self.damaged, number][:100]
+                yield picture, None
             if pixels.dtype not in (np.uint8, np.uint16):
                 raise InputError(
                     f"{file} holds {pixels.dtype} values. Save frames with 8 or 16 bits."
                 )
             layout = "rgb24" if pixels.ndim == 3 else "gray" if pixels.itemsize == 1 else "gray16le"
-            yield av.VideoFrame.from_ndarray(pixels, layout), None
+            picture, given, fault = av.VideoFrame.from_ndarray(pixels, layout), index + 1, None
+            yield picture, None
+        self.cut_short = fault
 
     def _open(self) -> Any:
         address, layout = self._source, None
@@ -223,6 +229,8 @@ class VideoSource:
                 start = float((stream.start_time or 0) * stream.time_base)
                 if last - min(start, 0) + 3 * longest_gap + 0.2 < promised:
                     self.cut_short = f"the file is cut short, and should last {promised:.1f} s"
+            if not self.live and _ends_inside_a_packet(container):
+                self.cut_short = self.cut_short or "the file is cut short"
 
     def _stamp(self, picture: Any, stream: Any) -> float | None:
         layout = stream.container.format.name
@@ -258,12 +266,17 @@ class _Clock:
     def __init__(self) -> None:
         self._origin: float | None = None
         self._seconds: float | None = None
+        self._given_up: float | None = None  # the origin, for one tick after the clock goes back
 
     def tick(self, stamp: float | None, interval: float) -> float:
         last = self._seconds
         self._seconds = 0.0 if last is None else last + interval
         if stamp is not None:
+            if self._given_up is not None and abs(stamp - self._given_up - self._seconds) < 1:
+                self._origin = self._given_up  # it was only a stray frame, as comes after damage
+            self._given_up = None
             if self._origin is None or last is None or stamp - self._origin < last - 1:
+                self._given_up = self._origin
                 self._origin = stamp - self._seconds  # the source has set its clock back
             elif stamp - self._origin > last:
                 self._seconds = stamp - self._origin
@@ -293,6 +306,11 @@ def _stated_rate(container: Any, stream: Any) -> float:
     if container.format.flags & av.format.Flags.no_timestamps.value:
         return float(stream.codec_context.framerate or 0)
     return float(stream.average_rate or stream.guessed_rate or 0)
+
+
+def _ends_inside_a_packet(container: Any) -> bool:
+    """A transport stream promises no duration, but its packets have one of three sizes."""
+    return container.format.name == "mpegts" and all(container.size % n for n in (188, 192, 204))
 
 
 def _duration(container: Any, stream: Any) -> float | None:

@@ -69,7 +69,7 @@ def write_picture(path: PathLike, pixels: Array, overwrite: bool = False) -> Non
 
 @contextlib.contextmanager
 def crops_output(
-    path: PathLike, overwrite: bool = False
+    path: PathLike, source: Path | None, overwrite: bool = False
 ) -> Iterator[Callable[[str, int, Array, Array | None], None]]:
     """Yield `write(object, frame, pixels, mask)`; masks go into a subfolder under the same names.
 
@@ -78,6 +78,8 @@ def crops_output(
     folder = Path(path)
     if not folder.parent.is_dir() or (folder.exists() and not folder.is_dir()):
         raise OutputError(f"Cannot make the folder {folder}. Choose another place for the crops.")
+    if source and folder.exists() and folder.samefile(source):
+        raise OutputError(f"{folder} is also an input. Choose another place for the crops.")
     present = [*folder.glob("*"), *folder.glob(f"{_MASKS}/*")]
     earlier = [file for file in present if _CROP_NAME.fullmatch(file.name)]
     if earlier and not overwrite:

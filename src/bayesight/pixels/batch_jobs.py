@@ -6,11 +6,13 @@ import hashlib
 import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
+from bayesight.errors import UnreadableError
 from bayesight.io.bands import match
 from bayesight.io.folders import Folder, as_folder
 from bayesight.io.maps import Storage
@@ -20,7 +22,7 @@ from bayesight.models.decision import Decision
 from bayesight.pixels.batch import Batch, check_roots, run_batch
 from bayesight.pixels.classification import Deciding, write_layers
 from bayesight.pixels.clustering import Clusters, Searching, check_layers, find_clusters
-from bayesight.pixels.folders import contact_sheet
+from bayesight.pixels.folders import contact_sheet, undamaged
 from bayesight.pixels.mapper import LAYERS, Mapper
 from bayesight.pixels.model import PixelModel
 from bayesight.progress import Progress, silent
@@ -90,9 +92,14 @@ def cluster_folder(
     images, storage = as_folder(folder), Storage(compress, cog, overwrite)
     check_roots(images, roots.values())
     sheet = contact_sheet(images, progress=progress)
-    found = find_clusters(
-        sheet, k, threads=threads, tile_size=tile_size, progress=progress, **searching
+    search = partial(
+        find_clusters, k=k, threads=threads, tile_size=tile_size, progress=progress, **searching
     )
+    try:
+        found = search(sheet)
+    except UnreadableError:  # damage past a header shows only in the reading
+        sheet = contact_sheet(images, undamaged(images, progress), progress)
+        found = search(sheet)
     mixture, bands, source_count = found.mixture, sheet.bands, sheet.source_count
     empty, no_rows = found.scene.excused, found.rows[:0].copy()
 

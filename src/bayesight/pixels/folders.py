@@ -16,6 +16,7 @@ import numpy as np
 from bayesight.errors import InputError, MismatchError, kept_warnings, listing, warn, without_causes
 from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
 from bayesight.io.folders import Folder, Member, as_folder
+from bayesight.io.grid import Window
 from bayesight.io.labels import Labels, LabelSource, open_labels
 from bayesight.io.labels.sheet import SheetLabels
 from bayesight.io.scene import Scene, is_folder
@@ -33,6 +34,7 @@ R = TypeVar("R")
 # With fewer, each fold would learn from too little of the labels.
 _LEAST_IMAGES_TO_HOLD_OUT = 3
 _IMAGES_PER_TASK = 16
+_ROWS_PER_READ = 128
 
 
 class LabelledFolder:
@@ -109,6 +111,20 @@ def contact_sheet(
     if not scenes:
         raise InputError(f"None of the images in {folder.path} can be read.")
     return Sheet(list(scenes.values()), [str(member.path) for member in scenes]).scene()
+
+
+def undamaged(folder: Folder, progress: Progress = silent) -> list[Member]:
+    """The images that can be read to their ends. The others are named."""
+    opened = _open_all(_read_through, [folder.recipe(each) for each in folder.members], progress)
+    return list(_usable(folder.members, opened, strict=False))
+
+
+def _read_through(recipe: dict[str, Any]) -> bool:
+    with contextlib.closing(Scene(**recipe)) as scene:
+        height, width = scene.grid.shape
+        for top in range(0, height, _ROWS_PER_READ):
+            scene.read(Window(top, 0, min(top + _ROWS_PER_READ, height), width))
+    return True
 
 
 def _open_scene(recipe: dict[str, Any]) -> Scene:

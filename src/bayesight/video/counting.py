@@ -72,7 +72,11 @@ def count(
     )
     with scan, contextlib.ExitStack() as outputs:
         _check_lines(drawn, zone, scan)
-        write_crop = outputs.enter_context(crops_output(crops, overwrite)) if crops else None
+        write_crop = (
+            outputs.enter_context(crops_output(crops, scan.source.path, overwrite))
+            if crops
+            else None
+        )
         counter = Counter(scan, drawn, zone, counted, min_area, Extras(survey, model, write_crop))
         surveyor = Surveyor(scan, pixel, drawn) if survey else None
         film = _film(outputs, annotated, scan, drawn, zone, overwrite) if annotated else None

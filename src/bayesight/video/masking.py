@@ -100,7 +100,9 @@ def _regions_output(
     overwrite: bool,
 ) -> Callable[[Step], None]:
     write_crop = (
-        None if crops is None else stack.enter_context(output.crops_output(crops, overwrite))
+        None
+        if crops is None
+        else stack.enter_context(output.crops_output(crops, scan.source.path, overwrite))
     )
     table = (
         None if boxes is None else stack.enter_context(csv_output(boxes, _BOX_COLUMNS, overwrite))

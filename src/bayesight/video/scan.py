@@ -26,6 +26,8 @@ _AHEAD_BYTES = 96 << 20  # lets decoding go on while the lead-in is worked throu
 _POLL_SECONDS = 0.1
 _NOTABLE_LIGHT = 20.0  # levels of mid-grey,
 _SUDDEN_SECONDS = 1.0  # within about this time
+_GAP_SECONDS = 0.25  # a gap is longer than this,
+_GAP_INTERVALS = 5  # and than this many of the intervals on either side
 _MOST_NOTES = 1000
 INTERRUPTED = "it was interrupted"
 
@@ -57,6 +59,7 @@ class Coverage:
     seconds: float  # the time of the last frame
     stopped: str | None  # why it ended early, if it did
     damaged_frames: list[int]
+    gaps: list[int]  # frames before which the timestamps skip
     lighting_changes: list[int]  # frames
     scene_changes: list[int]  # frames at which the background had to be learned anew
 
@@ -73,6 +76,11 @@ class Coverage:
             )
         if self.damaged_frames:
             notes.append(f"The video is damaged near frame {listing(self.damaged_frames, 5)}.")
+        if self.gaps:
+            notes.append(
+                f"The video skips some time before frame {listing(self.gaps, 5)}. Whatever "
+                "passed then was not seen."
+            )
         if self.scene_changes:
             notes.append(
                 f"Most of the scene changed shortly before frame {listing(self.scene_changes, 5)}, "
@@ -114,6 +122,8 @@ class Scan:
         self._interrupted = False
         self._stopped: str | None = None
         self._last = 0, 0.0
+        self._intervals = deque[float](maxlen=3)
+        self._gaps: list[int] = []
         self._lighting: list[int] = []
         self._scenes: list[int] = []
 
@@ -243,6 +253,7 @@ class Scan:
             usual_light += (self.model.light - usual_light) * min(interval / _SUDDEN_SECONDS, 1)
             if self.model.restarts > restarts:
                 self._scenes, restarts = [*self._scenes, number][:_MOST_NOTES], self.model.restarts
+            self._note_gap(number, interval)
             self._last = number, seconds
             yield Step(number, seconds, interval, found, frame)
             self._progress("Frames", min(number, total or number), total)
@@ -251,6 +262,14 @@ class Scan:
         if not self._last[0]:
             raise KeyboardInterrupt
 
+    def _note_gap(self, number: int, interval: float) -> None:
+        """FFmpeg steps over lost data in some containers without a word."""
+        self._intervals.append(interval)
+        if number > 2:
+            before, gap, after = self._intervals
+            if gap > max(_GAP_SECONDS, _GAP_INTERVALS * max(before, after, 1 / self.source.rate)):
+                self._gaps = [*self._gaps, number - 1][:_MOST_NOTES]
+
     def finish(self) -> Coverage:
         """Say, in warnings too, how far the pass went."""
         frames, seconds = self._last[0], round(self._last[1], 6)
@@ -258,7 +277,7 @@ class Scan:
         if self._needed is not None and frames >= self._needed:
             stopped = None
         damaged = sorted({number for number in self.source.damaged if number <= frames + 1})
-        notes = stopped, damaged, self._lighting, self._scenes
+        notes = stopped, damaged, self._gaps, self._lighting, self._scenes
         coverage = Coverage(
             self.source.name, self.grid.width, self.grid.height, frames, seconds, *notes
         )
