@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from bayesight import pixels
+from bayesight.errors import MismatchError
 from tests.scenes import LABELS, TRUTH, base_scene, box, write_raster, write_shapes
 
 COLLAR = np.add.outer(np.arange(20), np.arange(20)) < 8
@@ -73,3 +74,20 @@ def test_a_map_with_no_gaps_keeps_every_class_in_evaluation(work, ids):
     if 0 in ids:
         undeclared = write_raster(work.folder / "plain.tif", found)
         assert pixels.assess(undeclared, labels).describe()["accuracy"] == 1
+
+
+def test_a_wide_class_does_not_hide_other_units():
+    image = base_scene()[..., 0]
+    image[:, :10] = np.random.default_rng(0).integers(0, 120, (20, 10))
+    model = pixels.train(image, LABELS, method="qda")
+    with pytest.raises(MismatchError, match="far smaller"):
+        pixels.predict(image / 255, model)
+    dark = (image % 2).round()
+    assert (pixels.predict(dark, model).classes == 1).all()
+
+
+def test_a_grey_background_does_not_hide_another_band_order():
+    image = base_scene([[200, 200, 200], [160, 90, 120]])
+    model = pixels.train(image, LABELS, method="qda")
+    with pytest.raises(MismatchError, match="band order 3, 2, 1"):
+        pixels.predict(image[:, :16, ::-1], model)

@@ -66,3 +66,10 @@ def test_vector_paths_are_not_urls(work, name):
 def test_an_undeclared_ignore_value_is_not_learned_as_a_class():
     with pytest.raises(InputError, match="mostly 255"):
         pixels.train(base_scene(), np.where(LABELS, LABELS, 255).astype(np.uint8))
+
+
+def test_a_feature_that_lost_its_shape_is_named(work):
+    shapes = [box(0, 0, 10, 10), shapely.Polygon(), box(0, 10, 10, 20)]
+    labels = write_shapes(work.folder / "fields.gpkg", shapes, code=[1, 1, 2])
+    assert_array_equal(work.classify(base_scene(), labels, "--method", "qda"), TRUTH)
+    assert "no shape were left out: 2." in work.messages

@@ -16,7 +16,7 @@ from rasterio import Affine
 from rasterio.crs import CRS
 from rasterio.features import rasterize
 
-from bayesight.errors import InputError, MismatchError, listing
+from bayesight.errors import InputError, MismatchError, listing, warn
 from bayesight.io.gdal import quietly
 from bayesight.io.grid import Grid, Window, extent_text
 from bayesight.types import Array, PathLike
@@ -47,6 +47,8 @@ def read_features(path: PathLike, grid: Grid, layer: str | None = None) -> Featu
     drawn = ~shapely.is_empty(shapes)
     if not drawn.any():
         raise InputError(f"{path} holds no polygons, lines or points.")
+    if blank := np.setdiff1d(np.arange(np.size(whole)), owners[drawn]).tolist():
+        warn(f"Features of {path} with no shape were left out: {listing(n + 1 for n in blank)}.")
     owners, crs = owners[drawn], CRS.from_user_input(meta["crs"]) if meta["crs"] else None
     fields = {
         str(name): values[owners] for name, values in zip(meta["fields"], columns, strict=True)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
-from bayesight.errors import InputError, MismatchError, warn
+from bayesight.errors import InputError, MismatchError, listing, warn
 from bayesight.io.gdal import bounded_cache
 from bayesight.io.grid import Window
 from bayesight.io.scene import Scene
@@ -24,6 +25,8 @@ _ONE_IN_A_MILLION = 4.75  # standard deviations
 _PERCENTILES = (2, 50, 98)
 _MOST_BANDS_SHOWN = 12
 _MOST_DRIFT = 0.25
+_MOST_PERMUTED = 4
+_SHRUNK = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,10 +134,15 @@ class Familiar:
 
     def check(self, classes: GaussianClasses, rows: Array, band_names: Sequence[str]) -> None:
         """Refuse a scene that mostly fits no class, saying which bands are off."""
-        lost = float(np.mean(_misfit(classes, rows) > self.tolerance))
+        misfit = _misfit(classes, rows)
+        lost = float(np.mean(misfit > self.tolerance))
+        problem = f"{lost:.0%} of this image fits none of the model's classes."
         if lost <= 0.5:
-            return
-        if self._only_drifted(classes, rows):
+            # A wide class can cover a scene that is wrong all the same.
+            problem = self._shrunk(rows) or self._reordered(classes, rows, misfit)
+            if not problem:
+                return
+        elif self._only_drifted(classes, rows):
             warn(
                 "This image is a little brighter or darker than the one that the model learned "
                 "from. The classes still stand apart, but typicality will be low."
@@ -150,10 +158,30 @@ class Familiar:
             for j in np.sort(np.argsort(-shift)[:_MOST_BANDS_SHOWN])
         ]
         raise MismatchError(
-            f"{lost:.0%} of this image fits none of the model's classes. Check its units, its band "
-            "order and its nodata value (--nodata), or use --force to classify it anyway.\n"
-            + "\n".join(lines)
+            f"{problem} Check its units, its band order and its nodata value (--nodata), or use "
+            "--force to classify it anyway.\n" + "\n".join(lines)
         )
+
+    def _shrunk(self, rows: Array) -> str:
+        """Such as 0 to 1 for 0 to 255. A dark scene in the same units is no such thing."""
+        present = ~np.isnan(rows).all(axis=0)
+        values, (low, _, high) = rows[:, present], self.percentiles[:, present]
+        top = np.nanmax(np.abs(values), axis=0)
+        fractions = top.max() <= 1 and np.nansum(values % 1) > 0
+        if top.any() and (_SHRUNK * top < high).all() and (fractions or (2 * top < low).all()):
+            return "This image's values are far smaller than those that the model learned from."
+        return ""
+
+    def _reordered(self, classes: GaussianClasses, rows: Array, misfit: Array) -> str:
+        """Such as BGR for RGB. The training scene itself lies within half the tolerance."""
+        given, bands = np.quantile(misfit, 0.75), range(rows.shape[1])
+        if given <= self.tolerance / 2:
+            return ""
+        for order in permutations(bands) if len(bands) <= _MOST_PERMUTED else [tuple(bands[::-1])]:
+            if 5 * np.quantile(_misfit(classes, rows[:, order]), 0.75) < min(given, self.tolerance):
+                numbers = listing(band + 1 for band in order)
+                return f"This image fits the model far better in the band order {numbers}."
+        return ""
 
     def _only_drifted(self, classes: GaussianClasses, rows: Array) -> bool:
         """Whether other light explains the misfit, and leaves the pixels in the same classes."""
