@@ -91,3 +91,11 @@ def test_a_grey_background_does_not_hide_another_band_order():
     model = pixels.train(image, LABELS, method="qda")
     with pytest.raises(MismatchError, match="band order 3, 2, 1"):
         pixels.predict(image[:, :16, ::-1], model)
+
+
+def test_other_light_is_not_passed_over_where_classes_lie_close(work):
+    means = [[600, 800, 1000], [630, 800, 1030]]
+    work.train(base_scene(means), LABELS, *QDA)
+    assert "fits none" in work.refusal(base_scene(means, 1) * 1.05, None)
+    work.classify(base_scene(means, 1) + np.array([0, 22, 0]), None)
+    assert "much less well" in work.messages

@@ -1,6 +1,5 @@
 """The decorator that every kernel is compiled with."""
 
-import contextlib
 import functools
 import hashlib
 import logging
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
 
 P = ParamSpec("P")
@@ -22,8 +21,13 @@ _SAFE_MATH = {"contract", "nsz", "arcp"}
 
 
 @functools.cache
-def _announce_compilation() -> None:
-    logging.getLogger("bayesight").info("Compiling for this processor; later runs skip this.")
+def _announce_compilation(outlook: str) -> None:
+    logging.getLogger("bayesight").info(f"Compiling for this processor; {outlook}.")
+
+
+class _NoCache(NullCache):
+    def load_overload(self, signature: Any, context: Any) -> None:
+        _announce_compilation("set NUMBA_CACHE_DIR to a writable folder to skip this next time")
 
 
 class _KernelCache(FunctionCache):
@@ -37,15 +41,17 @@ class _KernelCache(FunctionCache):
         with self._guard_against_spurious_io_errors():
             if compiled := self._load_overload(signature, context):
                 return compiled
-        _announce_compilation()
+        _announce_compilation("later runs skip this")
         return None
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, without the GIL, and keep the machine code between runs."""
     compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=_SAFE_MATH)(function)
-    with contextlib.suppress(RuntimeError):  # no writable folder: compile in each run
+    try:
         compiled._cache = _KernelCache(function)
+    except RuntimeError:  # no writable folder: compile in each run
+        compiled._cache = _NoCache()
     return compiled
 
 

@@ -25,6 +25,7 @@ _ONE_IN_A_MILLION = 4.75  # standard deviations
 _PERCENTILES = (2, 50, 98)
 _MOST_BANDS_SHOWN = 12
 _MOST_DRIFT = 0.25
+_CLEAR_LEAD = 4  # in squared distance: the next class is twice as far
 _MOST_PERMUTED = 4
 _SHRUNK = 50
 
@@ -141,6 +142,11 @@ class Familiar:
             # A wide class can cover a scene that is wrong all the same.
             problem = self._shrunk(rows) or self._reordered(classes, rows, misfit)
             if not problem:
+                if np.median(misfit) > self.tolerance / 2:
+                    warn(
+                        "This image fits the classes much less well than the one that the model "
+                        "learned from, so the map may be poor. Check it, or train on this image."
+                    )
                 return
         elif self._only_drifted(classes, rows):
             warn(
@@ -185,7 +191,12 @@ class Familiar:
 
     def _only_drifted(self, classes: GaussianClasses, rows: Array) -> bool:
         """Whether other light explains the misfit, and leaves the pixels in the same classes."""
-        nearest = classes.squared_distances(rows).argmin(axis=1)
+        distances = classes.squared_distances(rows)
+        nearest = distances.argmin(axis=1)
+        rivals = np.where(classes.owners == classes.owners[nearest, None], np.inf, distances)
+        # Where classes lie close, a small change of light already moves pixels between them.
+        if np.mean(rivals.min(axis=1) >= _CLEAR_LEAD * distances.min(axis=1)) < 0.9:
+            return False
         reach = self.percentiles[2] - self.percentiles[0]
         mended = _undrifted(rows, classes.means[nearest], reach)
         if mended is None:
