@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.video_speed CLIP [--only file|model|memory]
 
-A CLIP of another size is enlarged to 1920 x 1080 first.
+Of a CLIP of another size, the first 600 frames are enlarged to 1920 x 1080 and used.
 """
 
 import argparse
@@ -19,13 +19,14 @@ from benchmarks.measure import BAYESIGHT, machine, usage
 
 WIDTH, HEIGHT = 1920, 1080
 LINE = "0,720,1919,720"
+ENLARGED_FRAMES = 600
 MODEL_FRAMES, WARM_UP, BATCH = 96, 32, 16
 OPENCV = """
 import sys, cv2
 capture, subtractor = cv2.VideoCapture(sys.argv[1]), cv2.createBackgroundSubtractorMOG2()
 while (frame := capture.read()[1]) is not None:
     mask = cv2.compare(subtractor.apply(frame), 255, cv2.CMP_EQ)
-    cv2.connectedComponentsWithStats(cv2.medianBlur(mask, 5))
+    getattr(cv2, sys.argv[2])(cv2.medianBlur(mask, 5))
 """
 
 
@@ -36,7 +37,7 @@ def as_1080p(clip: Path, target: Path) -> Path:
         with av.open(str(target), "w") as out:
             stream = out.add_stream("libx264", 30, {"preset": "veryfast", "crf": "21"})
             stream.width, stream.height, stream.thread_type = WIDTH, HEIGHT, "AUTO"
-            for index, small in enumerate(source.decode(video=0)):
+            for index, small in zip(range(ENLARGED_FRAMES), source.decode(video=0), strict=False):
                 frame = small.reformat(WIDTH, HEIGHT)
                 frame.pts, frame.time_base, frame.pict_type = index, Fraction(1, 30), 0
                 out.mux(stream.encode(frame))
@@ -67,10 +68,18 @@ def print_file(clip: Path) -> None:
     with av.open(str(clip)) as source:
         frames = source.streams.video[0].frames
     usage(counting(clip, "--frames", ":1"))  # compiles
-    ours, theirs = usage(counting(clip)), usage([sys.executable, "-c", OPENCV, clip])
+    ours = usage(counting(clip))
+    theirs, bare = (
+        usage([sys.executable, "-c", OPENCV, clip, function])
+        for function in ("connectedComponentsWithStats", "connectedComponents")
+    )
     print(f"| File to counts, {frames} frames | Frames/s | CPU seconds | Peak MB | Ratio |")
     print("|---|---|---|---|---|")
-    for name, used in ("OpenCV: decode, MOG2, median, components", theirs), ("bayesight", ours):
+    for name, used in {
+        "OpenCV: decode, MOG2, median, components with boxes": theirs,
+        "OpenCV, without boxes": bare,
+        "bayesight": ours,
+    }.items():
         cells = f"{frames / used.seconds:.0f} | {used.cpu_seconds:.1f} | {used.megabytes:.0f}"
         print(f"| {name} | {cells} | {theirs.seconds / used.seconds:.1f} |")
 
@@ -121,7 +130,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clip", type=Path)
     parser.add_argument("--only", choices=["file", "model", "memory"])
-    parser.add_argument("--minutes", type=float, default=5, help="the length of the memory run")
+    parser.add_argument("--minutes", type=float, default=3, help="the length of the memory run")
     arguments = parser.parse_args()
     print(machine(), end="\n\n")
     with tempfile.TemporaryDirectory() as folder:

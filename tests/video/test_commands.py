@@ -47,7 +47,7 @@ def test_count_with_every_output(run, base_file, tmp_path):
     assert frames[0, 110, 80, 0] - frames[0, 110, 80, 2] > 60  # the yellow line
     page = report.read_text()
     assert "&lt;b&gt;road.mp4" in page
-    assert "frame 136" in page
+    assert "0:00:05.4 (136)" in page
     assert "pixel (70, 61)" in page
     assert page.count("<img") == 5
 

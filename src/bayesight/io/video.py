@@ -224,10 +224,11 @@ class VideoSource:
                 if stamp is not None and last is not None:
                     longest_gap = max(longest_gap, stamp - last)
                 last = stamp
+                shown = float(getattr(picture, "duration", 0) * stream.time_base)
                 yield picture, stamp
             if promised and last is not None and not self.cut_short:
                 start = float((stream.start_time or 0) * stream.time_base)
-                if last - min(start, 0) + 3 * longest_gap + 0.2 < promised:
+                if last - min(start, 0) + max(3 * longest_gap, shown) + 0.2 < promised:
                     self.cut_short = f"the file is cut short, and should last {promised:.1f} s"
             if not self.live and _ends_inside_a_packet(container):
                 self.cut_short = self.cut_short or "the file is cut short"

@@ -32,6 +32,17 @@ def check_suffix(path: PathLike | None, suffixes: tuple[str, ...], what: str) ->
 
 
 @contextlib.contextmanager
+def _container(draft: Path, path: PathLike) -> Iterator[Any]:
+    import av
+
+    try:
+        with av.open(f"file:{draft}", "w") as container:
+            yield container
+    except av.FFmpegError as error:
+        raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+@contextlib.contextmanager
 def video_output(
     path: PathLike, size: tuple[int, int], rate: float, masks: bool, overwrite: bool = False
 ) -> Iterator[Callable[[Array, float], None]]:
@@ -39,9 +50,9 @@ def video_output(
     require_av()
     import av
 
-    with atomic_output(path, overwrite) as draft, av.open(f"file:{draft}", "w") as container:
+    with atomic_output(path, overwrite) as draft, _container(draft, path) as container:
         codec, options = ("ffv1", {"level": "3"}) if masks else ("libx264", {"preset": "veryfast"})
-        stream: Any = container.add_stream(codec, Fraction(rate).limit_denominator(1001), options)
+        stream = container.add_stream(codec, Fraction(rate).limit_denominator(1001), options)
         # 4:2:0, which every player shows, needs even sides.
         padding = [0 if masks else side % 2 for side in size]
         stream.width, stream.height = size[0] + padding[0], size[1] + padding[1]

@@ -87,7 +87,7 @@ def _thumbnails(section: Section, counts: Counts) -> None:
     if not counts.crossings:
         section.text("Nothing crossed. Check above that the paths reach the line.")
         return
-    section.text("Each box should hold one object. Two in a box were counted as one.")
+    section.text("Each with its time and frame. A box should hold one object, and hold all of it.")
     if len(shown) < len(counts.crossings):
         section.text(f"These are the first {len(shown):,}; the events file lists them all.")
     for number, line in enumerate(counts.lines, start=1):
@@ -103,7 +103,7 @@ def _thumbnails(section: Section, counts: Counts) -> None:
 
 def _picture(crossing: Crossing) -> Picture:
     assert crossing.thumbnail is not None
-    caption = f"{timecode(crossing.seconds)[:-2]}, frame {crossing.frame}"
+    caption = f"{timecode(crossing.seconds)[:-2]} ({crossing.frame})"
     if crossing.label is not None:
         caption += f", {crossing.label} {crossing.confidence:.0%}"
     return Picture(crossing.thumbnail, caption, lossless=False)

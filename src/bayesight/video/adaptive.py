@@ -26,7 +26,7 @@ _MARGIN = 2
 _SHADOW_RIM = 3
 _SHADOW_BODY = 9  # more pixels of body than this, within the rim's reach, make a shadow
 _SHADOW_SHARE = 0.4  # of a darker region: with more shadow, none of it is surely an object
-_COVERED_PACE = 10  # of 255
+_COVERED_PACE = 5  # of 255: traffic must cover a pixel two thirds of the time to be learned
 _STILL_STEP = 12  # levels from frame to frame
 _UPSET_SECONDS = 1.0
 
