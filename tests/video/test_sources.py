@@ -183,6 +183,15 @@ def test_a_damaged_tail_keeps_the_results(tmp_path, name):
     assert (counts.of_line()["right"], counts.to_json()["complete"]) == (1, False)
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts its background jobs with Ctrl-C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_keeps_the_results(base_file, tmp_path, threads):
     def press(task, done, total):
