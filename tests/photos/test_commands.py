@@ -31,12 +31,16 @@ def test_train_classify_inspect_and_their_reports(run, sorted_folder, tmp_path):
     shutil.copytree(sorted_folder / "room", folder / "<b>$room$")
     (folder / "1" / "bad.jpg").write_text("not a photo")
     model, table = tmp_path / "m.model", tmp_path / "t.csv"
-    trained = run("photos", "train", folder, "-o", model, "--report", tmp_path / "a.html")
+    trained = run(
+        "photos", "train", folder, "-o", model, "--report", tmp_path / "a.html", fails=True
+    )
     assert trained.stderr.count("bad.jpg is damaged") == 1
     assert re.search(r"Metadata +Content +Both", trained.stdout)
 
     settings = ["--model", model, "--explain", "--json", "--report", tmp_path / "b.html"]
-    printed = json.loads(run("photos", "classify", folder, "-o", table, *settings).stdout)
+    printed = json.loads(
+        run("photos", "classify", folder, "-o", table, *settings, fails=True).stdout
+    )
     assert printed["counts"] == {"1": 20, "<b>$room$": 20, "(unreadable)": 1}
     first = rows(table)[0]
     assert list(first)[:5] == ["file", "predicted", "confidence", "p_1", "p_<b>$room$"]
@@ -70,8 +74,19 @@ def test_orient_changes_files_only_when_asked_and_can_undo(run, orientation_mode
     assert photo.read_bytes() == original
     assert "Photos turned: 1" in run(*command, "--apply", "--overwrite").stdout
     assert photo.read_bytes() != original
+    for again in (["--apply", "--overwrite"], ["--overwrite"]):
+        assert "needed to undo" in run(*command, *again, fails=True).stderr
     run("photos", "undo", table)
     assert photo.read_bytes() == original
+    run(*command, "--overwrite")
+
+
+def test_a_broken_link_is_one_skipped_photo(run, tmp_path):
+    save(tmp_path / "a.jpg", meadow(0))
+    (tmp_path / "b.jpg").symlink_to("gone.jpg")
+    result = run("photos", "orient", tmp_path, "-o", tmp_path / "t.csv", "--json", fails=True)
+    assert list(json.loads(result.stdout)["skipped"]) == [str(tmp_path / "b.jpg")]
+    assert len(rows(tmp_path / "t.csv")) == 1
 
 
 def test_training_orientation(run, sorted_folder, tmp_path):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bayesight.cli import options
+from bayesight.cli import options, rows
 from bayesight.cli.console import print_json, print_table, progress_bar
 from bayesight.io.atomic import check_outputs
 
@@ -50,7 +50,10 @@ _judging = options.stacked(
 
 @click.group("photos")
 def command() -> None:
-    """Tag photos by scene, and turn them upright."""
+    """Tag photos by scene, and turn them upright.
+
+    A photo that cannot be read is named and skipped, and the exit status is then 1.
+    """
 
 
 @command.command()
@@ -90,11 +93,12 @@ def train(
     if as_json:
         facts = {key: value for key, value in model.describe().items() if key != "nodes"}
         print_json({"model": str(output), **facts, "skipped": training.skipped})
-        return
-    click.echo(f"Learned from {len(training.files):,} photos. Cues: {', '.join(model.cues)}.")
-    for table in held_out_tables(model):
-        print_table(*table)
-    _print_written(output, report)
+    else:
+        click.echo(f"Learned from {len(training.files):,} photos. Cues: {', '.join(model.cues)}.")
+        for table in held_out_tables(model):
+            print_table(*table)
+        rows.print_written(output, report)
+    rows.fail_if_skipped(len(training.skipped), len(training.files))
 
 
 @command.command()
@@ -127,6 +131,7 @@ def classify(
     if report:
         _write_report(tags, report, overwrite)
     _print_answers(tags, None, output, report, as_json)
+    rows.fail_if_skipped(len(tags.findings.skipped), len(tags.files))
 
 
 @command.command()
@@ -175,11 +180,17 @@ def orient(
             turns.write_csv(output, explain, overwrite)
     _print_answers(turns, changes, output, report, as_json)
     _fail_if_refused(changes, "turned")
+    rows.fail_if_skipped(len(turns.findings.skipped), len(turns.files))
 
 
 @command.command()
 @click.argument("table", type=options.EXISTING_FILE)
-@click.option("--encoding", default="utf-8-sig", help="The table's, if not UTF-8.")
+@click.option(
+    "--encoding",
+    default="utf-8-sig",
+    metavar="NAME",
+    help="Such as cp1252 or utf-16.  [default: utf-8]",
+)
 @options.as_json
 def undo(table: Path, encoding: str, as_json: bool) -> None:
     """Restore the photos that `orient --apply` turned, from the table that it wrote.
@@ -207,9 +218,12 @@ def _check_outputs(
 ) -> list[Path]:
     """The photos to read, none of which may be an output."""
     from bayesight.io.pictures import find_pictures
+    from bayesight.photos.turning import check_not_undo_table
 
     files = find_pictures(sources)
     check_outputs(outputs, [*files, model], overwrite)
+    for output in filter(None, outputs):
+        check_not_undo_table(output)
     return files
 
 
@@ -226,13 +240,13 @@ def _print_answers(
 
     counts = totals(answers)
     if as_json:
-        facts = {"table": str(output), "counts": counts, "skipped": answers.findings.skipped}
+        facts = {"output": str(output), "counts": counts, "skipped": answers.findings.skipped}
         if changes:
             facts |= {"turned": list(map(str, changes.changed)), "refused": changes.refused}
         print_json(facts)
         return
     print_table(["Answer", "Photos"], counts.items())
-    _print_written(output, report)
+    rows.print_written(output, report)
     if changes:
         way_back = f"bayesight photos undo {shlex.quote(str(output))}"
         click.echo(f"Photos turned: {len(changes.changed):,}. To take that back: {way_back}")
@@ -241,7 +255,3 @@ def _print_answers(
 def _fail_if_refused(changes: Changes | None, done: str) -> None:
     if changes and changes.refused:
         raise click.ClickException(f"Photos that could not be {done}: {len(changes.refused):,}.")
-
-
-def _print_written(*files: Path | None) -> None:
-    click.echo(f"Wrote {', '.join(str(file) for file in files if file)}")

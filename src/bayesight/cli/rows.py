@@ -1,4 +1,4 @@
-"""Options and printing shared by the commands for tables and for objects."""
+"""Options and printing shared by the commands for tables, objects and photos."""
 
 from __future__ import annotations
 
@@ -68,3 +68,9 @@ def print_counts(tally: Tally) -> None:
 
 def print_written(*files: Path | None) -> None:
     click.echo(f"Wrote {', '.join(str(file) for file in files if file)}")
+
+
+def fail_if_skipped(skipped: int, done: int) -> None:
+    """End a batch, whose outputs are written, with status 1 if it had to leave pictures out."""
+    if skipped:
+        raise click.ClickException(f"{skipped:,} of the {skipped + done:,} pictures were skipped.")

@@ -51,7 +51,7 @@ def find_pictures(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     given = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(p) for p in paths]
     found: dict[str, Path] = {}
     for path in given:
-        if not path.exists():
+        if not os.path.lexists(path):  # a broken link is one unreadable picture
             raise InputError(f"{path} does not exist.")
         for file in files_below(path) if path.is_dir() else [path]:
             found.setdefault(os.path.realpath(file), file)

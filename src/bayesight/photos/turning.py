@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
-from bayesight.errors import InputError, warn
+from bayesight.errors import InputError, OutputError, warn
 from bayesight.io.photos_turn import Change, digest, make_change, plan_turn
 from bayesight.io.pictures import PictureError
 from bayesight.io.tablefile import TableFile
@@ -48,6 +48,7 @@ def apply_rotations(
 
     The table is written before any photo changes, so an interrupted run can be undone too.
     """
+    check_not_undo_table(csv)
     due = {
         file: int(turn)
         for file, turn in zip(rotations.files, rotations.degrees, strict=True)
@@ -86,6 +87,19 @@ def undo_rotations(
                 make_change(file, change)
                 outcome.changed.append(file)
     return outcome
+
+
+def check_not_undo_table(path: PathLike) -> None:
+    """Refuse, even when asked to overwrite, the only way back for photos that are still turned."""
+    try:
+        records = _read_records(path, "utf-8-sig") if Path(path).is_file() else []
+    except InputError:  # some other file
+        return
+    if any(found == back.before for places, back in records for _, found in _digests(places)):
+        raise OutputError(
+            f"{path} is needed to undo an earlier --apply. Choose another name, or delete it "
+            "if those turns are to stay."
+        )
 
 
 def _route(file: Path, csv: PathLike) -> str:
