@@ -134,3 +134,24 @@ def test_the_report_explains_and_keeps_names_as_text(table, tmp_path):
     assert "<script>" not in page
     assert "Row 5: the evidence for &lt;script&gt;" in page.partition("<h2>Least certain")[0]
     assert all(text in page for text in ("Sphered and Fisher", "discriminant table", "The blend"))
+
+
+def test_a_cost_file_is_an_input_and_is_never_replaced(table, tmp_path):
+    (tmp_path / "costs.csv").write_text(costs := "true,apple,pear\napple,0,5\npear,1,0\n")
+    line = "classify new.csv --model lda.model --costs costs.csv -o costs.csv --overwrite"
+    assert "also an input" in table(line, fails=True).stderr
+    assert (tmp_path / "costs.csv").read_text() == costs
+
+
+def test_an_output_is_what_its_name_says(table):
+    table("classify new.csv --model lda.model -o out.tsv")
+    assert "predicted" in pd.read_csv("out.tsv", sep="\t")
+    refusal = table("classify new.csv --model lda.model -o out.xlsx", fails=True)
+    assert ".csv or .tsv" in refusal.stderr
+
+
+@pytest.mark.parametrize("spelling", ["{:.2f} g", "${:,.2f}", "{:.2f}°C"])
+def test_numbers_with_units_are_named_as_such(table, spelling):
+    fruit().assign(mass=fruit().mass.map(spelling.format)).to_csv("units.csv", index=False)
+    result = table("train units.csv --label kind --method lda -o m")
+    assert "mass (numbers with a unit" in result.stderr

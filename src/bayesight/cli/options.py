@@ -1,11 +1,14 @@
 """Options that mean the same in every command."""
 
+import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+
+from bayesight.io.atomic import check_outputs
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -60,22 +63,28 @@ priors = click.option(
 )
 
 
-def _costs(context: click.Context, parameter: click.Parameter, text: str | None) -> Any:
-    """A file's costs as a mapping; anything else is left for `Decision.stated` to read."""
-    if text is None or not os.path.isfile(text):  # noqa: PTH113 (Path raises on long text)
-        return text
-    from bayesight.io.costs import read_costs
+def costs(command: Callable[..., Any]) -> Callable[..., Any]:
+    """A file's costs arrive as a mapping; anything else is left for `Decision.stated` to read."""
 
-    return read_costs(text)
+    @click.option(
+        "--costs",
+        metavar="FILE|TRUE:DECIDED=COST,...",
+        help="Decide for the least expected cost. Errors not named cost 1. A file has a row for "
+        "each true class and a column for each decision.",
+    )
+    @functools.wraps(command)
+    def with_costs(costs: str | None, **arguments: Any) -> Any:
+        if costs is None or not os.path.isfile(costs):  # noqa: PTH113 (Path raises on long text)
+            return command(costs=costs, **arguments)
+        from bayesight.io.costs import read_costs
+
+        files = (each for each in arguments.values() if isinstance(each, Path) and each.is_file())
+        check_outputs([file for file in files if file.samefile(costs)], [costs])
+        return command(costs=read_costs(costs), **arguments)
+
+    return with_costs
 
 
-costs = click.option(
-    "--costs",
-    metavar="FILE|TRUE:DECIDED=COST,...",
-    callback=_costs,
-    help="Decide for the least expected cost. Errors not named cost 1. A file has a row for "
-    "each true class and a column for each decision.",
-)
 abstain = click.option(
     "--abstain",
     "abstain_below",

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from bayesight.errors import OutputError
+from bayesight.io.cells import WORKBOOKS
 from bayesight.types import PathLike
 
 
@@ -35,6 +36,8 @@ def _is_zarr(path: Path) -> bool:
 
 
 def _check_target(path: Path, overwrite: bool) -> None:
+    if path.suffix.lower() in WORKBOOKS:
+        raise OutputError(f"Cannot write {path}: tables are written as .csv or .tsv. Name one.")
     if path.exists() and not path.is_file() and not _is_zarr(path):
         raise OutputError(f"{path} is a folder or device. Name a file for the output.")
     if path.exists() and not overwrite:

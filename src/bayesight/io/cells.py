@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # How spreadsheets, R, pandas and public data sets spell "no value".
 GAPS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
 _NUMERIC_GAPS = GAPS | {"none", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}"}
@@ -36,6 +37,12 @@ def looks_numeric(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
     text = _plain(cell)
     return any(_NUMBERS[mark].fullmatch(text) for mark in ".,")
+
+
+def has_unit(cell: str) -> bool:
+    """Whether a cell is a number with a currency sign or a unit: "$1,400", "40.5 cm"."""
+    bare = re.sub(r"^[$€£¥]\s*|\s*(?:[$€£¥]|°?[^\W\d][\w/]{0,5}|°)$", "", cell.strip())
+    return bare != cell.strip() and looks_numeric(bare)
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

@@ -51,8 +51,8 @@ def _cells(column: Sequence[Any] | Array) -> Sequence[Any]:
 class CsvWriter:
     """Floats get seven significant digits; None and NaN are empty cells."""
 
-    def __init__(self, file: TextIO) -> None:
-        self._writer = csv.writer(file)
+    def __init__(self, file: TextIO, separator: str = ",") -> None:
+        self._writer = csv.writer(file, delimiter=separator)
 
     def row(self, cells: Iterable[Any]) -> None:
         self._writer.writerow(map(_cell, cells))
@@ -66,12 +66,12 @@ class CsvWriter:
 def csv_output(
     path: PathLike, header: Sequence[str], overwrite: bool = False
 ) -> Iterator[CsvWriter]:
-    """A UTF-8, comma-separated file that appears when the block succeeds."""
+    """A UTF-8 file, with commas or for .tsv with tabs, that appears when the block succeeds."""
     with (
         atomic_output(path, overwrite) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
-        writer = CsvWriter(file)
+        writer = CsvWriter(file, "\t" if draft.suffix.lower() == ".tsv" else ",")
         writer.row(header)
         yield writer
 

@@ -13,11 +13,10 @@ from typing import Any
 import numpy as np
 
 from bayesight.errors import InputError, listing
-from bayesight.io.cells import as_text, decimal_mark, looks_numeric, tidy
+from bayesight.io.cells import WORKBOOKS, as_text, decimal_mark, looks_numeric, tidy
 from bayesight.io.table import Table
 from bayesight.types import PathLike
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 BATCH_CELLS = 2**16
 # The first rows settle the separator, the header and the decimal mark.
 _HEAD_ROWS = 200

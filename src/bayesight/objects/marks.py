@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from bayesight.errors import InputError, listing, warn
+from bayesight.io.cells import WORKBOOKS
 from bayesight.io.grid import Grid
 from bayesight.io.imagefiles import open_raster
 from bayesight.io.labels import LabelSource, open_labels
-from bayesight.io.tablefile import WORKBOOKS, TableFile
+from bayesight.io.tablefile import TableFile
 from bayesight.legend import Legend
 from bayesight.objects.batch import Measured
 from bayesight.tables.names import distinct_names, indices_of
@@ -63,7 +64,11 @@ def _points(path: Path, field: str | None, labels: Array) -> tuple[Array, Array,
             f"{path}, row {table.lines[row]}: ({x[row]:g}, {y[row]:g}) is not a pixel of the "
             f"{labels.shape[1]} x {labels.shape[0]} picture."
         )
-    names = distinct_names(filter(None, cells))[0]
+    names, joined = distinct_names(filter(None, cells))
+    if not names:
+        raise InputError(f"{path} gives no point a class. Fill in its column {field or 'class'!r}.")
+    if joined:
+        warn(f"In {path}, read {joined}.")
     classes, objects = indices_of(cells, names), labels[y.astype(int), x.astype(int)]
     if not objects.all():
         warn(f"These points of {path} lie on no object: row {listing(table.lines[objects == 0])}.")

@@ -1,5 +1,7 @@
 """Noticing that new rows are not like those that a model was trained on."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bayesight.errors import MismatchError, listing, warn
@@ -50,22 +52,26 @@ class Audit:
             self._odd_rows += list(numbers[kept])
         return rows
 
-    def conclude(self, force: bool = False) -> list[str]:
-        """Warn of what was amiss. If most rows fit no class, refuse unless forced."""
+    def conclude(self, force: bool = False, place: Callable[[int], str] | None = None) -> list[str]:
+        """Warn of what was amiss. If most rows fit no class, refuse unless forced.
+
+        `place` says where a row came from, if its number would mean nothing to the user.
+        """
         notes, features = [], np.array(self._model.schema.features)
         if self.misfits:
             count = f"{self.misfits:,} of the {self._total:,} {self._noun} in {self._source}"
             message = f"{count} fit no class{self._what_is_off()}."
             if self.misfits > self._total / 2 and self._total >= _FEW_ROWS and not force:
                 raise MismatchError(f"{message} Check the units, or use --force to go on.")
-            where = f" See row {listing(self._lines, most=6)}." if self._noun == "rows" else ""
+            places = dict.fromkeys(map(place or str, self._lines))
+            where = f" See {'' if place else 'row '}{listing(places, most=6)}."
             notes.append(f"{message} They get the nearest one, perhaps with confidence.{where}")
         if self._unseen:
             notes.append(
                 f"Not met in training, so taken as unknown: {listing(sorted(self._unseen))}."
             )
         if not self._known.all() and self._total >= _FEW_ROWS:
-            notes.append(f"{self._source} has no values for {listing(features[~self._known])}.")
+            notes.append(f"No values for {listing(features[~self._known])} in {self._source}.")
         if self._blank:
             notes.append(
                 f"With no values, {self._blank:,} of the {self._noun} follow the priors alone."

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayesight.errors import InputError, LimitError, listing
-from bayesight.io.cells import GAPS, is_gap, looks_numeric
+from bayesight.io.cells import GAPS, has_unit, is_gap, looks_numeric
 from bayesight.io.table import Table
 from bayesight.tables.names import distinct_names, indices_of
 from bayesight.types import Array
@@ -111,13 +111,15 @@ def infer_schema(table: Table, choice: ColumnChoice, reserved: Collection[str] =
     reasons = {
         "empty": "no values",
         "constant": "always the same",
+        "with unit": "numbers with a unit or currency sign; remove it from the cells",
         "free text": "text that differs in most rows",
     }
     left_out = [f"{listing(of(kind))} ({reason})" for kind, reason in reasons.items() if of(kind)]
     if not of("number", "category"):
         raise InputError(
             f"{table.source} has no column to learn from among {listing(table.names)}. "
-            "If one was taken for an identifier, name it with --use."
+            + "".join(f"Left out: {each}. " for each in left_out)
+            + "If one was taken for an identifier, name it with --use."
         )
     warnings = [f"Not learned from: {'; '.join(left_out)}."] if left_out else []
     categories = {}
@@ -154,7 +156,9 @@ def _kind(table: Table, name: str, wanted: bool, categorical: bool) -> str:
     varied = distinct > len(cells) / 2 and distinct >= min(_FEW_ROWS, max(len(cells), 3))
     if named_as_id or (varied and _PERHAPS_ID.fullmatch(name)):
         return "identifier"
-    return "free text" if varied else "category"
+    if not varied:
+        return "category"
+    return "with unit" if all(map(has_unit, cells)) else "free text"
 
 
 def _mostly_numbers(cells: Sequence[str]) -> bool:
