@@ -171,3 +171,49 @@ def test_the_training_report_compares_methods_and_shows_a_gallery(command):
     assert "long.png, object 3: the evidence for long against round" in page
     line = "classify trays --model m -o out.csv --report c.html --explain mixed.png:13"
     assert "0 objects match" in command(line, fails=True).stderr
+
+
+def test_outlines_drawn_among_the_pictures_are_not_counted_again(command):
+    line = "measure trays -o out.csv --outlines trays/drawn --overwrite --json"
+    assert [json.loads(command(line).stdout)["objects"] for _ in range(2)] == [12, 12]
+
+
+@pytest.mark.parametrize("layout", ["contig", "separate"])
+def test_16_bit_colour_is_measured_at_its_own_depth(command, layout):
+    deep = np.array(Image.open("trays/mixed.png")).astype(np.uint16) * 16
+    stored = deep if layout == "contig" else np.moveaxis(deep, 2, 0)
+    tifffile.imwrite("deep.tif", stored, photometric="rgb", planarconfig=layout)
+    own, plain = (objects.measure(file).columns() for file in ("deep.tif", "trays"))
+    np.testing.assert_allclose(own["intensity"], 16 * plain["intensity"], rtol=0.01)
+    np.testing.assert_allclose(own["red"], plain["red"], rtol=0.01)
+
+
+def test_further_pages_are_refused_but_a_preview_is_not(command):
+    page = Image.open("trays/mixed.png").convert("L")
+    page.save("trays/stack.tif", save_all=True, append_images=[page])
+    page.save("trays/preview.tif", save_all=True, append_images=[page.reduce(4)])
+    printed = json.loads(command("measure trays -o out.csv --json", fails=True).stdout)
+    assert (printed["objects"], list(printed["skipped"])) == (24, ["trays/stack.tif"])
+    assert "Objects: 12." in command("measure trays/stack.tif --bands 2 -o page.csv").stdout
+
+
+def test_points_without_classes_are_refused(command):
+    Path("points.csv").write_text("x,y,class\n5,5,\n9,9,\n")
+    result = command("train trays/mixed.png --labels points.csv -o new", fails=True)
+    assert "gives no point a class" in result.stderr
+
+
+def test_a_black_on_white_mask_gives_the_same_objects(command):
+    found = objects.find_objects(np.array(Image.open("trays/mixed.png"))) > 0
+    for name, mask in (("white", found), ("black", ~found)):
+        Image.fromarray(mask).save(f"{name}.png")
+        command(f"measure trays --mask {name}.png -o {name}.csv")
+    assert Path("black.csv").read_text() == Path("white.csv").read_text()
+
+
+def test_objects_that_fit_no_class_are_traced_to_their_picture(command):
+    Path("trays/other").mkdir()
+    Image.open("trays/mixed.png").reduce(2).save("trays/other/mixed.png")
+    result = command("classify trays --model m -o out.csv --force --report r.html")
+    assert "See trays/other/mixed.png." in result.stderr
+    assert "trays/other/mixed.png: 12 found" in Path("r.html").read_text("utf-8")

@@ -88,13 +88,11 @@ def _check(
 
 
 def _batch_facts(batch: Batch) -> dict[str, Any]:
-    return {"pictures": len(batch.pictures), "objects": len(batch), "failures": batch.failures}
+    return {"pictures": len(batch.pictures), "objects": len(batch), "skipped": batch.skipped}
 
 
 def _finish(batch: Batch) -> None:
-    if batch.failures:
-        total = len(batch.failures) + len(batch.pictures)
-        raise click.ClickException(f"{len(batch.failures)} of the {total} pictures were skipped.")
+    rows.fail_if_skipped(len(batch.skipped), len(batch.pictures))
 
 
 @click.group("objects")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +28,8 @@ from bayesight.types import Array, PathLike
 
 Images = PathLike | Iterable[PathLike]
 """Pictures and folders of them."""
+OUTLINES_MARK = "bayesight outlines"
+"""The software named in each drawing, so that a later run does not count its objects again."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +61,8 @@ class Measured:
 @dataclass(frozen=True, eq=False)
 class Batch:
     pictures: Sequence[Measured]
-    failures: Sequence[str]
-    """A message for each picture that could not be measured."""
+    skipped: Mapping[Path, str]
+    """Why each of the other pictures could not be measured."""
     finder: Finder
     pixel_size: float = 1.0
 
@@ -103,7 +105,7 @@ def measure(
     threads: int | None = None,
     progress: Progress = silent,
 ) -> Batch:
-    """Find and measure the objects in pictures. One that cannot be read goes in `failures`."""
+    """Find and measure the objects in pictures. One that cannot be read goes in `skipped`."""
     chosen = finder or Finder()
     paths = pictures_for(images, chosen)
     check_pixel_size(pixel_size)
@@ -116,19 +118,27 @@ def measure(
 
     results = list(tracked(ordered_map(attempt, paths, threads), "Measuring", len(paths), progress))
     pictures = [each for each in results if isinstance(each, Measured)]
-    failures = [each for each in results if isinstance(each, str)]
+    skipped = {p: each for p, each in zip(paths, results, strict=True) if isinstance(each, str)}
     if not pictures:
-        raise InputError(" ".join(failures[:5]))
-    for failure in failures:
-        warn(f"Skipped: {failure}")
+        raise InputError(" ".join(list(skipped.values())[:5]))
+    for reason in skipped.values():
+        warn(f"Skipped: {reason}")
     if empty := [each.path for each in pictures if not len(each)]:
         warn(f"No object was found in {listing(empty, most=50)}.")
-    return Batch(pictures, failures, chosen, pixel_size)
+    return Batch(pictures, skipped, chosen, pixel_size)
 
 
 def pictures_for(images: Images, finder: Finder) -> list[Path]:
-    """The pictures to measure, without any masks that lie among them."""
+    """The pictures to measure, without any masks or drawn outlines that lie among them."""
     paths, masks = find_pictures(images), {file.resolve() for file in finder.files}
-    paths = [path for path in paths if path.resolve() not in masks] or paths
+    paths = [p for p in paths if p.resolve() not in masks and not _is_drawing(p)] or paths
     finder.check_batch(len(paths))
     return paths
+
+
+def _is_drawing(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return OUTLINES_MARK.encode() in file.read(100)
+    except OSError:  # reading it as a picture will say why
+        return False

@@ -85,9 +85,9 @@ def classify(
     rows = audit.encode(
         evidence_table(model.recipe.evidence(batch.in_pixels, pixel_size), "the pictures")
     )
-    tally = replace(
-        tally, explain=[_index(batch, name) for name in explain], notes=audit.conclude(force)
-    )
+    explained, owners = [_index(batch, name) for name in explain], batch.owners
+    notes = audit.conclude(force, lambda row: str(batch.pictures[owners[row]].path))
+    tally = replace(tally, explain=explained, notes=notes)
     found = Prediction.of(table, rows, tally.priors, decision)
     tally.add(Cases(np.arange(count), rows, found.posteriors, found.answers, np.full(count, -1)))
     return Classified(batch, found, tally)

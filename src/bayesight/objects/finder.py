@@ -8,9 +8,17 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from PIL import ImageSequence
+from PIL.ExifTags import Base
 
-from bayesight.errors import InputError, MismatchError, listing
-from bayesight.io.pictures import PictureError, find_pictures, read_picture
+from bayesight.errors import InputError, MismatchError, listing, warn
+from bayesight.io.pictures import (
+    PictureError,
+    find_pictures,
+    open_picture,
+    orientation_tag,
+    read_picture,
+)
 from bayesight.models.priors import class_index
 from bayesight.objects.ground import GROUNDS
 from bayesight.objects.segment import find_objects, objects_of_mask
@@ -18,6 +26,8 @@ from bayesight.types import Array, PathLike
 
 # The settings that a model remembers.
 REMEMBERED = ("ground", "split", "min_area", "bands")
+# A value that covers this share of a mask's border is its ground.
+_GROUND_BORDER = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,11 +105,17 @@ class Finder:
         if self.bands is not None:
             return _read_bands(path, self.bands)
         try:
-            return read_picture(path)
+            pages, is_deep_colour = _layout(path)
+            picture = _read_bands(path, "1,2,3") if is_deep_colour else read_picture(path)
         except PictureError as error:
             if path.suffix.lower() not in (".tif", ".tiff"):
                 raise
             raise PictureError(f"{error} If it has many bands, pick some with --bands.") from error
+        if pages > 1:
+            raise PictureError(
+                f"{path} has {pages} pages or frames. Save each as a picture, or pick with --bands."
+            )
+        return picture
 
     @cached_property
     def _by_stem(self) -> dict[str, list[Path]]:
@@ -126,7 +142,8 @@ class Finder:
                     f"{path} has several values besides 0, so it is not a plain mask. Use "
                     "--label-image if each is an object, or --class-map if each is a class."
                 )
-            return objects_of_mask(codes > 0, split=bool(self.split), min_area=self.min_area or 1)
+            marked = _objects_side(codes > 0, path)
+            return objects_of_mask(marked, split=bool(self.split), min_area=self.min_area or 1)
         if self.min_area:
             ids, areas = np.unique(codes, return_counts=True)
             codes[np.isin(codes, ids[areas < self.min_area])] = 0
@@ -149,6 +166,28 @@ class Finder:
             labels[own > 0] = own[own > 0] + len(names)
             names += [legend.names[k]] * int(own.max())
         return labels, np.array(names, object)
+
+
+def _objects_side(mask: Array, path: Path) -> Array:
+    """Some programs draw masks black on white, where the white is no object but the ground."""
+    border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
+    if mask.all() or border.mean() < _GROUND_BORDER:
+        return mask
+    warn(f"{path} is black on white, so its black regions are taken as the objects.")
+    return ~mask
+
+
+def _layout(path: Path) -> tuple[int, bool]:
+    """What Pillow's one 8-bit page would lose: the count of full-size pages, and 16-bit colour."""
+    with open_picture(path) as image:
+        is_deep = any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))
+        is_deep = is_deep or 16 in getattr(image, "tag_v2", {}).get(Base.BitsPerSample, ())
+        is_deep_colour = is_deep and image.mode == "RGB" and image.format in ("TIFF", "PNG")
+        is_deep_colour = is_deep_colour and orientation_tag(image) == 1  # GDAL ignores the tag
+        if image.format in ("MPO", "HEIF"):  # their other pictures are previews and depth maps
+            return 1, False
+        size = image.size
+        return sum(page.size == size for page in ImageSequence.Iterator(image)), is_deep_colour
 
 
 def _read_codes(path: Path) -> Array:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 from scipy import ndimage
 
 from bayesight.errors import OutputError
 from bayesight.io.atomic import atomic_output, check_outputs
 from bayesight.legend import rgb_colour
-from bayesight.objects.batch import Batch, Measured
+from bayesight.objects.batch import OUTLINES_MARK, Batch, Measured
 from bayesight.objects.measurement import as_channels
 from bayesight.tables import Prediction
 from bayesight.threads import ordered_map
@@ -59,13 +59,14 @@ def write_outlines(
     """Draw every picture of the batch into `folder`, which is made if need be."""
     paths = [picture.path for picture in batch.pictures]
     check_outlines(paths, folder, batch.finder.files, overwrite)
-    targets = outline_paths(paths, folder)
+    targets, mark = outline_paths(paths, folder), PngImagePlugin.PngInfo()
+    mark.add_text("Software", OUTLINES_MARK)
 
     def write(index: int) -> None:
         target = targets[paths[index]]
         target.parent.mkdir(parents=True, exist_ok=True)
         with atomic_output(target, overwrite) as draft:
-            outlined(batch, index, prediction).save(draft, compress_level=3)
+            outlined(batch, index, prediction).save(draft, compress_level=3, pnginfo=mark)
 
     list(ordered_map(write, range(len(paths)), threads))
 

@@ -18,27 +18,33 @@ _MOST_ROWS = 200
 _PREVIEW_SIDE = 1100
 
 
+def _captions(batch: Batch) -> list[str]:
+    """Bare file names, unless folders are needed to tell them apart."""
+    names = [picture.path.name for picture in batch.pictures]
+    return names if len(set(names)) == len(names) else [str(p.path) for p in batch.pictures]
+
+
 def _subjects(batch: Batch) -> Subjects:
-    owners, numbers = batch.owners, batch.in_pixels["object"]
+    owners, numbers, names = batch.owners, batch.in_pixels["object"], _captions(batch)
 
     def title(index: int) -> str:
-        return f"{batch.pictures[owners[index]].path.name}, object {numbers[index]}"
+        return f"{names[owners[index]]}, object {numbers[index]}"
 
     return Subjects("objects", title, partial(portrait, batch))
 
 
 def _pictures(batch: Batch, prediction: Prediction | None = None) -> Section:
     section, total = Section("Pictures"), len(batch.pictures)
-    for failure in batch.failures:
+    for failure in batch.skipped.values():
         section.warning(f"Skipped: {failure}")
     if total > _MOST_PICTURES:
         section.text(f"{_MOST_PICTURES} of the {total:,} pictures; --outlines writes them all.")
-    shown = []
+    shown, names = [], _captions(batch)
     for index in np.linspace(0, total - 1, min(total, _MOST_PICTURES)).round().astype(int):
         image, picture = outlined(batch, index, prediction), batch.pictures[index]
         image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
         shown.append(
-            Picture(np.array(image), f"{picture.path.name}: {len(picture)} found", lossless=False)
+            Picture(np.array(image), f"{names[index]}: {len(picture)} found", lossless=False)
         )
     section.pictures(shown, 420 if max(map(len, batch.pictures)) > 3 else 220)
     return section
