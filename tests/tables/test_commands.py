@@ -155,3 +155,24 @@ def test_numbers_with_units_are_named_as_such(table, spelling):
     fruit().assign(mass=fruit().mass.map(spelling.format)).to_csv("units.csv", index=False)
     result = table("train units.csv --label kind --method lda -o m")
     assert "mass (numbers with a unit" in result.stderr
+
+
+def test_one_wild_training_row_does_not_hide_other_units(table):
+    few = fruit().groupby("kind").head(6).reset_index(drop=True)
+    few.assign(flaws=[1000.0, *np.linspace(0, 0.01, len(few) - 1)]).to_csv("few.csv", index=False)
+    new = fruit(seed=1).assign(flaws=0.005)
+    new.assign(mass=new.mass * 100).to_csv("other.csv", index=False)
+    table("train few.csv --label kind -o m")
+    assert "fit no class" in table("classify other.csv --model m -o out.csv", fails=True).stderr
+
+
+def test_a_shift_that_most_rows_share_is_noticed(table):
+    model, names = tables.TableModel.load("lda.model"), ["mass", "length"]
+    outline = model.geometry.outline
+    step = np.linalg.cholesky(outline.covariances[0])[:, 0]
+    line = outline.means.mean(axis=0) + np.linspace(0, 50, 5000)[:, None] * step
+    nearest = outline.squared_distances(line).min(axis=1)
+    rows = line[(nearest > 28) & (nearest < 4 * model.geometry.usual_distance)][:6]
+    fruit().head(6).assign(**dict(zip(names, rows.T, strict=True))).to_csv("s.csv", index=False)
+    assert "unlike those" in table("classify s.csv --model lda.model -o a.csv").stderr
+    assert "unlike those" not in table("classify new.csv --model lda.model -o b.csv").stderr

@@ -29,6 +29,8 @@ METHODS = {
 # The blend's kernels keep so many rows; while it is cross-validated, so many.
 MOST_EXAMPLES, TRIAL_EXAMPLES = 15_000, 2_400
 _MOST_HELD_OUT = 10_000
+# Among few rows the 99% quantile is the wildest one, which must not make every distance look usual.
+_MOST_TIMES_TYPICAL = 25
 _LEAST_OF_A_CLASS = 50
 # With fewer rows in every class, the folds cannot weigh one model against another.
 _LEAST_TO_BLEND = 5
@@ -196,4 +198,5 @@ def outline(data: LabelledRows, method: str) -> tuple[GaussianClasses, float]:
     nearest = out_of_fold(distances, trial.folds, 1)
     if np.isnan(nearest).all():
         return classes, float(np.finfo(np.float32).max)
-    return classes, float(np.nanquantile(nearest, 0.99))
+    typical = max(float(np.nanmedian(nearest)), int(classes.used.sum()))
+    return classes, min(float(np.nanquantile(nearest, 0.99)), _MOST_TIMES_TYPICAL * typical)

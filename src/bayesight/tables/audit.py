@@ -14,6 +14,8 @@ from bayesight.types import Array
 # A row fits no class if it is this improbable, and this many times further out (in squared
 # distance) than held-out training rows came: real classes have longer tails than Gaussians.
 _IMPROBABLE, _TIMES_USUAL = 1e-6, 4.0
+# Nearer than that no one row is odd, but a batch is if most of its rows lie this far out.
+_TIMES_USUAL_TOGETHER = 0.5
 # Fewer rows than this may all be odd by chance.
 _FEW_ROWS = 5
 _OFF_SPREADS = 3.0
@@ -25,7 +27,7 @@ class Audit:
 
     def __init__(self, model: TableModel, noun: str = "rows") -> None:
         self._model, self._noun, self._source = model, noun, ""
-        self._total = self._blank = self.misfits = 0
+        self._total = self._blank = self._far = self.misfits = 0
         self._known = np.zeros(len(model.schema.features), bool)
         self._unseen: set[str] = set()
         self._lines: list[int] = []
@@ -41,11 +43,13 @@ class Audit:
         if geometry := self._model.geometry:
             numbers = rows[:, : len(self._model.schema.numbers)]
             nearest = geometry.outline.squared_distances(numbers).min(axis=1)
-            odd = np.flatnonzero(nearest > _TIMES_USUAL * geometry.usual_distance)
-            if len(odd):
-                odd = odd[
-                    chi_square_tail(nearest[odd], int(geometry.outline.used.sum())) < _IMPROBABLE
+            far = np.flatnonzero(nearest > _TIMES_USUAL_TOGETHER * geometry.usual_distance)
+            if len(far):
+                far = far[
+                    chi_square_tail(nearest[far], int(geometry.outline.used.sum())) < _IMPROBABLE
                 ]
+            odd = far[nearest[far] > _TIMES_USUAL * geometry.usual_distance]
+            self._far += len(far)
             self.misfits += len(odd)
             kept = odd[: _MOST_KEPT - len(self._lines)]
             self._lines += table.lines[kept].tolist()
@@ -66,6 +70,11 @@ class Audit:
             places = dict.fromkeys(map(place or str, self._lines))
             where = f" See {'' if place else 'row '}{listing(places, most=6)}."
             notes.append(f"{message} They get the nearest one, perhaps with confidence.{where}")
+        if self._total >= _FEW_ROWS and self._far > self._total / 2 >= self.misfits:
+            notes.append(
+                f"Most {self._noun} in {self._source} are unlike those trained on, so the answers "
+                "may be wrong. Check that they were measured in the same way and at the same scale."
+            )
         if self._unseen:
             notes.append(
                 f"Not met in training, so taken as unknown: {listing(sorted(self._unseen))}."

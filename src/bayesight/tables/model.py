@@ -38,7 +38,7 @@ class Geometry:
     pooled: GaussianClasses
     """As LDA has them."""
     usual_distance: float
-    """The squared distance from the nearest outline that 99% of held-out rows stayed within."""
+    """The squared distance from the nearest outline that nearly all held-out rows kept within."""
 
 
 @dataclass(frozen=True, eq=False)
