@@ -34,10 +34,12 @@ def summary(node: ast.AST) -> str:
     return f": {' '.join(first.split())}" if first else ""
 
 
-def class_lines(name: str, node: ast.ClassDef) -> list[str]:
-    methods = {each.name: each for each in node.body if isinstance(each, ast.FunctionDef)}
+def class_lines(name: str, thing: type) -> list[str]:
+    family = [definition(c) for c in thing.__mro__[::-1] if c.__module__.startswith("bayesight")]
+    node, body = family[-1], [statement for each in family for statement in each.body]
+    methods = {each.name: each for each in body if isinstance(each, ast.FunctionDef)}
     head = call(name, methods["__init__"]) if "__init__" in methods else f"`{name}`"
-    values = [each.target.id for each in node.body if isinstance(each, ast.AnnAssign)]
+    values = [each.target.id for each in body if isinstance(each, ast.AnnAssign)]
     lines = []
     for member, method in methods.items():
         if any("property" in ast.unparse(each) for each in method.decorator_list):
@@ -53,7 +55,7 @@ def section(module) -> list[str]:
     for name in sorted(module.__all__, key=lambda name: (name[0].isupper(), name)):
         thing = getattr(module, name)
         if inspect.isclass(thing):
-            lines += class_lines(name, definition(thing))
+            lines += class_lines(name, thing)
         elif inspect.isfunction(thing):
             lines.append(f"- {call(name, definition(thing))}{summary(definition(thing))}")
         elif not inspect.ismodule(thing):
