@@ -155,7 +155,7 @@ def test_read_only_and_since_edited_files_are_left_alone(album):
 
 def test_undo_takes_a_table_saved_again_with_rows_deleted(album, tmp_path):
     answers, originals = album
-    answers.write_csv("plain.csv")
+    answers.write("plain.csv")
     with pytest.raises(InputError, match="no 'undo' column"):
         photos.undo_rotations("plain.csv")
     photos.apply_rotations(answers, "t.csv")

@@ -153,3 +153,11 @@ def test_an_object_cut_up_by_camouflage_counts_once(counted):
 
     clip = moving(parts((24, 24), BLUE), parts((16, 16), 120), opening, parts((7, 7), clips.RED))
     assert counted(clip).of_line() == {"left": 0, "right": 1}
+
+
+def test_an_object_that_waits_out_a_red_light_on_the_line_is_counted(saved):
+    clip = clips.with_square([*range(11, 77, 2), *[77] * 450, *range(77, 151, 2)], frames=660)
+    steps = np.full(len(clip), 0.04)
+    steps[135:580] = 0.2  # 89 seconds
+    counts = video.count(saved(clip, times=np.cumsum(steps)), [clips.LINE])
+    assert counts.of_line() == {"left": 0, "right": 1}

@@ -127,7 +127,7 @@ def classify(
     trained = photos.SceneModel.load(model) if model else None
     with progress_bar() as progress:
         tags = photos.classify(files, trained, progress=progress, **_with_source(settings))
-    tags.write_csv(output, explain, overwrite)
+    tags.write(output, explain, overwrite)
     if report:
         _write_report(tags, report, overwrite)
     _print_answers(tags, None, output, report, as_json)
@@ -177,7 +177,7 @@ def orient(
                 turns, output, explain=explain, overwrite=overwrite, progress=progress
             )
         else:
-            turns.write_csv(output, explain, overwrite)
+            turns.write(output, explain, overwrite)
     _print_answers(turns, changes, output, report, as_json)
     _fail_if_refused(changes, "turned")
     rows.fail_if_skipped(len(turns.findings.skipped), len(turns.files))

@@ -113,7 +113,7 @@ _shared = options.stacked(
         type=click.IntRange(1, 16),
         help="Work on frames this many times smaller.  [default: to about 480 x 270]",
     ),
-    _seconds("--hold", 60, "How long a still object stays foreground."),
+    _seconds("--hold", 180, "How long a still object stays foreground."),
     _seconds("--memory", 15, "How slowly the background follows change."),
     _seconds("--lead-in", 20, "How much of the start the first background is taken from."),
     click.option(

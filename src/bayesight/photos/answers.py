@@ -74,10 +74,10 @@ class Answers:
         ]
 
     def columns(self, explain: bool = False) -> Columns:
-        """The table that `write_csv` writes."""
+        """The table that `write` writes."""
         raise NotImplementedError
 
-    def write_csv(self, path: PathLike, explain: bool = False, overwrite: bool = False) -> None:
+    def write(self, path: PathLike, explain: bool = False, overwrite: bool = False) -> None:
         write_columns(path, self.columns(explain), overwrite)
 
     def _probability_columns(self) -> Columns:

@@ -17,7 +17,7 @@ class Settings:
     components: int = 4  # Gaussians a pixel
     shrink: int | None = None  # work on frames this many times smaller; None for about 400 x 300
     memory: float = 15.0  # the time constant with which the background forgets
-    hold: float = 60.0  # how long a still object stays foreground
+    hold: float = 180.0  # how long a still object stays foreground: longer than a red light
     lead_in: float = 20.0  # how much of the start the first background is taken from
     freeze_after: int | None = None  # the last frame to learn from, counted from 1
     sensitivity: float = 0.0  # added to every pixel's log odds of being foreground
