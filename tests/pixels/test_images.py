@@ -61,7 +61,7 @@ def test_every_page_of_a_stack_is_a_band(work, tmp_path):
     tifffile.imwrite(
         tmp_path / "z.tif", np.stack([planes] * 2), imagej=True, metadata={"axes": "ZCYX"}
     )
-    assert "2 depth x 3 channel" in work.refusal(tmp_path / "z.tif")
+    assert "2 depths x 3 channels" in work.refusal(tmp_path / "z.tif")
 
 
 def test_a_fourth_band_is_alpha_only_when_it_acts_like_it(tmp_path):

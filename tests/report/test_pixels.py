@@ -20,7 +20,7 @@ def pictures(page):
 
 
 def test_the_report_is_offline_shows_the_map_and_keeps_names_as_text(work, tmp_path):
-    labels = write_shapes(tmp_path / "l.gpkg", TRAINING_BOXES, kind=[SCRIPT, "wood"])
+    labels = write_shapes(tmp_path / "l.gpkg", TRAINING_BOXES, kind=[SCRIPT, "other"])
     work.classify(base_scene(), labels, "--report", tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text("utf-8")
     assert "<script" not in page

@@ -12,6 +12,7 @@ from bayesight.errors import InputError, listing
 from bayesight.io.rasters import ArrayRaster, FileRaster, Raster
 from bayesight.types import Array, PathLike
 
+_AXES = {"C": "channels", "Z": "depths", "T": "times"}
 _ENVI_DATA_SUFFIXES = ("", ".img", ".dat", ".bsq", ".bil", ".bip", ".raw", ".bin", ".envi")
 # Fiji labels slices "c:1/3 - FILE", which names no channel and differs from file to file.
 _SLICE_NUMBER = re.compile(r"[czt]:\d+/\d+")
@@ -77,9 +78,9 @@ def _pages(first: FileRaster) -> list[Raster]:
     import tifffile
 
     with tifffile.TiffFile(first.location) as tiff:
-        stacked = {a: n for a, n in tiff.series[0].sizes.items() if a not in ("height", "width")}
+        sizes = zip(tiff.series[0].axes, tiff.series[0].shape, strict=True)
+        stacked = {_AXES.get(axis, "pages"): n for axis, n in sizes if axis not in "YXS" and n > 1}
         names = (tiff.imagej_metadata or {}).get("Labels") or _channel_names(tiff.ome_metadata)
-    stacked.pop("sample", None)
     if len(stacked) > 1:
         raise InputError(
             f"{first.name} is a stack of {' x '.join(f'{n} {a}' for a, n in stacked.items())}. "

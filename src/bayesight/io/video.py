@@ -26,6 +26,8 @@ except ImportError:
     av = None  # type: ignore[assignment]
 
 USUAL_RATE = 25.0
+# Before version 19, which Python 3.11 lacks, PyAV refuses a file whose title is not UTF-8.
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _SECONDS_TO_ANSWER = 10.0
 _MOST_DECODERS = 8  # each holds frames of its own
 _MOST_BAD_PACKETS = 300  # in a row
@@ -189,8 +191,8 @@ class VideoSource:
                 address,
                 format=layout,
                 container_options={"rtsp_flags": "prefer_tcp"},
-                metadata_errors="replace",
                 timeout=_SECONDS_TO_ANSWER if self.live else None,
+                **_ANY_METADATA,
             )
         except (av.FFmpegError, ValueError) as error:
             cure = (

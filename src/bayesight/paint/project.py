@@ -46,7 +46,9 @@ class Project:
         self._file, self._made_folder = self.folder / STROKES_FILE, not self.folder.exists()
         try:
             self.folder.mkdir(exist_ok=True)
-            self._db = sqlite3.connect(self._file, 0, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                self._file, timeout=0, isolation_level=None, check_same_thread=False
+            )
         except (OSError, sqlite3.Error) as error:
             raise OutputError(
                 f"Cannot keep the strokes in {self.folder} ({error}). "
