@@ -43,7 +43,10 @@ def write(path, clip, times=None, codec="rawvideo", layout="yuv420p", rotation=0
     with av.open(str(path), "w", container_options=options) as container:
         fast = {"preset": "ultrafast", "crf": "18", "bf": "2"} if codec == "libx264" else {}
         stream = container.add_stream(codec, 25, fast)
-        stream.height, stream.width, stream.pix_fmt = *clip[0].shape[:2], layout
+        stream.codec_context.height, stream.codec_context.width, stream.codec_context.pix_fmt = (
+            *clip[0].shape[:2],
+            layout,
+        )
         tick = Fraction(1, 25)
         stream.codec_context.time_base = tick
         if rotation:

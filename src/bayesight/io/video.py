@@ -186,11 +186,12 @@ class VideoSource:
             address = f"file:{self.path}"  # a colon in its name is not a protocol
         elif address.lower().startswith("camera:"):
             layout, address = _camera(address.partition(":")[2])
+        rtsp = address.lower().startswith(("rtsp://", "rtsps://"))
         try:
             return av.open(
                 address,
                 format=layout,
-                container_options={"rtsp_flags": "prefer_tcp"},
+                container_options={"rtsp_flags": "prefer_tcp"} if rtsp else {},
                 timeout=_SECONDS_TO_ANSWER if self.live else None,
                 **_ANY_METADATA,
             )

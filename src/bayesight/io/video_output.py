@@ -55,8 +55,11 @@ def video_output(
         stream = container.add_stream(codec, Fraction(rate).limit_denominator(1001), options)
         # 4:2:0, which every player shows, needs even sides.
         padding = [0 if masks else side % 2 for side in size]
-        stream.width, stream.height = size[0] + padding[0], size[1] + padding[1]
-        stream.pix_fmt = "gray" if masks else "yuv420p"
+        stream.codec_context.width, stream.codec_context.height = (
+            size[0] + padding[0],
+            size[1] + padding[1],
+        )
+        stream.codec_context.pix_fmt = "gray" if masks else "yuv420p"
         stream.codec_context.time_base, stream.codec_context.thread_type = _TICK, "AUTO"
         last = -1
 
