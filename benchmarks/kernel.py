@@ -41,8 +41,8 @@ def compare(bands: int, classes: int, count: int, run_length: int) -> str:
     spy_ratio = fastest(partial(spy.classify_image, rows[:, None]), repeats=1) / ours
     differing = np.sum(scorer.score(planes).labels != model.log_likelihood(rows).argmax(axis=1))
     return (
-        f"| {bands} | {classes} | {run_length} | {count / ours / 1e6:.3g} | {learn_ratio:.0f}x "
-        f"| {spy_ratio:.0f}x | {differing} of {count:,} |"
+        f"| {bands} | {classes} | {run_length} | {count / ours / 1e6:.3g} | {learn_ratio:.1f}x "
+        f"| {spy_ratio:.1f}x | {differing} of {count:,} |"
     )
 
 

@@ -1,5 +1,7 @@
 """The `bayesight` command."""
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -75,4 +77,6 @@ def cli() -> None:
 def main() -> None:
     # Unwind on `kill` as on Ctrl-C, so that drafts of outputs are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Python's last search for garbage, among all that numba imports, would take 0.2 s.
+    atexit.register(gc.freeze)
     cli(prog_name="bayesight")

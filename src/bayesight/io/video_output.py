@@ -55,12 +55,10 @@ def video_output(
         stream = container.add_stream(codec, Fraction(rate).limit_denominator(1001), options)
         # 4:2:0, which every player shows, needs even sides.
         padding = [0 if masks else side % 2 for side in size]
-        stream.codec_context.width, stream.codec_context.height = (
-            size[0] + padding[0],
-            size[1] + padding[1],
-        )
-        stream.codec_context.pix_fmt = "gray" if masks else "yuv420p"
-        stream.codec_context.time_base, stream.codec_context.thread_type = _TICK, "AUTO"
+        encoder = stream.codec_context
+        encoder.width, encoder.height = size[0] + padding[0], size[1] + padding[1]
+        encoder.pix_fmt = "gray" if masks else "yuv420p"
+        encoder.time_base, encoder.thread_type = _TICK, "AUTO"
         last = -1
 
         def write(pixels: Array, seconds: float) -> None:
