@@ -1,8 +1,5 @@
 """What is written, and that nothing is lost."""
 
-import resource
-import signal
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -12,6 +9,7 @@ from scipy import stats
 from bayesight import pixels
 from bayesight.errors import OutputError
 from bayesight.io.gdal import open_dataset
+from tests.disks import room_for
 from tests.scenes import LABELS, TRANSFORM, TRUTH, UTM, base_scene, read_raster, write_raster
 
 OVERLAPPING = base_scene([[60, 80, 100], [66, 84, 103]])
@@ -149,13 +147,6 @@ def test_a_full_disk_leaves_nothing_half_written(tmp_path, model, room):
     image = np.tile(base_scene(), (10, 10, 1))
     outputs = {"output": tmp_path / "map.tif", "typicality": tmp_path / "t.tif", "compress": "none"}
     pixels.predict(image, model)  # compiling writes files too
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
-    try:
-        with pytest.raises(OutputError, match="disk full"):
-            pixels.classify(image, model, **outputs)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        signal.signal(signal.SIGXFSZ, handler)
+    with room_for(room), pytest.raises(OutputError, match="disk full"):
+        pixels.classify(image, model, **outputs)
     assert not list(tmp_path.iterdir())

@@ -1,0 +1,145 @@
+"""The promises that hold for every command: nothing lost, and a message instead of a traceback."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+from skimage.draw import disk
+
+from bayesight.cli.main import cli
+from tests.disks import room_for
+from tests.scenes import LABELS, base_scene, write_raster
+from tests.video import clips
+
+# The first file of each is its main input, and the last word its output.
+COMMANDS = {
+    "pixels train": "scene.tif --labels labels.tif --method qda -o out.model",
+    "pixels classify": "scene.tif --model pixels.model -o out.tif",
+    "pixels cluster": "scene.tif -k 2 -o out.tif",
+    "pixels features": "scene.tif --features smooth:1 -o out.tif",
+    "table train": "rows.csv --label kind --method lda -o out.model",
+    "table classify": "rows.csv --model table.model -o out.csv",
+    "table project": "rows.csv --model table.model -o out.csv",
+    "table cluster": "rows.csv -k 2 -o out.csv",
+    "objects measure": "sorted/big/tray.png -o out.csv",
+    "objects train": "sorted --method lda -o out.model",
+    "objects classify": "sorted/big/tray.png --model objects.model -o out.csv",
+    "video foreground": "clip.nut -o out.mkv",
+    "video count": "clip.nut --line 80,0,80,119 --events out.csv",
+    "video paths": "clip.nut -o out.png",
+    "photos classify": "photo.jpg -o out.csv",
+    "photos orient": "photo.jpg -o out.csv",
+}
+every_command = pytest.mark.parametrize("name", COMMANDS)
+taking_a_file = pytest.mark.parametrize("name", [n for n in COMMANDS if n != "objects train"])
+
+
+def invoke(name, *extra, swap=None):
+    """Any exception but a clean exit reaches the test."""
+    words = [(swap or {}).get(word, word) for word in COMMANDS[name].split()]
+    return CliRunner().invoke(cli, [*name.split(), *words, *extra], catch_exceptions=False)
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("inputs"), np.random.default_rng(0)
+    write_raster(folder / "scene.tif", base_scene())
+    write_raster(folder / "labels.tif", LABELS)
+    rows = (
+        f"{kind},{rng.normal(k * 5):.3f},{rng.normal():.3f}" for k, kind in [*enumerate("ab")] * 20
+    )
+    (folder / "rows.csv").write_text("\n".join(["kind,length,width", *rows]))
+    for kind, radius in (("small", 6), ("big", 12)):
+        tray = rng.normal(30, 2, (60, 240))
+        for column in range(20, 240, 40):
+            tray[disk((30, column), radius + rng.random())] += 150
+        (folder / "sorted" / kind).mkdir(parents=True)
+        Image.fromarray(tray.astype(np.uint8)).save(folder / "sorted" / kind / "tray.png")
+    Image.fromarray(np.tile(base_scene(), (5, 5, 1)).astype(np.uint8)).save(folder / "photo.jpg")
+    clips.write(folder / "clip.nut", clips.with_square(range(60, 100, 2), 40, 15), codec="ffv1")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        for job in ("pixels", "table", "objects"):
+            assert invoke(f"{job} train", swap={"out.model": f"{job}.model"}).exit_code == 0
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _among_the_inputs(inputs, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(inputs, tmp_path / "work"))
+
+
+@every_command
+def test_an_earlier_output_outlives_a_second_run_and_a_full_disk(name):
+    before, output = contents(), Path(COMMANDS[name].split()[-1])
+    assert invoke(name).exit_code == 0
+    written = contents()
+    assert written.keys() - before.keys() == {output}
+    assert "--overwrite" in invoke(name).stderr
+    with room_for(20):
+        refusal = invoke(name, "--overwrite")
+    assert refusal.exit_code == 1
+    assert f"Cannot write {output}" in refusal.stderr
+    assert contents() == written
+
+
+@taking_a_file
+def test_an_input_is_never_the_output(name):
+    (source, *_, output), before = COMMANDS[name].split(), contents()
+    result = invoke(name, "--overwrite", swap={output: source})
+    assert result.exit_code == 1
+    assert source in result.stderr
+    assert contents() == before
+
+
+@taking_a_file
+@pytest.mark.parametrize("content", [b"", bytes(range(256)) * 4], ids=["empty", "noise"])
+def test_an_unreadable_input_is_named(name, content):
+    source = Path(COMMANDS[name].split()[0])
+    source.write_bytes(content)
+    result = invoke(name)
+    assert result.exit_code == 1
+    assert source.name in result.stderr
+
+
+@pytest.mark.parametrize("job", ["pixels", "table", "objects", "photos"])
+def test_a_model_of_another_kind_is_refused(job):
+    other = "table.model" if job == "pixels" else "pixels.model"
+    assert "this job needs" in invoke(f"{job} classify", "--model", other).stderr
+
+
+PIECES = [*"0123,,,:=-/. ", "nan", "inf", "1e400", "9" * 30, "²", "é", "\0", "a", "b", "band 1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "option", "words"),
+    [
+        ("pixels train", "--bands", ["B04"]),
+        ("pixels classify", "--priors", ["1=", "2="]),
+        ("pixels classify", "--costs", ["1:2=", "2="]),
+        ("pixels features", "--features", ["smooth:", "pca:", "ratio:", "ndvi:", "texture:"]),
+        ("table classify", "--priors", ["a=", "b="]),
+        ("table train", "--ignore", ["length", "kind"]),
+        ("objects measure", "--features", ["area", "shape"]),
+        ("objects measure", "--pixel-size", []),
+        ("video count", "--line", ["5,5,", "90,"]),
+        ("video count", "--zone", ["5,5,", "90,"]),
+        ("video count", "--frames", ["5:"]),
+        ("photos classify", "--cues", ["metadata", "colour"]),
+    ],
+)
+def test_any_text_in_an_option_works_or_is_refused(name, option, words):
+    rng, refused = np.random.default_rng(0), 0
+    for _ in range(40):
+        pieces = [rng.choice(words if words and rng.random() < 0.4 else PIECES) for _ in range(4)]
+        result = invoke(name, "--overwrite", option, "".join(pieces[: rng.integers(5)]))
+        assert result.exit_code == 0 or "Error: " in result.stderr
+        refused += result.exit_code != 0
+    assert refused > 10
