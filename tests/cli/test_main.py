@@ -7,7 +7,7 @@ import pytest
 from bayesight import pixels
 from bayesight.cli.main import COMMANDS
 from bayesight.data import INDIAN_PINES_TEST
-from tests.scenes import LABELS, base_scene
+from tests.scenes import LABELS, base_scene, write_raster
 
 HELP_THEN_MODULES = """
 import sys
@@ -62,3 +62,29 @@ def test_files_that_are_not_images_are_named(work, tmp_path):
     (tmp_path / "notes.tif").write_text("not an image")
     for name in ("notes.tif", "absent.tif"):
         assert f"Cannot read {tmp_path / name}" in work.refusal(tmp_path / name)
+
+
+WITHOUT_EXTRAS = """
+import sys
+sys.modules.update(dict.fromkeys(["av", "fastapi", "uvicorn", "dask", "distributed", "xarray"]))
+import bayesight
+bayesight.video.BackgroundSubtractor()
+from bayesight.cli.main import main
+main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("extra", "command"),
+    [
+        ("video", "video count image.tif --line 1,1,5,5"),
+        ("paint", "paint image.tif"),
+        ("dask", "pixels cluster image.tif -o map.tif --scheduler tcp://127.0.0.1:1"),
+    ],
+)
+def test_a_missing_extra_is_named(tmp_path, extra, command):
+    write_raster(tmp_path / "image.tif", base_scene())
+    arguments = [sys.executable, "-c", WITHOUT_EXTRAS, *command.split()]
+    result = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)
+    assert f"needs the '{extra}' extra" in result.stderr
+    assert "Traceback" not in result.stderr

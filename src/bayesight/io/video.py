@@ -26,8 +26,6 @@ except ImportError:
     av = None  # type: ignore[assignment]
 
 USUAL_RATE = 25.0
-# Before version 19, which Python 3.11 lacks, PyAV refuses a file whose title is not UTF-8.
-_ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _SECONDS_TO_ANSWER = 10.0
 _MOST_DECODERS = 8  # each holds frames of its own
 _MOST_BAD_PACKETS = 300  # in a row
@@ -186,6 +184,8 @@ class VideoSource:
             address = f"file:{self.path}"  # a colon in its name is not a protocol
         elif address.lower().startswith("camera:"):
             layout, address = _camera(address.partition(":")[2])
+        # Before version 19, which Python 3.11 lacks, PyAV refuses a title that is not UTF-8.
+        lenient: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
         rtsp = address.lower().startswith(("rtsp://", "rtsps://"))
         try:
             return av.open(
@@ -193,7 +193,7 @@ class VideoSource:
                 format=layout,
                 container_options={"rtsp_flags": "prefer_tcp"} if rtsp else {},
                 timeout=_SECONDS_TO_ANSWER if self.live else None,
-                **_ANY_METADATA,
+                **lenient,
             )
         except (av.FFmpegError, ValueError) as error:
             cure = (

@@ -33,10 +33,6 @@ _FROM_RGB = (_from_rgb(bt709=False) + _ROUNDING).astype(np.float32)
 _FROM_BGR = np.ascontiguousarray(_FROM_RGB[:, [2, 1, 0, 3]])
 
 
-def studio_to_full(luma: Array) -> Array:
-    return (luma - _FULL_TO_STUDIO[0, 1]) / _FULL_TO_STUDIO[0, 0]
-
-
 @dataclass(frozen=True)
 class Grid:
     """Frames of `width` x `height` as displayed, worked on `factor` times smaller."""
