@@ -40,6 +40,10 @@ class Tile:
     def empty(self) -> bool:
         return self.valid is not None and not self.valid.any()
 
+    def valid_pixels(self) -> Array:
+        """The flat indices of the pixels that get an answer."""
+        return np.arange(self.values[0].size) if self.valid is None else np.flatnonzero(self.valid)
+
     def rows(self, pixels: Array) -> Array:
         """The pixels at these flat indices as float64 rows, with NaN in the gaps."""
         planes = self.values.reshape(len(self.values), -1).take(pixels, axis=1).astype(np.float64)

@@ -9,6 +9,7 @@ from bayesight.io.grid import crs_name
 from bayesight.io.ground import pixel_areas
 from bayesight.paint.pictures import View
 from bayesight.paint.session import Session
+from bayesight.pixels import preview
 from bayesight.pixels.preview import display_bands
 from bayesight.types import Array
 
@@ -48,14 +49,12 @@ def stretch_limits(
 ) -> list[list[float]]:
     """For each band, the values that leave `clip` percent of the scene or view black, and white."""
     rows = session.surveyed if view is None else _rows_in(session, view)
-    known = [column[~np.isnan(column)] for column in rows[:, list(bands)].T]
-    return [np.percentile(v, [clip, 100 - clip]).tolist() if len(v) else [0, 1] for v in known]
+    return preview.stretch_limits(rows[:, list(bands)].T, clip).T.tolist()
 
 
 def _rows_in(session: Session, view: View) -> Array:
     parts, rng = [], np.random.default_rng(0)
     for tile in session.pyramid.pieces(view.window, view.level):
         if not tile.empty:
-            pixels = tile.values[0].size if tile.valid is None else np.flatnonzero(tile.valid)
-            parts.append(tile.rows(rng.choice(pixels, _PIXELS_PER_PIECE)))
+            parts.append(tile.rows(rng.choice(tile.valid_pixels(), _PIXELS_PER_PIECE)))
     return np.vstack(parts) if parts else session.surveyed

@@ -20,10 +20,10 @@ from bayesight.io.scene import Scene
 from bayesight.io.tiling import plan_tiles
 from bayesight.models.decision import Decision
 from bayesight.pixels.batch import Batch, check_roots, run_batch
-from bayesight.pixels.classification import Deciding, write_layers
+from bayesight.pixels.classification import Deciding, layer_paths, write_layers
 from bayesight.pixels.clustering import Clusters, Searching, check_layers, find_clusters
 from bayesight.pixels.folders import contact_sheet, undamaged
-from bayesight.pixels.mapper import LAYERS, Mapper
+from bayesight.pixels.mapper import Mapper
 from bayesight.pixels.model import PixelModel
 from bayesight.progress import Progress, silent
 from bayesight.types import Array, PathLike
@@ -50,7 +50,7 @@ def classify_folder(
     An image that fails is warned of and listed in the result. Maps that an earlier run made from
     the same image, model and options are kept, unless `overwrite` is set.
     """
-    roots = _roots(output, confidence, probabilities, typicality)
+    roots = layer_paths(output, confidence, probabilities, typicality)
     loaded = model if isinstance(model, PixelModel) else PixelModel.load(model)
     trained = replace(loaded.with_context(deciding.get("context")), evidence=None)
     # A mistake in these would otherwise be reported once for each image.
@@ -87,7 +87,7 @@ def cluster_folder(
     **searching: Unpack[Searching],
 ) -> tuple[Clusters, Batch]:
     """One set of clusters for all the images, so that a number means the same in every map."""
-    roots = _roots(output, confidence, probabilities, None)
+    roots = layer_paths(output, confidence, probabilities, None)
     check_layers(roots, searching.get("method"))
     images, storage = as_folder(folder), Storage(compress, cog, overwrite)
     check_roots(images, roots.values())
@@ -114,10 +114,6 @@ def cluster_folder(
     recipe: dict[str, Any] = {"weights": mixture.weights, **mixture.clusters.to_arrays()}
     outcomes = run_batch(images, roots, write, recipe, storage, threads, progress)
     return found, Batch(images, found.legend, outcomes)
-
-
-def _roots(*folders: PathLike | None) -> dict[str, PathLike]:
-    return {name: each for name, each in zip(LAYERS, folders, strict=True) if each is not None}
 
 
 def _digest(model: PixelModel) -> str:

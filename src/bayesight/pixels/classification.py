@@ -101,8 +101,7 @@ def classify(
     With `preview`, the summary keeps the small pictures that a report needs.
     """
     scene = as_scene(image)
-    named = zip(LAYERS, (output, confidence, probabilities, typicality), strict=True)
-    paths = {name: path for name, path in named if path is not None}
+    paths = layer_paths(output, confidence, probabilities, typicality)
     inputs = [*scene.files, None if isinstance(model, PixelModel) else model]
     check_outputs(paths.values(), inputs, overwrite)
     model = model if isinstance(model, PixelModel) else PixelModel.load(model)
@@ -115,6 +114,11 @@ def classify(
         tiling, mapper, outputs, Storage(compress, cog, overwrite), small, progress
     )
     return MapSummary(model.legend, scene.grid, mapper.priors, tally, small)
+
+
+def layer_paths(*paths: PathLike | None) -> dict[str, PathLike]:
+    """The outputs that were asked for, from a path or None for each of `LAYERS`."""
+    return {name: path for name, path in zip(LAYERS, paths, strict=True) if path is not None}
 
 
 def write_layers(

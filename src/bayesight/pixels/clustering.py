@@ -28,7 +28,7 @@ from bayesight.models.mixture import (
 from bayesight.models.rules import Naming
 from bayesight.models.scoring import Scorer
 from bayesight.models.space import count_distinct
-from bayesight.pixels.classification import write_layers
+from bayesight.pixels.classification import layer_paths, write_layers
 from bayesight.pixels.mapper import Answers
 from bayesight.pixels.preview import Preview
 from bayesight.pixels.scatter import distinct_pixels, random_pixels
@@ -260,8 +260,7 @@ def cluster(
     With `preview`, the summary keeps the small pictures that a report needs.
     """
     scene, storage = as_scene(image), Storage(compress, cog, overwrite)
-    named = {"classes": output, "confidence": confidence, "probabilities": probabilities}
-    paths = {name: path for name, path in named.items() if path is not None}
+    paths = layer_paths(output, confidence, probabilities, None)
     check_layers(paths, searching.get("method"))
     check_outputs(paths.values(), scene.files, overwrite)
     for name, path in paths.items():

@@ -25,9 +25,9 @@ def display_bands(scene: Scene) -> list[int]:
     return {1: [0], 2: [0, 1, 0], 3: [0, 1, 2]}.get(count, [3, 2, 1])
 
 
-def stretch_limits(planes: Array) -> Array:
+def stretch_limits(planes: Array, clipped_percent: float = _CLIPPED_PERCENT) -> Array:
     """(2, bands): the values to show as black and as white, from (bands, ...) with NaN gaps."""
-    percents = _CLIPPED_PERCENT, 100 - _CLIPPED_PERCENT
+    percents = clipped_percent, 100 - clipped_percent
     known = [plane[np.isfinite(plane)] for plane in planes]
     return np.transpose([np.percentile(each, percents) if each.size else (0, 1) for each in known])
 

@@ -3,17 +3,12 @@
 import numpy as np
 
 from bayesight.io.grid import Window
-from bayesight.io.scene import Tile
 from bayesight.io.tiling import Tiling
 from bayesight.progress import Progress
 from bayesight.threads import WORKERS
 from bayesight.types import Array
 
 _SPARE = 2
-
-
-def _valid_pixels(tile: Tile) -> Array:
-    return np.arange(tile.values[0].size) if tile.valid is None else np.flatnonzero(tile.valid)
 
 
 def random_pixels(tiling: Tiling, most: int, seed: int, progress: Progress) -> Array:
@@ -70,7 +65,7 @@ def distinct_pixels(tiling: Tiling, most: int, progress: Progress) -> Array:
 
     def look(window: Window) -> Array:
         tile = tiling.scene.read(window)
-        rows = tile.rows(_valid_pixels(tile))
+        rows = tile.rows(tile.valid_pixels())
         # Such scenes are mostly long runs of one value, which need no sorting.
         return distinct(rows[np.any(np.diff(rows, axis=0, prepend=np.nan) != 0, axis=1)])
 

@@ -14,6 +14,7 @@ from bayesight.io.grid import Window
 from bayesight.io.scene import Scene
 from bayesight.io.tiling import plan_tiles
 from bayesight.models import GaussianClasses
+from bayesight.models.space import subsample
 from bayesight.types import Array
 
 _SPOTS_PER_SIDE = 5
@@ -52,7 +53,7 @@ def survey(scene: Scene) -> Survey:
         raise InputError("Every pixel of the image is nodata or masked.")
     unseen = np.flatnonzero(np.isnan(rows).all(axis=0)).tolist()
     empty = [band for band in unseen if _is_empty(scene.select([band]))]
-    return Survey(rows[_evenly(len(rows), _SURVEY_PIXELS)], empty)
+    return Survey(_evenly(rows, _SURVEY_PIXELS), empty)
 
 
 def spots(scene: Scene) -> list[Window]:
@@ -69,13 +70,12 @@ def spots(scene: Scene) -> list[Window]:
 
 def spread(scene: Scene, window: Window, most: int) -> Array:
     tile = scene.read(window)
-    pixels = np.arange(tile.values[0].size) if tile.valid is None else np.flatnonzero(tile.valid)
-    return tile.rows(pixels[_evenly(len(pixels), most)])
+    return tile.rows(_evenly(tile.valid_pixels(), most))
 
 
-def _evenly(count: int, most: int) -> Array:
+def _evenly(items: Array, most: int) -> Array:
     """At random rather than at a stride, which could fall on the same columns of every row."""
-    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
+    return subsample(items, most, np.random.default_rng(0))
 
 
 def _is_empty(scene: Scene) -> bool:
@@ -125,7 +125,7 @@ class Familiar:
 
     @classmethod
     def of(cls, classes: GaussianClasses, labelled: Array, surveyed: Array) -> Familiar:
-        labelled = labelled[_evenly(len(labelled), _SURVEY_PIXELS)]
+        labelled = _evenly(labelled, _SURVEY_PIXELS)
         within_classes = max(float(np.quantile(_misfit(classes, labelled), 0.99)), 1.0)
         misfit = _misfit(classes, surveyed)
         tolerance = max(within_classes, 2 * float(np.quantile(misfit, 0.75)))
