@@ -2,12 +2,13 @@
 
 import contextlib
 import os
-import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from bayesight.errors import OutputError
 from bayesight.io.cells import WORKBOOKS
+from bayesight.io.drafts import draft_name
 from bayesight.types import PathLike
 
 
@@ -48,12 +49,6 @@ def _check_target(path: Path, overwrite: bool) -> None:
         raise OutputError(f"Cannot write {path}: the folder {path.parent} is not writable.")
 
 
-def draft_name(path: PathLike, token: str = "") -> Path:
-    """A hidden name beside `path`, with the same extension."""
-    target, token = Path(path).resolve(), token or secrets.token_hex(4)
-    return target.with_name(f".{target.stem[:100]}.{token}.part{Path(path).suffix}")
-
-
 @contextlib.contextmanager
 def atomic_output(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
     """Yield a hidden path, with the same extension, that becomes `path` if the block succeeds."""
@@ -64,11 +59,22 @@ def atomic_output(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
-        _check_target(target, overwrite)  # another run may have finished first
-        draft.replace(target)
+        _publish(draft, target, overwrite)
     except OSError as error:
         if error.errno is None or error.filename not in (None, str(draft)):
             raise
         raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _publish(draft: Path, target: Path, overwrite: bool) -> None:
+    # A link, unlike a rename, fails if the name is taken, so only one of two runs can win.
+    # Some file systems have no links.
+    with contextlib.suppress(OSError):
+        target.hardlink_to(draft)
+        return
+    _check_target(target, overwrite)
+    with contextlib.suppress(OSError):
+        shutil.copymode(target, draft)  # a private file stays private
+    draft.replace(target)

@@ -14,7 +14,8 @@ from typing import Protocol
 from xml.etree import ElementTree
 
 from bayesight.errors import OutputError
-from bayesight.io.atomic import atomic_output, draft_name
+from bayesight.io.atomic import atomic_output
+from bayesight.io.drafts import draft_name
 from bayesight.io.gdal import bounded_cache, open_dataset
 from bayesight.io.grid import Grid, Window
 from bayesight.io.maplegend import describe_classes

@@ -16,7 +16,8 @@ from threadpoolctl import threadpool_limits
 
 from bayesight import __version__
 from bayesight.errors import BayesightError, ClusterError, OutputError, kept_warnings, listing, warn
-from bayesight.io.atomic import check_outputs, draft_name
+from bayesight.io.atomic import check_outputs
+from bayesight.io.drafts import remove_drafts
 from bayesight.io.folders import STAMP, Folder, Member, stamp_of
 from bayesight.io.gdal import bounded_cache
 from bayesight.io.maps import PARTED_SUFFIXES, Storage
@@ -137,7 +138,8 @@ def run_batch(
             outcomes[outcome.member] = outcome
             for message in (*outcome.warnings, *filter(None, [outcome.error])):
                 warn(f"{outcome.member.path}{' failed' * (message == outcome.error)}: {message}")
-    _remove_drafts([job for job in waiting if not outcomes[job.member].error])
+    done = (job for job in waiting if not outcomes[job.member].error)
+    remove_drafts(path for job in done for path in job.paths.values())  # of workers that died
     return list(outcomes.values())
 
 
@@ -248,13 +250,3 @@ def _in_turn(
             yield job.run(write, threads, report)
         except _Cancelled as cancelled:
             raise cancelled.__cause__ or cancelled from None
-
-
-def _remove_drafts(jobs: list[_Job]) -> None:
-    """What a killed run or worker left of the outputs that are now whole."""
-    paths = {draft_name(path, "0" * 8) for job in jobs for path in job.paths.values()}
-    for parent in {path.parent for path in paths}:
-        for draft in parent.glob(".*.part.tif*"):
-            stem = draft.name.rpartition(".part.tif")[0][:-8]
-            if parent / f"{stem}{'0' * 8}.part.tif" in paths:
-                draft.unlink(missing_ok=True)
