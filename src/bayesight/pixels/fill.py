@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +38,15 @@ class Fill:
             f"The image is filled out with {self.stored:g}, which is taken as nodata. If that "
             "value is a measurement, use --nodata nan."
         )
+
+
+def without_fill(scene: Scene, is_data: Callable[[Fill], bool] | None = None) -> Scene:
+    """The scene with its undeclared fill, if any, as nodata; unless `is_data` says otherwise."""
+    fill = find_fill(scene)
+    if fill is None or (is_data and is_data(fill)):
+        return scene
+    fill.warn()
+    return scene.with_nodata(fill.stored)
 
 
 def find_fill(scene: Scene) -> Fill | None:

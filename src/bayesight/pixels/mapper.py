@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -18,7 +19,7 @@ from bayesight.models.gaussian import chi_square_limit, chi_square_tail
 from bayesight.models.priors import Priors, posteriors
 from bayesight.models.scoring import Scorer, Scores
 from bayesight.pixels.context import Context
-from bayesight.pixels.fill import find_fill
+from bayesight.pixels.fill import without_fill
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.survey import survey
 from bayesight.types import Array
@@ -54,7 +55,7 @@ class Mapper:
         context: Context | None = None,
         look: bool = True,
     ) -> None:
-        """Without `look` no pixel is read, and it is for the caller to check the scene."""
+        """Without `look` no pixel is read, and it is for the caller to use `suited`."""
         model = replace(model.with_context(context), evidence=None)  # it may be sent to workers
         if not 0 <= reject < 1:
             raise InputError(f"reject is a probability from 0 to below 1, such as 0.001: {reject}.")
@@ -62,7 +63,10 @@ class Mapper:
         self._decision = Decision.stated(model.legend.names, costs, abstain_below, model.legend.ids)
         self.layouts = {name: _layout(name, model) for name in wanted}
         scene = scene.select(match(model.bands, scene.bands, model.source_count, force))
-        self.scene = _fit_scene(scene, model, force) if look else scene
+        self.scene, self._force = scene, force
+        if look:
+            self.scene, rows = _fit_scene(scene, model)
+            self._suit(rows)
         self._scorer = Scorer(model.classes, self.priors)
         self._needs_posteriors = not self._decision.is_plain or not {
             "confidence",
@@ -70,6 +74,16 @@ class Mapper:
         }.isdisjoint(wanted)
         self._needs_distances = reject > 0 or not {"typicality", "atypical"}.isdisjoint(wanted)
         self.halo = model.ensemble.halo if model.ensemble else 0
+
+    def suited(self, rows: Array) -> Mapper:
+        """A copy for the scene that these surveyed pixels come from, unless that is refused."""
+        mapper = copy.copy(self)
+        mapper._suit(rows)
+        return mapper
+
+    def _suit(self, rows: Array) -> None:
+        if not self._force:
+            self.model.familiar.check(self.model.classes, rows, self.model.band_names)
 
     @property
     def working_bytes(self) -> int:
@@ -170,16 +184,12 @@ def _layout(name: str, model: PixelModel) -> Layout:
     return Layout(np.dtype(bool), 0, [name]) if name == "atypical" else Layout.of_floats([name])
 
 
-def _fit_scene(scene: Scene, model: PixelModel, force: bool) -> Scene:
-    if (fill := find_fill(scene)) and not fill.is_among(model.classes):
-        scene = scene.with_nodata(fill.stored)
-        fill.warn()
+def _fit_scene(scene: Scene, model: PixelModel) -> tuple[Scene, Array]:
+    scene = without_fill(scene, lambda fill: fill.is_among(model.classes))
     seen = survey(scene)
     if seen.empty_bands:
         empty = listing(scene.band_names[band] for band in seen.empty_bands)
         if not np.delete(model.classes.used, seen.empty_bands).any():
             raise InputError(f"The image has no data in the bands that the model uses: {empty}.")
         warn(f"Left out, having no data anywhere in the image: {empty}.")
-    if not force:
-        model.familiar.check(model.classes, seen.rows, model.band_names)
-    return scene.excusing(seen.empty_bands)
+    return scene.excusing(seen.empty_bands), seen.rows

@@ -15,7 +15,7 @@ from bayesight.models import GaussianClasses, resolve_priors
 from bayesight.models.histogram import HistogramClasses
 from bayesight.models.priors import Priors
 from bayesight.pixels.context import USUAL_LEVEL, Context, in_words, stated_level
-from bayesight.pixels.survey import Familiar
+from bayesight.pixels.familiar import Familiar
 from bayesight.pixels.validation import Suspect, Validation
 from bayesight.types import Array, PathLike
 

@@ -12,11 +12,12 @@ from bayesight.io.scene import Image, Scene, as_scene, is_folder
 from bayesight.models.priors import Priors
 from bayesight.pixels.context import Context
 from bayesight.pixels.examples import Examples, prepare, too_few_classes
-from bayesight.pixels.fill import find_fill
+from bayesight.pixels.familiar import Familiar
+from bayesight.pixels.fill import Fill, without_fill
 from bayesight.pixels.learners import learner
 from bayesight.pixels.model import Evidence, PixelModel
 from bayesight.pixels.sampling import gather
-from bayesight.pixels.survey import Familiar, survey
+from bayesight.pixels.survey import survey
 from bayesight.pixels.wishes import Wishes
 from bayesight.progress import Progress, silent
 
@@ -67,15 +68,12 @@ def _without_fill(
     scene: Scene, labels: Labels, threads: int | None, tile_size: int | None
 ) -> Scene:
     """Take an undeclared fill value as nodata, unless most of a labelled class is made of it."""
-    fill = find_fill(scene) if len(labels.legend) else None
-    if fill is None:
-        return scene
-    filled = scene.with_nodata(fill.stored)
-    gathered = gather(filled, labels, threads, tile_size, silent)
-    if gathered is None or (2 * gathered.census.usable < gathered.census.labelled).any():
-        return scene
-    fill.warn()
-    return filled
+
+    def is_labelled(fill: Fill) -> bool:
+        found = gather(scene.with_nodata(fill.stored), labels, threads, tile_size, silent)
+        return found is None or bool((2 * found.census.usable < found.census.labelled).any())
+
+    return without_fill(scene, is_labelled) if len(labels.legend) else scene
 
 
 def collect(
