@@ -11,13 +11,13 @@ from bayesight.legend import Legend
 from bayesight.models.covariance import spreads
 from bayesight.models.mixture import KMEANS, Mixture, fit_kmeans
 from bayesight.models.space import subsample
+from bayesight.report.axes import bin_edges, most_telling
 from bayesight.report.gaussians import draw_ellipse, panels
 from bayesight.report.page import INK, Page, new_figure, plot_style
 from bayesight.types import Array
 
 _PLOTTED_POINTS = 5000
 _HISTOGRAMS = 6
-_BINS = 80
 
 
 def add_cluster_sections(
@@ -92,20 +92,9 @@ def fit_figure(mixture: Mixture) -> Figure:
 
 
 def telling_features(mixture: Mixture, count: int) -> list[int]:
-    """Up to `count` features, each chosen to separate the clusters most given those before."""
     within = np.tensordot(mixture.weights, mixture.covariances, axes=1)
     whole = mixture.density.class_gaussian(0)[1]
-
-    def separation(chosen: list[int]) -> float:
-        block = np.ix_(chosen, chosen)
-        return float(np.linalg.slogdet(whole[block])[1] - np.linalg.slogdet(within[block])[1])
-
-    chosen: list[int] = []
-    left = np.flatnonzero(mixture.clusters.used).tolist()
-    while left and len(chosen) < count:
-        chosen.append(max(left, key=lambda feature: separation([*chosen, feature])))
-        left.remove(chosen[-1])
-    return sorted(chosen)
+    return most_telling(whole, within, mixture.clusters.used, count)
 
 
 def _span(values: Array) -> tuple[float, float]:
@@ -117,18 +106,6 @@ def _span(values: Array) -> tuple[float, float]:
     return float(low - margin), float(high + margin)
 
 
-def _bin_edges(values: Array) -> Array:
-    """Bins that each hold equally many levels, so that quantised values show no comb."""
-    low, high = _span(values)
-    width = (high - low) / np.clip(2 * np.sqrt(len(values)), 10, _BINS)
-    levels = np.unique(values)
-    if len(levels) > 8:
-        step = np.diff(levels).min()
-        width = np.ceil(width / step) * step
-        low = levels[np.searchsorted(levels, low)] - step / 2 - width
-    return np.arange(low, high + width, width)
-
-
 def histogram_figure(
     rows: Array, mixture: Mixture, features: Sequence[str], colours: Sequence[str]
 ) -> Figure:
@@ -137,7 +114,7 @@ def histogram_figure(
     figure, plots = panels(len(shown), 2.7)
     for axes, feature in zip(plots, shown, strict=True):
         values = rows[np.isfinite(rows[:, feature]), feature].astype(np.float64)
-        counts, edges = np.histogram(values, _bin_edges(values))
+        counts, edges = np.histogram(values, bin_edges(values, *_span(values)))
         heights = counts / len(values) / np.diff(edges)
         axes.stairs(heights, edges, fill=True, color="#d5dadd")
         grid = np.linspace(edges[0], edges[-1], 600)

@@ -13,8 +13,9 @@ from matplotlib.patches import Ellipse
 
 from bayesight.legend import Legend
 from bayesight.models import GaussianClasses
-from bayesight.models.covariance import correlation, principal_axes, spreads
+from bayesight.models.covariance import principal_axes, spreads
 from bayesight.models.priors import log_priors
+from bayesight.report.axes import bin_edges, most_telling
 from bayesight.report.page import INK, new_figure
 from bayesight.types import Array
 
@@ -23,7 +24,6 @@ _RADIUS_95 = float(np.sqrt(-2 * np.log(0.05)))
 _MOST_POINTS = 4000
 _MOST_OVERLAID = 5
 _MOST_NAMED = 40
-_BINS = 60
 _GRID = 260
 
 
@@ -45,17 +45,8 @@ class ClassView:
         return offsets.T @ offsets / len(means), covariances.mean(axis=0)
 
     def telling_features(self, most: int = 6) -> list[int]:
-        """The features that part the classes most, passing over near copies of those chosen."""
         between, within = self._between_and_within()
-        used = np.flatnonzero(self.classes.used)
-        merit = np.diag(between)[used] / np.diag(within)[used] + 1e-12
-        alike = correlation(between + within)[np.ix_(used, used)] ** 2
-        chosen = []
-        for _ in range(min(most, len(used))):
-            chosen.append(int(merit.argmax()))
-            merit = merit * (1.001 - alike[chosen[-1]])
-            merit[chosen] = -1
-        return sorted(used[chosen].tolist())
+        return most_telling(between + within, within, self.classes.used, most)
 
     def telling_pairs(self, most: int = 3) -> list[tuple[int, int]]:
         """The pairs of features with the largest Fisher criterion."""
@@ -100,7 +91,7 @@ def histograms_figure(view: ClassView, features: Sequence[int]) -> Figure:
     figure, axes = panels(len(features), min(0.7 + 0.2 * n_classes, 8) if stacked else 2.5)
     for number, (ax, feature) in enumerate(zip(axes, features, strict=True)):
         low, high = view.limits(feature)
-        edges, x = _bin_edges(view.rows[:, feature], low, high), np.linspace(low, high, 400)
+        edges, x = bin_edges(view.rows[:, feature], low, high), np.linspace(low, high, 400)
         curves = np.exp(view.classes.select(np.array([feature])).log_likelihood(x[:, None])).T
         peaks = curves.max(axis=1).clip(min=np.finfo(float).tiny)
         top = min(1.25 * peaks.max(), 4 * np.median(peaks))  # a narrow class may run off the top
@@ -120,16 +111,6 @@ def histograms_figure(view: ClassView, features: Sequence[int]) -> Figure:
         ax.tick_params(axis="y", length=0, labelsize=8)
         ax.spines["left"].set_visible(False)
     return figure
-
-
-def _bin_edges(values: Array, low: float, high: float) -> Array:
-    """Whole numbers get bins a whole number wide, which spares the histogram a false comb."""
-    values = values[np.isfinite(values)]
-    bins = int(np.clip(2 * len(values) ** 0.5, 10, _BINS))
-    if len(values) and (values == values.round()).all():
-        step = np.ceil((high - low) / bins)
-        return np.arange(np.floor(low) - 0.5, high + step, step)
-    return np.linspace(low, high, bins + 1)
 
 
 def scatter_figure(view: ClassView, pairs: Sequence[tuple[int, int]]) -> Figure:

@@ -1,0 +1,42 @@
+"""What the axes of a figure of samples should show: which features, in which bins."""
+
+import numpy as np
+
+from bayesight.types import Array
+
+_MOST_BINS = 70
+_FEW_LEVELS = 8
+
+
+def most_telling(whole: Array, within: Array, used: Array, count: int) -> list[int]:
+    """Up to `count` features, each chosen to part the groups most given those before.
+
+    The measure is Wilks's lambda, from the covariances over all groups and within them.
+    """
+
+    def separation(chosen: list[int]) -> float:
+        block = np.ix_(chosen, chosen)
+        return float(np.linalg.slogdet(whole[block])[1] - np.linalg.slogdet(within[block])[1])
+
+    chosen: list[int] = []
+    left = np.flatnonzero(used).tolist()
+    while left and len(chosen) < count:
+        chosen.append(max(left, key=lambda feature: separation([*chosen, feature])))
+        left.remove(chosen[-1])
+    return sorted(chosen)
+
+
+def bin_edges(values: Array, low: float, high: float) -> Array:
+    """Bins that each hold equally many levels, so that quantised values show no false comb."""
+    values = values[np.isfinite(values)].astype(np.float64)
+    levels, bins = np.unique(values), int(np.clip(2 * np.sqrt(len(values)), 10, _MOST_BINS))
+    if len(levels) > _FEW_LEVELS:
+        step = np.diff(levels).min()
+    elif len(levels) and not (levels % 1).any():
+        step = 1.0
+    else:
+        return np.linspace(low, high, bins + 1)
+    width = (high - low) / bins
+    width += -width % step
+    start = low - (low - levels[0] + step / 2) % width
+    return np.arange(start, high + width, width)
