@@ -88,3 +88,15 @@ def test_a_missing_extra_is_named(tmp_path, extra, command):
     result = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)
     assert f"needs the '{extra}' extra" in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_names_cannot_send_control_codes_to_the_terminal(tmp_path, run):
+    table, model, code = tmp_path / "rows.csv", tmp_path / "rows.model", "\x1b]0;title\x07"
+    rows = (f"{kind},{k + n / 9},7" for n in range(9) for k, kind in enumerate(["a", f"b{code}"]))
+    table.write_text("\n".join([f"kind,length{code},flat{code}", *rows]))
+    results = [
+        run("table", "train", table, "--label", "kind", "--method", "lda", "-o", model),
+        run("inspect", model),
+        run("table", "train", table, "--label", "sort", "-o", tmp_path / "m", fails=True),
+    ]
+    assert all("title" in result.output and "\x1b" not in result.output for result in results)

@@ -33,16 +33,16 @@ def _plain(value: Any) -> Any:
 
 def print_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
     """Print aligned columns, the first to the left and the others to the right."""
-    cells = [[_printable(cell) for cell in row] for row in (header, *rows)]
+    cells = [[printable(cell).replace("\n", " ") for cell in row] for row in (header, *rows)]
     first, *others = (max(map(len, column)) for column in zip(*cells, strict=True))
     for number, (name, *values) in enumerate(cells):
         line = "  ".join([name.ljust(first), *map(str.rjust, values, others)]).rstrip()
         click.secho(line, bold=number == 0)
 
 
-def _printable(cell: object) -> str:
+def printable(text: object) -> str:
     """Users' names must not be able to send control codes to the terminal."""
-    return "".join(letter if letter.isprintable() else " " for letter in str(cell))
+    return "".join(each if each.isprintable() or each == "\n" else " " for each in str(text))
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from bayesight.cli import options
-from bayesight.cli.console import print_json, print_table
+from bayesight.cli.console import print_json, print_table, printable
 from bayesight.errors import ModelFileError
 
 # For each kind of model file, the class with `load(path)` and `describe()`.
@@ -48,7 +48,7 @@ def _print_mapping(mapping: Mapping[str, Any], indent: str, features: list[str])
     """Print a description as an outline; arrays with a column per feature get their names."""
     features = mapping.get("features", features)
     for key, value in mapping.items():
-        title = f"{indent}{key.replace('_', ' ')}"
+        title = f"{indent}{printable(key).replace('_', ' ')}"
         if key == "details":
             click.echo(f"{title}: see --json")
         elif getattr(value, "ndim", 0):
@@ -85,4 +85,4 @@ def _print_array(title: str, array: Any, features: list[str], named_rows: bool) 
 
 
 def _short(value: Any) -> str:
-    return f"{value:.5g}" if isinstance(value, float) else str(value)
+    return f"{value:.5g}" if isinstance(value, float) else printable(value)

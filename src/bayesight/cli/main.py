@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from bayesight import __version__
+from bayesight.cli.console import printable
 from bayesight.errors import BayesightError, BayesightWarning
 
 # Each is the module of that name in this package, with a click command called `command`.
@@ -49,7 +50,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except (BayesightError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(printable(error)) from error
         except MemoryError as error:
             raise click.ClickException(f"Not enough memory for this input. {error}") from error
         finally:
@@ -58,14 +59,14 @@ class _Commands(click.Group):
 
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr)
+        print(printable(record.getMessage()), file=sys.stderr)
 
 
 def _show_warning(shown: set[str], message: Warning | str, *_: Any, **__: Any) -> None:
     """Once, though training and classifying may both notice the same thing."""
     if str(message) not in shown:
         shown.add(str(message))
-        print(f"Warning: {message}", file=sys.stderr)
+        print(f"Warning: {printable(message)}", file=sys.stderr)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
