@@ -1,6 +1,8 @@
 """The promises that hold for every command: nothing lost, and a message instead of a traceback."""
 
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -90,6 +92,50 @@ def test_an_earlier_output_outlives_a_second_run_and_a_full_disk(name):
     assert contents() == written
 
 
+@pytest.fixture(scope="module")
+def watchers():
+    """Each is called before anything is opened, renamed, linked or removed."""
+    called = []
+
+    def hook(event, _):
+        if called and (event == "open" or event.startswith(("os.", "shutil."))):
+            watcher = called.pop()  # it opens files too
+            try:
+                watcher()
+            finally:
+                called.append(watcher)
+
+    sys.addaudithook(hook)  # for good: there is no taking it away
+    return called
+
+
+@every_command
+def test_a_kill_at_any_step_would_leave_the_old_output_or_the_new(name, watchers):
+    output, seen = Path(COMMANDS[name].split()[-1]), set()
+    output.write_bytes(b"old")
+    with output.open("rb") as old:  # shows any writing in place, also between the steps
+        watchers.append(lambda: seen.add(output.read_bytes() if output.exists() else None))
+        try:
+            assert invoke(name, "--overwrite").exit_code == 0
+        finally:
+            watchers.clear()
+        assert old.read() == b"old"
+    assert seen == {b"old", output.read_bytes()}
+
+
+@every_command
+@pytest.mark.parametrize("folder", ["absent", "locked"])
+def test_a_folder_that_cannot_be_written_is_named(name, folder, monkeypatch):
+    Path("locked").mkdir(0o500)
+    if os.geteuid() == 0:  # whom no permission stops
+        monkeypatch.setattr(os, "access", lambda path, *_: Path(path).name != "locked")
+    output, before = COMMANDS[name].split()[-1], contents()
+    result = invoke(name, swap={output: f"{folder}/{output}"})
+    assert result.exit_code == 1
+    assert f"the folder {folder} " in result.stderr
+    assert contents() == before
+
+
 @taking_a_file
 def test_an_input_is_never_the_output(name):
     (source, *_, output), before = COMMANDS[name].split(), contents()
@@ -107,6 +153,19 @@ def test_an_unreadable_input_is_named(name, content):
     result = invoke(name)
     assert result.exit_code == 1
     assert source.name in result.stderr
+
+
+@taking_a_file
+def test_a_file_cut_short_is_noticed(name):
+    source = Path(COMMANDS[name].split()[0])
+    content = source.read_bytes()
+    source.write_bytes(content[: content.rindex(b",") if "table" in name else len(content) // 2])
+    result = invoke(name)
+    if "video" in name:  # a recording that lost power is still of use
+        assert "damaged near frame 21" in result.stderr
+    else:
+        assert result.exit_code == 1
+        assert source.name in result.stderr
 
 
 @pytest.mark.parametrize("job", ["pixels", "table", "objects", "photos"])
