@@ -1,5 +1,6 @@
 """The decorator that every kernel is compiled with."""
 
+import contextlib
 import functools
 import hashlib
 import logging
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import numba
-from numba.core.caching import FunctionCache, NullCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 from numba.core.runtime import rtsys
 
 P = ParamSpec("P")
@@ -30,7 +31,31 @@ class _NoCache(NullCache):
         _announce_compilation("set NUMBA_CACHE_DIR to a writable folder to skip this next time")
 
 
+class _LabelledFiles(IndexDataCacheFile):
+    """Machine code that says what it was compiled from.
+
+    Numba numbers its files and writes their index first. After a kill, or when two runs compile
+    at once, the index can name the code of an older release or of another dtype.
+    """
+
+    def _label(self, key: Any) -> Any:
+        return key, self._source_stamp, self._version
+
+    def save(self, key: Any, data: Any) -> None:
+        with contextlib.suppress(OSError):  # a full disk only means compiling again
+            super().save(key, (self._label(key), data))
+
+    def load(self, key: Any) -> Any:
+        stored = super().load(key)
+        return stored[1] if stored and stored[0] == self._label(key) else None
+
+
 class _KernelCache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _LabelledFiles(self._cache_path, self._impl.filename_base, stamp)
+
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return (*super()._index_key(signature, codegen), _LANES_DIGEST)
 
