@@ -2,6 +2,7 @@
 
 import io
 import os
+import resource
 import shlex
 
 import numpy as np
@@ -10,7 +11,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from benchmarks.painter import CHROMIUM, browser, server
-from tests.scenes import read_raster, write_raster
+from tests.scenes import base_scene, read_raster, write_raster
 
 pytestmark = pytest.mark.skipif(
     not CHROMIUM and not os.environ.get("CI"), reason="there is no chromium on PATH"
@@ -121,3 +122,32 @@ def test_priors_bands_layers_eraser_and_suggestion(tmp_path):
         painter.open(address)
         expect(page.get_by_label("Red band")).to_have_value("2")
         assert painter.errors == []
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux limits another process")
+def test_strokes_wait_out_a_lost_connection_and_a_full_disk(tmp_path):
+    image = write_raster(tmp_path / "scene.tif", base_scene())
+    with browser(640, 640) as painter, server(image) as (process, address):
+        page, unlimited = painter.page, resource.RLIM_INFINITY
+
+        def connection(lost):
+            page.context.set_offline(lost)
+
+        def disk(full):
+            sizes = 0 if full else unlimited, unlimited
+            resource.prlimit(process.pid, resource.RLIMIT_FSIZE, sizes)
+
+        painter.open(address)
+        for number, mishap in enumerate((connection, disk)):
+            painter.press(str(number + 1))
+            mishap(True)
+            for row in (3, 6):
+                painter.drag((2 + 10 * number, row), (8 + 10 * number, row))
+                page.mouse.up()
+            expect(page.get_by_role("alert")).to_contain_text("2 unsaved strokes")
+            expect(page.locator(".saved")).to_have_text("Not saved")
+            painter.press("Control+z")
+            mishap(False)
+            expect(page.locator(".saved")).to_have_text("Saved")
+            expect(page.locator(".classes .figure").nth(number)).to_contain_text("px")
+            expect(painter.map).to_have_attribute("data-revision", str(2 * number + 2))

@@ -6,7 +6,7 @@ import pytest
 from bayesight import pixels
 from bayesight.models.priors import resolve_priors
 from bayesight.paint import Source, edits
-from bayesight.paint.export import stated_priors
+from bayesight.paint.export import quoted, stated_priors
 from bayesight.paint.sheet import PaintClass
 from tests.paint.strokes import paint_halves
 from tests.scenes import LABELS, TRUTH, base_scene, box, read_raster, write_raster, write_shapes
@@ -80,3 +80,17 @@ def test_priors_reach_classes_that_are_named_like_other_ids():
     classes = [PaintClass(1, 1, "2", "", 1), PaintClass(2, 2, "x", "", 3)]
     priors = resolve_priors(stated_priors(classes), ["2", "x"], np.ones(2), ids=[1, 2])
     assert priors == pytest.approx([0.25, 0.75])
+
+
+def test_file_names_are_literal_strings_for_powershell():
+    assert quoted(["run", "a&b $c's.tif"], powershell=True) == "run 'a&b $c''s.tif'"
+
+
+@pytest.mark.filterwarnings("ignore:The image is filled out")
+def test_the_page_is_told_of_an_exports_warnings(tmp_path, open_session):
+    array = base_scene().astype(np.uint16)
+    array[15:] = 0
+    session = open_session(write_raster(tmp_path / "swath.tif", array))
+    paint_halves(session)
+    notes = finished(session.start_export()).describe()["findings"]["notes"]
+    assert sum("taken as nodata" in note for note in notes) == 1

@@ -128,3 +128,25 @@ def test_the_suggestion_goes_to_what_nobody_has_painted(session_of):
     assert 500 <= place["column"] < 600
     assert suggest(session.model(), [(place["row"], place["column"])]) != place
     assert 0.06 < misfit_share(session.model()) < 0.2
+
+
+def test_pixels_beside_a_boundary_still_fit_their_class(session_of):
+    stripes = np.repeat([40, 170, 210, 100], 30) + np.random.default_rng(0).normal(0, 3, (80, 120))
+    session = session_of(stripes)
+    session.edit(edits.add_class)
+    for code in (1, 2, 3):
+        session.edit(edits.brush, code, [(30 * code - 15, 20), (30 * code - 15, 40)], 4)
+    model = session.model()
+    lost = model.pyramid.render(session.sheet.window, 0, model.fits_no_class, np.zeros((80, 120)))
+    assert lost[:, :90].mean() < 0.01
+    assert lost[:, 90:].all()
+    assert misfit_share(model) == pytest.approx(0.27, abs=0.05)
+    assert not explain.evidence(model, 60, 29)["fitsNoClass"]
+
+
+def test_a_far_view_follows_the_overview_as_it_is_built():
+    array = np.random.default_rng(0).random((64, 64), np.float32)
+    pyramid = Pyramid(Scene(array), 10**3)
+    assert next(pyramid.pieces(pyramid.window(3), 3)).empty
+    pyramid.build()
+    assert (next(pyramid.pieces(pyramid.window(3), 3)).values[0] == array[::8, ::8]).all()

@@ -1,11 +1,12 @@
 // What the user can do, and keeping the page in step with the server.
 
 import { effect, untracked } from "@preact/signals";
-import { get, Refusal, send } from "./api";
+import { CannotWrite, get, Refusal, send } from "./api";
 import * as store from "./store";
 import type { Area, Display, Insight, Pair, Pixel, Place, State, Stroke } from "./types";
 
 const POLL_MS = { busy: 400, idle: 2500 };
+const RETRY_MS = 1500;
 const SLIDER_MS = 90;
 // The map has the server to itself for this long after a stroke.
 const INSIGHT_DELAY_MS = 150;
@@ -29,10 +30,10 @@ function accept(next: State): void {
 let queue: Promise<unknown> = Promise.resolve();
 
 /** Changes go one at a time, in order. The result says whether this one was saved. */
-function change(method: string, path: string, content?: object): Promise<boolean> {
+function enqueue(request: () => Promise<State>): Promise<boolean> {
   store.unsaved.value++;
   const done = queue
-    .then(() => send<State>(method, path, content))
+    .then(request)
     .then(accept)
     .then(() => true, complain)
     .finally(() => store.unsaved.value--);
@@ -41,6 +42,29 @@ function change(method: string, path: string, content?: object): Promise<boolean
     store.lastSaved.value = !!saved;
     return !!saved;
   });
+}
+
+/** None is taken behind a waiting stroke: an undo that came minutes late would be a surprise. */
+async function change(method: string, path: string, content?: object): Promise<boolean> {
+  return !store.stalled.value && enqueue(() => send<State>(method, path, content));
+}
+
+/** Through a dropped connection or a full disk. A stroke that arrives twice does no harm. */
+async function sendUntilSaved(stroke: Stroke): Promise<State> {
+  try {
+    for (;;) {
+      try {
+        return await send<State>("POST", "strokes", stroke);
+      } catch (error) {
+        if (error instanceof Refusal && !(error instanceof CannotWrite)) throw error;
+        store.connected.value = error instanceof CannotWrite;
+        store.stalled.value = String((error as Error).message);
+        await pause(RETRY_MS);
+      }
+    }
+  } finally {
+    store.stalled.value = "";
+  }
 }
 
 /** Wraps work so that one call runs at a time, and of those that wait, only the last. */
@@ -65,7 +89,7 @@ function latestOnly<A extends unknown[]>(work: (...values: A) => Promise<unknown
 export function paint(stroke: Stroke): Promise<boolean> {
   store.beacon.value = null;
   if (store.overlay.value === "exported") store.overlay.value = "map";
-  return change("POST", "strokes", stroke);
+  return enqueue(() => sendUntilSaved(stroke));
 }
 
 export const undo = () => change("POST", "undo");
@@ -135,6 +159,11 @@ const refreshPixel = latestOnly(async (place: Place | null) => {
   store.pixel.value = place && (await get<Pixel>("pixel", { ...place }));
 });
 
+const refreshState = () =>
+  get<State>("state").then(accept, () => {
+    store.connected.value = false;
+  });
+
 async function poll(): Promise<void> {
   for (let waited = 0; ; waited += POLL_MS.busy) {
     await pause(POLL_MS.busy);
@@ -142,9 +171,7 @@ async function poll(): Promise<void> {
     const busy = preparing || (overview < 1 && !trouble) || job?.status === "running";
     if (busy || waited >= POLL_MS.idle) {
       waited = 0;
-      await get<State>("state").then(accept, () => {
-        store.connected.value = false;
-      });
+      await refreshState();
     }
   }
 }
@@ -164,5 +191,6 @@ export function keepInStep(): void {
   addEventListener("beforeunload", (event) => {
     if (store.unsaved.value) event.preventDefault();
   });
+  addEventListener("focus", refreshState); // another tab may have painted meanwhile
   poll();
 }

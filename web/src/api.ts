@@ -3,6 +3,11 @@
 /** The server answered, and said no. */
 export class Refusal extends Error {}
 
+/** It could not write to its disk, which may pass. */
+export class CannotWrite extends Refusal {}
+
+const [FORBIDDEN, INSUFFICIENT_STORAGE] = [403, 507];
+
 // Browsers finish a request of up to 64 KB even if the tab is closed.
 const KEEPALIVE_LENGTH = 60_000;
 
@@ -16,8 +21,10 @@ export function address(path: string, query: Record<string, number | number[]> =
 async function answer(url: string, options?: RequestInit): Promise<Response> {
   const response = await fetch(url, options);
   if (response.ok) return response;
+  if (response.status === FORBIDDEN) throw new Error("Another run has taken this port.");
   const body = await response.json().catch(() => ({}));
-  throw new Refusal(body.detail ?? "The server failed. Its terminal says why.");
+  const Kind = response.status === INSUFFICIENT_STORAGE ? CannotWrite : Refusal;
+  throw new Kind(body.detail ?? "The server failed. Its terminal says why.");
 }
 
 export async function get<T>(path: string, query?: Record<string, number>): Promise<T> {

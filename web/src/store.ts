@@ -20,6 +20,8 @@ export const exportedMap = computed(() => {
 });
 export const connected = signal(true);
 export const unsaved = signal(0);
+/** Why a stroke is waiting to be sent again, if one is. */
+export const stalled = signal("");
 export const lastSaved = signal(true);
 export const notice = signal("");
 

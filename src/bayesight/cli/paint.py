@@ -18,7 +18,14 @@ from bayesight.cli import scenes
     metavar="DIR",
     help="The folder for the strokes and exports.  [default: IMAGE.paint]",
 )
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="[default: any free one]")
+@click.option("--force", is_flag=True, help="Go on although the strokes are of another picture.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="N",
+    help="The port to serve on, for this machine only.  [default: any free one]",
+)
 @click.option("--no-browser", is_flag=True, help="Only print the page's address.")
 def command(scene: Any, port: int, no_browser: bool, **opening: Any) -> None:
     """Label an image in the browser, and watch the map appear.
@@ -39,6 +46,8 @@ def command(scene: Any, port: int, no_browser: bool, **opening: Any) -> None:
 
         def announce(address: str) -> None:
             click.echo(f"Paint at {address}")
-            click.echo(f"Strokes are saved in {session.folder}. Press Ctrl-C to stop.")
+            painted = session.sheet.counts.total()
+            so_far = f"which has {painted:,} painted pixels" if painted else "which is empty so far"
+            click.echo(f"Strokes are saved in {session.folder}, {so_far}. Press Ctrl-C to stop.")
 
         paint.serve(session, port, not no_browser, announce)

@@ -20,6 +20,8 @@ from bayesight.paint.session import Session
 from bayesight.paint.suggest import misfit_share, suggest
 
 _REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+# The page tries a stroke again after 507, when there may be room on the disk.
+_STATUSES = ((LimitError, 413), (InputError, 400), (OSError, 507))
 _LIVE_LAYERS = {
     "map": pictures.classes,
     "confidence": pictures.confidence,
@@ -42,13 +44,14 @@ def create_app(session: Session) -> Guard:
     app.state.session = session
     app.include_router(router)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
-    app.add_exception_handler(BayesightError, _refused)
+    for kind in (BayesightError, OSError):
+        app.add_exception_handler(kind, _refused)
     app.add_exception_handler(RequestValidationError, _malformed)
     return Guard(app)
 
 
 def _refused(_: Request, error: Exception) -> Response:
-    status = 413 if isinstance(error, LimitError) else 400 if isinstance(error, InputError) else 500
+    status = next((code for kind, code in _STATUSES if isinstance(error, kind)), 500)
     return refusal(status, str(error))
 
 
@@ -79,16 +82,13 @@ def get_state(session: Current) -> Json:
 @router.post("/strokes")
 def add_stroke(session: Current, stroke: messages.Stroke) -> Json:
     if stroke.tool == "brush":
-        session.edit(edits.brush, stroke.code, stroke.points, stroke.radius)
-    else:
-        session.edit(edits.polygon, stroke.code, stroke.points)
-    return session.state()
+        return session.edit(edits.brush, stroke.code, stroke.points, stroke.radius)
+    return session.edit(edits.polygon, stroke.code, stroke.points)
 
 
 @router.post("/classes")
 def add_class(session: Current) -> Json:
-    session.edit(edits.add_class)
-    return session.state()
+    return session.edit(edits.add_class)
 
 
 @router.patch("/classes/{code}")
@@ -104,26 +104,22 @@ def change_class(session: Current, code: int, change: messages.ClassChange) -> J
 
 @router.delete("/classes/{code}")
 def remove_class(session: Current, code: int) -> Json:
-    session.edit(edits.remove_class, code)
-    return session.state()
+    return session.edit(edits.remove_class, code)
 
 
 @router.delete("/priors")
 def reset_priors(session: Current) -> Json:
-    session.edit(edits.equal_priors)
-    return session.state()
+    return session.edit(edits.equal_priors)
 
 
 @router.post("/undo")
 def undo(session: Current) -> Json:
-    session.undo()
-    return session.state()
+    return session.undo()
 
 
 @router.post("/redo")
 def redo(session: Current) -> Json:
-    session.redo()
-    return session.state()
+    return session.redo()
 
 
 @router.put("/display")

@@ -43,7 +43,7 @@ def evidence(model: QuickModel, row: int, column: int) -> dict[str, Any] | None:
     likelihoods = model.gaussians.log_likelihood(pixel)[0]
     shares = posteriors(likelihoods, model.priors)
     order = np.argsort(-(likelihoods + np.log(model.priors))).tolist()
-    typicality = float(model.gaussians.typicality(pixel)[0])
+    typicality = float(model.spectra.typicality(pixel)[0])
     deviations = spreads(model.gaussians.covariances)
     classes = [
         {

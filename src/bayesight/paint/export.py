@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-import itertools
+import ctypes
 import logging
 import os
+import re
 import shlex
 import shutil
-import subprocess
+import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bayesight import pixels
-from bayesight.errors import BayesightError, InputError
+from bayesight.errors import BayesightError, InputError, MismatchError, kept_warnings, warn
 from bayesight.io.grid import Grid, Window
 from bayesight.io.imagefiles import open_raster
 from bayesight.io.maps import Layout, Storage, create_raster
-from bayesight.io.scene import Tile
+from bayesight.io.scene import Scene, Tile
 from bayesight.legend import Legend
+from bayesight.paint.likeness import Likeness
 from bayesight.paint.pyramid import Pyramid
 from bayesight.paint.sheet import BLOCK, PaintClass, Sheet, legend_of
 from bayesight.paint.source import Source
@@ -63,6 +65,26 @@ def stated_priors(classes: Sequence[PaintClass]) -> str:
     return ",".join(f"{key}={each.weight:.6g}" for key, each in zip(keys, classes, strict=True))
 
 
+def quoted(words: Sequence[str], powershell: bool = os.name == "nt") -> str:
+    """A command in which no word means anything to the shell."""
+    if not powershell:
+        return shlex.join(words)
+    literal = ("'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'" for word in words[1:])
+    return " ".join([words[0], *literal])
+
+
+def _release_memory() -> None:
+    """The GNU C library keeps what one thread has freed from the others, unless asked."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
+
+
+def _next_folder(parent: Path) -> Path:
+    """Numbered after all the others, even if some were deleted."""
+    taken = (re.fullmatch("export-([0-9]+)", each.name) for each in parent.iterdir())
+    return parent / f"export-{max((int(each[1]) for each in taken if each), default=0) + 1}"
+
+
 class _StoredMap:
     """A map's class ids, where a scene would give the colours of its palette."""
 
@@ -86,10 +108,17 @@ class Export:
     With `priors` of None it writes only the labels.
     """
 
-    def __init__(self, source: Source, sheet: Sheet, parent: Path, priors: str | None) -> None:
-        self.sheet, self._source, self._priors = sheet, source, priors
-        folders = (parent / f"export-{number}" for number in itertools.count(1))
-        self.folder = next(folder for folder in folders if not folder.exists())
+    def __init__(
+        self,
+        source: Source,
+        image: Likeness,
+        sheet: Sheet,
+        parent: Path,
+        priors: str | None,
+        finished: Callable[[], None],
+    ) -> None:
+        self.sheet, self._source, self._image, self._priors = sheet, source, image, priors
+        self.folder, self._finished = _next_folder(parent), finished
         self.status, self.error = "running", ""
         self.map: tuple[Pyramid, Legend] | None = None
         self._step: tuple[str, float | None] = ("Starting", None)
@@ -105,7 +134,7 @@ class Export:
             return None
         words = ["bayesight", "pixels", "classify", *self._source.arguments()]
         words += ["--labels", str(self.folder / LABELS), f"--priors={self._priors}", "-o", MAP]
-        return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+        return quoted(words)
 
     @property
     def files(self) -> list[str]:
@@ -140,7 +169,9 @@ class Export:
         try:
             shutil.rmtree(draft, ignore_errors=True)  # left by a server that was killed
             draft.mkdir()
-            legend = self._write(draft)
+            _release_memory()
+            write_labels(self.sheet, self._image.grid, draft / LABELS, self._progress)
+            legend = self._write_map(draft, self._priors) if self._priors else None
             self._progress("Finishing")
             draft.rename(self.folder)
             if legend:
@@ -156,30 +187,44 @@ class Export:
             self.error = str(error) or type(error).__name__
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+            self._finished()
+            _release_memory()
             self.status = outcome
 
-    def _write(self, folder: Path) -> Legend | None:
+    def _open_scene(self) -> Scene:
+        scene = self._source.open()
+        now = Likeness.of(scene)
+        if not now.grid.coincides_with(self._image.grid) or now.shows_another_picture(self._image):
+            raise MismatchError(
+                f"{self._source.title} was replaced by another image after it was opened. "
+                "Put the first one back, or export only the labels."
+            )
+        return scene
+
+    def _write_map(self, folder: Path, priors: str) -> Legend:
         from bayesight.pixels.overview import validation_text
         from bayesight.report.pixels import pixel_report  # slow to import
 
-        scene, progress = self._source.open(), self._progress
-        write_labels(self.sheet, scene.grid, folder / LABELS, progress)
-        if self._priors is None:
-            return None
-        model = pixels.train(scene, folder / LABELS, priors=self._priors, progress=progress)
-        model.save(folder / MODEL)
-        summary = pixels.classify(
-            scene,
-            model,
-            folder / MAP,
-            confidence=folder / CONFIDENCE,
-            priors=self._priors,
-            preview=True,
-            progress=progress,
-        )
+        scene, progress = self._open_scene(), self._progress
+        with kept_warnings() as warnings:
+            model = pixels.train(scene, folder / LABELS, priors=priors, progress=progress)
+            model.save(folder / MODEL)
+            _release_memory()
+            summary = pixels.classify(
+                scene,
+                model,
+                folder / MAP,
+                confidence=folder / CONFIDENCE,
+                priors=priors,
+                preview=True,
+                progress=progress,
+            )
+        for warning in warnings:
+            warn(warning)
         progress("Drawing the report")
+        _release_memory()
         pixel_report(model, summary).write(folder / REPORT)
         (folder / COMMAND).write_text(f"{self.command}\n", encoding="utf-8")
-        notes = [validation_text(model), *model.notes]
-        self._findings = {"explanation": model.explanation, "notes": notes}
+        notes = dict.fromkeys([validation_text(model), *model.notes, *warnings])
+        self._findings = {"explanation": model.explanation, "notes": list(notes)}
         return model.legend

@@ -86,10 +86,7 @@ def confidence(model: QuickModel, view: View) -> bytes:
 
 
 def misfit(model: QuickModel, view: View) -> bytes:
-    def draw(tile: Tile) -> Array:
-        return model.fits_no_class(tile, model.score(tile, distances=True))
-
-    return _indexed(view.render(model.pyramid, draw), [_MISFIT_COLOUR])
+    return _indexed(view.render(model.pyramid, model.fits_no_class), [_MISFIT_COLOUR])
 
 
 def stored_map(pyramid: Pyramid, legend: Legend, view: View) -> bytes:

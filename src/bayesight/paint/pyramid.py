@@ -19,7 +19,7 @@ from bayesight.progress import Progress, silent, tracked
 from bayesight.types import Array
 
 _WHOLE_BYTES = 2**27
-_CACHE_BYTES = (3 * 2**26, 3 * 2**25)  # for levels 0 and 1
+_CACHE_BYTES = (3 * 2**26, 3 * 2**25, 3 * 2**24)  # for levels 0 and 1, and for far views
 _PIECE_BYTES = 2**24
 _MOST_IN_MEMORY = 6 * 10**8
 
@@ -54,11 +54,8 @@ class Pyramid:
         self._values = _scratch((len(scene.band_names), *shape), scene.dtype)
         self._missing, self._valid = _scratch(self._values.shape, bool), _scratch(shape, bool)
         self._has_gaps = False
-        piece_bytes = self._side**2 * pixel_bytes
-        self._cached = [
-            functools.lru_cache(budget * 4**level // piece_bytes)(self._read)
-            for level, budget in enumerate(_CACHE_BYTES)
-        ]
+        self._piece_bytes = self._side**2 * pixel_bytes
+        self.reset_caches()
 
     def window(self, level: int) -> Window:
         """The whole image at a level."""
@@ -87,7 +84,8 @@ class Pyramid:
             return
         if level >= self.overview_level:
             for piece in window.split(self._side, self._side):
-                yield self._from_overview(piece, level)
+                settled = self.built == 1 and level > self.overview_level
+                yield (self._cached_far if settled else self._from_overview)(piece, level)
             return
         for place in places_in(window, self._side >> level):
             tile = self._cached[level](place, level)
@@ -112,15 +110,20 @@ class Pyramid:
         tile = next(self.pieces(Window(row, column, row + 1, column + 1)), None)
         return None if tile is None or tile.empty else tile.rows(np.zeros(1, int))
 
-    def forget(self) -> None:
-        """Free what was read for close views."""
-        for cached in self._cached:
-            cached.cache_clear()
+    def reset_caches(self, share: float = 1) -> None:
+        """Free the pieces of recent views, and from now on keep this share of the usual amount."""
+        whole, halved, far = (int(share * size / self._piece_bytes) for size in _CACHE_BYTES)
+        self._cached = [functools.lru_cache(count)(self._read) for count in (whole, 4 * halved)]
+        self._cached_far = functools.lru_cache(far)(self._gathered)
 
     def _read(self, place: tuple[int, int], level: int) -> Tile:
         top, left = (index * self._side for index in place)
         window = Window(top, left, top + self._side, left + self._side)
         return _every(self.scene.read(window.grown(0, self.scene.grid.window)), level)
+
+    def _gathered(self, window: Window, level: int) -> Tile:
+        """Picking scattered pixels out of the overview takes as long as scoring them."""
+        return _every(self._from_overview(window, level), 0)
 
     def _from_overview(self, window: Window, level: int) -> Tile:
         step = 1 << level - self.overview_level

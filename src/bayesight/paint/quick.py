@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,7 @@ from bayesight.paint.sheet import (
     places_in,
     priors_of,
 )
+from bayesight.paint.surroundings import Surroundings
 from bayesight.pixels.mapper import ATYPICAL
 from bayesight.pixels.regions import scene_positions
 from bayesight.types import Array
@@ -128,16 +129,31 @@ class QuickModel:
     def _scorer(self) -> Scorer:
         return Scorer(self.gaussians, self.priors)
 
-    def score(self, tile: Tile, posteriors: bool = False, distances: bool = False) -> Scores:
-        planes = tile.values.reshape(len(tile.values), -1)
-        missing = None if tile.missing is None else tile.missing.reshape(planes.shape)
-        return self._scorer.score(planes, missing, posteriors=posteriors, distances=distances)
+    def score(self, tile: Tile, posteriors: bool = False) -> Scores:
+        return self._scorer.score(*_flat(tile), posteriors=posteriors)
 
-    def fits_no_class(self, tile: Tile, scores: Scores) -> Array:
-        used = self.gaussians.used
-        known = used.sum() if tile.missing is None else np.sum(~tile.missing[used], 0).ravel()
+    @cached_property
+    def spectra(self) -> GaussianClasses:
+        """The classes on the pixel's own values, which is what typicality is judged by.
+
+        Every pixel near a boundary has surroundings unlike those of any stroke.
+        """
+        planes, used = self.pyramid.scene, self.gaussians.used.copy()
+        if isinstance(planes, Surroundings) and used[: planes.own_count].any():
+            used[planes.own_count :] = False
+        return replace(self.gaussians, used=used)
+
+    def fits_no_class(self, tile: Tile) -> Array:
+        (planes, missing), used = _flat(tile), self.spectra.used
+        scores = Scorer(self.spectra, self.priors).score(planes, missing, distances=True)
+        known = used.sum() if missing is None else np.sum(~missing[used], 0)
         limits = chi_square_limit(ATYPICAL, np.arange(len(used) + 1))
         return scores.squared_distances > limits[known]
+
+
+def _flat(tile: Tile) -> tuple[Array, Array | None]:
+    planes = tile.values.reshape(len(tile.values), -1)
+    return planes, None if tile.missing is None else tile.missing.reshape(planes.shape)
 
 
 class Learner:
@@ -215,3 +231,4 @@ def warm_up(pyramid: Pyramid) -> None:
     """Load or compile the kernel for this image's dtype, so that no stroke waits for it."""
     classes = GaussianClasses.single(np.array([[0.0], [1.0]]), np.array([[[1.0]], [[2.0]]]))
     Scorer(classes, np.full(2, 0.5)).score(np.zeros((1, 1), pyramid.scene.dtype))
+    classes.typicality(np.zeros((1, 1)))  # its import would hold up the stroke after the first map

@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import importlib
 import threading
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any, Concatenate, ParamSpec, Self
@@ -13,26 +14,43 @@ from typing import Any, Concatenate, ParamSpec, Self
 from bayesight.errors import InputError
 from bayesight.io.gdal import bounded_cache
 from bayesight.io.labels import LabelSource, open_labels
+from bayesight.io.scene import Scene
 from bayesight.io.tiling import plan_tiles
 from bayesight.paint import edits, surroundings
 from bayesight.paint.export import Export, stated_priors
+from bayesight.paint.likeness import Likeness
 from bayesight.paint.project import Project
 from bayesight.paint.pyramid import Pyramid
 from bayesight.paint.quick import Learner, QuickModel, warm_up
-from bayesight.paint.sheet import Sheet
+from bayesight.paint.sheet import Sheet, block_window
 from bayesight.paint.source import Source
+from bayesight.pixels.fill import Fill, without_fill
 from bayesight.pixels.survey import survey
 from bayesight.types import PathLike
 
 P = ParamSpec("P")
 # These come in runs, as a slider or a colour picker is dragged, and each run is one step to undo.
 _DRAGGED = (edits.reweigh, edits.recolour)
+_CACHE_WHILE_EXPORTING = 1 / 3
+State = dict[str, Any]
+
+
+def _is_a_class(fill: Fill, scene: Scene, sheet: Sheet) -> bool:
+    """Whether most of a class was painted on the fill value, so that training will keep it."""
+    filled: Counter[int] = Counter()
+    for place in sheet.blocks:
+        window = block_window(place).grown(0, sheet.window)
+        filled.update(
+            sheet.read(window)[(scene.stored(window) == fill.stored).all(axis=0)].tolist()
+        )
+    return any(2 * filled[code] > count for code, count in sheet.counts.items())
 
 
 class Session:
     """Opens the image and its project, for use from any thread. Close it when done.
 
-    `labels` are copied into a new project and never written to.
+    `labels` are copied into a new project and never written to. With `force`, a project opens
+    although it was painted on another picture of the same size.
     """
 
     def __init__(
@@ -42,24 +60,27 @@ class Session:
         labels: LabelSource | None = None,
         field: str | None = None,
         layer: str | None = None,
+        force: bool = False,
     ) -> None:
         if labels is None and (field or layer):
             raise InputError("--field and --layer need --labels.")
         self.source = source if isinstance(source, Source) else Source([source])
         scene = self.source.open()
-        seen = survey(scene)
-        self.scene, self.surveyed = scene.excusing(seen.empty_bands), seen.rows
         self.export: Export | None = None
         self._revision = 0
         self._lock, self._closing = threading.RLock(), threading.Event()
         with contextlib.ExitStack() as resources:
             resources.enter_context(bounded_cache(plan_tiles(scene, halo=1).cache_bytes))
             resources.callback(scene.close)
-            self._project = Project(project or self.source.default_project(), scene.grid)
+            self._image = Likeness.of(scene)
+            self._project = Project(project or self.source.default_project(), self._image, force)
             resources.callback(self._project.close)
             if labels is not None:
                 marks = open_labels(labels, scene.grid, field, layer)
                 self._project.start_from(edits.copy_of(marks, scene.grid.window), marks.name)
+            scene = without_fill(scene, lambda fill: _is_a_class(fill, scene, self.sheet))
+            seen = survey(scene)
+            self.scene, self.surveyed = scene.excusing(seen.empty_bands), seen.rows
             self.folder, self.pyramid = self._project.folder, Pyramid(self.scene)
             if self.pyramid.overview_level == 0:
                 self.pyramid.build()
@@ -101,24 +122,22 @@ class Session:
 
     def edit(
         self, change: Callable[Concatenate[Sheet, P], edits.Edit], *args: P.args, **kwargs: P.kwargs
-    ) -> None:
+    ) -> State:
         """Make one of `edits`. It is on the disk when this returns."""
-        with self._changing():
-            self._project.apply(change(self.sheet, *args, **kwargs), amend=change in _DRAGGED)
+        amend = change in _DRAGGED
+        return self._after(lambda: self._project.apply(change(self.sheet, *args, **kwargs), amend))
 
-    def undo(self) -> None:
-        with self._changing():
-            self._project.undo()
+    def undo(self) -> State:
+        return self._after(self._project.undo)
 
-    def redo(self) -> None:
-        with self._changing():
-            self._project.redo()
+    def redo(self) -> State:
+        return self._after(self._project.redo)
 
-    @contextlib.contextmanager
-    def _changing(self) -> Iterator[None]:
+    def _after(self, change: Callable[[], None]) -> State:
         with self._lock:
-            yield
+            change()
             self._revision += 1
+            return self.state()
 
     @property
     def display(self) -> Any:
@@ -139,11 +158,13 @@ class Session:
             if self.export and self.export.status == "running":
                 raise InputError("An export is running already.")
             sheet = model.sheet if model else self.sheet
-            self.pyramid.forget()
-            self.export = Export(self.source, sheet, self.folder, priors)
+            self.pyramid.reset_caches(_CACHE_WHILE_EXPORTING)
+            self.export = Export(
+                self.source, self._image, sheet, self.folder, priors, self.pyramid.reset_caches
+            )
             return self.export
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> State:
         with self._lock:
             sheet, export = self.sheet, self.export
             return {

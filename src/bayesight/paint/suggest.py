@@ -46,7 +46,7 @@ def suggest(model: QuickModel, skipped: Sequence[tuple[int, int]] = ()) -> dict[
 def misfit_share(model: QuickModel) -> float:
     """Roughly how much of the unpainted image fits no class."""
     rows, _ = _unpainted(model)
-    return float(np.mean(model.gaussians.typicality(rows) < ATYPICAL)) if len(rows) else 0.0
+    return float(np.mean(model.spectra.typicality(rows) < ATYPICAL)) if len(rows) else 0.0
 
 
 def _unpainted(model: QuickModel) -> tuple[Array, Array]:

@@ -31,6 +31,8 @@ class Surroundings(FeatureMaker):
         super().__init__(scene, "pca:1", threads=1)
         basis, self.grid = self._basis, scene.grid
         source, count = basis.spectrum
+        self.own_count = count
+        """How many of the planes, from the first, are of the pixel alone."""
         colours = (source, count) if count <= _COLOURS else ("pca", _COLOURS)
         brightness = ("pca" if count > 1 else source, 1)
         self._shown = [

@@ -1,7 +1,7 @@
 import { setDisplay } from "../actions";
 import { visibleArea } from "../map/view";
 import { display, scene } from "../store";
-import { Choice, Dot, Panel, Slider, Tick } from "./parts";
+import { Choice, Dot, Panel, SliderRow, Tick } from "./parts";
 
 const CHANNELS = [
   ["Red", "#f2555a"],
@@ -49,28 +49,23 @@ export function ImageLook() {
   return (
     <Panel title="Image" aside={grey}>
       {several && <Bands />}
-      <div class="row" title="The share of pixels shown as black, and as white">
-        <span>Stretch</span>
-        <Slider
-          label="Stretch"
-          value={look.clip}
-          range={[0, 10]}
-          step={0.5}
-          onInput={(clip) => setDisplay({ ...look, clip }, true)}
-        />
-        <span class="figure">{look.clip}%</span>
-      </div>
-      <div class="row">
-        <span>Gamma</span>
-        <Slider
-          label="Gamma"
-          value={look.gamma}
-          range={[0.4, 3]}
-          step={0.1}
-          onInput={(gamma) => setDisplay({ ...look, gamma }, false)}
-        />
-        <span class="figure">{look.gamma.toFixed(1)}</span>
-      </div>
+      <SliderRow
+        label="Stretch"
+        title="The share of pixels shown as black, and as white"
+        figure={`${look.clip}%`}
+        value={look.clip}
+        range={[0, 10]}
+        step={0.5}
+        onInput={(clip) => setDisplay({ ...look, clip }, true)}
+      />
+      <SliderRow
+        label="Gamma"
+        figure={look.gamma.toFixed(1)}
+        value={look.gamma}
+        range={[0.4, 3]}
+        step={0.1}
+        onInput={(gamma) => setDisplay({ ...look, gamma }, false)}
+      />
       <button type="button" class="wide" onClick={() => setDisplay(look, visibleArea())}>
         Stretch to this view
       </button>

@@ -1,6 +1,6 @@
 import { percent } from "../format";
 import { exportedMap, muteImage, type Overlay, opacity, overlay, showStrokes } from "../store";
-import { Panel, Slider, Tick } from "./parts";
+import { into, Panel, SliderRow, Tick } from "./parts";
 
 const OVERLAYS: [Overlay, string, string][] = [
   ["map", "Map", "M"],
@@ -16,9 +16,7 @@ export function Layers() {
       label="Strokes"
       title="Show the strokes (S)"
       checked={showStrokes.value}
-      onChange={(on) => {
-        showStrokes.value = on;
-      }}
+      onChange={into(showStrokes)}
     />
   );
   return (
@@ -40,26 +38,19 @@ export function Layers() {
           ),
         )}
       </div>
-      <div class="row">
-        <span>Opacity</span>
-        <Slider
-          label="Opacity"
-          value={opacity.value}
-          range={[0.05, 1]}
-          step={0.05}
-          onInput={(value) => {
-            opacity.value = value;
-          }}
-        />
-        <span class="figure">{percent(opacity.value)}</span>
-      </div>
+      <SliderRow
+        label="Opacity"
+        figure={percent(opacity.value)}
+        value={opacity.value}
+        range={[0.05, 1]}
+        step={0.05}
+        onInput={into(opacity)}
+      />
       <Tick
         label="Mute the image under the map"
         title="So that its colours do not mix with those of the classes"
         checked={muteImage.value}
-        onChange={(on) => {
-          muteImage.value = on;
-        }}
+        onChange={into(muteImage)}
       />
     </Panel>
   );

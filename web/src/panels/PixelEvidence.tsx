@@ -2,7 +2,7 @@ import { X } from "lucide-preact";
 import { measure, percent, times } from "../format";
 import { classOf, inspected, pixel, scene } from "../store";
 import type { Evidence, Verdict } from "../types";
-import { Bar, Dot, IconButton, Panel } from "./parts";
+import { Bar, Dot, IconButton, Panel, Row } from "./parts";
 
 type Values = (number | null)[];
 
@@ -57,11 +57,13 @@ function Why({ evidence, values }: { evidence: Evidence; values: Values }) {
     <>
       <div class="rows">
         {evidence.classes.slice(0, MOST_CLASSES).map(({ code, posterior }) => (
-          <div class="row" key={code}>
-            <span>{classOf(code)?.name}</span>
+          <Row
+            key={code}
+            name={classOf(code)?.name}
+            figure={percent(Math.min(Math.max(posterior, 1e-9), 1 - 1e-9))}
+          >
             <Bar share={posterior} colour={classOf(code)?.colour} />
-            <span class="figure">{percent(Math.min(Math.max(posterior, 1e-9), 1 - 1e-9))}</span>
-          </div>
+          </Row>
         ))}
       </div>
       {evidence.fitsNoClass && <p class="hint">It fits no class, so this is only the nearest.</p>}

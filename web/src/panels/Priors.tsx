@@ -1,7 +1,7 @@
 import { adjust, resetPriors } from "../actions";
 import { percent } from "../format";
 import { paintedClasses } from "../store";
-import { Panel, Slider } from "./parts";
+import { Panel, SliderRow } from "./parts";
 
 /** The sliders are logarithmic: it takes a large change of prior to outweigh the evidence. */
 export function Priors() {
@@ -17,18 +17,18 @@ export function Priors() {
     <Panel title="Priors" aside={reset}>
       <div class="rows scrolls">
         {painted.map(({ code, name, colour, weight }) => (
-          <div class="row" key={code} title={`How common ${name} is, before the evidence is seen`}>
-            <span>{name}</span>
-            <Slider
-              label={`Prior of ${name}`}
-              value={Math.log10(weight)}
-              range={[-3, 3]}
-              step={0.1}
-              colour={colour}
-              onInput={(power) => adjust(code, { weight: Number((10 ** power).toPrecision(2)) })}
-            />
-            <span class="figure">{percent(weight / total)}</span>
-          </div>
+          <SliderRow
+            key={code}
+            name={name}
+            label={`Prior of ${name}`}
+            title={`How common ${name} is, before the evidence is seen`}
+            figure={percent(weight / total)}
+            value={Math.log10(weight)}
+            range={[-3, 3]}
+            step={0.1}
+            colour={colour}
+            onInput={(power) => adjust(code, { weight: Number((10 ** power).toPrecision(2)) })}
+          />
         ))}
       </div>
     </Panel>

@@ -3,9 +3,18 @@ import { suggest, visit } from "../actions";
 import { count, percent } from "../format";
 import { insight, overlay, paintedClasses } from "../store";
 import type { HeldOut } from "../types";
-import { Bar, Panel } from "./parts";
+import { Bar, type Children, into, Panel, Row } from "./parts";
 
 const NOTABLE_MISFIT = 0.1;
+
+function Caution({ children, ...button }: { title: string; onClick: () => void } & Children) {
+  return (
+    <button type="button" class="suspect" {...button}>
+      <TriangleAlert size={14} />
+      <span>{children}</span>
+    </button>
+  );
+}
 
 function Figures({ heldOut }: { heldOut: HeldOut }) {
   const { accuracy, regions, lone, recall, suspects } = heldOut;
@@ -17,11 +26,14 @@ function Figures({ heldOut }: { heldOut: HeldOut }) {
       </div>
       <div class="rows scrolls">
         {paintedClasses.value.map(({ code, name, colour }) => (
-          <div class="row" key={code} title={`The share of ${name} that was recognised`}>
-            <span>{name}</span>
+          <Row
+            key={code}
+            name={name}
+            title={`The share of ${name} that was recognised`}
+            figure={recall[code] === undefined ? "–" : percent(recall[code])}
+          >
             <Bar share={recall[code] ?? 0} colour={colour} />
-            <span class="figure">{recall[code] === undefined ? "–" : percent(recall[code])}</span>
-          </div>
+          </Row>
         ))}
       </div>
       {lone.length > 0 && (
@@ -31,18 +43,13 @@ function Figures({ heldOut }: { heldOut: HeldOut }) {
         </p>
       )}
       {suspects.map((suspect) => (
-        <button
-          type="button"
-          class="suspect"
+        <Caution
           key={`${suspect.row} ${suspect.column}`}
           title="Go there"
           onClick={() => visit(suspect)}
         >
-          <TriangleAlert size={14} />
-          <span>
-            Some <b>{suspect.labelled}</b> looks like <b>{suspect.looks_like}</b>
-          </span>
-        </button>
+          Some <b>{suspect.labelled}</b> looks like <b>{suspect.looks_like}</b>
+        </Caution>
       ))}
     </>
   );
@@ -55,19 +62,9 @@ export function Quality() {
     <Panel title="Held-out accuracy">
       {heldOut ? <Figures heldOut={heldOut} /> : <p class="empty">{problem ?? tooFew}</p>}
       {misfit >= NOTABLE_MISFIT && (
-        <button
-          type="button"
-          class="suspect"
-          title="Show where"
-          onClick={() => {
-            overlay.value = "misfit";
-          }}
-        >
-          <TriangleAlert size={14} />
-          <span>
-            <b>{percent(misfit)}</b> of the image fits no class
-          </span>
-        </button>
+        <Caution title="Show where" onClick={() => into(overlay)("misfit")}>
+          <b>{percent(misfit)}</b> of the image fits no class
+        </Caution>
       )}
       <button
         type="button"

@@ -18,7 +18,7 @@ import { fitImage, zoomBy } from "../map/view";
 import { createViewer } from "../map/viewer";
 import * as store from "../store";
 import { Caption } from "./Caption";
-import { IconButton, Slider } from "./parts";
+import { IconButton, into, Slider } from "./parts";
 
 const NOTICE_MS = 7000;
 const TOOLS: [store.Tool, string, string, LucideIcon][] = [
@@ -49,9 +49,7 @@ function Toolbar() {
         value={store.brushSize.value}
         range={store.BRUSH_RANGE}
         step={1}
-        onInput={(size) => {
-          store.brushSize.value = size;
-        }}
+        onInput={into(store.brushSize)}
       />
       <hr />
       <IconButton icon={Minus} label="Zoom out" keys="-" onClick={() => zoomBy(-1)} />
@@ -75,6 +73,22 @@ function Position() {
   return <p class="floating position">{parts.join(" · ")}</p>;
 }
 
+function notSaving(): string {
+  const count = store.stalled.value ? store.unsaved.value : 0;
+  const waiting = count
+    ? `${count} unsaved stroke${count > 1 ? "s are" : " is"} waiting here. `
+    : "";
+  if (store.connected.value) {
+    return (
+      waiting && `${store.stalled.value} ${waiting}Make room on the disk, and keep this tab open.`
+    );
+  }
+  return (
+    `The server does not answer, so new strokes cannot be saved. ${waiting}If it has stopped, ` +
+    "run bayesight paint again and open its new address, which has all that was saved."
+  );
+}
+
 function Messages() {
   useSignalEffect(() => {
     if (!store.notice.value) return;
@@ -84,11 +98,7 @@ function Messages() {
     return () => clearTimeout(timer);
   });
   const { overview, trouble } = store.state.value;
-  const lost =
-    !store.connected.value &&
-    "The server has stopped, so new strokes cannot be saved. Earlier ones are safe: run " +
-      "bayesight paint again and open its new address.";
-  const alert = lost || store.notice.value || trouble;
+  const alert = notSaving() || store.notice.value || trouble;
   return (
     <div class="messages">
       {alert && (

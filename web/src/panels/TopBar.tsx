@@ -1,14 +1,27 @@
 import { Check, CloudOff, Download, Keyboard, Redo2, Undo2 } from "lucide-preact";
 import { openExport, redo, undo } from "../actions";
 import { count, percent } from "../format";
-import { connected, dialog, lastSaved, paintedClasses, scene, state, unsaved } from "../store";
+import {
+  connected,
+  dialog,
+  lastSaved,
+  paintedClasses,
+  scene,
+  stalled,
+  state,
+  unsaved,
+} from "../store";
 import { IconButton } from "./parts";
 
 function Saved() {
-  if (!connected.value || !lastSaved.value) {
+  const trouble =
+    (stalled.value && "Not saved") ||
+    (!connected.value && "Not connected") ||
+    (!lastSaved.value && "Last change not made");
+  if (trouble) {
     return (
       <span class="saved lost">
-        <CloudOff size={15} /> {connected.value ? "Last change not made" : "Not connected"}
+        <CloudOff size={15} /> {trouble}
       </span>
     );
   }
@@ -17,6 +30,16 @@ function Saved() {
       <Check size={15} /> {unsaved.value ? "Saving" : "Saved"}
     </span>
   );
+}
+
+type StepProps = Omit<Parameters<typeof IconButton>[0], "label"> & {
+  verb: string;
+  edit: string | null;
+};
+
+function Step({ verb, edit, ...button }: StepProps) {
+  const disabled = !edit || !!stalled.value;
+  return <IconButton {...button} label={edit ? `${verb}: ${edit}` : verb} disabled={disabled} />;
 }
 
 export function TopBar() {
@@ -34,20 +57,8 @@ export function TopBar() {
         <b>{scene.title}</b> {facts.filter((fact) => fact && fact.length < 24).join(" · ")}
       </p>
       <Saved />
-      <IconButton
-        icon={Undo2}
-        label={`Undo${undoable ? `: ${undoable}` : ""}`}
-        keys="Ctrl Z"
-        disabled={!undoable}
-        onClick={undo}
-      />
-      <IconButton
-        icon={Redo2}
-        label={`Redo${redoable ? `: ${redoable}` : ""}`}
-        keys="Ctrl Y"
-        disabled={!redoable}
-        onClick={redo}
-      />
+      <Step icon={Undo2} verb="Undo" keys="Ctrl Z" edit={undoable} onClick={undo} />
+      <Step icon={Redo2} verb="Redo" keys="Ctrl Y" edit={redoable} onClick={redo} />
       <IconButton
         icon={Keyboard}
         label="Keyboard shortcuts"

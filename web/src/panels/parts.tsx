@@ -1,13 +1,13 @@
 // Small pieces that the panels share.
 
-import { useSignal } from "@preact/signals";
+import { type Signal, useSignal } from "@preact/signals";
 import { type LucideIcon, X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { dialog } from "../store";
 import type { Pair } from "../types";
 
-type Children = { children: ComponentChildren };
+export type Children = { children: ComponentChildren };
 
 export function Panel(props: { title: string; aside?: ComponentChildren } & Children) {
   return (
@@ -74,6 +74,34 @@ export function Slider(props: {
       }}
     />
   );
+}
+
+/** A line of a panel: a name, a control or bar, and its figure. */
+export function Row(props: { name?: string; figure: string; title?: string } & Children) {
+  return (
+    <div class="row" title={props.title}>
+      <span>{props.name}</span>
+      {props.children}
+      <span class="figure">{props.figure}</span>
+    </div>
+  );
+}
+
+export function SliderRow(
+  props: { figure: string; name?: string; title?: string } & Parameters<typeof Slider>[0],
+) {
+  return (
+    <Row name={props.name ?? props.label} figure={props.figure} title={props.title}>
+      <Slider {...props} />
+    </Row>
+  );
+}
+
+/** A handler that puts its value into a signal. */
+export function into<T>(target: Signal<T>): (value: T) => void {
+  return (value) => {
+    target.value = value;
+  };
 }
 
 export function Choice(props: {
