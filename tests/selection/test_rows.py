@@ -7,7 +7,6 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.naive_bayes import CategoricalNB
 
 from bayesight.evaluate.folds import group_folds
-from bayesight.evaluate.runs import come_in_runs
 from bayesight.models import posteriors, similarity
 from bayesight.models.rules import Naming
 from bayesight.models.scales import Scales
@@ -71,9 +70,6 @@ def test_groups_that_carry_no_signal_are_seen_through():
     assert np.mean(flattered.argmax(axis=1) == labels) > 0.95
     assert np.mean(honest.argmax(axis=1) == labels) < 0.7
     assert honest.max(axis=1).mean() < 0.7
-    assert come_in_runs(rows, labels)
-    order = rng.permutation(320)
-    assert not come_in_runs(rows[order], labels[order])
 
 
 def test_categories_are_naive_bayes_for_a_rule_and_interact_in_the_default():

@@ -57,7 +57,9 @@ def command() -> None:
 @_columns
 @click.option("--categorical", multiple=True, metavar="COLUMN", help="Numbers that are only codes.")
 @click.option(
-    "--group", metavar="COLUMN", help="Rows that belong together, and are held out together."
+    "--group",
+    metavar="COLUMN|none",
+    help="Rows that belong together, and are held out together.  [default: any repeats found]",
 )
 @options.method
 @options.components

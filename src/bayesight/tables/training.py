@@ -7,7 +7,6 @@ import numpy as np
 from bayesight.errors import InputError, LimitError, listing, warn
 from bayesight.evaluate.confusion import UNANSWERED, Confusion
 from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
-from bayesight.evaluate.runs import come_in_runs
 from bayesight.io.table import Table
 from bayesight.io.tablefile import TableSource, as_table
 from bayesight.legend import Legend
@@ -19,6 +18,7 @@ from bayesight.progress import Progress, silent
 from bayesight.selection.rows import LabelledRows, learn, outline
 from bayesight.selection.rules import default_priors
 from bayesight.tables.cases import Cases
+from bayesight.tables.groups import found_groups, stated_groups, twins
 from bayesight.tables.model import Geometry, TableModel, Training
 from bayesight.tables.names import distinct_names, indices_of
 from bayesight.tables.schema import ColumnChoice, Schema, infer_schema
@@ -46,21 +46,31 @@ def train(
     """Learn the classes in column `label` from the other columns.
 
     Rows that share a value of `group`, such as a speaker or a patient, are held out together
-    when the model is checked and calibrated.
+    when the model is checked and calibrated. By default such repeats are looked for; "none"
+    holds out rows at random.
     """
     table = as_table(table)
+    search = group is None
+    if str(group).lower() == "none" and (search or not table.find("none")):
+        group = None
     label, *grouping = table.require([str(name) for name in (label, group) if name is not None])
     table, names, notes = _labelled(table, label)
     inferred = infer_schema(table, ColumnChoice(ignore, use, categorical), [label, *grouping])
     labels = indices_of(table.texts(label), names)
     rows = inferred.schema.encode(table)
     _check_size(inferred.schema, rows, len(names))
-    if not grouping and come_in_runs(rows[:, : len(inferred.schema.numbers)], labels):
-        notes.append(
-            "Consecutive rows of a class are much alike, as repeats of one person, site or "
-            "specimen are. If new rows will come from others, the held-out accuracy and the "
-            "confidence are too high: add a column that tells them apart, and name it in --group."
-        )
+    groups = None
+    if grouping:
+        group, groups = grouping[0], stated_groups(table, grouping[0])
+    elif search:
+        numbers = rows[:, : len(inferred.schema.numbers)]
+        group, groups = found_groups(table, inferred.identifiers, numbers, labels)
+        if group:
+            notes.append(
+                f"Rows repeat, as those of one person, site or specimen do, so each {group} is "
+                "held out whole. If a column tells better who is who, name it in --group. If new "
+                "rows will come from the same ones, use --group none."
+            )
     return fit_model(
         inferred.schema,
         rows,
@@ -69,12 +79,12 @@ def train(
         method=method,
         priors=priors,
         components=components,
-        groups=_groups(table, grouping[0]) if grouping else None,
+        groups=groups,
         lines=table.lines,
         notes=[*notes, *inferred.warnings],
         progress=progress,
         label=label,
-        group=grouping[0] if grouping else None,
+        group=group,
         identifiers=inferred.identifiers,
     )
 
@@ -99,13 +109,6 @@ def _labelled(table: Table, label: str) -> tuple[Table, tuple[str, ...], list[st
     return table.take(~blank), names, notes
 
 
-def _groups(table: Table, name: str) -> Array:
-    cells = table.texts(name)
-    if "" in cells:
-        raise InputError(f"{table.where(name, cells.index(''))}. Give every row a group.")
-    return indices_of(cells, distinct_names(cells)[0])
-
-
 def fit_model(
     schema: Schema,
     rows: Array,
@@ -125,7 +128,7 @@ def fit_model(
     samples: str = "rows",
 ) -> TableModel:
     """The part of `train` that follows reading: `rows` are as `schema` encodes them."""
-    groups = _twins(rows, labels) if groups is None else groups
+    groups = twins(rows, labels) if groups is None else groups
     naming = Naming(legend.names, schema.features, samples, "columns")
     data = LabelledRows(rows, labels, groups, group_folds(labels, groups), naming, schema.levels)
     shares = resolve_priors(priors, legend.names, data.counts, default_priors(method, data.counts))
@@ -166,18 +169,6 @@ def _check_size(schema: Schema, rows: Array, n_classes: int) -> None:
         )
     for j in np.flatnonzero((np.abs(rows) > 1e100).any(axis=0))[:1]:
         raise InputError(f"{schema.features[j]} has values beyond 1e100. Empty or correct them.")
-
-
-def _twins(rows: Array, labels: Array) -> Array:
-    """Copies of a row as groups, so that none is checked against its own twin.
-
-    Where most rows repeat, the values are simply coarse, and new rows will repeat them too.
-    """
-    keys = np.ascontiguousarray(np.column_stack([rows, labels]))
-    _, twins = np.unique(keys.view(f"V{keys.strides[0]}").ravel(), return_inverse=True)
-    return (
-        twins if twins.max() + 1 > 0.4 * len(rows) and rows.shape[1] > 2 else np.arange(len(rows))
-    )
 
 
 def _geometry(data: LabelledRows, method: str) -> Geometry:

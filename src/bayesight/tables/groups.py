@@ -1,0 +1,49 @@
+"""Which rows of a table belong together, and so are held out together."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayesight.errors import InputError
+from bayesight.evaluate.runs import are_repeats, blocks_of_runs
+from bayesight.io.table import Table
+from bayesight.tables.names import distinct_names, indices_of
+from bayesight.types import Array
+
+RUNS = "run of similar rows"
+
+
+def stated_groups(table: Table, name: str) -> Array:
+    cells = table.texts(name)
+    if "" in cells:
+        raise InputError(f"{table.where(name, cells.index(''))}. Give every row a group.")
+    return indices_of(cells, distinct_names(cells)[0])
+
+
+def found_groups(
+    table: Table, identifiers: Sequence[str], numbers: Array, labels: Array
+) -> tuple[str, Array] | tuple[None, None]:
+    """The broadest identifier whose rows are near copies, or else runs of such rows."""
+    shared = {name: _by_identifier(table.texts(name)) for name in identifiers}
+    for name, groups in sorted(shared.items(), key=lambda pair: pair[1].max()):
+        if groups.max() + 1 < len(groups) and are_repeats(numbers, labels, groups):
+            return name, groups
+    blocks = blocks_of_runs(numbers, labels)
+    return (None, None) if blocks is None else (RUNS, blocks)
+
+
+def _by_identifier(cells: Sequence[str]) -> Array:
+    """A row without one is a group of its own."""
+    numbers: dict[str | int, int] = {}
+    return np.array([numbers.setdefault(c or row, len(numbers)) for row, c in enumerate(cells)])
+
+
+def twins(rows: Array, labels: Array) -> Array:
+    """Copies of a row as groups, so that none is checked against its own twin.
+
+    Where most rows repeat, the values are simply coarse, and new rows will repeat them too.
+    """
+    keys = np.ascontiguousarray(np.column_stack([rows, labels]))
+    _, copies = np.unique(keys.view(f"V{keys.strides[0]}").ravel(), return_inverse=True)
+    few = copies.max() + 1 > 0.4 * len(rows) and rows.shape[1] > 2
+    return copies if few else np.arange(len(rows))

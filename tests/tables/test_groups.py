@@ -1,0 +1,59 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bayesight import tables
+from bayesight.errors import BayesightWarning
+from bayesight.evaluate.runs import blocks_of_runs
+from bayesight.tables.overview import validation_text
+
+pytestmark = pytest.mark.filterwarnings("error::bayesight.errors.BayesightWarning")
+
+
+def people(count, repeats, seed=0):
+    """Each person's rows are near copies, and the class shows only faintly."""
+    rng, person = np.random.default_rng(seed), np.repeat(np.arange(count), repeats)
+    rows = rng.normal(size=(count, 6))[person] + rng.normal(0, 0.2, (len(person), 6))
+    rows[:, 0] += 1.5 * (person % 2)
+    return pd.DataFrame(rows).assign(kind=person % 2), person
+
+
+def test_confidence_and_accuracy_hold_for_new_people():
+    table, (new, _) = people(40, 5)[0], people(600, 1, seed=1)
+    with pytest.warns(BayesightWarning, match="each run of similar rows"):
+        model = tables.train(table, "kind")
+    found = tables.predict(new, model)
+    accuracy = np.mean(found.answers == new.kind)
+    assert found.confidence.mean() == pytest.approx(accuracy, abs=0.1)
+    assert model.held_out.accuracy == pytest.approx(accuracy, abs=0.15)
+    assert tables.train(table, "kind", group="none").held_out.accuracy > accuracy + 0.2
+
+
+@pytest.mark.parametrize(("count", "repeats"), [(60, 2), (14, 3), (8, 30)])
+def test_no_run_is_cut(count, repeats):
+    table, person = people(count, repeats)
+    blocks = blocks_of_runs(table.drop(columns="kind").to_numpy(), table.kind.to_numpy())
+    assert pd.Series(blocks).groupby(person).nunique().max() == 1
+    assert len(set(blocks)) >= 4
+
+
+def test_shuffled_repeats_are_found_by_their_identifier():
+    table, person = people(40, 4)
+    table = table.assign(patient_id=person, rack_id=np.arange(160) % 7).sample(160, random_state=0)
+    with pytest.warns(BayesightWarning, match="each patient_id"):
+        model = tables.train(table, "kind", method="qda")
+    stated = tables.train(table, "kind", method="qda", group="patient_id")
+    assert model.held_out.accuracy == pytest.approx(stated.held_out.accuracy, abs=0.1)
+    assert "each patient_id held out whole" in validation_text(model)
+    assert tables.train(table.drop(columns="patient_id"), "kind", method="qda").group is None
+
+
+def test_sorted_tables_have_no_runs():
+    rng = np.random.default_rng(0)
+    size = np.sort(rng.lognormal(0, 0.3, 300))[:, None]
+    grains = size ** np.array([1, 2, 3, 1]) + rng.normal(size=(300, 4)) * [0, 0.05, 0.05, 0.05]
+    assert blocks_of_runs(grains, np.arange(300) % 2) is None
+    design = np.array(list(itertools.product(range(4), repeat=4)), float)
+    assert blocks_of_runs(design, (design.sum(axis=1) > 6) * 1) is None
