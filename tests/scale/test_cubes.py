@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
-from bayesight import pixels
+from bayesight import BayesightWarning, pixels
 from bayesight.errors import InputError, MismatchError
+from bayesight.pixels.mapper import Mapper
+from bayesight.pixels.survey import survey
 from tests.scale.fields import SPATIAL, fields, write_fields
 from tests.scenes import TRAINING_BOXES, TRANSFORM, UTM, read_raster, write_raster, write_shapes
 
@@ -75,6 +77,13 @@ SHAPES = {
     "chunks under the halo": lambda files: opened(files).chunk(x=7, y=149, band=1),
     "named bands": lambda files: opened(files).assign_coords(band=["B02", "B03", "B04"])[::-1],
     "one variable": lambda files: xr.open_dataset(files[0], engine="rasterio", chunks={}),
+    "rioxarray's variables": lambda files: opened(files, band_as_variable=True)[
+        ["band_1", "band_3", "band_2"]
+    ],
+    "nodata of None": lambda files: opened(files).assign_attrs(nodata=None),
+    "missing_value": lambda files: (
+        opened(files).where(lambda c: c > 0, 7).drop_attrs(deep=False).assign_attrs(missing_value=7)
+    ),
     "a band for all dates": lambda files: by_variables(opened(files)).assign(
         B03=lambda cube: cube.B03.isel(time=0, drop=True)
     ),
@@ -103,6 +112,85 @@ def test_each_date_is_an_image_of_its_own(files, model, expected):
     np.testing.assert_array_equal(result.classes[1], pixels.predict(second, model).classes)
     with pytest.raises(InputError, match="2 steps of time"):
         pixels.predict(cube, model)
+
+
+def test_a_date_in_other_units_is_left_out_unless_all_are(files, model, expected):
+    first = opened(files, masked=True)
+    cube = xr.concat([first, first * 0 + 30_000, first, first], "time").assign_coords(
+        time=[*"abcd"]
+    )
+    with pytest.warns(BayesightWarning, match="time b: Left as nodata"):
+        classes = pixels.classify_cube(cube, model).classes.values
+    np.testing.assert_array_equal(classes, expected.classes * np.c_[[1, 0, 1, 1]][..., None])
+    with pytest.raises(MismatchError):
+        pixels.classify_cube(cube / 10_000, model).compute()
+
+
+@pytest.mark.parametrize("most", [2**23, 0], ids=["surveyed whole", "surveyed in spots"])
+def test_each_date_is_checked_on_the_pixels_that_its_file_is(files, model, monkeypatch, most):
+    seen, suited = [], Mapper.suited
+    monkeypatch.setattr("bayesight.pixels.survey._WHOLE_VALUES", most)
+    monkeypatch.setattr(
+        Mapper, "suited", lambda self, rows: seen.append(rows) or suited(self, rows)
+    )
+    pixels.classify_cube(opened(files), model).compute()
+    np.testing.assert_array_equal(seen, [survey(pixels.Scene(files[0])).rows])
+
+
+@pytest.mark.filterwarnings("ignore::bayesight.BayesightWarning")
+def test_a_band_that_is_empty_is_excused_as_in_a_file(files, model):
+    cube = opened(files, masked=True).where(lambda cube: cube.band != 3)
+    strict = pixels.predict(pixels.Scene(cube, missing="nodata"), model).classes
+    assert strict.any()
+    result = pixels.classify_cube(cube, model, missing="nodata")
+    np.testing.assert_array_equal(result.classes, strict)
+
+
+@pytest.mark.parametrize(
+    ("fill", "where"), [(0, np.s_[:20, 150:]), (-9999, np.s_[60:90, 70:99])], ids=["collar", "hole"]
+)
+def test_undeclared_fill_is_found_in_the_date_that_has_it(model, tmp_path, fill, where):
+    image = fields()[0].astype(np.int16)
+    clean = write_raster(tmp_path / "clean.tif", image)
+    image[where] = fill
+    cube = xr.concat([opened([clean]), opened([write_raster(tmp_path / "a.tif", image)])], "time")
+    cube = cube.chunk(x=30, y=30)
+    with pytest.warns(BayesightWarning, match=f"time 1: .* filled out with {fill}"):
+        classes = pixels.classify_cube(cube, model).classes.values
+    declared = pixels.predict(pixels.Scene(image, nodata=fill), model).classes
+    np.testing.assert_array_equal(classes, [pixels.predict(clean, model).classes, declared])
+    assert pixels.classify_cube(cube, model, nodata=np.nan, force=True).classes.all()
+
+
+def test_a_last_chunk_under_the_halo_can_be_saved(files, model, expected, tmp_path):
+    result = pixels.classify_cube(opened(files).chunk(x=84, y=74), model)
+    result.to_zarr(tmp_path / "a.zarr", zarr_format=2)
+    saved = xr.open_zarr(tmp_path / "a.zarr", mask_and_scale=False)
+    np.testing.assert_array_equal(saved.classes, expected.classes)
+    assert np.isnan(result.confidence.rio.nodata)
+
+
+def test_two_models_in_one_computation_keep_their_own_answers(files, model, expected):
+    other = pixels.train(*files, **SPATIAL, priors=[0.98, 0.01, 0.01])
+    ours, theirs = dask.compute(*(pixels.classify_cube(opened(files), m) for m in (model, other)))
+    np.testing.assert_array_equal(ours.confidence, expected.confidence)
+    np.testing.assert_array_equal(theirs.confidence, pixels.predict(files[0], other).confidence)
+
+
+def test_the_names_of_bands_that_were_picked_or_joined(files):
+    cube = opened(files)
+    assert pixels.Scene(cube.assign_coords(band=[*"rgb"]).sel(band="g")).band_names == ["g"]
+    assert pixels.Scene(cube[:1].assign_attrs(long_name="nir")).band_names == ["nir"]
+    joined = xr.concat([cube, cube[:1].assign_attrs(long_name="B08")], "band")
+    assert pixels.Scene(joined).band_names[3] == "band 4"
+
+
+def test_cubes_without_an_image(files, model):
+    cube = opened(files)
+    with pytest.raises(InputError, match="no pixels"):
+        pixels.classify_cube(cube.expand_dims("time")[:0], model)
+    with pytest.raises(InputError, match="No variable"):
+        pixels.classify_cube(cube.coords.to_dataset(), model)
 
 
 def test_scale_and_offset_are_honoured(tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ except ImportError as error:
 
 _BAND_NAMES = ("band", "bands", "channel", "channels", "c", "variable", "wavelength")
 _PLACE_NAMES = (("y", "x"), ("latitude", "longitude"), ("lat", "lon"))
+_NODATA_NAMES = ("nodata", "_FillValue", "missing_value")
+_UNNAMED = re.compile(r"None|band_(\d+|data)")  # as rioxarray leaves the bands of a GeoTIFF
 _KEPT_BYTES = 2**28
 _BAND = "band"
 
@@ -47,6 +50,8 @@ class Cube:
             source = source.set_coords(mappings & set(source.data_vars))
         layers = source.data_vars.values() if isinstance(source, xr.Dataset) else [source]
         layers = [layer for layer in layers if y in layer.dims and x in layer.dims]
+        if not layers:
+            raise InputError(f"No variable of the cube has both the dimensions {y} and {x}.")
         if odd := [str(layer.name) for layer in layers if layer.dtype.kind not in "buif"]:
             raise InputError(f"An image is real numbers. Leave out: {listing(odd)}.")
         stacks = [_banded(layer, y, x, named=isinstance(source, xr.Dataset)) for layer in layers]
@@ -83,7 +88,8 @@ def _banded(
 ) -> tuple[xr.DataArray, list[RasterBand]]:
     """The layer with a dimension "band" that has no coordinates, and what its bands are."""
     along = next((name for name in layer.dims if str(name).lower() in _BAND_NAMES), None)
-    marks = layer[along].values.tolist() if along in layer.coords else None
+    mark = layer.coords.get(along or _BAND)  # a scalar once one band has been picked
+    marks = [] if mark is None else np.atleast_1d(mark).tolist()
     count = layer.sizes[along] if along else 1
 
     def each(name: str, single: Any) -> list[Any]:
@@ -91,16 +97,19 @@ def _banded(
         listed = layer.attrs.get(name)
         if not isinstance(listed, tuple | list | np.ndarray):
             return [single] * count
-        numbers = marks or np.atleast_1d(layer.coords.get(_BAND, [])).tolist()
-        if len(numbers) == count and all(n in range(1, len(listed) + 1) for n in numbers):
-            return [listed[int(n) - 1] for n in numbers]
+        # A number that repeats is from files that were joined, and the list is only the first's.
+        if len(set(marks)) == count and all(n in range(1, len(listed) + 1) for n in marks):
+            return [listed[int(n) - 1] for n in marks]
         return list(listed) if len(listed) == count else [single] * count
 
     attributes = layer.attrs
-    names = each("long_name", str(layer.name) if named and count == 1 else "")
-    if marks and all(isinstance(mark, str) for mark in marks):
+    title = str(layer.name) * named
+    if _UNNAMED.fullmatch(str(layer.name)):
+        title = text if isinstance(text := attributes.get("long_name"), str) else ""
+    names = each("long_name", title if count == 1 else "")
+    if marks and all(isinstance(mark, str) for mark in marks) and (along or not named):
         names = marks
-    nodata = attributes.get("nodata", attributes.get("_FillValue"))
+    nodata = next((attributes[n] for n in _NODATA_NAMES if attributes.get(n) is not None), None)
     scales = each("scales", attributes.get("scale_factor", 1.0))
     offsets = each("offsets", attributes.get("add_offset", 0.0))
     dtype = np.promote_types(layer.dtype, np.float32 if layer.dtype.kind == "f" else np.uint8)
@@ -117,7 +126,7 @@ def _banded(
 
 def _grid(layer: xr.DataArray, y: Hashable, x: Hashable) -> Grid:
     shape = layer.sizes[y], layer.sizes[x]
-    if 0 in shape:
+    if not layer.size:
         raise InputError(f"The cube has no pixels: {dict(layer.sizes)}.")
     rio = layer.copy(deep=False).rio.set_spatial_dims(x, y).rio
     axes = [layer[name].values for name in (y, x) if name in layer.coords]

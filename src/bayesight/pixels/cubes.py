@@ -5,23 +5,32 @@ from __future__ import annotations
 import copy
 import operator
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
 
-from bayesight.errors import InputError, MissingExtraError, listing
+from bayesight.errors import (
+    BayesightWarning,
+    InputError,
+    MismatchError,
+    MissingExtraError,
+    kept_warnings,
+    listing,
+    warn,
+)
 from bayesight.io import cf
 from bayesight.io.bands import BandChoice
 from bayesight.io.cubes import BlockRaster, Cube
-from bayesight.io.grid import Window
+from bayesight.io.grid import Grid, Window
 from bayesight.io.rasters import RasterBand
 from bayesight.io.scene import Scene
 from bayesight.io.tiling import plan_tiles
 from bayesight.pixels.classification import Deciding
+from bayesight.pixels.fill import find_fill
 from bayesight.pixels.mapper import LAYERS, Mapper
 from bayesight.pixels.model import PixelModel
-from bayesight.pixels.survey import spread
+from bayesight.pixels.survey import SURVEY_PIXELS, evenly, spots, spread
 from bayesight.types import Array, PathLike
 
 try:
@@ -34,6 +43,8 @@ except ImportError as error:
 # Each looked-at chunk is made whenever any part of the result is computed, so they are few.
 _LOOKS_PER_SIDE = 3
 _PIXELS_PER_LOOK = 512
+_ENOUGH_PIXELS = 64
+_CORNER = 16
 _OWN_CHUNK = 1024
 
 
@@ -50,15 +61,16 @@ def classify_cube(
     """A Dataset of `layers` on the coordinates and CRS of a DataArray or Dataset.
 
     If the cube is chunked so is the result, and no pixel is read until that is computed. Each step
-    of any other dimension, such as time, is classified as an image of its own.
+    of any other dimension, such as time, is classified as an image of its own, and is left as
+    nodata, with a warning, if it does not fit the model.
     """
     if not layers or not set(layers) <= set(LAYERS):
         raise InputError(f"Unknown layers {layers!r}. Choose a list from {listing(LAYERS)}.")
     if not isinstance(cube, xr.DataArray | xr.Dataset):
         raise InputError("classify_cube takes a DataArray or Dataset. For arrays, use predict.")
     stack, model = Cube.of(cube), model if isinstance(model, PixelModel) else PixelModel.load(model)
-    one_pixel = BlockRaster(np.zeros((len(stack.bands), 1, 1)), stack.bands)
-    offered = Scene(one_pixel, bands=bands, nodata=nodata, missing=missing)
+    unread = BlockRaster(None, stack.bands, stack.grid)
+    offered = Scene(unread, bands=bands, nodata=nodata, missing=missing)
     mapper = Mapper(offered, model, layers, look=False, **deciding)
     used = [band.position - 1 for band in mapper.scene.bands]
     work = _ChunkMapper(mapper, [stack.bands[band] for band in used], nodata, missing)
@@ -66,9 +78,9 @@ def classify_cube(
     source, lazy = stack.array, stack.array.chunks is not None
     chunked = source if lazy else source.chunk(dict.fromkeys(source.dims[-2:], _OWN_CHUNK))
     pixels = _rechunked(chunked.data[..., used, :, :], mapper.halo)
-    looks = [] if deciding.get("force") else _looks(pixels, work)
-    answers = _answers(pixels, delayed(work.checked, pure=True)(looks), mapper.halo)
-    result = _dataset(answers, mapper, stack)
+    steps = [[f"{name} {at}" for at in source.get_index(name)] for name in source.dims[:-3]]
+    answers = _answers(pixels, _mapper_of_each_step(pixels, work, steps), mapper.halo)
+    result = _dataset(answers, mapper, stack, chunked.data.chunks[-2:])
     return result if lazy else result.compute()
 
 
@@ -78,29 +90,45 @@ class _ChunkMapper:
     bands: Sequence[RasterBand]
     nodata: float | None
     missing: str
+    empty_bands: Sequence[int] = ()
+    left_out: bool = False
 
-    def _scene(self, chunk: Array) -> Scene:
-        raster = BlockRaster(chunk.reshape(chunk.shape[-3:]), self.bands)
-        return Scene(raster, nodata=self.nodata, missing=self.missing)
+    def _scene(self, chunk: Array, placed: bool = False) -> Scene:
+        """Only an image that is `placed` on the ground has a collar of fill."""
+        grid = Grid(*chunk.shape[-2:], crs=self.mapper.scene.grid.crs if placed else None)
+        raster = BlockRaster(chunk.reshape(chunk.shape[-3:]), self.bands, grid)
+        return Scene(raster, nodata=self.nodata, missing=self.missing).excusing(self.empty_bands)
 
-    def look(self, chunk: Array) -> Array:
-        scene = self._scene(chunk)
-        return spread(scene, scene.grid.window, _PIXELS_PER_LOOK)
+    def without_fill(self, corners: Array | None, patches: Sequence[Array] = ()) -> _ChunkMapper:
+        if corners is None:
+            return self
+        scenes = self._scene(corners, placed=True), *map(self._scene, patches)
+        fill = next(filter(None, map(find_fill, scenes)), None)
+        if fill is None or fill.is_among(self.mapper.model.classes):
+            return self
+        fill.warn()
+        return replace(self, nodata=fill.stored)
 
-    def checked(self, looks: list[Array]) -> _ChunkMapper:
-        """Itself, unless these pixels show that the model does not belong on the cube."""
-        if any(map(len, looks)):
-            model = self.mapper.model
-            model.familiar.check(model.classes, np.concatenate(looks), model.band_names)
-        return self
+    def rows(self, patches: Sequence[Array], most: int) -> Array:
+        """Picked as `survey` picks them, so that a cube gives what its file gives."""
+        scenes = (self._scene(each).excusing(range(len(self.bands))) for each in patches)
+        return evenly(np.concatenate([spread(s, s.grid.window, most) for s in scenes]), most)
+
+    def suited(self, rows: Array) -> _ChunkMapper:
+        if not len(rows):
+            return self
+        empty = np.flatnonzero(np.isnan(rows).all(axis=0)).tolist()
+        if empty:
+            names = listing(self.mapper.scene.band_names[band] for band in empty)
+            warn(f"No data was seen in {names}, so pixels are not expected to have it.")
+        return replace(self, mapper=self.mapper.suited(rows), empty_bands=empty)
 
     def __call__(self, chunk: Array, core: Window) -> dict[str, Array]:
         mapper = copy.copy(self.mapper)
         mapper.scene = self._scene(chunk)
         layers = {name: layout.blank(core.shape).copy() for name, layout in mapper.layouts.items()}
-        for window in core.split(
-            *plan_tiles(mapper.scene, mapper.working_bytes, mapper.halo).shape
-        ):
+        tile = plan_tiles(mapper.scene, mapper.working_bytes, mapper.halo).shape
+        for window in [] if self.left_out else core.split(*tile):
             for name, values in mapper(window).layers.items():
                 layers[name][..., *window.within(core)] = values
         return {name: values[(None,) * (chunk.ndim - 3)] for name, values in layers.items()}
@@ -115,7 +143,21 @@ def _rechunked(pixels: Any, halo: int) -> Any:
     return pixels.rechunk((*[1] * (pixels.ndim - 3), -1, *sides))
 
 
-def _looks(pixels: Any, work: _ChunkMapper) -> list[Any]:
+def _mapper_of_each_step(pixels: Any, work: _ChunkMapper, steps: list[list[str]]) -> Any:
+    """Each chunk holds one, set up from the parts of its step that are surveyed in a file."""
+    scene, whole = work.mapper.scene, {-2: -1, -1: -1}
+    patches = [pixels[..., *spot.slices].rechunk(whole) for spot in spots(scene)]
+    down, across = (np.r_[:_CORNER, -_CORNER:0] % side for side in scene.grid.shape)
+    corners = None if scene.has_nodata else pixels[..., down, :][..., across].rechunk(whole)
+    shared = delayed(work, pure=True, traverse=False)
+    overall = delayed(np.concatenate, pure=True)(_looks(pixels, shared))
+    chunks, meta = (*pixels.chunks[:-3], 1, 1, 1), np.empty((0,) * pixels.ndim, object)
+    return da.map_blocks(
+        _set_up, shared, overall, corners, *patches, steps=steps, chunks=chunks, meta=meta
+    )
+
+
+def _looks(pixels: Any, work: Any) -> list[Any]:
     """Pixels from chunks spread over the image, and over its steps."""
     chunks = pixels.to_delayed(optimize_graph=False)
     chunks = chunks.reshape(-1, *chunks.shape[-2:])
@@ -123,11 +165,44 @@ def _looks(pixels: Any, work: _ChunkMapper) -> list[Any]:
     turns = np.array([(turn, *divmod(turn, side)) for turn in range(side**2)])
     shares = (turns + 0.5) / [side**2, side, side]
     picked = np.unique((shares * chunks.shape).astype(int), axis=0)
-    look = delayed(work.look, pure=True)
-    return [look(chunks[tuple(place)]) for place in picked]
+    return [delayed(_look, pure=True)(work, chunks[tuple(place)]) for place in picked]
 
 
-def _answers(pixels: Any, work: Any, halo: int) -> Any:
+def _look(work: _ChunkMapper, chunk: Array) -> Array:
+    with kept_warnings():  # each step tells of its own fill
+        return work.without_fill(chunk).rows([chunk], _PIXELS_PER_LOOK)
+
+
+def _set_up(
+    work: _ChunkMapper,
+    overall: Array,
+    corners: Array | None,
+    *patches: Array,
+    steps: list[list[str]],
+    block_id: Any = None,
+) -> Array:
+    """`overall` is pixels of the whole cube, which stand in where the patches show too few."""
+    with kept_warnings() as notes:
+        work = work.without_fill(corners, patches)
+        rows = work.rows(patches, SURVEY_PIXELS)
+        try:
+            work = work.suited(rows if len(rows) >= _ENOUGH_PIXELS else overall)
+        except MismatchError as error:
+            if all(len(names) == 1 for names in steps):
+                raise
+            with kept_warnings():  # one cloudy date does not stop the rest, but other units do
+                work.suited(overall)
+            work = replace(work, left_out=True)
+            warn(f"Left as nodata. {error}")
+    step = listing(names[at] for names, at in zip(steps, block_id, strict=False))
+    for note in notes:
+        import distributed  # slow to import; its warnings reach the user from any worker
+
+        distributed.warn(f"{step}: {note}" if step else note, BayesightWarning)
+    return np.full((1,) * len(block_id), work, object)
+
+
+def _answers(pixels: Any, mappers: Any, halo: int) -> Any:
     """An array in name only: each chunk is a dict of layers, so that they are scored once."""
     sides = pixels.chunks[-2:]
     depths = [halo * (len(sizes) > 1) for sizes in sides]
@@ -135,19 +210,20 @@ def _answers(pixels: Any, work: Any, halo: int) -> Any:
     meta = np.empty((0,) * (pixels.ndim - 1), object)
     chunks = (*pixels.chunks[:-3], *sides)
     return around.map_blocks(
-        _answer, work, sides, halo, chunks=chunks, drop_axis=pixels.ndim - 3, meta=meta
+        _answer, mappers, sides, halo, chunks=chunks, drop_axis=pixels.ndim - 3, meta=meta
     )
 
 
 def _answer(
-    chunk: Array, work: _ChunkMapper, sides: Any, halo: int, block_id: Any = None
+    chunk: Array, mapper: Array, sides: Any, halo: int, block_id: Any = None
 ) -> dict[str, Array]:
     row, column = block_id[-2:]
     core = Window(0, 0, sides[0][row], sides[1][column])
-    return work(chunk, core.moved(halo * (row > 0), halo * (column > 0)))
+    return mapper.item()(chunk, core.moved(halo * (row > 0), halo * (column > 0)))
 
 
-def _dataset(answers: Any, mapper: Mapper, cube: Cube) -> xr.Dataset:
+def _dataset(answers: Any, mapper: Mapper, cube: Cube, sides: Any) -> xr.Dataset:
+    """Its chunks get the cube's own `sides` again, as Zarr takes no uneven ones."""
     *steps, _, y, x = cube.array.dims
     result = xr.Dataset(coords=cube.array.coords)
     for name, layout in mapper.layouts.items():
@@ -158,10 +234,8 @@ def _dataset(answers: Any, mapper: Mapper, cube: Cube) -> xr.Dataset:
             chunks=(*answers.chunks[:-2], *bands, *answers.chunks[-2:]),
             new_axis=[len(steps)] if bands else None,
             meta=np.empty((0,) * len(dimensions), layout.dtype),
-        )
-        attributes = cf.layer_attributes(layout)
-        if layout.legend:
-            attributes["_FillValue"] = layout.dtype.type(layout.nodata)
+        ).rechunk({-2: sides[0], -1: sides[1]})
+        attributes = cf.layer_attributes(layout) | {"_FillValue": layout.dtype.type(layout.nodata)}
         result[name] = dimensions, values, attributes
         result.coords.update(cf.class_coordinates(layout))
     if not cube.grid.crs:
