@@ -7,7 +7,9 @@ import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps
 from rasterio import Affine
+from scipy.io import netcdf_file
 
+from bayesight.errors import InputError
 from bayesight.io.scene import Scene
 from tests.scenes import LABELS, TRUTH, base_scene, box, write_raster, write_shapes
 
@@ -201,3 +203,63 @@ def test_images_past_the_limits_are_refused(work, tmp_path, side, bands):
     header = f'<VRTDataset rasterXSize="{side}" rasterYSize="{side}">'
     (tmp_path / "huge.vrt").write_text(f"{header}{content}</VRTDataset>")
     assert "limit is" in work.refusal(tmp_path / "huge.vrt")
+
+
+@pytest.mark.parametrize("nodata", [-3.402823e38, -3.40282e38, -3.4e38])
+def test_a_rounded_nodata_means_the_lowest_float(tmp_path, nodata):
+    image = np.where(LABELS, TRUTH, np.finfo("f4").min).astype("f4")
+    gaps = np.isnan(pixels_of(write_raster(tmp_path / "a.tif", image, nodata=nodata)))
+    assert_array_equal(gaps[..., 0], LABELS == 0)
+
+
+def test_a_nodata_that_no_float_holds(tmp_path):
+    image = np.where(LABELS, TRUTH.astype("i8"), 2**63 - 1)
+    tifffile.imwrite(tmp_path / "a.tif", image, extratags=[(42113, "s", 0, str(2**63 - 1))])
+    assert_array_equal(np.isnan(pixels_of(tmp_path / "a.tif"))[..., 0], LABELS == 0)
+
+
+def test_the_alpha_that_gdalwarp_gives_signed_bands(tmp_path):
+    cut_out = np.dstack([BYTES, np.int16(32767) * (LABELS > 0)])
+    path = write_raster(tmp_path / "a.tif", cut_out, photometric="rgb", alpha="yes")
+    assert_array_equal(pixels_of(path), np.where(LABELS[..., None] > 0, BYTES, np.nan))
+
+
+def test_a_band_with_a_mask_of_its_own(tmp_path):
+    write_raster(tmp_path / "a.tif", np.dstack([TRUTH, np.uint8(255) * (LABELS > 0)]))
+    band = (
+        '<VRTRasterBand dataType="Byte"><SimpleSource><SourceFilename relativeToVRT="1">a.tif'
+        "</SourceFilename><SourceBand>{}</SourceBand></SimpleSource>{}</VRTRasterBand>"
+    ).format
+    masked = band(1, f"<MaskBand>{band(2, '')}</MaskBand>")
+    vrt = f'<VRTDataset rasterXSize="20" rasterYSize="20">{masked}</VRTDataset>'
+    (tmp_path / "a.vrt").write_text(vrt)
+    assert_array_equal(np.isnan(pixels_of(tmp_path / "a.vrt"))[..., 0], LABELS == 0)
+
+
+def test_a_pgm_has_no_place(tmp_path):
+    Image.fromarray(TRUTH).save(tmp_path / "a.pgm")
+    assert not Scene(tmp_path / "a.pgm").grid.georeferenced
+
+
+def test_half_floats_are_read_as_singles(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", TRUTH.astype("f2"))
+    scene = Scene(tmp_path / "a.tif")
+    assert scene.read(scene.grid.window).values.dtype == np.float32
+
+
+def test_netcdf_variables_name_their_bands_and_must_be_whole(tmp_path):
+    with netcdf_file(path := tmp_path / "a.nc", "w") as file:
+        for axis in "yx":
+            file.createDimension(axis, 20)
+        for name in ("red", "nir"):
+            file.createVariable(name, "h", ("y", "x"))[:] = TRUTH
+    variables = [f"netcdf:{path}:{name}" for name in ("nir", "red")]
+    assert Scene(variables).band_names == ["nir", "red"]
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(InputError, match="truncated"):
+        Scene(variables)
+
+
+def test_a_path_that_is_not_utf8_is_named(tmp_path):
+    with pytest.raises(InputError, match="not UTF-8"):
+        Scene(tmp_path / "for\udceat.tif")

@@ -122,7 +122,7 @@ def test_existing_files_are_safe(tmp_path, run):
 
 
 def test_overwriting_removes_the_old_maps_side_files(tmp_path, model):
-    for suffix in ("", ".aux.xml", ".ovr"):
+    for suffix in ("", ".aux.xml", ".ovr", ".vat.dbf"):
         (tmp_path / f"map.tif{suffix}").write_text("stale")
     pixels.classify(base_scene(), model, tmp_path / "map.tif", overwrite=True)
     assert [path.name for path in tmp_path.iterdir()] == ["map.tif"]

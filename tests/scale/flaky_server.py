@@ -21,7 +21,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path, _, query = self.path.partition("?")
         counts = COUNTS[path]
-        if query:
+        if query == "counts":
             return self.answer(200, json.dumps({"faults": 0, **counts}).encode())
         if not (plan := re.fullmatch(r"/(.+)/(\d+)/(\d+)/scene.tif", path)):
             return self.answer(404)

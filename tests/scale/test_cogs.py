@@ -14,6 +14,7 @@ import tifffile
 
 from bayesight import pixels
 from bayesight.errors import InputError
+from bayesight.io.bands import identify
 from bayesight.io.gdal import open_dataset
 from bayesight.io.grid import Window
 from tests.scale.fields import fields, hidden
@@ -123,3 +124,12 @@ def test_a_wrong_address_is_not_tried_again(serve):
     with pytest.raises(InputError, match="404"):
         pixels.Scene(url)
     assert counts(url)["faults"] <= 2
+
+
+def test_the_secrets_of_an_address_reach_no_message_or_band_name(serve):
+    signed = serve.replace("//", "//ann:hunter2@") + "/{}/scene.tif?sig=hunter2.b%2F&v=1"
+    for fault in ("absent/0/1", "cut/7/1"):
+        with pytest.raises(InputError, match=r"scene\.tif") as refusal:
+            pixels.Scene(signed.format(fault)).read(Window(0, 0, 600, 700))
+        assert "hunter2" not in str(refusal.value)
+    assert identify(1, "", signed.format("none")).name == "scene"

@@ -9,6 +9,8 @@ from bayesight.io.grid import Grid, Window, apply
 from bayesight.io.rasters import FileRaster, Raster, either
 from bayesight.types import Array
 
+_MOST_SOURCE_PIXELS = 2**24  # read at once, where the source is far finer than the image
+
 
 def align(raster: Raster, grid: Grid, least_cover: float = 0.0) -> Raster:
     """`raster` on `grid`. It must cover more than `least_cover` of it."""
@@ -43,20 +45,29 @@ class _Resampled(Raster):
         rows, columns = rows.clip(0, height - 1), columns.clip(0, width - 1)
         top, left = int(rows.min()), int(columns.min())
         needed = Window(top, left, int(rows.max()) + 1, int(columns.max()) + 1)
+        if needed.shape[0] * needed.shape[1] > _MOST_SOURCE_PIXELS:
+            return self._read_halves(bands, window)
         values, absent = self._source.read(bands, needed)
         where = (rows - top) * needed.shape[1] + (columns - left)
         absent = either(absent if absent is None else absent.take(where), outside)
         return values.reshape(len(values), -1).take(where, axis=1), absent
 
+    def _read_halves(self, bands: Sequence[int], window: Window) -> tuple[Array, Array]:
+        (height, width), axis = window.shape, -2 if window.shape[0] > window.shape[1] else -1
+        shape = ((height + 1) // 2, width) if axis == -2 else (height, (width + 1) // 2)
+        values, absent = zip(*(self.read(bands, h) for h in window.split(*shape)), strict=True)
+        return np.concatenate(values, axis), np.concatenate(absent, axis)
+
     def _source_pixels(self, window: Window) -> tuple[Array, Array]:
         """The source row and column under each pixel's centre, as arrays that broadcast."""
         rows, columns = (axis + 0.5 for axis in np.ogrid[window.slices])
-        own, source = self.grid.transform, self._source.grid.transform
-        if own.b == own.d == source.b == source.d == 0:
-            x = apply(~source, *apply(own, columns, 0))[0]
-            y = apply(~source, *apply(own, 0, rows))[1]
+        own, source = self.grid.transform, self._source.grid
+        if own.b == own.d == source.transform.b == source.transform.d == 0:
+            x = source.to_pixels(source.own_longitudes(apply(own, columns, 0)[0]), 0, None)[0]
+            y = source.to_pixels(0, apply(own, 0, rows)[1], None)[1]
         else:
-            x, y = apply(~source, *apply(own, columns, rows))
+            x, y = apply(own, columns, rows)
+            x, y = source.to_pixels(source.own_longitudes(x), y, None)
         return np.floor(y).astype(np.intp), np.floor(x).astype(np.intp)
 
     def close(self) -> None:

@@ -29,7 +29,7 @@ class Band:
 def identify(position: int, description: str, file: str = "", colour: str = "") -> Band:
     """Name a band. `file` is given when the band has a file to itself."""
     description = "" if _PLACEHOLDER.fullmatch(description) else description
-    stem = PurePath(file).stem
+    stem = PurePath(file.partition("?")[0] if "://" in file else file).stem  # a query may be a key
     token = sensor_token(description) or sensor_token(stem)
     name = description or token or colour or stem or f"band {position}"
     return Band(position, name, description, token)

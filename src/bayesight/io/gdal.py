@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import re
 import threading
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import rasterio
+from rasterio import Affine
 from rasterio._err import CPLE_BaseError
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
@@ -22,6 +24,7 @@ _READING = {
     "GTIFF_DIRECT_IO": "NO",
 }
 _WARNING_FILTERS = threading.RLock()
+_SECRETS = re.compile(r"""(?<=://)[^/\s]*@|\?[^\s'"]*=[^\s'"]*[^\s'",.:]""")
 
 
 def bounded_cache(size: int = CACHE_BYTES) -> Any:
@@ -42,11 +45,27 @@ def open_dataset(path: object, mode: str = "r", **profile: Any) -> Any:
         return rasterio.open(path, mode, **profile)
 
 
+def geotransform(dataset: Any) -> Affine:
+    """Where a PGM has none, rasterio warns of the identity but returns uninitialised memory."""
+    with _WARNING_FILTERS, warnings.catch_warnings():
+        warnings.simplefilter("error", NotGeoreferencedWarning)
+        try:
+            transform = Affine.from_gdal(*dataset.read_transform())
+        except NotGeoreferencedWarning:
+            return Affine.identity()
+    return Affine.identity() if transform.is_degenerate else transform
+
+
+def without_secrets(text: str) -> str:
+    """Less the password and the query of any URL, which may hold a key or a signature."""
+    return _SECRETS.sub("", text)
+
+
 def root_cause(error: BaseException) -> str:
     """Rasterio's outermost message only says to look at the previous exception."""
     while error.__cause__:
         error = error.__cause__
-    return str(error)
+    return without_secrets(str(error))
 
 
 @contextlib.contextmanager
@@ -56,6 +75,11 @@ def reading(name: str) -> Iterator[None]:
             yield
     except GDAL_ERRORS as error:
         raise UnreadableError(f"Cannot read {name} as an image: {root_cause(error)}") from error
+    except UnicodeError as error:
+        raise UnreadableError(
+            f"Cannot read {name}: its path, or text in its header, is not UTF-8. Rename the file, "
+            "or save it again with plain band names."
+        ) from error
 
 
 class Handles:

@@ -13,6 +13,10 @@ from rasterio.crs import CRS
 from bayesight.errors import MismatchError
 from bayesight.types import Array
 
+Bounds = tuple[float, float, float, float]
+"""West, south, east and north."""
+_LATTICE = 21
+
 
 class Window(NamedTuple):
     top: int
@@ -70,7 +74,22 @@ def reproject(source: CRS, target: CRS, x: Array, y: Array) -> tuple[Array, Arra
         raise MismatchError(
             f"Cannot convert coordinates from {crs_name(source)} to {crs_name(target)}: {error}"
         ) from error
-    return np.reshape(moved[0], x.shape), np.reshape(moved[1], y.shape)
+    new_x, new_y = np.reshape(moved[0], x.shape), np.reshape(moved[1], y.shape)
+    # Longitudes past 180 stay there.
+    return unwrapped(new_x, x, target) if source.is_geographic else new_x, new_y
+
+
+def turns(crs: CRS | None) -> tuple[float, ...]:
+    """What may be added to an x without moving it on the Earth, as 350 degrees is also -10."""
+    turn = round(2 * np.pi / crs.units_factor[1], 6) if crs and crs.is_geographic else 0
+    return (0, -turn, turn) if turn else (0,)
+
+
+def unwrapped(x: Array, near: Any, crs: CRS | None) -> Array:
+    """Longitudes within half a turn of `near`. Other coordinates stay as they are."""
+    turn = turns(crs)[-1]
+    with np.errstate(invalid="ignore"):
+        return x - turn * np.round((x - near) / turn) if turn else x
 
 
 def crs_name(crs: CRS | None) -> str:
@@ -88,6 +107,8 @@ class Grid:
     crs: CRS | None = None
     control: dict[str, Any] = field(default_factory=dict, compare=False)
     """Ground control points or rational polynomials, passed on to outputs untouched."""
+    calibrated: bool = field(default=False, compare=False)
+    """Whether a micrograph states the size of its pixels, so that tools measure in microns."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -113,11 +134,35 @@ class Grid:
         columns, rows = [0, self.width, self.width, 0], [0, 0, self.height, self.height]
         return apply(self.transform, columns, rows)
 
-    def to_pixels(self, x: Array, y: Array, crs: CRS | None) -> tuple[Array, Array]:
+    def to_pixels(self, x: Any, y: Any, crs: CRS | None) -> tuple[Array, Array]:
         """Fractional columns and rows of coordinates; with no CRS on either side, as they are."""
         if crs and self.crs and crs != self.crs:
             x, y = reproject(crs, self.crs, x, y)
+            x = x if crs.is_geographic else self.own_longitudes(x)
         return apply(~self.transform, x, y)
+
+    def own_longitudes(self, x: Array) -> Array:
+        """As this grid writes them, which may be from 0 to 360 or across the date line."""
+        return unwrapped(x, self.corners()[0].mean(), self.crs)
+
+    def bounds_in(self, crs: CRS | None) -> Bounds | None:
+        """The box around the image in another CRS; None if that cannot show all of it."""
+        if not crs or not self.crs or crs == self.crs:
+            return _bounds(*self.corners())
+        steps = np.linspace(0, 1, _LATTICE)
+        pixels = np.array(np.meshgrid(steps * self.width, steps * self.height))
+        try:
+            x, y = reproject(self.crs, crs, *apply(self.transform, *pixels))
+            if not np.abs(self.to_pixels(x, y, crs) - pixels).max() < 0.01 * max(self.shape) + 1:
+                return None
+        except MismatchError:
+            return None
+        if crs.is_geographic and not self.crs.is_geographic:
+            x, turn = unwrapped(x, x.flat[x.size // 2], crs), turns(crs)[-1]
+            if np.ptp(x) > turn / 2:  # it may hold a pole
+                south, north = (y.min(), turn / 4) if y.min() > 0 else (-turn / 4, y.max())
+                return -turn / 2, south, turn / 2, turn / 4 if y.max() > 0 else north
+        return _bounds(x, y)
 
     def coincides_with(self, other: Grid) -> bool:
         """The same pixels, to a tenth of one. An image with no place takes that of the other."""
@@ -128,15 +173,24 @@ class Grid:
         return bool(np.abs(np.subtract(theirs, own)).max() < 0.1)
 
     def share_covered_by(self, other: Grid) -> float:
-        columns, rows = self.to_pixels(*other.corners(), other.crs)
-        overlap = np.ptp(columns.clip(0, self.width)) * np.ptp(rows.clip(0, self.height))
-        return float(overlap / (self.height * self.width))
+        bounds = self.bounds_in(other.crs)
+        if bounds is None:  # the image is most of the world, so the other's corners lie in it
+            columns, rows = self.to_pixels(*other.corners(), other.crs)
+            overlap = np.ptp(columns.clip(0, self.width)) * np.ptp(rows.clip(0, self.height))
+            return float(overlap / (self.height * self.width))
+        (west, south, east, north), (x, y) = bounds, other.corners()
+        width = sum(np.ptp((x + turn).clip(west, east)) for turn in turns(other.crs))
+        return float(width * np.ptp(y.clip(south, north)) / ((east - west) * (north - south)))
 
     def __str__(self) -> str:
         size = f"{self.width} x {self.height} pixels"
         if not self.georeferenced:
             return f"{size}, not georeferenced"
         return f"{size}, {extent_text(*self.corners(), self.crs)}"
+
+
+def _bounds(x: Array, y: Array) -> Bounds:
+    return x.min(), y.min(), x.max(), y.max()
 
 
 def extent_text(x: Array, y: Array, crs: CRS | None) -> str:

@@ -1,5 +1,6 @@
 """From what a user names to the rasters in it, past the places where GDAL would mislead."""
 
+import logging
 import os
 import re
 from dataclasses import replace
@@ -9,6 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from bayesight.errors import InputError, listing
+from bayesight.io.gdal import without_secrets
 from bayesight.io.rasters import ArrayRaster, FileRaster, Raster
 from bayesight.types import Array, PathLike
 
@@ -16,6 +18,7 @@ _AXES = {"C": "channels", "Z": "depths", "T": "times"}
 _ENVI_DATA_SUFFIXES = ("", ".img", ".dat", ".bsq", ".bil", ".bip", ".raw", ".bin", ".envi")
 # Fiji labels slices "c:1/3 - FILE", which names no channel and differs from file to file.
 _SLICE_NUMBER = re.compile(r"[czt]:\d+/\d+")
+_IMAGEJ_PLANES = re.compile(r"^ImageJ=.*\nimages=(\d+)")
 
 
 def is_cube(source: object) -> bool:
@@ -40,7 +43,16 @@ def open_rasters(source: PathLike | Array | Raster) -> list[Raster]:
     if raster.driver == "GTiff" and raster.parts:
         return _pages(raster)
     if not raster.bands:
-        raise InputError(f"{location} holds several datasets. Name one: {listing(raster.parts)}.")
+        raise InputError(
+            f"{raster.name} holds several datasets. In its place, name one, or several as the "
+            f"bands of one scene: {listing(map(without_secrets, raster.parts), most=30)}."
+        )
+    promised = _IMAGEJ_PLANES.search(raster.tags.get("TIFFTAG_IMAGEDESCRIPTION", ""))
+    if promised and int(promised[1]) > len(raster.bands):
+        raise InputError(
+            f"{raster.name} is an ImageJ stack of {promised[1]} planes, of which only the first "
+            "can be read, as happens past 4 GB. Export it as OME-TIFF."
+        )
     turned = raster.tags.get("EXIF_Orientation", "1") not in ("0", "1")
     return [_upright(raster) if turned and not raster.grid.georeferenced else raster]
 
@@ -69,7 +81,7 @@ def _upright(raster: FileRaster) -> Raster:
     rows = -1 if orientation in (3, 4, 7, 8) else 1
     columns = -1 if orientation in (2, 3, 6, 7) else 1
     upright = ArrayRaster(turned[::rows, ::columns], raster.name, colour=len(raster.bands) == 3)
-    upright.driver = raster.driver
+    upright.driver, upright.lossy = raster.driver, raster.lossy
     return upright
 
 
@@ -77,14 +89,28 @@ def _pages(first: FileRaster) -> list[Raster]:
     """GDAL would read only the first page of a microscope's stack."""
     import tifffile
 
+    if not Path(first.location).is_file():
+        raise InputError(f"{first.name} has several pages. Give it as a plain file on this disk.")
     with tifffile.TiffFile(first.location) as tiff:
         sizes = zip(tiff.series[0].axes, tiff.series[0].shape, strict=True)
         stacked = {_AXES.get(axis, "pages"): n for axis, n in sizes if axis not in "YXS" and n > 1}
         names = (tiff.imagej_metadata or {}).get("Labels") or _channel_names(tiff.ome_metadata)
+        alike = sum(each.keyframe.shape == tiff.pages.first.shape for each in tiff.series)
+        # Some exporters make an image of each channel, and then the names differ.
+        if tiff.is_ome and alike > 1 and len(set(names) - {""}) < len(first.parts):
+            raise InputError(
+                f"{first.name} holds {alike} images, such as stage positions. Export each to a "
+                "file of its own, and give their folder."
+            )
     if len(stacked) > 1:
         raise InputError(
             f"{first.name} is a stack of {' x '.join(f'{n} {a}' for a, n in stacked.items())}. "
             "Export the channels of one plane, or a projection."
+        )
+    if slices := stacked.get("depths") or stacked.get("times"):
+        logging.getLogger("bayesight").info(
+            f"The {slices} {next(iter(stacked))} of {first.name} are the bands of one image. To "
+            "map each on its own, save them as separate files and give their folder."
         )
     pages = [
         FileRaster(f"GTIFF_DIR:{number}:{first.location}", f"{first.name}, page {number}")

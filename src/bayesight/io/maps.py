@@ -23,7 +23,7 @@ COMPRESSIONS = ("deflate", "zstd", "lzw", "none")
 # A classic TIFF ends at 4 GiB, and compression can make noise a little larger.
 _BIGTIFF_BYTES = 3 * 2**30
 # Left over from an older file of the same name, these would describe or show the wrong map.
-_STALE_SUFFIXES = (SIDE_SUFFIX, ".ovr", ".msk")
+_STALE_SUFFIXES = (SIDE_SUFFIX, ".ovr", ".msk", ".vat.dbf", ".vat.cpg")
 PARTED_SUFFIXES = (".vrt", ".zarr")
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,18 +12,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import RasterioIOError
 from rasterio.vrt import WarpedVRT
 
 from bayesight.errors import InputError, LimitError
-from bayesight.io.gdal import Handles, open_dataset, reading
+from bayesight.io.gdal import Handles, geotransform, open_dataset, reading, without_secrets
 from bayesight.io.grid import Grid, Window
 from bayesight.io.remote import is_remote, patiently
 from bayesight.types import Array
 
 MAX_SIDE = 1_000_000
 MAX_PIXELS = 50_000_000_000
+_OPAQUE = (255, 32767, 65535)  # as gdalwarp writes alpha, by dtype
+_HUGE = 2.0**53
+_CALIBRATION = re.compile(r"^unit=(?!pixel)|PhysicalSizeX=", re.MULTILINE)  # ImageJ's, and OME's
 _COLOURS = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 
 
@@ -46,6 +51,8 @@ class Raster(ABC):
     palette: Array | None = None
     """(entries, 4) RGBA, if the one band holds palette indices."""
     driver: str = ""
+    lossy: bool = False
+    """Whether its compression changes values."""
     tags: dict[str, str]
     files: Sequence[str] = ()
     """Every file that it is read from, such as the sources of a VRT."""
@@ -83,12 +90,15 @@ class ArrayRaster(Raster):
 
 
 class FileRaster(Raster):
-    """A file that GDAL reads, optionally warped (by nearest neighbour) to another grid."""
+    """A file that GDAL reads, optionally warped (by nearest neighbour) to another grid.
+
+    Warped, its alpha band marks what the file masks or does not reach.
+    """
 
     def __init__(self, location: str, name: str = "", warp_to: Grid | None = None) -> None:
         # A worker starts in another folder, where a relative path would name another file.
         self.location = str(Path(location).absolute()) if os.path.lexists(location) else location
-        self.name = name or location
+        self.name = name or (without_secrets(location) if is_remote(location) else location)
         self._handles = Handles(partial(_open, self.location, warp_to))
         if is_remote(location):
             patiently(self._describe_twice, location)
@@ -100,7 +110,7 @@ class FileRaster(Raster):
         with reading(self.name), self._handles.borrow() as dataset:
             self.driver, self.parts = dataset.driver, dataset.subdatasets
             self.grid, self.tags = _grid(dataset), dataset.tags()
-            self.files = dataset.files
+            self.files, self.lossy = dataset.files, _is_lossy(dataset)
             _check_size(dataset, self.name)
             self._describe_bands(dataset)
 
@@ -110,24 +120,25 @@ class FileRaster(Raster):
         for _ in range(2):
             self._describe()
             self._handles.close()
-            seen.add(
-                repr((self.grid.transform, self.grid.crs, self.bands, self.tags, self._masked))
-            )
+            seen.add(repr((self.grid.transform, self.grid.crs, self.bands, self.tags, self._masks)))
         with reading(self.name):
             _check_header(len(seen) == 1)
 
     def _describe_bands(self, dataset: Any) -> None:
         if any("complex" in dtype for dtype in dataset.dtypes):
             raise InputError(f"{self.name} holds complex numbers. Convert it to amplitude first.")
-        self._alpha = dataset.count if _has_true_alpha(dataset) else None
-        self._masked = _has_mask(dataset)
+        transparent = not isinstance(dataset, WarpedVRT) and _has_true_alpha(dataset)
+        self._alpha = dataset.count if transparent else None
+        if isinstance(dataset, WarpedVRT):
+            self._alpha = dataset.colorinterp.index(ColorInterp.alpha) + 1
+        self._masks = _mask_bands(dataset)
         # A picture's "nodata" is one transparent colour: all three bands at once, as its mask has.
-        one_colour = self._masked and dataset.driver == "PNG"
-        columns = dataset.dtypes, dataset.descriptions, dataset.nodatavals, dataset.colorinterp
+        one_colour = any(self._masks) and dataset.driver == "PNG"
+        columns = dataset.dtypes, _descriptions(dataset), dataset.nodatavals, dataset.colorinterp
         self.bands = [
             RasterBand(
                 np.dtype(dtype),
-                (text or "").strip(),
+                text,
                 None if one_colour else nodata,
                 scale,
                 offset,
@@ -136,7 +147,7 @@ class FileRaster(Raster):
             for dtype, text, nodata, role, scale, offset in zip(
                 *columns, dataset.scales, dataset.offsets, strict=True
             )
-        ][: dataset.count - bool(self._alpha)]
+        ][: dataset.count - transparent]
         if self.bands:
             self.block = dataset.block_shapes[0]
         if len(self.bands) == 1 and dataset.colorinterp[0] == ColorInterp.palette:
@@ -152,14 +163,15 @@ class FileRaster(Raster):
         part_of_strips = self.block[1] >= self.grid.width > window.shape[1]
         with reading(self.name), self._handles.borrow(in_turn=part_of_strips) as dataset:
             if self._remote:
-                _check_header(_has_mask(dataset) == self._masked)
+                _check_header(_mask_bands(dataset) == self._masks)
             if len({self.bands[band].dtype for band in bands}) == 1:
                 values = dataset.read(indexes, window=ranges)
             else:
                 values = np.stack([dataset.read(index, window=ranges) for index in indexes])
-            if self._alpha:
-                return values, dataset.read(self._alpha, window=ranges) == 0
-            return values, dataset.read_masks(1, window=ranges) == 0 if self._masked else None
+            absent = dataset.read(self._alpha, window=ranges) == 0 if self._alpha else None
+            for index in {self._masks[band] for band in bands} - {0}:
+                absent = either(absent, dataset.read_masks(index, window=ranges) == 0)
+            return values, absent
 
     def close(self) -> None:
         self._handles.close()
@@ -194,6 +206,10 @@ def equals_nodata(values: Array, nodata: float, dtype: np.dtype[Any]) -> Array |
     """Where `values`, first stored as `dtype`, hold `nodata`; None if they cannot."""
     if np.isnan(nodata):
         return np.isnan(values) if dtype.kind == "f" else None
+    if _HUGE <= abs(nodata) < np.inf and dtype.itemsize > 2:
+        # Writers round such a value: -3.40282e38 and -3.4e38 both stand for the lowest float32.
+        nearly = np.float64(0.99 * nodata)
+        return values >= nearly if nodata > 0 else values <= nearly
     if dtype.kind == "f":
         with np.errstate(over="ignore"):
             return values == dtype.type(nodata)
@@ -205,7 +221,15 @@ def _open(location: str, warp_to: Grid | None) -> Any:
     if warp_to is None:
         return dataset
     size = {"height": warp_to.height, "width": warp_to.width}
-    return WarpedVRT(dataset, crs=warp_to.crs, transform=warp_to.transform, **size)
+    # Nodata is copied as any other value, so that it cannot be confused with what lies outside.
+    options: dict[str, Any] = {"src_nodata": None, "nodata": None}
+    west, _, east, _ = dataset.bounds
+    if dataset.crs.is_geographic and max(-west, east) > 180:  # PROJ would give -10 for 350
+        options["src_crs"] = f"{dataset.crs.to_proj4()} +lon_wrap={(west + east) / 2}"
+    alpha = ColorInterp.alpha not in dataset.colorinterp
+    return WarpedVRT(
+        dataset, crs=warp_to.crs, transform=warp_to.transform, add_alpha=alpha, **size, **options
+    )
 
 
 def _check_size(dataset: Any, name: str) -> None:
@@ -215,6 +239,8 @@ def _check_size(dataset: Any, name: str) -> None:
             f"{name} is {width:,} x {height:,} pixels. The limit is {MAX_SIDE:,} a side and "
             f"{MAX_PIXELS:,} in all: cut it into tiles and give their folder."
         )
+    if dataset.driver == "netCDF" and dataset.files and Path(dataset.files[0]).is_file():
+        _check_netcdf(Path(dataset.files[0]), name)
     # GDAL reads zeros past the end of an ENVI file, in case it was meant to be sparse.
     header = dataset.tags(ns="ENVI") if dataset.driver == "ENVI" else {}
     if header and header.get("file_compression", "0") == "0" and Path(dataset.name).is_file():
@@ -224,19 +250,53 @@ def _check_size(dataset: Any, name: str) -> None:
             raise InputError(f"{name} is truncated: its header promises {promised:,} bytes.")
 
 
+def _check_netcdf(path: Path, name: str) -> None:
+    """The netCDF library reads zeros past the end of a classic file."""
+    with path.open("rb") as file:
+        if file.read(4) not in (b"CDF\x01", b"CDF\x02"):
+            return
+    from scipy.io import netcdf_file  # slow to import
+
+    try:
+        netcdf_file(path, mmap=True).close()
+    except ValueError as error:
+        raise InputError(f"{name} is truncated: its header promises more data.") from error
+
+
 def _grid(dataset: Any) -> Grid:
     control = {"rpcs": dataset.rpcs} if dataset.rpcs else {}
-    points, crs = dataset.gcps
-    if points and dataset.transform.is_identity:
-        control |= {"gcps": points, "crs": crs}
-    return Grid(dataset.height, dataset.width, dataset.transform, dataset.crs or None, control)
+    (points, crs), transform = dataset.gcps, geotransform(dataset)
+    if points and transform.is_identity:
+        control |= {"gcps": points, "crs": crs or CRS()}
+    calibrated = bool(_CALIBRATION.search(dataset.tags().get("TIFFTAG_IMAGEDESCRIPTION", "")))
+    return Grid(dataset.height, dataset.width, transform, dataset.crs or None, control, calibrated)
 
 
-def _has_mask(dataset: Any) -> bool:
-    return any(
-        MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
-        for flags in dataset.mask_flag_enums
+def _descriptions(dataset: Any) -> list[str]:
+    variable = dataset.driver == "netCDF" and dataset.count == 1
+    name = dataset.tags(1).get("NETCDF_VARNAME", "") if variable else ""
+    return [(text or name).strip() for text in dataset.descriptions]
+
+
+def _is_lossy(dataset: Any) -> bool:
+    structure = dataset.tags(ns="IMAGE_STRUCTURE")
+    jpeg = dataset.driver == "JPEG" or structure.get("COMPRESSION") in ("JPEG", "YCbCr JPEG")
+    return jpeg or (
+        dataset.driver == "WEBP" and structure.get("COMPRESSION_REVERSIBILITY") == "LOSSY"
     )
+
+
+def _mask_bands(dataset: Any) -> list[int]:
+    """For each band, the number of the band whose mask to read with it, or 0."""
+    numbers = []
+    for number, (flags, nodata) in enumerate(
+        zip(dataset.mask_flag_enums, dataset.nodatavals, strict=True), start=1
+    ):
+        shared = MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
+        # No flags means a mask of its own. Rasterio drops a 64-bit nodata that no float holds.
+        own = not flags or (flags == [MaskFlags.nodata] and nodata is None)
+        numbers.append(1 if shared else number if own else 0)
+    return numbers
 
 
 def _check_header(as_before: bool) -> None:
@@ -255,5 +315,4 @@ def _has_true_alpha(dataset: Any) -> bool:
     rows = np.linspace(0, dataset.height - 1, min(dataset.height, 24)).astype(int).tolist()
     lines = [((row, row + 1), (0, dataset.width)) for row in rows]
     values = np.array([dataset.read(dataset.count, window=line) for line in lines])
-    opaque = np.sum((values == 255) | (values == np.uint16(65535)))
-    return bool(opaque > 0.9 * np.count_nonzero(values))
+    return bool(np.isin(values, _OPAQUE).sum() > 0.9 * np.count_nonzero(values))

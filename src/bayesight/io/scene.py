@@ -134,6 +134,7 @@ class Scene:
         """The narrowest dtype that holds every band without loss."""
         stored = [source.stored for source in self._sources]
         dtype = np.result_type(*{band.dtype for band in stored})
+        dtype = np.dtype(np.float32) if dtype == np.float16 else dtype  # the kernels have no halves
         if all((band.scale, band.offset) == (1, 0) for band in stored):
             return dtype
         fine = dtype.itemsize <= 2 and all(abs(b.offset) < 1e5 * abs(b.scale) for b in stored)
