@@ -6,6 +6,7 @@ import colorsys
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -80,6 +81,10 @@ class Legend:
         """Classes in ascending order of id, with defaults where a name or colour is absent."""
         ordered = tuple(sorted({int(class_id) for class_id in ids}))
         named = tuple((names or {}).get(i, str(i)) for i in ordered)
+        uses = Counter(named)  # results are looked up by name
+        named = tuple(
+            n if uses[n] == 1 else f"{n} ({i})" for i, n in zip(ordered, named, strict=True)
+        )
         given = [(colours or {}).get(i, "") for i in ordered]
         pairs = zip(given, _default_colours(named, given), strict=True)
         return cls(ordered, named, tuple(own or default for own, default in pairs))

@@ -7,6 +7,7 @@ from rasterio import Affine
 
 from bayesight import pixels
 from bayesight.errors import BayesightWarning, MismatchError
+from bayesight.io.gdal import open_dataset
 from tests.scenes import LABELS, TRAINING_BOXES, TRUTH, base_scene, box, write_raster, write_shapes
 
 EARTH_SQUARE_METRES = 5.10065621724e14  # the WGS 84 ellipsoid
@@ -59,7 +60,8 @@ def test_a_named_reference_is_paired_by_name(work, tmp_path):
         base_scene(), write_shapes(tmp_path / "l.gpkg", TRAINING_BOXES, c=["sea", "land"])
     )
     boxes = [box(10, 0, 20, 10), box(10, 10, 11, 20)]
-    result = pixels.assess(work.map, write_shapes(tmp_path / "t.gpkg", boxes, c=["Sea", "ice"]))
+    with pytest.warns(BayesightWarning, match="no class named ice"):
+        result = pixels.assess(work.map, write_shapes(tmp_path / "t.gpkg", boxes, c=["Sea", "ice"]))
     assert result.legend.names == ("land", "sea", "ice")
     assert result.confusion.matrix.tolist() == [[0, 0, 0], [0, 100, 0], [10, 0, 0]]
     with pytest.raises(MismatchError, match="none of those names"):
@@ -80,3 +82,22 @@ def test_a_painted_reference_is_paired_by_colour(work, tmp_path):
 def test_ids_with_nothing_in_common_are_pointed_out():
     with pytest.warns(BayesightWarning, match="no id in common"):
         pixels.assess(TRUTH, LABELS * 100)
+
+
+def test_a_reference_class_with_no_name_is_paired_by_id(tmp_path):
+    files = [write_raster(tmp_path / name, TRUTH) for name in ("m.tif", "t.tif")]
+    for path, names in zip(files, ({1: "sea", 2: "land"}, {1: "sea"}), strict=True):
+        with open_dataset(path, "r+") as dataset:
+            dataset.update_tags(**{f"CLASS_{i}_NAME": name for i, name in names.items()})
+    assert pixels.assess(*files).confusion.matrix.tolist() == [[200, 0], [0, 200]]
+
+
+def test_a_class_that_the_reference_cannot_check_is_pointed_out(tmp_path):
+    with pytest.warns(BayesightWarning, match="0 is a class of the map"):
+        pixels.assess(write_raster(tmp_path / "m.tif", TRUTH - 1, nodata=255), TRUTH - 1)
+
+
+def test_polygons_are_not_a_sample_of_pixels(tmp_path):
+    truth = write_shapes(tmp_path / "t.gpkg", TRAINING_BOXES, c=[1, 2])
+    with pytest.warns(BayesightWarning, match="200 reference pixels .* 2 shapes"):
+        pixels.assess(write_raster(tmp_path / "m.tif", TRUTH), truth, sample="random")

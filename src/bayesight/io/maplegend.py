@@ -1,10 +1,14 @@
 """Class names and colours as a map carries them: in its own tags, and in GDAL's side file."""
 
+import os
 import re
 from pathlib import Path
 from xml.etree import ElementTree
 
-from bayesight.errors import InputError
+import rasterio.shutil
+from rasterio.io import MemoryFile
+
+from bayesight.io.gdal import open_dataset, quietly, reading
 from bayesight.io.rasters import Raster
 from bayesight.legend import Legend, rgb_colour
 
@@ -12,6 +16,7 @@ SIDE_SUFFIX = ".aux.xml"
 _TAG = re.compile(r"CLASS_(-?[0-9]+)_(NAME|COLOUR)")
 # Field name, type and usage, as GDAL numbers them.
 _TABLE_FIELDS = (("Value", 0, 5), ("Class", 2, 2), ("Red", 0, 6), ("Green", 0, 7), ("Blue", 0, 8))
+_NAME_USAGE, _VALUE_USAGE = "2", "5"
 _MOST_CATEGORIES = 2**16
 
 
@@ -23,8 +28,8 @@ def legend_tags(legend: Legend) -> dict[str, str]:
 
 
 def stored_legend(raster: Raster) -> tuple[dict[int, str], dict[int, str]]:
-    """The names and colours by class id that a raster's tags or side file hold."""
-    names, colours = _category_names(Path(raster.name + SIDE_SUFFIX)), {}
+    """The names and colours by class id that a raster's tags, header or side file hold."""
+    names, colours = _category_names(raster.name), {}
     for key, text in raster.tags.items():
         if tag := _TAG.fullmatch(key):
             if tag[2] == "NAME":
@@ -34,14 +39,33 @@ def stored_legend(raster: Raster) -> tuple[dict[int, str], dict[int, str]]:
     return names, colours
 
 
-def _category_names(side_file: Path) -> dict[int, str]:
-    if not side_file.is_file():
+def _category_names(file: str) -> dict[int, str]:
+    """Rasterio shows no categories, but a VRT copy lists them, wherever the format keeps them."""
+    if not os.path.isfile(file):  # noqa: PTH113 (long URLs)
         return {}
-    try:
-        categories = ElementTree.parse(side_file).iterfind("PAMRasterBand/CategoryNames/Category")
-    except ElementTree.ParseError as error:
-        raise InputError(f"{side_file} is damaged ({error}). Repair or delete it.") from error
-    return {class_id: each.text for class_id, each in enumerate(categories) if each.text}
+    with reading(file), open_dataset(Path(file)) as dataset, MemoryFile(ext=".vrt") as copy:
+        with quietly():
+            rasterio.shutil.copy(dataset, copy.name, driver="VRT")
+        # A description or tag in an old encoding must not cost the names.
+        root = ElementTree.fromstring(copy.read().decode(errors="replace"))
+    categories = root.iterfind("VRTRasterBand[1]/CategoryNames/Category")
+    names = {class_id: each.text for class_id, each in enumerate(categories) if each.text}
+    table = root.find("VRTRasterBand/GDALRasterAttributeTable")
+    return names or ({} if table is None else _table_names(table))
+
+
+def _table_names(table: ElementTree.Element) -> dict[int, str]:
+    """With no column of values, as in an ERDAS file, a row's number is its value."""
+    usages = [field.findtext("Usage") for field in table.iterfind("FieldDefn")]
+    rows = [[cell.text or "" for cell in row] for row in table.iterfind("Row")]
+    if _NAME_USAGE not in usages:
+        return {}
+    keys = [
+        row[usages.index(_VALUE_USAGE)] if _VALUE_USAGE in usages else str(i)
+        for i, row in enumerate(rows)
+    ]
+    names = (row[usages.index(_NAME_USAGE)].strip() for row in rows)
+    return {int(k): name for k, name in zip(keys, names, strict=True) if name and k.isdecimal()}
 
 
 def write_side_file(path: Path, legend: Legend) -> None:

@@ -8,12 +8,19 @@ import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.io.align import align
+from bayesight.io.cells import WORKBOOKS
+from bayesight.io.gdal import without_secrets
 from bayesight.io.grid import Grid, Window
 from bayesight.io.imagefiles import open_raster
 from bayesight.io.rasters import Raster, either, equals_nodata
 from bayesight.types import Array, PathLike
 
-VECTOR_SUFFIXES = (".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".gml", ".sqlite", ".zip")
+VECTOR_SUFFIXES = (
+    *(".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".kmz", ".gml", ".sqlite", ".zip"),
+)
+TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
+# Only when named: in a folder of masks, such a file is more likely something else.
+_NAMED_SUFFIXES = (*VECTOR_SUFFIXES, *TABLE_SUFFIXES, ".gdb", ".gpx", ".tab", ".mif")
 
 
 class Mask(Protocol):
@@ -23,9 +30,8 @@ class Mask(Protocol):
 
 
 def is_vector(source: PathLike | Array) -> bool:
-    return (
-        isinstance(source, str | os.PathLike) and PurePath(source).suffix.lower() in VECTOR_SUFFIXES
-    )
+    path = without_secrets(os.fspath(source)) if isinstance(source, str | os.PathLike) else ""
+    return PurePath(path).suffix.lower() in _NAMED_SUFFIXES
 
 
 def open_mask(source: PathLike | Array, grid: Grid) -> Mask:
@@ -38,10 +44,10 @@ def open_mask(source: PathLike | Array, grid: Grid) -> Mask:
 def open_exact(source: PathLike | Array, grid: Grid) -> Raster:
     """A raster whose values are codes and not measurements, on `grid`."""
     raster = open_raster(source)
-    if raster.driver == "JPEG":
+    if raster.lossy:
         raise InputError(
-            f"{raster.name} is a JPEG, whose compression invents values along every edge. "
-            "Save labels and masks as PNG or TIFF."
+            f"{raster.name} is a JPEG or is compressed like one, which invents values along every "
+            "edge. Save labels and masks as PNG, or as TIFF with LZW or deflate."
         )
     return align(raster, grid)
 

@@ -2,92 +2,128 @@
 
 from __future__ import annotations
 
-import os
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyogrio
 import shapely
-from pyogrio.errors import DataLayerError, DataSourceError
 from rasterio import Affine
 from rasterio.crs import CRS
 from rasterio.features import rasterize
 
 from bayesight.errors import InputError, MismatchError, listing, warn
 from bayesight.io.gdal import quietly
-from bayesight.io.grid import Grid, Window, extent_text
+from bayesight.io.grid import Grid, Window, extent_text, turns
+from bayesight.io.masks import TABLE_SUFFIXES
+from bayesight.io.vectorfile import read_layer
 from bayesight.types import Array, PathLike
+
+_OFF_THE_IMAGE = shapely.Point(-1e9, -1e9)
+_MARGIN = 0.05  # of the image's box: its edges bulge between the points that the box is made from
+_VAST_METRES = 500_000  # a straight edge this long is far from straight in another CRS
+_METRES_PER_RADIAN = 6.4e6
+_EDGE_PIECES = 256
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
     """Single-part shapes in pixel coordinates, and the attributes of each."""
 
+    name: str
     shapes: Array
     fields: dict[str, Array]
     numbers: Array
-    """The feature's number in the file, from 1, for messages."""
+    """The feature's number in the file, from 1, or its row in a table, for messages."""
 
 
 def read_features(path: PathLike, grid: Grid, layer: str | None = None) -> Features:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # about dropping heights and measures
-            warnings.filterwarnings("ignore", ".*non conformant file extension")  # from bytes
-            meta, _, wkb, columns = pyogrio.raw.read(
-                _source(path), layer=layer or _only_layer(path), force_2d=True
-            )
-        whole = shapely.from_wkb(wkb, on_invalid="fix")
-    except (DataSourceError, DataLayerError, shapely.errors.GEOSException) as error:
-        raise InputError(f"Cannot read {path} as polygons or points: {error}") from error
-    shapes, owners = shapely.get_parts(np.atleast_1d(whole), return_index=True)
-    drawn = ~shapely.is_empty(shapes)
-    if not drawn.any():
-        raise InputError(f"{path} holds no polygons, lines or points.")
-    if blank := np.setdiff1d(np.arange(np.size(whole)), owners[drawn]).tolist():
-        warn(f"Features of {path} with no shape were left out: {listing(n + 1 for n in blank)}.")
-    owners, crs = owners[drawn], CRS.from_user_input(meta["crs"]) if meta["crs"] else None
-    fields = {
-        str(name): values[owners] for name, values in zip(meta["fields"], columns, strict=True)
-    }
-    return Features(_place(shapes[drawn], crs, grid, Path(path).name), fields, owners + 1)
+    if Path(path).suffix.lower() in TABLE_SUFFIXES:
+        from bayesight.io.pointfile import read_points
+
+        found = read_points(path, grid, layer)
+    else:
+        found = read_layer(path, layer)
+    shapes, owners = _single_parts(found.shapes)
+    if not len(shapes):
+        raise InputError(f"{found.name} holds no polygons, lines or points.")
+    if blank := np.delete(found.numbers, owners).tolist():
+        warn(f"Features of {found.name} with no shape were left out: {listing(blank)}.")
+    placed, sources = _place(shapes, found.crs, grid, Path(found.name).name)
+    owners = owners[sources]
+    fields = {name: values[owners] for name, values in found.fields.items()}
+    return Features(found.name, placed, fields, found.numbers[owners])
 
 
-def _source(path: PathLike) -> str | bytes:
-    """pyogrio parses a path as a URL, and would open another file if it holds "!" or ";"."""
-    location = os.fspath(path)
-    if not ("!" in location or ";" in Path(location).name) or not os.path.lexists(location):
-        return location
-    if location.lower().endswith(".shp") or Path(location).is_dir():
-        raise InputError(f'Cannot open {path} because of the "!" or ";" in its path. Rename it.')
-    return Path(location).read_bytes()
+def _single_parts(whole: Array) -> tuple[Array, Array]:
+    """The parts that can be drawn, and the index in `whole` of each. Collections may nest."""
+    shapes, owners = shapely.get_parts(whole, return_index=True)
+    while (shapely.get_type_id(shapes) >= shapely.GeometryType.MULTIPOINT).any():
+        shapes, within = shapely.get_parts(shapes, return_index=True)
+        owners = owners[within]
+    points, of_shape = shapely.get_coordinates(shapes, return_index=True)
+    counts = np.bincount(of_shape, minlength=len(shapes))
+    drawn = counts >= np.array([1, 2, 4])[shapely.get_dimensions(shapes)]
+    drawn[of_shape[~np.isfinite(points).all(axis=1)]] = False
+    return shapes[drawn], owners[drawn]
 
 
-def _only_layer(path: PathLike) -> str | None:
-    layers = [name for name, geometry in pyogrio.list_layers(_source(path)) if geometry]
-    if len(layers) > 1:
-        raise InputError(f"{path} has several layers: {listing(layers)}. Choose one with --layer.")
-    return layers[0] if layers else None
-
-
-def _place(shapes: Array, crs: CRS | None, grid: Grid, name: str) -> Array:
+def _place(shapes: Array, crs: CRS | None, grid: Grid, name: str) -> tuple[Array, Array]:
+    """The shapes in pixel coordinates, and the index in `shapes` of each."""
     x, y = shapely.get_coordinates(shapes).T
     if crs and crs.is_geographic and np.abs(y).max() > 90:
         crs = None  # GeoJSON claims degrees even when it was saved in the image's own units
-    columns, rows = grid.to_pixels(x, y, crs)
+    if crs and grid.control and not grid.georeferenced:
+        raise MismatchError(
+            f"{name} is in map coordinates, but the image has only ground control points or RPCs. "
+            "Rectify the image first, as with gdalwarp, or give labels in its own pixels."
+        )
+    near, sources = _near_image(shapes, crs or grid.crs, grid)
+    points = shapely.get_coordinates(near)
+    columns, rows = grid.to_pixels(points[:, 0], points[:, 1], crs)
     if not grid.georeferenced and rows.mean() < 0:
         rows = -rows  # QGIS hangs a plain image below the x axis
-    placed = shapely.set_coordinates(shapes.copy(), np.column_stack([columns, rows]))
-    placed = placed if np.isfinite([columns, rows]).all() else placed[:0]
+    placed, within = _single_parts(shapely.set_coordinates(near, np.column_stack([columns, rows])))
     if not shapely.intersects(placed, shapely.box(0, 0, grid.width, grid.height)).any():
+        lacking = "" if bool(crs) == bool(grid.crs) else " Give its CRS to the one that has none."
         raise MismatchError(
-            f"Nothing in {name} lies on the image.\n"
+            f"Nothing in {name} lies on the image.{lacking}\n"
             f"  {name}: {extent_text(x, y, crs)}\n  the image: {grid}"
         )
-    return placed
+    # The others stay, so that their classes keep their ids and messages can name them.
+    far = np.delete(np.arange(len(shapes)), sources[within])
+    return np.append(placed, [_OFF_THE_IMAGE] * len(far)), np.append(sources[within], far)
+
+
+def _near_image(shapes: Array, crs: CRS | None, grid: Grid) -> tuple[Array, Array]:
+    """What may touch the image, in the image's own longitudes, and the index in `shapes` of each.
+
+    Projected, a shape on the far side of the Earth could cover the whole image.
+    """
+    bounds = grid.bounds_in(crs) if crs and grid.crs else None
+    if crs is None or bounds is None:
+        return shapes.copy(), np.arange(len(shapes))
+    margin = _MARGIN * max(bounds[2] - bounds[0], bounds[3] - bounds[1])
+    box = shapely.box(*np.add(bounds, [-margin, -margin, margin, margin]))
+    tree, moved, sources = shapely.STRtree(shapes), [], []
+    for turn in turns(crs):
+        sources.append(np.sort(tree.query(_moved(box, -turn))))
+        moved.append(_moved(shapes[sources[-1]], turn))
+    near = np.concatenate(moved)
+    return near if crs == grid.crs else _cut_down(near, box, crs), np.concatenate(sources)
+
+
+def _moved(shapes: Any, east: float) -> Any:
+    return shapely.transform(shapes, lambda points: np.add(points, [east, 0]))
+
+
+def _cut_down(shapes: Array, box: shapely.Polygon, crs: CRS) -> Array:
+    """Of a country or an ocean, only the part in `box`, with short edges."""
+    metres = crs.units_factor[1] * (_METRES_PER_RADIAN if crs.is_geographic else 1)
+    vast = shapely.length(shapely.envelope(shapes)) * metres > 4 * _VAST_METRES
+    whole = shapely.make_valid(shapes[vast], method="structure", keep_collapsed=False)
+    shapes[vast] = shapely.segmentize(shapely.intersection(whole, box), box.length / _EDGE_PIECES)
+    return shapes
 
 
 class Burner:

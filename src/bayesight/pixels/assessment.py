@@ -84,6 +84,7 @@ def assess(
 
     n_classes, nothing = len(legend), np.empty(0, int)
     confusion, contested = Confusion.of(legend.names, nothing, nothing), 0
+    shapes = set[int]()
     pixels, areas = np.zeros(n_classes, np.int64), np.zeros(n_classes)
     windows = grid.window.split(max(_STRIP_PIXELS // grid.width, 1), grid.width)
     with bounded_cache():
@@ -101,11 +102,15 @@ def assess(
                 confusion += Confusion.of(
                     legend.names, truth_classes[marks.classes[known]], answers[known]
                 )
+                if marks.shapes is not None:
+                    shapes.update(np.unique(marks.shapes[known]).tolist())
                 contested += int(np.sum(marks.classes == CONTESTED))
     for reader in (raster, mapped, reference):
         reader.close()
 
     _check(confusion, mapped, reference, contested)
+    if reference.feature_numbers is not None:
+        _check_features(reference, reference.feature_numbers, shapes, confusion if sample else None)
     on_earth = bool(np.isfinite(areas).all())
     adjusted = adjust_areas(confusion, areas if on_earth else pixels * 1.0) if sample else None
     return Assessment(legend, confusion, pixels, areas if on_earth else None, adjusted)
@@ -119,11 +124,22 @@ def _joint_legend(
     The reference is paired by name where the map has its names, and otherwise by id.
     """
     theirs = reference.legend
-    known = {name.casefold(): i for i, name in names.items() if name != str(i)}
+    own = dict(zip(mapped.ids, mapped.names, strict=True))  # told apart, if the file repeats one
+    known = {name.casefold(): i for i, name in (names | own).items() if name != str(i)}
     by_colour = {colour: i for i, colour in colours.items()}
     found = [known.get(name.casefold(), by_colour.get(name)) for name in theirs.names]
     if any(i is not None for i in found):
-        spare = iter(range(max([*mapped.ids, *names]) + 1, 2**62))
+        if reference.numbered:  # a class that has only its id
+            free = (
+                i if name == str(i) and i not in found else None
+                for i, name in zip(theirs.ids, theirs.names, strict=True)
+            )
+            found = [bare if i is None else i for i, bare in zip(found, free, strict=True)]
+        if strangers := [name for name, i in zip(theirs.names, found, strict=True) if i is None]:
+            warn(
+                f"The map has no class named {listing(strangers)}, so those pixels count as wrong."
+            )
+        spare = iter(range(max([*mapped.ids, *names, *theirs.ids * reference.numbered]) + 1, 2**62))
         ids = [next(spare) if i is None else i for i in found]
     elif reference.numbered:
         ids = list(theirs.ids)
@@ -133,9 +149,26 @@ def _joint_legend(
             "Use a reference that holds the map's ids.\n"
             f"  the map: {listing(mapped.names)}\n  the reference: {listing(theirs.names)}"
         )
-    named = dict(zip(ids, theirs.names, strict=True)) | {i: names[i] for i in known.values()}
+    named = dict(zip(ids, theirs.names, strict=True)) | {
+        i: (names | own)[i] for i in known.values()
+    }
     legend = Legend.of_ids([*mapped.ids, *ids], named, colours)
     return legend, np.searchsorted(legend.ids, ids)
+
+
+def _check_features(
+    reference: Labels, numbers: Array, counted: set[int], sample: Confusion | None
+) -> None:
+    if lost := np.setdiff1d(numbers, numbers[sorted(counted)]).tolist():
+        warn(
+            f"{len(lost)} of the features in {reference.name} lie off the map or cover no pixel's "
+            f"centre of their own, and were left out (counting from 1: {listing(lost)})."
+        )
+    if sample is not None and sample.counts.sum() > len(counted):
+        warn(
+            f"The intervals take the {sample.counts.sum():,} reference pixels as drawn one by one, "
+            f"but they come from {len(counted):,} shapes. The true intervals are wider."
+        )
 
 
 def _check(confusion: Confusion, mapped: Labels, reference: Labels, contested: int) -> None:
@@ -143,6 +176,16 @@ def _check(confusion: Confusion, mapped: Labels, reference: Labels, contested: i
         raise InputError(f"{reference.name} has no labelled pixel on the map.")
     if contested:
         warn(f"{contested:,} reference pixels are claimed by several classes and were left out.")
+    if (
+        0 in mapped.legend.ids
+        and 0 not in reference.legend.ids
+        and reference.numbered
+        and isinstance(reference, RasterLabels)
+    ):
+        warn(
+            f"0 is a class of the map, but in {reference.name} it means unlabelled, so that class "
+            "is not checked. If it is a class there too, number the classes from 1."
+        )
     if len(confusion.names) == len(mapped.legend) + len(reference.legend) > 3:
         warn(
             f"The map's classes ({listing(mapped.legend.ids)}) and the reference's "

@@ -33,7 +33,7 @@ def open_labels(
     if field or layer:
         raise InputError(
             "--field and --layer apply to one file of polygons or points, such as a GeoPackage, "
-            "Shapefile or GeoJSON. Save a table of coordinates as one of those, with its CRS."
+            "Shapefile, GeoJSON or CSV. Leave them out for a raster or for a mask per class."
         )
     if isinstance(source, np.ndarray) or is_cube(source):
         return RasterLabels(source, grid)  # type: ignore[arg-type]

@@ -1,6 +1,7 @@
 """Labels as polygons, lines or points with a class field."""
 
 import json
+import logging
 import re
 import unicodedata
 from collections import Counter
@@ -30,8 +31,8 @@ class VectorLabels(Labels):
     """Other fields that go one to one with the class field give its ids, names and colours."""
 
     def __init__(self, path: PathLike, grid: Grid, field: str | None, layer: str | None) -> None:
-        self.name = str(path)
         features = read_features(path, grid, layer)
+        self.name = features.name
         fields = {name: _cells(values) for name, values in features.fields.items()}
         fields = _with_objects_unpacked(fields)
         field = _class_field(list(fields), field, self.name)
@@ -48,7 +49,8 @@ class VectorLabels(Labels):
                 f"The field {field!r} holds fractions. Classes are whole numbers or text."
             )
         check_class_count(len(set(keys)), f"The field {field!r}", "Choose another with --field.")
-        ids = self._build_legend(keys, {name: c for name, c in columns.items() if c is not None})
+        usable = {name: column for name, column in columns.items() if column is not None}
+        ids = self._build_legend(keys, usable, len(np.unique(features.numbers[given])))
 
         # In a fixed order, so that the order of the file makes no difference.
         classes, shapes = np.searchsorted(self.legend.ids, ids), features.shapes[given]
@@ -56,7 +58,9 @@ class VectorLabels(Labels):
         self._classes = np.append(classes[order], UNLABELLED).astype(np.int16)
         self._burner, self.feature_numbers = Burner(shapes[order]), features.numbers[given][order]
 
-    def _build_legend(self, keys: Column, columns: Mapping[str, Column]) -> Sequence[int]:
+    def _build_legend(
+        self, keys: Column, columns: Mapping[str, Column], n_features: int
+    ) -> Sequence[int]:
         """Set the legend, and return each shape's class id."""
         ids: Any = keys if isinstance(keys[0], int) else None
         names: Any = keys if ids is None else None
@@ -67,9 +71,9 @@ class VectorLabels(Labels):
                 continue
             if all(_HEX_COLOUR.fullmatch(str(cell)) for cell in column):
                 colours = colours or [str(cell).lower() for cell in column]
-            # With one shape to a class any row number would pass, so the name must vouch for it.
+            # With one feature to a class any row number would pass, so the name must vouch for it.
             elif len(set(column)) == n_classes and (
-                len(keys) > n_classes or _NAME_FIELD.fullmatch(name)
+                n_features > n_classes or _NAME_FIELD.fullmatch(name)
             ):
                 ids = ids or (column if isinstance(column[0], int) else None)
                 names = names or (column if isinstance(column[0], str) else None)
@@ -104,6 +108,8 @@ def _class_field(fields: list[str], wanted: str | None, name: str) -> str:
             f"has no field {wanted!r}" if wanted else "needs --field to say which is the class"
         )
         raise InputError(f"{name} {problem}. Its fields are: {listing(fields, 30) or 'none'}.")
+    if wanted is None and len(fields) > 1:
+        logging.getLogger("bayesight").info(f"The class of {name} is its field {found[0]!r}.")
     return found[0]
 
 
