@@ -124,3 +124,11 @@ def test_plain_images_are_refused_and_leave_no_file(run, tmp_path, image, messag
     result = run("pixels", "cluster", scene, "-k", 4, "-o", tmp_path / "m.tif", fails=True)
     assert message in result.output
     assert list(tmp_path.iterdir()) == [scene]
+
+
+def test_the_edge_of_a_swath_is_no_cluster(tmp_path):
+    image = stripes().astype(np.uint8)
+    image[:10] = 0
+    with pytest.warns(BayesightWarning, match="filled out with 0"):
+        numbers, _ = pixels.find_clusters(save(tmp_path / "a.tif", image), 3).predict()
+    np.testing.assert_array_equal(numbers, TRUTH * (image[..., 0] > 0))

@@ -118,3 +118,12 @@ def test_constant_bands_and_too_many_planes():
     assert FeatureMaker(cube).names[20] == "MNF 1 smoothed at 1 px"
     with pytest.raises(LimitError, match="pca:5"):
         FeatureMaker(cube, "smooth")
+
+
+def test_undeclared_fill_is_not_smoothed_into_the_image(tmp_path):
+    image = base_scene()
+    image[:5] = 0
+    declared = FeatureMaker(write_raster(tmp_path / "a.tif", image, nodata=0), "smooth:2")
+    with pytest.warns(BayesightWarning, match="filled out with 0"):
+        found = FeatureMaker(write_raster(tmp_path / "b.tif", image), "smooth:2")
+    assert_array_equal(found.compute().values, declared.compute().values)

@@ -286,3 +286,49 @@ def test_a_truncated_image_does_not_stop_the_clustering(made, run, tmp_path):
     result = run("pixels", "cluster", "images", "-k", 3, "-o", "maps", fails=True)
     assert "Mapped 4 of 5" in result.stdout
     assert "No map for images/cut.tif" in result.stderr
+
+
+def test_an_image_with_other_bands_does_not_stop_the_clustering(made, run, tmp_path):
+    run("pixels", "cluster", "images", "-k", 3, "-o", "clean")
+    put(tmp_path / "images/0-first.tif", made["a"][0][..., 0])
+    result = run("pixels", "cluster", "images", "-k", 3, "-o", "maps", fails=True)
+    assert "No map for images/0-first.tif." in result.stderr
+    for name in made:
+        np.testing.assert_array_equal(*(read_raster(f"{f}/{name}.tif") for f in ("clean", "maps")))
+
+
+@pytest.fixture
+def swath(made, tmp_path):
+    """The images, of which most end in zeros that they do not declare."""
+    for name in ("a", "b", "deep/a"):
+        made[name][0][:, 10:] = 0
+        put(tmp_path / f"images/{name}.tif", made[name][0])
+    return made
+
+
+def test_undeclared_fill_is_not_learned(swath):
+    with pytest.warns(BayesightWarning, match=r"filled out .*b\.tif \(0\)"):
+        model = pixels.train("images", "labels", method="qda")
+    for k in range(3):
+        rows = np.concatenate([image[labels == k + 1] for image, _, labels in swath.values()])
+        assert 2 * np.count_nonzero(rows[:, 0]) < len(rows)
+        np.testing.assert_allclose(model.classes.means[k], rows[rows[:, 0] > 0].mean(axis=0))
+
+
+@pytest.mark.filterwarnings("ignore::bayesight.BayesightWarning")
+def test_fill_that_is_labelled_as_a_class_is_learned(swath, tmp_path):
+    for name, (image, _, labels) in swath.items():
+        put(tmp_path / f"labels/{name}.png", np.where(image[..., 0], labels, 4))
+    assert pixels.train("images", "labels", method="lda").legend.ids == (1, 2, 3, 4)
+
+
+def test_undeclared_fill_is_no_cluster_unless_asked(swath, tmp_path):
+    put(tmp_path / "images/a.tif", np.where(swath["a"][0], swath["a"][0].astype(np.int16), -9999))
+    with pytest.warns(BayesightWarning):
+        found, _ = pixels.cluster_folder("images", "maps", 3)
+    assert found.mixture.means.min() > 800
+    for name, (image, _, _) in swath.items():
+        np.testing.assert_array_equal(read_raster(f"maps/{name}.tif") == 0, image[..., 0] == 0)
+    with pytest.warns(BayesightWarning):
+        found, _ = pixels.cluster_folder(Folder("images", nodata=np.nan), "all", 3)
+    assert found.mixture.means.min() == pytest.approx(-9999)

@@ -62,10 +62,17 @@ def cluster(
     facts = mixture.describe_fit() | {"clusters": mixture.describe_clusters()}
     if not as_json:
         click.echo(found.explanation)
-    finish(batch, facts if as_json else None, [output, *map(settings.get, _LAYERS), report])
+    outputs = [output, *map(settings.get, _LAYERS), report]
+    cure = " Mending one changes the clusters, so then use --overwrite."
+    finish(batch, facts if as_json else None, outputs, cure)
 
 
-def finish(batch: Batch, facts: dict[str, Any] | None, outputs: list[Any]) -> None:
+def finish(
+    batch: Batch,
+    facts: dict[str, Any] | None,
+    outputs: list[Any],
+    cure: str = " Another run without --overwrite will try only these.",
+) -> None:
     """Print JSON if there are `facts`. Fails if any image did, once all is said."""
     if facts is not None:
         print_json({"maps": str(outputs[0]), **facts, **batch.describe()})
@@ -77,4 +84,4 @@ def finish(batch: Batch, facts: dict[str, Any] | None, outputs: list[Any]) -> No
         from bayesight.errors import listing
 
         names = listing(outcome.member.path for outcome in failed)
-        raise click.ClickException(f"No map for {names}. Another run will try only these.")
+        raise click.ClickException(f"No map for {names}.{cure}")

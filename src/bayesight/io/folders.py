@@ -13,13 +13,12 @@ from typing import Any
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.bands import sensor_token
-from bayesight.io.gdal import GDAL_ERRORS, open_dataset
 from bayesight.io.masks import VECTOR_SUFFIXES
 from bayesight.io.pictures import HEIC_SUFFIXES, SUFFIXES, files_below
 from bayesight.io.scene import Scene, is_folder
+from bayesight.io.stamps import stamp_of
 from bayesight.types import PathLike
 
-STAMP = "BAYESIGHT_RECIPE"
 _IMAGE_SUFFIXES = SUFFIXES - HEIC_SUFFIXES | {".jp2", ".vrt", ".img", ".hdr", ".nc"}
 _LABEL_WORDS = r"masks?|labels?|gt|seg|segmentation|truth|annotations?|clouds?"
 _LABEL_WORD = re.compile(rf"(?<![a-z])({_LABEL_WORDS})(?![a-z])")
@@ -146,16 +145,6 @@ class Folder:
 
 def as_folder(folder: Folder | PathLike) -> Folder:
     return folder if isinstance(folder, Folder) else Folder(folder)
-
-
-def stamp_of(path: Path) -> str | None:
-    """The digest that a batch wrote into this output of its own."""
-    try:
-        with open_dataset(path) as dataset:
-            stamp: str | None = dataset.tags().get(STAMP)
-    except GDAL_ERRORS:
-        return None
-    return stamp
 
 
 def _made_by_batches(files: Iterable[Path]) -> list[Path]:

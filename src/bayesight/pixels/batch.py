@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
-import json
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -18,20 +16,23 @@ from bayesight import __version__
 from bayesight.errors import BayesightError, ClusterError, OutputError, kept_warnings, listing, warn
 from bayesight.io.atomic import check_outputs
 from bayesight.io.drafts import remove_drafts
-from bayesight.io.folders import STAMP, Folder, Member, stamp_of
+from bayesight.io.folders import Folder, Member
 from bayesight.io.gdal import bounded_cache
 from bayesight.io.maps import PARTED_SUFFIXES, Storage
+from bayesight.io.parts import check_shared, draft_folder
 from bayesight.io.scene import Scene
+from bayesight.io.stamps import STAMP, digest, fingerprint, stamp_of
 from bayesight.legend import Legend
 from bayesight.pixels.folders import contact_sheet
 from bayesight.progress import Progress, silent, tracked
-from bayesight.threads import WORKERS, ordered_map, stop_if_withdrawn
+from bayesight.threads import WORKERS, Workers, ordered_map, stop_if_withdrawn
 from bayesight.types import Array, PathLike
 
 # Up to this size an image has too few tiles to keep the cores busy, so each takes its own.
 _SMALL_BYTES = 2**23
 _MOST_SHOWN = 25
 _SHOWN_BYTES = 2**28
+_FORCED = " forced"
 
 Write = Callable[[Scene, Mapping[str, Path], Storage, int | None, Progress], Array]
 """Writes a scene's layers to these paths on so many threads, and returns the tally."""
@@ -119,21 +120,25 @@ def run_batch(
     storage: Storage,
     threads: int | None,
     progress: Progress,
+    forced: bool = False,
 ) -> list[Outcome]:
     """`roots` has a folder for each layer. `recipe` is all that, besides the image, decides them.
 
     Each output is stamped with a digest of both, which is how a later run knows it as its own.
+    Force changes no map that could be made without it, so a `forced` run keeps those too.
     """
     check_roots(folder, roots.values())
-    jobs = [_Job.of(folder, member, roots, recipe, storage) for member in folder.members]
-    kept = [not storage.overwrite and job.is_done() for job in jobs]
-    waiting = [job for job, done in zip(jobs, kept, strict=True) if not done]
-    _check_jobs(waiting, folder)
+    # Not the paths, so that the folders can be moved.
+    options = {**(Scene.__init__.__kwdefaults__ or {}), **folder.recipe(folder.members[0])}.items()
+    narrowing = {key: v for key, v in options if key != "image" and not isinstance(v, Path)}
+    shared = digest([__version__, recipe, narrowing, storage.compress, storage.cog])
+    jobs = [_Job.of(folder, member, roots, shared, forced, storage) for member in folder.members]
+    waiting = _waiting(jobs, folder)
     for parent in {path.parent for job in waiting for path in job.paths.values()}:
         parent.mkdir(parents=True, exist_ok=True)
 
     outcomes = {job.member: Outcome(job.member, job.shown, "kept") for job in jobs}
-    with contextlib.closing(_run(waiting, write, threads, progress)) as results:
+    with contextlib.closing(_run(waiting, roots.values(), write, threads, progress)) as results:
         for outcome in results:
             outcomes[outcome.member] = outcome
             for message in (*outcome.warnings, *filter(None, [outcome.error])):
@@ -147,10 +152,12 @@ def run_batch(
 class _Job:
     member: Member
     scene: dict[str, Any]
+    inputs: list[Path]
     paths: dict[str, Path]
     shown: Path
+    recipe: str
+    forced: bool
     storage: Storage
-    size: int
 
     @classmethod
     def of(
@@ -158,60 +165,70 @@ class _Job:
         folder: Folder,
         member: Member,
         roots: Mapping[str, PathLike],
-        recipe: Mapping[str, Any],
+        recipe: str,
+        forced: bool,
         storage: Storage,
     ) -> _Job:
         paths = {layer: Path(root, f"{member.name}.tif") for layer, root in roots.items()}
-        scene = folder.recipe(member)
-        found = [file.stat() for file in folder.files_of(member) if file.exists()]
-        # Not the paths, so that the folders can be moved.
-        narrowing = {key: value for key, value in scene.items() if key != "image"}
-        narrowing = {key: value for key, value in narrowing.items() if not isinstance(value, Path)}
-        files = [(each.st_size, each.st_mtime_ns) for each in found]
-        facts = [__version__, recipe, narrowing, files, storage.compress, storage.cog]
-        text = json.dumps(facts, default=_listed)
-        stamped = replace(storage, tags={STAMP: hashlib.sha256(text.encode()).hexdigest()[:32]})
         absolute = {layer: path.absolute() for layer, path in paths.items()}
-        return cls(member, scene, absolute, paths["classes"], stamped, sum(n for n, _ in files))
+        scene, inputs = folder.recipe(member), [f.absolute() for f in folder.files_of(member)]
+        return cls(member, scene, inputs, absolute, paths["classes"], recipe, forced, storage)
 
-    def made(self, path: Path) -> bool:
-        return stamp_of(path) == self.storage.tags[STAMP]
+    @property
+    def size(self) -> int:
+        return sum(file.stat().st_size for file in self.inputs if file.exists())
 
-    def is_done(self) -> bool:
-        return all(path.exists() and self.made(path) for path in self.paths.values())
+    def stamp(self) -> str:
+        return digest([self.recipe, *map(fingerprint, self.inputs)]) + _FORCED * self.forced
+
+    def existing(self) -> dict[Path, bool]:
+        """The outputs that are there, and whether each is what this job would write."""
+        there = {layer: path for layer, path in self.paths.items() if path.exists()}
+        stamps: set[str] = set()
+        if there:
+            with contextlib.suppress(Exception):  # a damaged image is not the one that was mapped
+                stamps = {stamp := self.stamp(), stamp.removesuffix(_FORCED)}
+        return {p: stamp_of(p) in {(s, layer) for s in stamps} for layer, p in there.items()}
 
     def run(self, write: Write, threads: int | None, progress: Progress = silent) -> Outcome:
         # A layer that is there and is ours was left by a stopped run, or by a worker that died.
-        ours = all(self.made(path) for path in self.paths.values() if path.exists())
-        again = ours and any(path.exists() for path in self.paths.values())
-        storage = replace(self.storage, overwrite=self.storage.overwrite or again)
+        overwrite = self.storage.overwrite or self._is_begun()
         with kept_warnings() as warnings:
             try:
                 with contextlib.closing(Scene(**self.scene)) as scene:
+                    storage = replace(self.storage, overwrite=overwrite, tags={STAMP: self.stamp()})
                     tally = write(scene, self.paths, storage, threads, progress)
-            except (OutputError, ClusterError, _Cancelled):  # the next image would fare no better
+            except OutputError:  # the next image would fare no better
+                if not overwrite and self._is_begun():  # by a worker that was given up on
+                    return self.run(write, threads, progress)
+                raise
+            except (ClusterError, _Cancelled):
                 raise
             except Exception as error:  # decoders raise all sorts on a damaged file
                 text = str(error) if isinstance(error, BayesightError) else repr(error)
+                if any(path.exists() for path in self.paths.values()):
+                    text += " What an earlier run wrote for it is still there."
                 return Outcome(self.member, self.shown, "failed", error=text)
         return Outcome(self.member, self.shown, "written", tally.tolist(), warnings=warnings)
 
+    def _is_begun(self) -> bool:
+        return set(self.existing().values()) == {True}
 
-def _listed(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else repr(value)
 
-
-def _check_jobs(jobs: list[_Job], folder: Folder) -> None:
+def _waiting(jobs: list[_Job], folder: Folder) -> list[_Job]:
+    """The jobs that are still to do. None may replace what is not its own, unless asked."""
     inputs = {os.path.realpath(file) for file in folder.files}
-    existing = [(job, path) for job in jobs for path in job.paths.values() if path.exists()]
-    if clashes := [path for _, path in existing if os.path.realpath(path) in inputs]:
+    outputs = (path for job in jobs for path in job.paths.values() if path.exists())
+    if clashes := [path for path in outputs if os.path.realpath(path) in inputs]:
         raise OutputError(f"{clashes[0]} is also an input. Choose another folder for the output.")
-    if foreign := [path for job, path in existing if not (job.storage.overwrite or job.made(path))]:
+    found = [{} if job.storage.overwrite else job.existing() for job in jobs]
+    if foreign := [path for own in found for path, ours in own.items() if not ours]:
         raise OutputError(
             "These outputs already exist, and were not made from the same image, model and "
             f"options: {listing(foreign, 3)}. Delete them, choose another folder, or use "
             "--overwrite to make every map again."
         )
+    return [job for job, own in zip(jobs, found, strict=True) if len(own) < len(job.paths)]
 
 
 class _Cancelled(Exception):
@@ -219,12 +236,18 @@ class _Cancelled(Exception):
 
 
 def _run(
-    jobs: list[_Job], write: Write, threads: int | None, progress: Progress
+    jobs: list[_Job],
+    roots: Iterable[PathLike],
+    write: Write,
+    threads: int | None,
+    progress: Progress,
 ) -> Generator[Outcome, None, None]:
     """An image to each thread, or all threads to each large image in turn."""
     workers, small = WORKERS.get(), all(job.size <= _SMALL_BYTES for job in jobs)
+    if not jobs:
+        return
     if workers and (small or len(jobs) >= workers.threads):
-        results = workers.map(lambda job: job.run(write, 1, stop_if_withdrawn), jobs)
+        results = _on_workers(workers, jobs, roots, write)
     elif small and len(jobs) > 1:
         results = ordered_map(lambda job: job.run(write, 1), jobs, threads)
     else:
@@ -233,6 +256,21 @@ def _run(
     # Each image sets these too, and overlapping ones would not leave them as they were.
     with bounded_cache(), threadpool_limits(1, "blas"), contextlib.closing(results):
         yield from tracked(results, "Mapping images", len(jobs), progress)
+
+
+def _on_workers(
+    workers: Workers, jobs: list[_Job], roots: Iterable[PathLike], write: Write
+) -> Generator[Outcome, None, None]:
+    """A worker's own disk may have a folder of the same name, so each must see a new one there."""
+    with contextlib.ExitStack() as stack:
+        marks = [stack.enter_context(draft_folder(Path(root, "shared"))) for root in roots]
+
+        def run(job: _Job) -> Outcome:
+            for mark in marks:
+                check_shared(mark)
+            return job.run(write, 1, stop_if_withdrawn)
+
+        yield from workers.map(run, jobs)
 
 
 def _in_turn(

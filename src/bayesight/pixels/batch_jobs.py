@@ -22,6 +22,7 @@ from bayesight.models.decision import Decision
 from bayesight.pixels.batch import Batch, check_roots, run_batch
 from bayesight.pixels.classification import Deciding, layer_paths, write_layers
 from bayesight.pixels.clustering import Clusters, Searching, check_layers, find_clusters
+from bayesight.pixels.fill import without_fill
 from bayesight.pixels.folders import contact_sheet, undamaged
 from bayesight.pixels.mapper import Mapper
 from bayesight.pixels.model import PixelModel
@@ -54,8 +55,8 @@ def classify_folder(
     loaded = model if isinstance(model, PixelModel) else PixelModel.load(model)
     trained = replace(loaded.with_context(deciding.get("context")), evidence=None)
     # A mistake in these would otherwise be reported once for each image.
-    trained.resolve_priors(deciding.get("priors", "auto"))
-    Decision.stated(trained.legend.names, deciding.get("costs"), ids=trained.legend.ids)
+    priors = trained.resolve_priors(deciding.get("priors", "auto"))
+    decision = Decision.stated(trained.legend.names, deciding.get("costs"), ids=trained.legend.ids)
 
     def write(
         scene: Scene, paths: Mapping[str, Path], storage: Storage, count: int | None, step: Progress
@@ -66,8 +67,11 @@ def classify_folder(
         return write_layers(tiling, mapper, outputs, storage, None, step)
 
     images, storage = as_folder(folder), Storage(compress, cog, overwrite)
-    recipe = {"model": _digest(trained), **dict(sorted(deciding.items()))}
-    outcomes = run_batch(images, roots, write, recipe, storage, threads, progress)
+    # With the defaults filled in, so that Python can resume what the command line began.
+    recipe = {**(Mapper.__init__.__kwdefaults__ or {}), **deciding}
+    recipe |= {"model": _digest(trained), "priors": priors, "costs": decision.costs}
+    forced = bool(recipe.pop("force"))
+    outcomes = run_batch(images, roots, write, recipe, storage, threads, progress, forced)
     return Batch(images, trained.legend, outcomes)
 
 
@@ -106,7 +110,7 @@ def cluster_folder(
     def write(
         scene: Scene, paths: Mapping[str, Path], storage: Storage, count: int | None, step: Progress
     ) -> Array:
-        scene = scene.select(match(bands, scene.bands, source_count)).excusing(empty)
+        scene = without_fill(scene).select(match(bands, scene.bands, source_count)).excusing(empty)
         own = Clusters(scene, mixture, no_rows)
         written = own.write(paths, storage, threads=count, tile_size=tile_size, progress=step)
         return np.append(written.pixels, [0, written.nodata_pixels])

@@ -29,6 +29,7 @@ from bayesight.models.rules import Naming
 from bayesight.models.scoring import Scorer
 from bayesight.models.space import count_distinct
 from bayesight.pixels.classification import layer_paths, write_layers
+from bayesight.pixels.fill import without_fill
 from bayesight.pixels.mapper import Answers
 from bayesight.pixels.preview import Preview
 from bayesight.pixels.scatter import distinct_pixels, random_pixels
@@ -206,6 +207,7 @@ def find_clusters(
         raise InputError(f"Unknown method {method!r}. Choose from {listing(METHODS)}.")
     scene = as_scene(image)
     with contextlib.closing(scene):
+        scene = without_fill(scene)
         scene = scene.excusing(survey(scene).empty_bands)
     size = len(scene.bands)
     sample = min(_SAMPLED_PIXELS, _SAMPLED_VALUES // size) if sample is None else sample

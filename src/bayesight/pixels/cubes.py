@@ -95,8 +95,9 @@ class _ChunkMapper:
 
     def _scene(self, chunk: Array, placed: bool = False) -> Scene:
         """Only an image that is `placed` on the ground has a collar of fill."""
-        grid = Grid(*chunk.shape[-2:], crs=self.mapper.scene.grid.crs if placed else None)
-        raster = BlockRaster(chunk.reshape(chunk.shape[-3:]), self.bands, grid)
+        count, height, width = chunk.shape[-3:]
+        grid = Grid(height, width, crs=self.mapper.scene.grid.crs if placed else None)
+        raster = BlockRaster(chunk.reshape(count, height, width), self.bands, grid)
         return Scene(raster, nodata=self.nodata, missing=self.missing).excusing(self.empty_bands)
 
     def without_fill(self, corners: Array | None, patches: Sequence[Array] = ()) -> _ChunkMapper:

@@ -24,6 +24,7 @@ from bayesight.io.tiling import Tiling, plan_tiles
 from bayesight.models import GaussianClasses, fill_gaps
 from bayesight.models.covariance import shrink_correlations
 from bayesight.models.missing import overall_moments
+from bayesight.pixels.fill import without_fill
 from bayesight.pixels.survey import survey
 from bayesight.pixels.training import collect
 from bayesight.progress import Progress, silent
@@ -63,6 +64,7 @@ class FeatureMaker:
         request = parse(usual if features is None else features)
         self._progress = progress
         with contextlib.closing(scene):
+            scene = without_fill(scene)
             seen = survey(scene)
             self._scene = scene = scene.excusing(seen.empty_bands)
             overall = _one_gaussian(seen.rows)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,6 +16,7 @@ import numpy as np
 
 from bayesight.errors import InputError, MismatchError, kept_warnings, listing, warn, without_causes
 from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
+from bayesight.io.bands import match
 from bayesight.io.folders import Folder, Member, as_folder
 from bayesight.io.grid import Window
 from bayesight.io.labels import Labels, LabelSource, open_labels
@@ -22,7 +24,9 @@ from bayesight.io.labels.sheet import SheetLabels
 from bayesight.io.scene import Scene, is_folder
 from bayesight.io.sheet import Sheet
 from bayesight.pixels.examples import Examples
+from bayesight.pixels.fill import find_fill
 from bayesight.pixels.model import PixelModel
+from bayesight.pixels.sampling import gather
 from bayesight.pixels.validation import Suspect
 from bayesight.progress import Progress, silent, tracked
 from bayesight.threads import WORKERS
@@ -35,6 +39,8 @@ R = TypeVar("R")
 _LEAST_IMAGES_TO_HOLD_OUT = 3
 _IMAGES_PER_TASK = 16
 _ROWS_PER_READ = 128
+# A swath's edge may cover a class in most of the images, so more than half is not enough.
+_FILL_SHARE_OF_ITS_OWN_CLASS = 0.9
 
 
 class LabelledFolder:
@@ -50,13 +56,14 @@ class LabelledFolder:
         field: str | None = None,
         layer: str | None = None,
         progress: Progress = silent,
+        threads: int | None = None,
     ) -> None:
         if not isinstance(labels, str | os.PathLike) or not Path(labels).exists():
             raise InputError(
                 "The labels of a folder are a folder, with a file named after each image, or one "
                 f"georeferenced file. There is no {labels}."
             )
-        self._paired = is_folder(labels)
+        self._paired, self._images_held_out = is_folder(labels), 0
         if self._paired:
             folder, partners = as_folder(folder).paired(labels)
         else:
@@ -69,10 +76,33 @@ class LabelledFolder:
         pairs = _usable(members, opened, strict=self._paired)
         if not pairs:
             raise MismatchError(f"Nothing in {labels} lies on any image in {folder.path}.")
-        scenes, parts = zip(*pairs.values(), strict=True)
-        self.sheet = Sheet(scenes, [str(member.path) for member in pairs])
-        self.scene = self.sheet.scene()
+        images, parts = zip(*pairs.values(), strict=True)
+        names = [str(member.path) for member in pairs]
+        self.sheet = Sheet([image.without_fill for image in images], names)
+        self.scene = _scene_of(self.sheet)
         self.labels = SheetLabels(self.sheet, parts, str(labels), one_file=not self._paired)
+        self._settle_fill(images, threads)
+
+    def _settle_fill(self, images: Sequence[_Image], threads: int | None) -> None:
+        """Put the undeclared fill back if it was labelled as a class of its own."""
+        named = zip(self.sheet.names, images, strict=True)
+        filled = [f"{name} ({image.fill:g})" for name, image in named if image.fill is not None]
+        if not filled or not len(self.labels.legend):
+            return
+        with kept_warnings():  # they have been given
+            whole = Sheet([image.scene for image in images], self.sheet.names)
+        before, after = (
+            gather(scene, self.labels, threads, None, silent)
+            for scene in (_scene_of(whole), self.scene)
+        )
+        least = 1 - _FILL_SHARE_OF_ITS_OWN_CLASS
+        if before and after and (after.census.usable < least * before.census.usable).any():
+            self.sheet, self.scene = whole, _scene_of(whole)
+            return
+        warn(
+            f"These images are filled out with a value that is taken as nodata: "
+            f"{listing(filled, 3)}. If it is a measurement, use --nodata nan."
+        )
 
     def by_image(self, examples: Examples) -> Examples:
         """Hold out whole images if every class allows: the model is meant for images to come.
@@ -86,13 +116,18 @@ class LabelledFolder:
             f"Learning from {count} of the {len(self.folder.members)} images, and holding out "
             f"{'whole images' if whole else 'regions'} to check."
         )
+        self._images_held_out = count * whole
         return replace(examples, folds=folds, blocked=[]) if whole else examples
 
     def located(self, model: PixelModel) -> PixelModel:
         """The same model, with each suspect region placed in its own image."""
         assert model.evidence
         suspects = [self._locate(suspect) for suspect in model.evidence.suspects]
-        return replace(model, evidence=replace(model.evidence, suspects=suspects))
+        model = replace(model, evidence=replace(model.evidence, suspects=suspects))
+        if not (self._images_held_out and model.validation):
+            return model
+        explanation = model.explanation.replace("held-out regions", "held-out images")
+        return replace(model, explanation=explanation)
 
     def _locate(self, suspect: Suspect) -> Suspect:
         place = np.array([suspect.row, suspect.column])
@@ -104,13 +139,40 @@ class LabelledFolder:
 def contact_sheet(
     folder: Folder, members: Sequence[Member] | None = None, progress: Progress = silent
 ) -> Scene:
-    """The readable images of a folder as one scene, far enough apart not to affect each other."""
+    """The images of a folder as one scene, far enough apart not to affect each other.
+
+    Those that cannot be read, or lack the bands that most have, are named and left out.
+    """
     members = folder.members if members is None else members
-    opened = _open_all(_open_scene, [folder.recipe(member) for member in members], progress)
-    scenes = _usable(members, opened, strict=False)
-    if not scenes:
+    opened = _open_all(_open_image, [folder.recipe(member) for member in members], progress)
+    images = _usable(members, opened, strict=False)
+    if not images:
         raise InputError(f"None of the images in {folder.path} can be read.")
-    return Sheet(list(scenes.values()), [str(member.path) for member in scenes]).scene()
+    scenes = _alike({str(member.path): image.without_fill for member, image in images.items()})
+    return _scene_of(Sheet(list(scenes.values()), list(scenes)))
+
+
+def _scene_of(sheet: Sheet) -> Scene:
+    """Each image has been searched for fill, or the user has forbidden it."""
+    return sheet.scene().with_nodata(np.nan)
+
+
+def _alike(scenes: dict[str, Scene]) -> dict[str, Scene]:
+    """The first scene of the commonest kind, then the others that have its bands."""
+    kinds = {
+        name: frozenset(band.token or band.description or band.position for band in scene.bands)
+        for name, scene in scenes.items()
+    }
+    uses = Counter(kinds.values())
+    first = max(kinds, key=lambda name: uses[kinds[name]])
+    alike, usual = {first: scenes[first]}, scenes[first]
+    for name, scene in scenes.items():
+        with contextlib.suppress(MismatchError):
+            match(usual.bands, scene.bands, usual.source_count)
+            alike[name] = scene
+    if others := [name for name in scenes if name not in alike]:
+        warn(f"Left out, not having the bands of {first}: {listing(others, 3)}.")
+    return alike
 
 
 def undamaged(folder: Folder, progress: Progress = silent) -> list[Member]:
@@ -127,30 +189,48 @@ def _read_through(recipe: dict[str, Any]) -> bool:
     return True
 
 
-def _open_scene(recipe: dict[str, Any]) -> Scene:
-    with contextlib.closing(Scene(**recipe)) as scene:
-        return scene
+@dataclass(frozen=True)
+class _Image:
+    scene: Scene
+    fill: float | None
+    """The value that it is filled out with but does not declare."""
+
+    @classmethod
+    def of(cls, scene: Scene) -> _Image:
+        with contextlib.closing(scene):
+            fill = find_fill(scene)
+        return cls(scene, fill.stored if fill else None)
+
+    @property
+    def without_fill(self) -> Scene:
+        return self.scene if self.fill is None else self.scene.with_nodata(self.fill)
+
+
+def _open_image(recipe: dict[str, Any]) -> _Image:
+    return _Image.of(Scene(**recipe))
 
 
 def _open_pair(
     field: str | None, layer: str | None, paired: bool, request: tuple[dict[str, Any], Path]
-) -> tuple[Scene, Labels] | None:
+) -> tuple[_Image, Labels] | None:
     """None for an image that the one file of labels does not reach."""
-    scene = _open_scene(request[0])
+    scene = Scene(**request[0])
+    scene.close()
     if not paired and not scene.grid.georeferenced:
         raise _Unfit(
             "One file can label a folder only if the images are georeferenced, and "
             f"{scene.files[0]} is not. Give a folder of labels, each named after its image."
         )
     try:
-        with contextlib.closing(open_labels(request[1], scene.grid, field, layer)) as labels:
-            return scene, labels
+        labels = open_labels(request[1], scene.grid, field, layer)
     except MismatchError:
         if paired:
             raise
         return None
     except InputError as error:
         raise _Unfit(str(error)) from error
+    labels.close()
+    return _Image.of(scene), labels
 
 
 class _Unfit(InputError):
