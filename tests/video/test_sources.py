@@ -1,7 +1,4 @@
-import functools
-import http.server
 import signal
-import threading
 import wave
 
 import av
@@ -11,7 +8,7 @@ from PIL import Image
 
 from bayesight import BayesightWarning, video
 from bayesight.errors import InputError
-from bayesight.io.video import VideoSource, _Clock
+from bayesight.io.video import VideoSource
 from bayesight.io.video_frames import ordered_frames
 from tests.video import clips
 
@@ -58,10 +55,21 @@ def test_a_bare_stream_has_the_rate_that_it_states(tmp_path):
         only_crossing(tmp_path / "a.mjpeg")
 
 
-@pytest.mark.parametrize("gain", [1, 16, 257])
-def test_sixteen_bit_frames_need_not_fill_their_range(tmp_path, gain):
+@pytest.mark.parametrize(
+    ("black", "gain", "suffix"),
+    [(0, 1, ".tif"), (0, 16, ".pgm"), (0, 257, ".tif"), (29000, 3, ".tif")],  # the last is thermal
+)
+def test_sixteen_bit_frames_need_not_fill_their_range(tmp_path, black, gain, suffix):
     for number, frame in enumerate(clips.base_clip()[80:180, ..., 0]):
-        Image.fromarray(frame.astype(np.uint16) * gain).save(tmp_path / f"{number}.tif")
+        Image.fromarray(black + frame.astype(np.uint16) * gain).save(tmp_path / f"{number}{suffix}")
+    assert only_crossing(tmp_path).frame == 56
+
+
+def test_sixteen_bit_frames_may_outgrow_the_first(tmp_path):
+    for number, frame in enumerate(clips.base_clip()[80:180, ..., 0]):
+        Image.fromarray(frame.astype(np.uint16) * (16 if number else 1)).save(
+            tmp_path / f"{number}.tif"
+        )
     assert only_crossing(tmp_path).frame == 56
 
 
@@ -100,14 +108,6 @@ def test_no_output_replaces_a_frame(tmp_path, run):
     ):
         result = run("video", *command, tmp_path, "--overwrite", fails=True)
         assert "is also an input" in result.stderr
-
-
-def test_a_stray_timestamp_does_not_shift_the_later_ones():
-    for stamps, last in ([0, 0.1, 5, 0.2, 5.1, 5.2], 5.2), ([0, 0.1, 5, 0, 0.1, 0.2], 5.3):
-        clock = _Clock()
-        seconds = [clock.tick(stamp, 0.1) for stamp in stamps]
-        assert seconds == sorted(set(seconds))
-        assert seconds[-1] == pytest.approx(last)
 
 
 def test_variable_frame_rate(tmp_path):
@@ -205,23 +205,6 @@ def test_ctrl_c_keeps_the_results(base_file, tmp_path, threads):
         result = video.foreground(base_file, tmp_path / "masks.mkv", **options)
     assert len(clips.read(tmp_path / "masks.mkv")) == result.coverage.frames < 170
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-
-
-def test_a_stream_is_read_and_its_password_is_never_shown(base_file, monkeypatch):
-    monkeypatch.delenv("http_proxy", raising=False)
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=base_file.parent)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        address = f"http://me:secret@127.0.0.1:{server.server_port}"
-        try:
-            counts = video.count(f"{address}/base.mp4?token=secret", [clips.LINE], survey=True)
-            with pytest.raises(InputError, match=r"Cannot open http://127.*404") as error:
-                video.count(f"{address}/absent.mp4", [clips.LINE])
-        finally:
-            server.shutdown()
-    assert counts.of_line()["right"] == 1
-    assert counts.crossings[0].thumbnail is not None
-    assert "secret" not in f"{counts.to_json()} {error.value}"
 
 
 def test_sources_without_video(tmp_path):

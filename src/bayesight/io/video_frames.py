@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.pictures import SUFFIXES
+from bayesight.io.video_address import local_path
 from bayesight.types import PathLike
 
 _WHOLE = re.compile(r"(\d+)")
@@ -16,7 +17,8 @@ _PADDED_FRACTION = re.compile(r"\d\.\d+0(?!\d)")
 
 def files_read(source: PathLike) -> list[PathLike]:
     """What no output may replace: a video, or a folder's frames."""
-    return [source, *(_frames_and_others(Path(source))[0] if Path(source).is_dir() else ())]
+    path = local_path(source)
+    return [] if path is None else [path, *(_frames_and_others(path)[0] if path.is_dir() else ())]
 
 
 def ordered_frames(folder: Path) -> list[Path]:

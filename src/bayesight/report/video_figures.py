@@ -37,10 +37,11 @@ def write_paths(
 def _scene(survey: Survey, picture: Array) -> tuple[Figure, Axes]:
     """Axes in the coordinates that lines are given in."""
     width, height = survey.coverage.width, survey.coverage.height
-    inches = min(8.5 / width, 6.5 / height)
-    figure = new_figure(max(width * inches + 1.2, 5), height * inches + 1)
+    stretch = survey.coverage.pixel_aspect
+    inches = min(8.5 / (width * stretch), 6.5 / height)
+    figure = new_figure(max(width * stretch * inches + 1.2, 5), height * inches + 1)
     axes = figure.subplots()
-    axes.imshow(picture, cmap="gray", vmin=0, vmax=255)
+    axes.imshow(picture, cmap="gray", vmin=0, vmax=255, aspect=1 / stretch)
     axes.set(xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5), xlabel="x", ylabel="y")
     for axis in axes.xaxis, axes.yaxis:
         axis.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
@@ -101,9 +102,9 @@ def activity_map(survey: Survey) -> Figure:
     figure, axes = _scene(survey, survey.background.mean(axis=2))
     percent = 100 * survey.activity
     top = max(float(np.percentile(percent, 99.8)), 0.1)
-    extent = axes.images[0].get_extent()
+    place: Any = {"extent": axes.images[0].get_extent(), "aspect": axes.get_aspect()}
     alpha = np.clip(percent / top * 6, 0, 0.85)
-    heat = axes.imshow(percent, cmap="plasma", vmin=0, vmax=top, alpha=alpha, extent=extent)
+    heat = axes.imshow(percent, cmap="plasma", vmin=0, vmax=top, alpha=alpha, **place)
     figure.colorbar(heat, label="% of frames", shrink=0.7)
     axes.plot(survey.pixel.x, survey.pixel.y, "w+", markersize=12, path_effects=_OUTLINED)
     return figure

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from bayesight.errors import InputError
-from bayesight.types import Array
+from bayesight.io.video_output import WriteCrop
 from bayesight.video.annotate import thumbnail
 from bayesight.video.crossings import Crossing, Crossings
 from bayesight.video.lines import Line, Zone
@@ -45,7 +45,7 @@ class Extras:
 
     thumbnails: bool
     model: ObjectModel | None
-    write_crop: Callable[[str, int, Array, Array | None], None] | None
+    write_crop: WriteCrop | None
 
 
 class Counter:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from bayesight.errors import InputError, LimitError
+from bayesight.errors import InputError, LimitError, warn
 from bayesight.io.atomic import check_outputs
 from bayesight.io.video_frames import files_read
 from bayesight.io.video_output import FILM_SUFFIXES, check_suffix, crops_output, video_output
@@ -16,17 +16,16 @@ from bayesight.types import PathLike
 from bayesight.video.annotate import Annotator
 from bayesight.video.counter import Counter, Extras, FrameRange
 from bayesight.video.counts import Counts
-from bayesight.video.crossings import Crossing
 from bayesight.video.lines import Line, Zone
-from bayesight.video.scan import Scan, Step
+from bayesight.video.scan import Scan
 from bayesight.video.settings import Settings
 from bayesight.video.survey import Survey, Surveyor
-from bayesight.video.track import Track
 
 if TYPE_CHECKING:
     from bayesight.objects import ObjectModel
 
 MOST_LINES = 32
+_SQUARE_ENOUGH = 0.01
 
 
 def count(
@@ -72,19 +71,17 @@ def count(
     )
     with scan, contextlib.ExitStack() as outputs:
         _check_lines(drawn, zone, scan)
-        write_crop = (
-            outputs.enter_context(crops_output(crops, scan.source.path, overwrite))
-            if crops
-            else None
-        )
+        write_crop = outputs.enter_context(crops_output(crops or None, scan.source, overwrite))
         counter = Counter(scan, drawn, zone, counted, min_area, Extras(survey, model, write_crop))
         surveyor = Surveyor(scan, pixel, drawn) if survey else None
-        film = _film(outputs, annotated, scan, drawn, zone, overwrite) if annotated else None
+        if annotated:
+            annotator = Annotator(scan.grid, drawn, zone)
+            film = outputs.enter_context(video_output(annotated, scan.source, False, overwrite))
         for step, settled in counter.steps():
             if surveyor and step.number in counted:
                 surveyor.watch(step, counter.tracks)
-            if film:
-                film(step, counter.tracks, settled)
+            if annotated:
+                film(annotator.draw(step, counter.tracks, settled), step.seconds)
         coverage = scan.finish()
         if counter.span is None:
             raise InputError(
@@ -113,20 +110,14 @@ def _loaded(model: ObjectModel | PathLike | None) -> ObjectModel | None:
 def _check_lines(lines: Sequence[Line], zone: Zone | None, scan: Scan) -> None:
     if len(lines) > MOST_LINES:
         raise LimitError(f"{len(lines)} lines are more than the limit of {MOST_LINES}.")
+    (width, height), stretch = scan.source.size, scan.source.pixel_aspect
+    if lines and abs(stretch - 1) > _SQUARE_ENOUGH:
+        warn(
+            f"The pixels of {scan.source.name} are not square: a player stretches {width} x "
+            f"{height} to the shape of {round(width * stretch)} x {height}. Lines are in the "
+            "unstretched frame, so read them off `bayesight video paths` and not off a player."
+        )
     for line in lines:
-        line.check_inside(scan.grid.width, scan.grid.height)
+        line.check_inside(width, height)
         if zone:
             zone.check_meets(line)
-
-
-def _film(
-    outputs: contextlib.ExitStack,
-    path: PathLike,
-    scan: Scan,
-    lines: Sequence[Line],
-    zone: Zone | None,
-    overwrite: bool,
-) -> Callable[[Step, list[Track], list[Crossing]], None]:
-    annotator, size = Annotator(scan.grid, lines, zone), (scan.grid.width, scan.grid.height)
-    write = outputs.enter_context(video_output(path, size, scan.source.rate, False, overwrite))
-    return lambda step, tracks, settled: write(annotator.draw(step, tracks, settled), step.seconds)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.io.video import Frame
+from bayesight.io.video_pixels import BT601, Frame
 from bayesight.kernels import resample
 from bayesight.types import Array
 from bayesight.video.camera import as_filmed
@@ -20,16 +20,15 @@ _FULL_TO_STUDIO = np.array(
 )
 
 
-def _from_rgb(bt709: bool) -> Array:
+def _from_rgb(red: float, blue: float) -> Array:
     """The 3 x 4 matrix that takes (R, G, B, 1) to Y, Cb and Cr."""
-    red, blue = (0.2126, 0.0722) if bt709 else (0.299, 0.114)
     luma = np.array([red, 1 - red - blue, blue])
     cb, cr = ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)
     return np.column_stack([np.array([luma, cb, cr]) * _FULL_TO_STUDIO[:, :1], [16, 128, 128]])
 
 
 _ROUNDING = np.array([0, 0, 0, 0.5])
-_FROM_RGB = (_from_rgb(bt709=False) + _ROUNDING).astype(np.float32)
+_FROM_RGB = (_from_rgb(*BT601) + _ROUNDING).astype(np.float32)
 _FROM_BGR = np.ascontiguousarray(_FROM_RGB[:, [2, 1, 0, 3]])
 
 
@@ -40,10 +39,12 @@ class Grid:
     width: int
     height: int
     factor: int
-    bt709: bool = False
+    luma_weights: tuple[float, float] = BT601
 
     @classmethod
-    def of(cls, width: int, height: int, shrink: int | None, bt709: bool = False) -> "Grid":
+    def of(
+        cls, width: int, height: int, shrink: int | None, luma_weights: tuple[float, float] = BT601
+    ) -> "Grid":
         fitting = min(round((width * height / _WORKING_PIXELS) ** 0.5), min(width, height) // 64)
         factor = shrink or min(max(fitting, 1), LARGEST_SHRINK)
         if min(width, height) // factor < _LEAST_SIDE:
@@ -51,7 +52,7 @@ class Grid:
             raise InputError(
                 f"Frames of {width} x {height}{shrunk} are under {_LEAST_SIDE} pixels on a side."
             )
-        return cls(width, height, factor, bt709)
+        return cls(width, height, factor, luma_weights)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -117,7 +118,7 @@ class Grid:
         """RGB at the size filmed."""
         from PIL import Image
 
-        matrix = _from_rgb(self.bt709)
+        matrix = _from_rgb(*self.luma_weights)
         rgb = (np.moveaxis(planes, 0, -1) - matrix[:, 3]) @ np.linalg.inv(matrix[:, :3]).T
         rgb = np.pad(np.rint(rgb).clip(0, 255).astype(np.uint8), ((0, 1), (0, 1), (0, 0)), "edge")
         covered = (0, 0, self.width / self.factor, self.height / self.factor)

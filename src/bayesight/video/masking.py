@@ -66,10 +66,7 @@ def foreground(
         grid = scan.grid
         surveyor = Surveyor(scan, pixel) if survey else None
         write_regions = _regions_output(stack, scan, boxes, crops, overwrite)
-        size = grid.width, grid.height
-        write_mask = stack.enter_context(
-            output.video_output(masks, size, scan.source.rate, True, overwrite)
-        )
+        write_mask = stack.enter_context(output.video_output(masks, scan.source, True, overwrite))
         seconds: dict[int, tuple[float, int]] = {}
         for step in scan:
             write_mask(grid.full_mask(step.found.mask, step.found.motion), step.seconds)
@@ -99,11 +96,7 @@ def _regions_output(
     crops: PathLike | None,
     overwrite: bool,
 ) -> Callable[[Step], None]:
-    write_crop = (
-        None
-        if crops is None
-        else stack.enter_context(output.crops_output(crops, scan.source.path, overwrite))
-    )
+    write_crop = stack.enter_context(output.crops_output(crops, scan.source, overwrite))
     table = (
         None if boxes is None else stack.enter_context(csv_output(boxes, _BOX_COLUMNS, overwrite))
     )

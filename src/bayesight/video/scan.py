@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bayesight.errors import listing, warn
-from bayesight.io.video import Frame, SizeChangeError, VideoSource
+from bayesight.io.video import SizeChangeError, VideoSource
+from bayesight.io.video_pixels import Frame
 from bayesight.progress import Progress, silent
 from bayesight.types import Array, PathLike
 from bayesight.video.grid import Grid
@@ -62,6 +63,7 @@ class Coverage:
     gaps: list[int]  # frames before which the timestamps skip
     lighting_changes: list[int]  # frames
     scene_changes: list[int]  # frames at which the background had to be learned anew
+    pixel_aspect: float = 1.0  # how much wider than high a player shows each pixel
 
     @property
     def interrupted(self) -> bool:
@@ -131,6 +133,11 @@ class Scan:
         with contextlib.ExitStack() as stack:
             self._stack = stack
             self._reads = self._open()
+            if self.source.videos > 1:
+                warn(
+                    f"{self.source.name} holds {self.source.videos} videos. The first, of "
+                    f"{self.grid.width} x {self.grid.height}, is used."
+                )
             self._stack = stack.pop_all()
         return self
 
@@ -140,7 +147,7 @@ class Scan:
     def _open(self) -> Generator[_Read, None, None]:
         frames = self.source.frames()
         first = next(frames)
-        self.grid = Grid.of(*first.size, self.settings.shrink, first.bt709)
+        self.grid = Grid.of(*self.source.size, self.settings.shrink, first.luma_weights)
         reads = self._read(first, frames)
         if self._ahead or self.source.live:
             reads = self._in_background(reads)
@@ -276,11 +283,10 @@ class Scan:
         stopped = INTERRUPTED if self._interrupted else self._stopped or self.source.cut_short
         if self._needed is not None and frames >= self._needed:
             stopped = None
-        damaged = sorted({number for number in self.source.damaged if number <= frames + 1})
-        notes = stopped, damaged, self._gaps, self._lighting, self._scenes
-        coverage = Coverage(
-            self.source.name, self.grid.width, self.grid.height, frames, seconds, *notes
-        )
+        damaged = [number for number in self.source.damaged if number <= frames + 1]
+        notes = stopped, damaged, self._gaps, self._lighting, self._scenes, self.source.pixel_aspect
+        width, height = self.source.size
+        coverage = Coverage(self.source.name, width, height, frames, seconds, *notes)
         for note in coverage.warnings():
             warn(note)
         if self.source.rate_assumed:
