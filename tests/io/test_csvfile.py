@@ -4,9 +4,22 @@ import numpy as np
 import pytest
 
 from bayesight.io.csvfile import csv_output, write_csv
+from bayesight.io.tablefile import TableFile
 
-FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1", "-1e5*A1"]
-HARMLESS = ["-1", "+2.5", "-0,5", "-1e-05", "-", "++", "a=b", 'say "x", y', "two\nlines", "é"]
+FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1", "-1e5*A1", "\uff1d1"]
+HARMLESS = [
+    "-1",
+    "+2.5",
+    "-0,5",
+    "-1e-05",
+    "-",
+    "++",
+    "a=b",
+    'say "x", y',
+    "two\nlines",
+    "é",
+    "a\n- b",
+]
 
 
 def read(path):
@@ -20,6 +33,16 @@ def test_only_formulas_are_marked_as_text(tmp_path, cell):
         writer.row([cell])
         writer.columns([np.array([cell], object)])
     assert read(tmp_path / "out.csv") == [[f"'{cell}" if cell in FORMULAS else cell]] * 3
+
+
+def test_no_separator_uncovers_a_formula_and_text_reads_back(tmp_path):
+    texts = ["-ve", "=1+1", "a;=SUM(1)", "b\n@SUM(1)", "'tis", "f(x)"]
+    with csv_output(tmp_path / "out.csv", ["n", "=text"]) as writer:
+        writer.columns([np.arange(6), texts])
+    with (tmp_path / "out.csv").open(newline="") as file:
+        cells = [cell for row in csv.reader(file, delimiter=";") for cell in row]
+    assert not [cell for cell in cells if cell.startswith(("=", "@"))]
+    assert TableFile(tmp_path / "out.csv").read().texts("=text") == texts
 
 
 def test_numbers_and_gaps(tmp_path):

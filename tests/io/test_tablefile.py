@@ -1,8 +1,9 @@
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
-from bayesight.errors import InputError
+from bayesight.errors import BayesightWarning, InputError
 from bayesight.io import tablefile
 from bayesight.io.costs import read_costs
 from bayesight.io.table import Table
@@ -38,6 +39,8 @@ def assert_clean(table):
         CLEAN.replace("\n", ",\n") + ",,,\n \n",
         "Results, batch 7\n\n" + CLEAN,
         "Size,Size,\n" + CLEAN,
+        CLEAN.replace("kind\n", "kind\n[g],mm,-\n"),
+        CLEAN.replace("\n,", "\n#DIV/0!,"),
         "sep=;\nmass;length;kind\n1234,5;2;a\nNA;3,25;b\n",
         "KIND;Length ;Mass\na;2;1.234,5\n\nb;3,25;-\n",
         "mass;length;kind\n1\xa0234,5;2;a\nn/a;3,25;b",
@@ -62,6 +65,8 @@ def test_files_as_people_save_them(read, text):
         ("a,a\n1,2\n", "two columns named 'a'"),
         ("x,y\n1,2\n", "no column 'a'. Its columns are x, y"),
         ("5,1,2\n1,2,3\n", "column names"),
+        ("5.1,3.5,setosa\n4.9,3,setosa\n", "column names"),
+        ("a;b\n1.234;2\n950;3\n", "point may mark decimals or thousands"),
         ("a,b\n", "no rows"),
         ("", "no rows"),
     ],
@@ -101,6 +106,37 @@ def test_a_workbook(tmp_path):
     (tmp_path / "t.xlsx").write_text(CLEAN)
     with pytest.raises(InputError, match="Cannot read the workbook"):
         TableFile(tmp_path / "t.xlsx").read()
+
+
+def test_a_workbook_as_people_lay_it_out(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["mass", "length", "kind"], [9, 9, "old"]):
+        book.active.append(row)
+    book.active.sheet_state, sheet = "hidden", book.create_sheet("new")
+    sheet.append([])
+    for row in (["kind", "mass", "length"], ["a", "1.234,5", 2.125], [None, 7, 3], ["b", 8, 4]):
+        sheet.append([None, *row])
+    sheet.merge_cells("B3:B4")
+    book.save(tmp_path / "t.xlsx")
+    table = TableFile(tmp_path / "t.xlsx").read()
+    assert table.texts("kind") == ["a", "a", "b"]
+    assert table.numbers("mass").tolist() == [1234.5, 7, 8]
+    assert table.numbers("length").tolist() == [2.125, 3, 4]
+    assert TableFile(tmp_path / "t.xlsx", sheet="Sheet").read().texts("kind") == ["old"]
+
+
+def test_one_column_with_decimal_commas(read):
+    assert read("a\n1,5\n2,25\n3\n").numbers("a").tolist() == [1.5, 2.25, 3]
+
+
+@pytest.mark.parametrize("count", [4, 400])
+def test_closing_totals_are_left_out_but_a_class_of_that_name_is_not(read, count):
+    text = "grade,a\n" + "good,1\npoor,4\n" * (count // 2)
+    with pytest.warns(BayesightWarning, match=f"row {count + 2}, {count + 3}"):
+        assert len(read(f"{text}Mean,2.5\nSD,1.7\n")) == count
+    assert len(read(text + "Average,2.5\n" * 2)) == count + 2
+    assert len(read(text + "Max,4\n")) == count + 1
+    assert len(read("grade,a\ngood,1\npoor,4\nAverage,3\n")) == 3
 
 
 def test_a_frame_with_nullable_columns():

@@ -112,6 +112,27 @@ def test_labels_keep_their_spelling_and_order():
         assert tables.train(table, "kind", method="lda").legend.names == ("1", "2", "10")
 
 
+@pytest.mark.parametrize("gap", ["NA", "?", "#N/A"])
+def test_an_unknown_label_is_no_class(gap):
+    table = fruit()
+    table.loc[:5, "kind"] = gap
+    with pytest.warns(BayesightWarning, match="no kind: row 0, 1"):
+        assert tables.train(table, "kind", method="lda").counts.tolist() == [28, 28, 28]
+    continents = fruit().assign(kind=["EU", "NA", "AS"] * 30)
+    assert tables.train(continents, "kind", method="lda").legend.names == ("AS", "EU", "NA")
+
+
+def test_earlier_answers_are_not_learned_from(lda):
+    answered = fruit().assign(**tables.predict(fruit(), lda).columns())
+    assert tables.train(answered, "kind", method="lda").schema == lda.schema
+
+
+def test_numbers_among_many_words_are_not_quietly_categories():
+    lead = [f"{n % 17 / 10}" if n % 3 == 0 else "<0.01" for n in range(90)]
+    with pytest.warns(BayesightWarning, match="lead count only as categories.*'<0.01'"):
+        tables.train(fruit().assign(lead=lead), "kind", method="lda")
+
+
 def test_spellings_of_one_class_are_joined_but_short_codes_are_not():
     table = fruit()
     table.loc[[0, 3], "kind"] = ["Apple", "apple."]

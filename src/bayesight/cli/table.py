@@ -24,6 +24,11 @@ _reading = options.stacked(
         type=click.Choice(["point", "comma"], case_sensitive=False),
         help="The decimal mark, for a table whose numbers do not show it.",
     ),
+    click.option(
+        "--dates",
+        type=click.Choice(["day-first", "month-first"], case_sensitive=False),
+        help="How to read 01/02/2024, in a column whose dates do not show it.",
+    ),
     click.option("--encoding", metavar="NAME", help="Such as cp1252 or utf-16.  [default: utf-8]"),
 )
 _columns = options.stacked(
@@ -37,11 +42,13 @@ def _table(command: Callable[..., None]) -> Callable[..., None]:
 
     @_reading
     @functools.wraps(command)
-    def with_table(table: Path, sheet: str, decimal: str, encoding: str, **others: Any) -> None:
+    def with_table(
+        table: Path, sheet: str, decimal: str, encoding: str, dates: str, **others: Any
+    ) -> None:
         from bayesight.io.tablefile import TableFile
 
         mark = {"point": ".", "comma": ","}.get(decimal)
-        command(table=TableFile(table, sheet, mark, encoding or "utf-8-sig"), **others)
+        command(table=TableFile(table, sheet, mark, encoding or "utf-8-sig", dates), **others)
 
     return with_table
 

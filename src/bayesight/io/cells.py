@@ -7,8 +7,18 @@ from typing import Any
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # How spreadsheets, R, pandas and public data sets spell "no value".
-GAPS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
+_ERRORS = {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
+GAPS = frozenset({"", "na", "n/a", "<na>", "nan", "null", "?", *_ERRORS})
 _NUMERIC_GAPS = GAPS | {"none", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}"}
+# What begins like a formula, unless it is only a signed number or only signs.
+_FORMULA = re.compile(
+    r"\s*(?:[=@\uff1d\uff20\uff0b\uff0d]|[+-](?!(?:[\d.,]+(?:[eE][+-]?\d+)?%?|[+-]*|inf)\s*\Z))"
+)
+# A spreadsheet that expects semicolons starts cells in mid-text. There, only calls can do harm.
+_BREAK, _CALL = r"(?<=[;\t\r\n])", r"(?=[ \"]*[=@+-][^;\t\r\n]{0,999}[(|])"
+_INNER_FORMULA, _INNER_GUARD = re.compile(_BREAK + _CALL), re.compile(f"{_BREAK}'{_CALL}")
+# What a word processor or a spreadsheet makes of the marks that were typed.
+_AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
 def _number_pattern(point: str, grouping: str) -> re.Pattern[str]:
@@ -74,11 +84,22 @@ def as_text(value: Any) -> str:
     return text.removesuffix(".0") if isinstance(value, float) else text
 
 
+def inert(text: str) -> str:
+    """Text that begins like a formula gets the apostrophe that spreadsheets take for "text"."""
+    text = _INNER_FORMULA.sub("'", text)
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
 def tidy(cell: str) -> str:
-    """A name without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", cell).strip().strip("\0")
+    """A name without the differences that nobody can see, or the apostrophe that `inert` gave."""
+    name = unicodedata.normalize("NFC", cell).strip().strip("\0\N{BOM}\N{ZERO WIDTH SPACE}")
+    if "'" not in name:
+        return name
+    name = _INNER_GUARD.sub("", name)
+    return name[1:].lstrip() if name.startswith("'") and _FORMULA.match(name[1:]) else name
 
 
 def folded(name: str) -> str:
-    """What is left of a name when letter case, width and spacing do not count."""
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+    """What is left of a name when letter case, width, spacing and curly quotes do not count."""
+    plain = unicodedata.normalize("NFKC", tidy(name)).translate(_AS_TYPED)
+    return re.sub(r"[\s_]+", "", plain.casefold())

@@ -15,12 +15,16 @@ def read_costs(path: PathLike) -> dict[str, dict[str, float]]:
     table = TableFile(path).read()
     first, *decisions = table.names
     truths = table.texts(first)
+    form = (
+        f"{path} must have one row for each true class, named in the first column, "
+        "and one column for each class decided on."
+    )
     if not decisions or len(set(truths)) < len(truths):
-        raise InputError(
-            f"{path} must have one row for each true class, named in the first column, "
-            "and one column for each class decided on."
-        )
-    costs = {decided: table.numbers(decided).tolist() for decided in decisions}
+        raise InputError(form)
+    try:
+        costs = {decided: table.numbers(decided).tolist() for decided in decisions}
+    except InputError as error:
+        raise InputError(f"{error} {form}") from None
     return {
         true: {name: own[row] for name, own in costs.items() if not math.isnan(own[row])}
         for row, true in enumerate(truths)

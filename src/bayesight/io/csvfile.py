@@ -9,19 +9,13 @@ from typing import Any, TextIO
 import numpy as np
 
 from bayesight.io.atomic import atomic_output
+from bayesight.io.cells import inert
 from bayesight.types import Array, PathLike
 
-# What begins like a formula, unless it is only a signed number or only signs.
-_FORMULA = re.compile(r"\s*(?:[=@]|[+-](?!(?:[\d.,]+(?:[eE][+-]?\d+)?%?|[+-]*|inf)\s*\Z))")
 # Searching a whole column at once spares most columns the test of each cell.
-_SUSPECT = re.compile(r"\0\s*(?:[=@]|[+-](?![\d.]+\0))")
+_SUSPECT = re.compile(r"\0\s*(?:[=@\uff1d\uff20\uff0b\uff0d]|[+-](?![\d.]+\0))")
 _DIGITS = "{:.7g}".format
 _MANY_DIGITS = "{:.13g}".format
-
-
-def inert(text: str) -> str:
-    """Text that begins like a formula gets the apostrophe that spreadsheets take for "text"."""
-    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def precise(column: Array) -> list[str]:
@@ -43,7 +37,8 @@ def _cells(column: Sequence[Any] | Array) -> Sequence[Any]:
             return list(map(_DIGITS, column.tolist()))
         column = column.tolist()
     with contextlib.suppress(TypeError):  # not all of it is text
-        if not _SUSPECT.search("\0" + "\0".join(column) + "\0"):
+        text = "\0" + "\0".join(column) + "\0"
+        if not ("(" in text or "|" in text or _SUSPECT.search(text)):
             return column
     return list(map(_cell, column))
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from bayesight.errors import InputError, MismatchError, listing
 from bayesight.io.cells import as_text, folded, looks_numeric, number_text, tidy
+from bayesight.io.dates import ORDERS, readings
 from bayesight.types import Array
 
 
@@ -26,6 +27,8 @@ class Table:
     """Each row's number, as the user would look it up."""
     decimal: str | None = None
     """The decimal mark of numbers held as text, if it is known."""
+    dates: str | None = None
+    """One of `ORDERS`, if it was stated."""
 
     def __post_init__(self) -> None:
         if len(set(self.names)) < len(self.names):
@@ -73,11 +76,17 @@ class Table:
         return self.columns[self.names.index(self.require([name])[0])]
 
     def texts(self, name: str) -> list[str]:
-        """A column's cells as tidy text."""
+        """A column's cells as tidy text. If the order of dates was stated, they are in ISO form."""
         cells = self.column(name).tolist()
         if self.column(name).dtype != object:
             cells = list(map(as_text, cells))
         tidied = {cell: tidy(cell) for cell in set(cells)}
+        for cell, text in tidied.items() if self.dates else ():
+            if len(set(both := readings(text))) > 1:
+                tidied[cell] = both[ORDERS.index(str(self.dates))] or ""
+                if not tidied[cell]:
+                    where = self.where(name, cells.index(cell))
+                    raise InputError(f"{where}, which is no {self.dates} date. Check --dates.")
         return [tidied[cell] for cell in cells]
 
     def numbers(self, name: str) -> Array:
@@ -143,4 +152,6 @@ def _column(values: Any) -> Array:
         raise InputError(f"A table's columns must be one-dimensional, not shaped {array.shape}.")
     if array.dtype.kind in "iuf":
         return array
+    if array.dtype.kind in "mM":  # in nanoseconds, these would become whole numbers
+        array = array.astype(f"{array.dtype.kind}8[us]")
     return np.array([as_text(value) for value in array.astype(object)], object)

@@ -4,27 +4,29 @@ import csv
 import itertools
 import logging
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bayesight.errors import InputError, listing
-from bayesight.io.cells import WORKBOOKS, as_text, decimal_mark, looks_numeric, tidy
+from bayesight.errors import InputError, listing, warn
+from bayesight.io import layout
+from bayesight.io.cells import WORKBOOKS, decimal_mark, looks_numeric
+from bayesight.io.dates import ORDERS
+from bayesight.io.layout import HEAD_ROWS, Row
 from bayesight.io.table import Table
+from bayesight.io.workbook import workbook_rows
 from bayesight.types import PathLike
 
 BATCH_CELLS = 2**16
-# The first rows settle the separator, the header and the decimal mark.
-_HEAD_ROWS = 200
 # Commas come last because they also turn up inside numbers and names.
 _SEPARATORS = "\t;|,"
 
 _log = logging.getLogger("bayesight")
-_Row = tuple[int, list[str]]
 TableSource = Any
 """A path, a `TableFile`, a `Table`, a pandas frame, or a mapping of names to columns."""
 
@@ -35,10 +37,19 @@ class TableFile:
 
     path: PathLike
     sheet: str | None = None
-    """By default, a workbook's first sheet that has several rows and columns."""
+    """By default, a workbook's first visible sheet that has several rows and columns."""
     decimal: str | None = None
     """"." or ","; by default, whichever the numbers show."""
     encoding: str = "utf-8-sig"
+    dates: str | None = None
+    """"day-first" or "month-first"; by default, whichever each column shows."""
+
+    def __post_init__(self) -> None:
+        for name, allowed in {"decimal": (".", ","), "dates": ORDERS}.items():
+            if (given := getattr(self, name)) not in (None, *allowed):
+                raise InputError(
+                    f"{name} must be {' or '.join(map(repr, allowed))}, not {given!r}."
+                )
 
     def read(self) -> Table:
         first, *others = batches = list(self.batches())
@@ -46,31 +57,45 @@ class TableFile:
             return first
         columns = [np.concatenate(p) for p in zip(*(b.columns for b in batches), strict=True)]
         lines = np.concatenate([batch.lines for batch in batches])
-        return Table(first.source, first.names, columns, lines, first.decimal)
+        return replace(first, columns=columns, lines=lines)
 
     def batches(self) -> Iterator[Table]:
         """At least one batch, none of them empty."""
-        is_workbook = Path(self.path).suffix.lower() in WORKBOOKS
-        everything = self._workbook_rows() if is_workbook else self._text_rows()
+        is_workbook, decimal = Path(self.path).suffix.lower() in WORKBOOKS, self.decimal
+        if is_workbook:
+            everything, decimal = workbook_rows(self.path, self.sheet, decimal)
+        else:
+            everything = self._text_rows()
         rows = (row for row in everything if "".join(row[1]).strip())
-        head = list(itertools.islice(rows, _HEAD_ROWS))
-        if len(head) < 2:
-            raise InputError(f"{self.path} has no rows of data{' below its header' * len(head)}.")
-        start = _header_index([cells for _, cells in head])
-        if start:
-            _log.info(f"{self.path}: the header is row {head[start][0]}; what is above is skipped.")
-        header, *body = (cells for _, cells in head[start:])
-        if _is_data(header):
-            raise InputError(f"{self.path} starts with numbers. Add a row of column names.")
-        names = _names(header, body)
-        decimal = self.decimal or (None if is_workbook else decimal_mark(itertools.chain(*body)))
-        rest = itertools.chain(head[start + 1 :], rows)
+        header, head = self._header(list(itertools.islice(rows, HEAD_ROWS)))
+        body, summaries = [cells for _, cells in head], list[int]()
+        names = layout.column_names(header, body)
+        if not is_workbook:
+            decimal = decimal or decimal_mark(itertools.chain(*body))
+        rest = layout.without_summaries(itertools.chain(head, rows), body, summaries)
         while batch := list(itertools.islice(rest, BATCH_CELLS // len(names) + 1)):
             cells = np.array([self._fitted(row, len(names)) for row in batch], object)
             lines = np.array([line for line, _ in batch])
-            yield Table(str(self.path), names, list(cells.T), lines, decimal)
+            yield Table(str(self.path), names, list(cells.T), lines, decimal, self.dates)
+        if summaries:
+            warn(f"Left out as totals of the rows above: {self.path}, row {listing(summaries)}.")
 
-    def _fitted(self, row: _Row, width: int) -> list[str]:
+    def _header(self, head: list[Row]) -> tuple[list[str], list[Row]]:
+        """From the first rows, the header and those that are data."""
+        if len(head) < 2:
+            raise InputError(f"{self.path} has no rows of data{' below its header' * len(head)}.")
+        start = layout.header_index([cells for _, cells in head])
+        if start:
+            _log.info(f"{self.path}: the header is row {head[start][0]}; what is above is skipped.")
+        header, *body = (cells for _, cells in head[start:])
+        if layout.is_data(header, body):
+            raise InputError(f"{self.path} starts with numbers. Add a row of column names.")
+        if layout.is_units(body[0], body[1:]):
+            start += 1
+            _log.info(f"{self.path}: row {head[start][0]} is skipped as a row of units.")
+        return header, head[start + 1 :]
+
+    def _fitted(self, row: Row, width: int) -> list[str]:
         line, cells = row
         if len(cells) == width:
             return cells
@@ -81,12 +106,14 @@ class TableFile:
             )
         return cells[:width]
 
-    def _text_rows(self) -> Iterator[_Row]:
+    def _text_rows(self) -> Iterator[Row]:
         line = 0
         try:
             with Path(self.path).open(encoding=self.encoding, newline="") as file:
-                head = list(itertools.islice(file, _HEAD_ROWS))
-                separator = max(_SEPARATORS, key=lambda each: _agreement(head, each))
+                head = list(itertools.islice(file, HEAD_ROWS))
+                separator = _separator(head)
+                if separator == ";" and not self.decimal:
+                    self._check_points(head)
                 lines = itertools.chain(head, file)
                 reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
                 for cells in reader:
@@ -102,37 +129,18 @@ class TableFile:
                 f"Cannot read {self.path} from row {line + 1} ({error}). Look for a stray quote."
             ) from error
 
-    def _workbook_rows(self) -> Iterator[_Row]:
-        from python_calamine import CalamineError, CalamineWorkbook
-
-        try:
-            with CalamineWorkbook.from_path(self.path) as book:
-                titles = book.sheet_names
-                if self.sheet is not None and self.sheet not in titles:
-                    raise InputError(
-                        f"{self.path} has no sheet {self.sheet!r}, only {listing(titles)}."
-                    )
-                wanted = [self.sheet] if self.sheet else titles
-                sheets = (book.get_sheet_by_name(t, load_merged_cells=False) for t in wanted)
-                sheet = next(
-                    (s for s in sheets if min(s.height, s.width) > 1 or len(wanted) == 1), None
+    def _check_points(self, lines: Sequence[str]) -> None:
+        """Where semicolons are usual so is 1.234 for 1234, which only a decimal would tell."""
+        rows = list(csv.reader(lines, delimiter=";", skipinitialspace=True))
+        for column in itertools.zip_longest(*rows, fillvalue=""):
+            dotted = [cell for cell in column if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell)]
+            if dotted and any(re.fullmatch(r"\d{3}", cell) for cell in column):
+                if decimal_mark(itertools.chain(*rows)):
+                    return
+                raise InputError(
+                    f"{self.path} holds {dotted[0]!r}, whose point may mark decimals or thousands. "
+                    "State the decimal mark: --decimal comma or --decimal point."
                 )
-        except CalamineError as error:
-            raise InputError(f"Cannot read the workbook {self.path} ({error}).") from error
-        if sheet is None:
-            raise InputError(
-                f"Pick one of the sheets of {self.path} with --sheet: {listing(titles)}."
-            )
-        if not sheet.height:
-            return
-        if self.sheet is None and len(titles) > 1:
-            _log.info(f"{self.path}: reading the sheet {sheet.name!r}; --sheet picks another.")
-        for line, values in enumerate(sheet.iter_rows(), start=1):
-            yield line, [self._workbook_text(value) for value in values]
-
-    def _workbook_text(self, value: object) -> str:
-        text = as_text(value)
-        return text.replace(".", self.decimal or ".") if isinstance(value, float) else text
 
 
 def source_path(source: TableSource) -> PathLike | None:
@@ -159,40 +167,15 @@ def as_table(source: TableSource) -> Table:
     return source if isinstance(source, Table) else Table.of_frame(source)
 
 
+def _separator(lines: Sequence[str]) -> str:
+    if lines and "," not in lines[0] and all(looks_numeric(s) for s in lines[1:] if s.strip()):
+        return _SEPARATORS[0]  # one column, so its commas are within the numbers
+    return max(_SEPARATORS, key=lambda each: _agreement(lines, each))
+
+
 def _agreement(lines: Iterable[str], separator: str) -> int:
     """The most lines that a separator splits into the same number of cells."""
-    widths = Counter(len(cells) for cells in csv.reader(lines, delimiter=separator))
+    widths = Counter(
+        len(row) for row in csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    )
     return max((count for width, count in widths.items() if width > 1), default=0)
-
-
-def _header_index(rows: Sequence[list[str]]) -> int:
-    """Titles and notes fill few cells, and group names fill fewer than the names below them."""
-    filled = [sum(1 for cell in cells if cell.strip()) for cells in rows]
-    for index, below in enumerate(rows[1:]):
-        is_above_names = (
-            filled[index] < filled[index + 1]
-            and not any(map(looks_numeric, below))
-            and any(looks_numeric(cell) for cells in rows[index + 2 :] for cell in cells)
-        )
-        if 2 * filled[index] > max(filled) and not is_above_names:
-            return index
-    return 0
-
-
-def _is_data(header: Sequence[str]) -> bool:
-    """Numbers pass as names only in order, as wavelengths and column numbers are."""
-    if not all(map(looks_numeric, header)):
-        return False
-    try:
-        steps = np.diff([float(cell.replace(",", ".")) for cell in header])
-    except ValueError:
-        return True
-    return len(steps) < 4 or not ((steps > 0).all() or (steps < 0).all())
-
-
-def _names(header: Sequence[str], body: Sequence[list[str]]) -> tuple[str, ...]:
-    """Unnamed columns are numbered, and dropped from the end if they are empty too."""
-    names = [tidy(cell) for cell in header]
-    while not names[-1] and not any("".join(cells[len(names) - 1 :]).strip() for cells in body):
-        names.pop()
-    return tuple(name or f"column {number}" for number, name in enumerate(names, start=1))

@@ -11,6 +11,7 @@ import numpy as np
 from bayesight.errors import InputError, listing, warn
 from bayesight.evaluate.confusion import Confusion
 from bayesight.io.atomic import check_outputs
+from bayesight.io.cells import GAPS
 from bayesight.io.csvfile import precise
 from bayesight.io.table import Table
 from bayesight.io.tablefile import TableSource, as_table, source_path, table_batches
@@ -180,9 +181,10 @@ def _truth(table: Table, model: TableModel, strangers: set[str]) -> Array:
     if table.find(model.label) is None:
         return np.full(len(table), -1)
     cells = table.texts(model.label)
-    truth = indices_of(cells, model.legend.names)
+    truth = indices_of(cells, model.legend.names).clip(min=-1)
     if len(strangers) < DOUBTFUL:
-        strangers.update(cells[row] for row in np.flatnonzero(truth < 0) if cells[row])
+        others = {cells[row] for row in np.flatnonzero(truth < 0)}
+        strangers.update(cell for cell in others if cell.lower() not in GAPS)
     return truth
 
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from bayesight.errors import InputError, LimitError, listing
 from bayesight.io.cells import GAPS, has_unit, is_gap, looks_numeric
+from bayesight.io.dates import meanings
 from bayesight.io.table import Table
-from bayesight.tables.names import distinct_names, indices_of
+from bayesight.tables.names import AMBIGUOUS, distinct_names, indices_of
 from bayesight.types import Array
 
 MOST_COLUMNS = 1000
@@ -53,6 +54,8 @@ class Schema:
                 continue
             cells = table.texts(name)
             codes = indices_of(cells, self.categories[name])
+            for row in np.flatnonzero(codes == AMBIGUOUS)[:1]:
+                raise InputError(_ambiguous_date(table, name, row, self.categories[name]))
             rows[:, j] = np.where(codes < 0, np.nan, codes)
             if unseen is not None and len(unseen) < MOST_COLUMNS:
                 new = {cells[row] for row in np.flatnonzero(codes < 0)}
@@ -65,6 +68,16 @@ class Schema:
             return "unknown"
         levels = self.categories.get(self.features[feature])
         return f"{value:.5g}" if levels is None else levels[int(value)]
+
+
+def _ambiguous_date(table: Table, name: str, row: int, levels: Sequence[str]) -> str:
+    cure = "--dates day-first or --dates month-first"
+    if unsettled := [level for level, days in meanings(levels).items() if len(days) > 1]:
+        return (
+            f"{table.where(name, row)}, but the model has dates like {unsettled[0]!r}, in which "
+            f"the day or the month may come first. Spell them alike, or train again with {cure}."
+        )
+    return f"{table.where(name, row)}, in which the day or the month may come first. State {cure}."
 
 
 @dataclass(frozen=True)
@@ -95,7 +108,10 @@ def infer_schema(table: Table, choice: ColumnChoice, reserved: Collection[str] =
             f"{table.source} has {len(names)} columns to learn from, and the limit is "
             f"{MOST_COLUMNS}. Pick some with --use, or average neighbouring ones."
         )
-    kinds = {name: _kind(table, name, name in use, name in forced) for name in names}
+    answers = _earlier_answers(table.names) - {*use}
+    kinds = {
+        n: "identifier" if n in answers else _kind(table, n, n in use, n in forced) for n in names
+    }
     if not {"number", "category"} & {*kinds.values()}:  # then 1, 2, 3... is what was measured
         kinds = {name: kind.replace("sequence", "number") for name, kind in kinds.items()}
 
@@ -112,6 +128,7 @@ def infer_schema(table: Table, choice: ColumnChoice, reserved: Collection[str] =
         "empty": "no values",
         "constant": "always the same",
         "with unit": "numbers with a unit or currency sign; remove it from the cells",
+        "dates": "dates or times that differ in most rows",
         "free text": "text that differs in most rows",
     }
     left_out = [f"{listing(of(kind))} ({reason})" for kind, reason in reasons.items() if of(kind)]
@@ -127,6 +144,12 @@ def infer_schema(table: Table, choice: ColumnChoice, reserved: Collection[str] =
         known = (cell for cell in table.texts(name) if cell.lower() not in GAPS)
         categories[name], joined = distinct_names(known)
         warnings += [f"In column {name}, read {joined}."] if joined else []
+        words = [level for level in categories[name] if not looks_numeric(level)]
+        if name not in forced and words and len(categories[name]) - len(words) >= _FEW_ROWS:
+            warnings.append(
+                f"The numbers in column {name} count only as categories, because it also holds "
+                f"{listing(map(repr, words), most=3)}. If they are amounts, give those a number."
+            )
     return Inferred(Schema(of("number"), categories), of("identifier", "sequence"), (*warnings,))
 
 
@@ -136,6 +159,15 @@ def _named(table: Table, names: Sequence[str]) -> list[str]:
     return table.require(
         [n for text in given for n in ([text] if table.find(text) else text.split(","))]
     )
+
+
+def _earlier_answers(names: Sequence[str]) -> set[str]:
+    """The columns that `classify` or `cluster` added, if the table is their output."""
+    classes = [name[2:] for name in names if name.startswith("p_")]
+    if not (classes and "confidence" in names and {"predicted", "cluster"} & {*names}):
+        return set()
+    own = {"predicted", "cluster", "confidence", *(f"{x}_{c}" for c in classes for x in "pd")}
+    return {name for name in names if re.sub("^(input_)+", "", name) in own}
 
 
 def _kind(table: Table, name: str, wanted: bool, categorical: bool) -> str:
@@ -158,6 +190,8 @@ def _kind(table: Table, name: str, wanted: bool, categorical: bool) -> str:
         return "identifier"
     if not varied:
         return "category"
+    if len(meanings(some := set(cells[:_FEW_ROWS]))) == len(some):
+        return "dates"
     return "with unit" if all(map(has_unit, cells)) else "free text"
 
 

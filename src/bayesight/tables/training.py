@@ -7,6 +7,7 @@ import numpy as np
 from bayesight.errors import InputError, LimitError, listing, warn
 from bayesight.evaluate.confusion import UNANSWERED, Confusion
 from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
+from bayesight.io.cells import GAPS
 from bayesight.io.table import Table
 from bayesight.io.tablefile import TableSource, as_table
 from bayesight.legend import Legend
@@ -91,7 +92,8 @@ def train(
 
 def _labelled(table: Table, label: str) -> tuple[Table, tuple[str, ...], list[str]]:
     cells = table.texts(label)
-    names, joined = distinct_names(filter(None, cells))
+    gaps = _gaps_among({*cells})
+    names, joined = distinct_names(cell for cell in cells if cell not in gaps)
     if len(names) < 2:
         raise InputError(
             f"Column {label!r} of {table.source} must hold at least two classes; "
@@ -103,10 +105,19 @@ def _labelled(table: Table, label: str) -> tuple[Table, tuple[str, ...], list[st
             f"must repeat, and the limit is {MOST_CLASSES}. Is it the right column?"
         )
     notes = [f"In column {label}, read {joined}."] if joined else []
-    blank = np.array([not cell for cell in cells])
+    blank = np.array([cell in gaps for cell in cells])
     if blank.any():
         notes.append(f"Left out for having no {label}: row {listing(table.lines[blank], most=8)}.")
     return table.take(~blank), names, notes
+
+
+def _gaps_among(labels: set[str]) -> set[str]:
+    """The labels that say there is none. "null", or NA beside EU and AS, may well be a class."""
+    gaps = {label for label in labels if label.lower() in GAPS} - {"null", "Null", "Na"}
+    others = labels - gaps
+    if all(len(label) == 2 and label.isalpha() and label.isupper() for label in others):
+        gaps -= {"NA"}
+    return gaps if len(labels - gaps) > 1 else {""}
 
 
 def fit_model(
