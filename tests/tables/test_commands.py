@@ -3,9 +3,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from bayesight import tables
+from bayesight.errors import OutputError
 from bayesight.io import tablefile
 from tests.rows import fruit
 
@@ -111,6 +113,22 @@ def test_clusters_find_the_kinds(table):
     out = pd.read_csv("out.csv")
     assert (result["k"], result["features"]) == (3, ["mass", "length"])
     assert adjusted_rand_score(out.kind, out.cluster) > 0.9
+
+
+def test_kmeans_and_the_search_take_the_options_of_pixels(table):
+    table("cluster train.csv -o out.csv --method kmeans -k 3 --restarts 8")
+    out, numbers = pd.read_csv("out.csv"), fruit()[["mass", "length"]]
+    peer = KMeans(3, n_init=8, random_state=0).fit((numbers - numbers.mean()) / numbers.std())
+    assert adjusted_rand_score(peer.labels_, out.cluster) == 1
+    assert list(out) == [*fruit(), "cluster"]
+    result = json.loads(table("cluster train.csv -o two.csv --most 2 --json").stdout)
+    sizes = pd.read_csv("two.csv").cluster.value_counts().to_dict()
+    assert {each["id"]: each["rows"] for each in result["clusters"]} == sizes
+    assert len(sizes) == 2
+    again = tables.cluster("two.csv", k=2)
+    assert again.features == ("mass", "length")
+    with pytest.raises(OutputError, match="also an input"):
+        again.write("two.csv", overwrite=True)
 
 
 def test_a_threshold_is_where_the_answers_change(table, tmp_path):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bayesight.cli import options, rows
+from bayesight.cli import clusters, options, rows
 from bayesight.cli.console import print_json, print_table, progress_bar
 from bayesight.io.atomic import check_outputs
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _reading = options.stacked(
     click.argument("table", type=options.EXISTING_FILE),
-    click.option("--sheet", metavar="NAME", help="A workbook's sheet.  [default: the first]"),
+    click.option("--sheet", metavar="NAME", help="A workbook's sheet.  [default: the first table]"),
     click.option(
         "--decimal",
         type=click.Choice(["point", "comma"], case_sensitive=False),
@@ -178,7 +178,7 @@ def project(
     check_outputs([output, means, report], [table.path, model], overwrite)
     trained = tables.TableModel.load(model)
     centres, names = tables.projected_means(trained, settings["dimensions"]), trained.legend.names
-    tables.write_projection(table, trained, output, **settings)
+    notes = tables.write_projection(table, trained, output, **settings)
     if means:
         with csv_output(means, ["class", "prior", *centres], overwrite) as writer:
             writer.columns([names, *map(precise, [trained.priors, *centres.values()])])
@@ -188,7 +188,7 @@ def project(
         projection_report(table, trained).write(report, overwrite)
     separations = trained.discriminant.separations
     if as_json:
-        facts = {"classes": names, "priors": trained.priors, "means": centres}
+        facts = {"classes": names, "priors": trained.priors, "means": centres, "warnings": notes}
         print_json({"output": str(output), **facts, "fisher_eigenvalues": separations})
         return
     shown = [name for name in centres if name.startswith("fisher")][:8]
@@ -200,16 +200,8 @@ def project(
 
 @command.command()
 @_table
-@click.option("-k", "clusters", type=click.IntRange(min=1), help="Clusters.  [default: by BIC]")
+@clusters.searching
 @_columns
-@click.option(
-    "--covariance",
-    type=click.Choice(["auto", "full", "tied", "diagonal", "spherical"], case_sensitive=False),
-    default="auto",
-    show_default=True,
-    help="The shapes that clusters may have.",
-)
-@click.option("--seed", type=click.IntRange(min=0), default=0, help="Another start for the search.")
 @options.output("The CSV to write: the table, then cluster, confidence and p_<cluster>.")
 @rows.finishing
 def cluster(
@@ -220,9 +212,14 @@ def cluster(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Find groups among unlabelled rows, with a Gaussian mixture."""
+    """Group the rows of a table, with no labels.
+
+    \b
+    bayesight table cluster beans.csv -o clusters.csv --report report.html
+    bayesight table cluster beans.csv -k 4 --method kmeans -o clusters.csv
+    """
     from bayesight import tables
-    from bayesight.errors import listing
+    from bayesight.selection.clusters import cluster_table
 
     check_outputs([output, report], [table.path], overwrite)
     with progress_bar() as progress:
@@ -233,12 +230,10 @@ def cluster(
 
         cluster_report(found).write(report, overwrite)
     if as_json:
-        facts = {"features": found.features, "counts": found.counts, **found.mixture.describe_fit()}
-        print_json({"output": str(output), **facts, "clusters": found.mixture.describe_clusters()})
+        print_json({"output": str(output), **found.describe()})
         return
-    others = f" Passed through: {listing(found.passed_through)}." * bool(found.passed_through)
-    click.echo(f"{len(found.mixture)} clusters of {listing(found.features)}.{others}")
-    print_table(["Cluster", "Rows"], ([k, f"{n:,}"] for k, n in enumerate(found.counts, start=1)))
+    click.echo(found.explanation)
+    print_table(*cluster_table(found.mixture, found.counts, found.features, "rows"))
     rows.print_written(output, report)
 
 

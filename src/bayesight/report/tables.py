@@ -165,8 +165,13 @@ def projection_report(table: TableSource, model: TableModel) -> Page:
 
 def cluster_report(found: Clustering) -> Page:
     from bayesight.report.clusters import add_cluster_sections  # loads the compiler
+    from bayesight.selection.clusters import cluster_table
 
-    page = Page("Clusters", f"{len(found.mixture)} clusters among {len(found.rows):,} rows.")
+    page = Page("Clusters of rows", found.explanation)
+    section = page.section("Result")
+    for note in found.notes:
+        section.warning(note)
+    section.table(*cluster_table(found.mixture, found.counts, found.features, "rows"))
     legend = Legend.of_ids(range(1, len(found.mixture) + 1))
     add_cluster_sections(page, found.rows, found.mixture, found.features, legend)
     return page

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayesight.errors import InputError, warn
+from bayesight.errors import InputError, listing, warn
+from bayesight.io.atomic import check_outputs
 from bayesight.io.table import Table
-from bayesight.io.tablefile import TableSource, as_table
+from bayesight.io.tablefile import TableSource, as_table, source_path
 from bayesight.models.decision import Decision
 from bayesight.models.rules import Naming
 from bayesight.progress import Progress, silent
@@ -32,6 +33,18 @@ class Clustering:
     mixture: Mixture
     responsibilities: Array
     """(rows, clusters)"""
+    notes: tuple[str, ...] = ()
+    file: PathLike | None = None
+    """Where the table came from."""
+
+    @property
+    def explanation(self) -> str:
+        from bayesight.selection.clusters import explain_clusters
+
+        others = f" Passed through: {listing(self.passed_through)}." * bool(self.passed_through)
+        return (
+            f"{explain_clusters(self.mixture, 'rows')} Columns: {listing(self.features)}.{others}"
+        )
 
     @property
     def counts(self) -> Array:
@@ -42,37 +55,72 @@ class Clustering:
         return [name for name in self.table.names if name not in self.features]
 
     def columns(self, rows: slice = slice(None)) -> dict[str, Any]:
-        """`cluster`, counted from 1, `confidence` and `p_<cluster>`."""
+        """`cluster`, counted from 1, and but for k-means `confidence` and `p_<cluster>`."""
+        from bayesight.models.mixture import KMEANS
+
         shares = self.responsibilities[rows]
         labels, confidence = Decision().decide(shares)
+        if self.mixture.covariance == KMEANS:
+            return {"cluster": labels + 1}
         named = {f"p_{number}": column for number, column in enumerate(shares.T, start=1)}
         return {"cluster": labels + 1, "confidence": confidence, **named}
 
+    def describe(self) -> dict[str, Any]:
+        pairs = enumerate(zip(self.counts.tolist(), self.mixture.describe_clusters(), strict=True))
+        return self.mixture.describe_fit() | {
+            "features": self.features,
+            "counts": self.counts,
+            "clusters": [{"id": k + 1, "rows": count, **own} for k, (count, own) in pairs],
+            "warnings": self.notes,
+        }
+
     def write(self, output: PathLike, overwrite: bool = False) -> None:
         """The table's own columns and then `columns`, as a CSV."""
+        check_outputs([output], [self.file], overwrite)
         parts = (slice(n, n + _ROWS_AT_ONCE) for n in range(0, len(self.rows), _ROWS_AT_ONCE))
         write_extended(output, ((self.table.take(p), self.columns(p)) for p in parts), overwrite)
 
 
 def cluster(
     table: TableSource,
-    clusters: int | None = None,
+    k: int | None = None,
     *,
+    method: str = "mixture",
     covariance: str = "auto",
+    most: int = 10,
+    restarts: int = 4,
+    seed: int = 0,
     ignore: Sequence[str] = (),
     use: Sequence[str] = (),
-    seed: int = 0,
     progress: Progress = silent,
 ) -> Clustering:
-    """Fit a Gaussian mixture to the columns of numbers; BIC picks how many `clusters` if none."""
-    from bayesight.models.mixture import fit_mixture  # loads the compiler
+    """Fit `k` clusters, or up to `most` by BIC, to the columns of numbers.
 
-    table = as_table(table)
-    features = infer_schema(table, ColumnChoice(ignore, use)).schema.numbers
+    For "kmeans" without `k`, the mixture's BIC still chooses the number.
+    """
+    from bayesight.selection.clusters import search_clusters  # loads the compiler
+
+    file, table = source_path(table), as_table(table)
+    inferred = infer_schema(table, ColumnChoice(ignore, use))
+    features, notes = inferred.schema.numbers, list(inferred.warnings)
     if not features:
-        raise InputError(f"{table.source} has no column of numbers to cluster.")
+        raise InputError(" ".join([f"{table.source} has no column of numbers to cluster.", *notes]))
     rows, naming = Schema(features).encode(table), Naming((), features, "rows", "columns")
-    mixture = fit_mixture(rows, clusters, covariance, seed=seed, naming=naming, progress=progress)
-    for repair in mixture.repairs:
-        warn(repair)
-    return Clustering(table, features, rows, mixture, mixture.responsibilities(rows))
+    if (blank := np.isnan(rows).all(axis=1)).any():
+        lines = listing(table.lines[blank], most=8)
+        notes.append(f"With no numbers, these follow the clusters' weights alone: row {lines}.")
+    for note in notes:
+        warn(note)
+    mixture = search_clusters(
+        rows,
+        k,
+        naming,
+        method=method,
+        covariance=covariance,
+        most=most,
+        restarts=restarts,
+        seed=seed,
+        progress=progress,
+    )
+    shares = mixture.responsibilities(rows)
+    return Clustering(table, features, rows, mixture, shares, (*notes, *mixture.repairs), file)

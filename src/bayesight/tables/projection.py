@@ -59,15 +59,19 @@ def write_projection(
     dimensions: int | None = None,
     force: bool = False,
     overwrite: bool = False,
-) -> None:
-    """Write the table's columns and then those of `project` to a CSV, in constant memory."""
+) -> list[str]:
+    """Write the table's columns and then those of `project` to a CSV, in constant memory.
+
+    Returns the warnings about the rows.
+    """
     check_outputs([output], [source_path(table)], overwrite)
-    lda, audit = model.discriminant, _audit(model)
+    lda, audit, notes = model.discriminant, _audit(model), list[str]()
 
     def projected() -> Iterator[tuple[Table, dict[str, Any]]]:
         for batch in table_batches(table):
             columns = _coordinates(lda, audit.encode(batch), dimensions)
             yield batch, {name: precise(column) for name, column in columns.items()}
-        audit.conclude(force)
+        notes.extend(audit.conclude(force))
 
     write_extended(output, projected(), overwrite)
+    return notes
