@@ -332,3 +332,18 @@ def test_undeclared_fill_is_no_cluster_unless_asked(swath, tmp_path):
     with pytest.warns(BayesightWarning):
         found, _ = pixels.cluster_folder(Folder("images", nodata=np.nan), "all", 3)
     assert found.mixture.means.min() == pytest.approx(-9999)
+
+
+def test_a_first_image_with_fewer_bands_does_not_narrow_the_model_unseen(tmp_path, run):
+    image, _, labels = fields((40, 40))
+    for name, count in {"a": 1, "b": 3, "c": 3}.items():
+        put(tmp_path / f"i/{name}.tif", image[..., :count], ("x", "y", "z")[:count])
+        put(tmp_path / f"l/{name}.tif", labels)
+    boxes = [box(0, 0, 20, 20), box(0, 20, 20, 40)]
+    shapes = write_shapes(tmp_path / "fields.gpkg", boxes, label=[1, 2], area=[0.4, 0.5])
+    command = ["pixels", "train", tmp_path / "i", "--method", "lda", "--json", "--labels"]
+    result = run(*command, shapes, "-o", tmp_path / "m")
+    assert json.loads(result.stdout)["bands"] == ["x", "y", "z"]
+    assert "a.tif" in result.stderr
+    assert result.stderr.count("its field") == 1
+    assert "Only the bands of" in run(*command, tmp_path / "l", "-o", tmp_path / "n").stderr

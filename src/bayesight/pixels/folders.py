@@ -73,13 +73,15 @@ class LabelledFolder:
         members = [member for member in folder.members if member.name in partners]
         requests = [(folder.recipe(each), partners[each.name].absolute()) for each in members]
         opened = _open_all(partial(_open_pair, field, layer, self._paired), requests, progress)
-        pairs = _usable(members, opened, strict=self._paired)
+        with _each_note_once():
+            pairs = _usable(members, opened, strict=self._paired)
         if not pairs:
             raise MismatchError(f"Nothing in {labels} lies on any image in {folder.path}.")
-        images, parts = zip(*pairs.values(), strict=True)
-        names = [str(member.path) for member in pairs]
-        self.sheet = Sheet([image.without_fill for image in images], names)
+        named = {str(member.path): pair for member, pair in pairs.items()}
+        scenes = {name: image.without_fill for name, (image, _) in named.items()}
+        self.sheet = _sheet(scenes if self._paired else _alike(scenes))
         self.scene = _scene_of(self.sheet)
+        images, parts = zip(*(named[name] for name in self.sheet.names), strict=True)
         self.labels = SheetLabels(self.sheet, parts, str(labels), one_file=not self._paired)
         self._settle_fill(images, threads)
 
@@ -149,7 +151,14 @@ def contact_sheet(
     if not images:
         raise InputError(f"None of the images in {folder.path} can be read.")
     scenes = _alike({str(member.path): image.without_fill for member, image in images.items()})
-    return _scene_of(Sheet(list(scenes.values()), list(scenes)))
+    return _scene_of(_sheet(scenes))
+
+
+def _sheet(scenes: dict[str, Scene]) -> Sheet:
+    sheet = Sheet(list(scenes.values()), list(scenes))
+    if richer := [name for name, scene in scenes.items() if len(scene.bands) > len(sheet.bands)]:
+        warn(f"Only the bands of {sheet.names[0]} are used. These have more: {listing(richer, 3)}.")
+    return sheet
 
 
 def _scene_of(sheet: Sheet) -> Scene:
@@ -258,6 +267,22 @@ def _open_all(
     attempt, workers = partial(_try_to_open, work), WORKERS.get()
     opened = workers.map(attempt, requests, _IMAGES_PER_TASK) if workers else map(attempt, requests)
     return tracked(opened, "Opening images", len(requests), progress)
+
+
+@contextlib.contextmanager
+def _each_note_once() -> Iterator[None]:
+    """One file of labels is opened for every image, and says the same each time."""
+    told: Counter[str] = Counter()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        told[record.getMessage()] += 1
+        return told[record.getMessage()] == 1
+
+    logging.getLogger("bayesight").addFilter(is_new)
+    try:
+        yield
+    finally:
+        logging.getLogger("bayesight").removeFilter(is_new)
 
 
 def _usable(
