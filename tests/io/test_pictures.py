@@ -2,10 +2,12 @@ import sys
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
-from bayesight.errors import InputError
+from bayesight.errors import BayesightWarning, InputError
 from bayesight.io import pictures
+from bayesight.io.gdal import open_dataset
 from bayesight.io.pictures import PictureError, class_folders, find_pictures, read_picture
 
 QUADRANTS = np.array([[(255, 0, 0), (0, 255, 0)], [(0, 0, 255), (255, 255, 255)]], np.uint8)
@@ -35,7 +37,7 @@ def assert_upright(pixels):
     np.testing.assert_allclose(pixels[12::24, 16::32].astype(int), QUADRANTS, atol=10)
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "heic"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "heic", "avif"])
 @pytest.mark.parametrize("tag", STORED)
 def test_every_orientation_tag_is_applied_once(tmp_path, suffix, tag):
     if suffix == "heic":  # written with both a container rotation and the EXIF tag
@@ -46,7 +48,7 @@ def test_every_orientation_tag_is_applied_once(tmp_path, suffix, tag):
 @pytest.mark.parametrize("suffix", ["jpg", "tif"])
 def test_a_saved_copy_is_not_turned_again(tmp_path, suffix):
     with pictures.open_picture(save(tmp_path / f"a.{suffix}", STORED[6], 6)) as image:
-        copy = pictures.displayed(image)
+        copy = pictures.displayed("a", image)
     copy.save(tmp_path / f"b.{suffix}", exif=copy.getexif())
     assert_upright(read_picture(tmp_path / f"b.{suffix}"))
 
@@ -101,3 +103,60 @@ def test_class_folders_need_two_classes_with_pictures(tmp_path):
             class_folders(tmp_path)
         (tmp_path / name / "a.jpg").touch()
     assert class_folders(tmp_path) == {n: [tmp_path / n / "a.jpg"] for n in ["cats", "dogs"]}
+
+
+DEEP = np.random.default_rng(0).integers(0, 4096, (6, 8, 3)).astype(np.uint16)
+OPAQUE = np.full((6, 8, 1), 65535, np.uint16)
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("dtype", ["i1", "i2", "u2", "u4", "f4", "f8"])
+@pytest.mark.parametrize("colour", [False, True])
+def test_a_tiff_of_any_type_keeps_its_values(tmp_path, dtype, order, colour):
+    values = (DEEP.astype(int) * 1_000_003 - 2**30).astype(dtype)
+    values = values if colour else values[..., 0]
+    layout = {"photometric": "rgb" if colour else "minisblack", "extratags": [(274, "H", 1, 6)]}
+    stored = np.rot90(values)
+    tifffile.imwrite(tmp_path / "a.tif", stored, byteorder=order, compression="zlib", **layout)
+    np.testing.assert_array_equal(read_picture(tmp_path / "a.tif"), values)
+
+
+def test_sixteen_bit_colour_keeps_its_values_in_every_format(tmp_path):
+    with_alpha = np.dstack([DEEP, OPAQUE])
+    tifffile.imwrite(tmp_path / "a.tif", with_alpha, photometric="rgb")
+    planes = np.moveaxis(with_alpha, 2, 0)
+    tifffile.imwrite(tmp_path / "b.tif", planes[:3], photometric="rgb", planarconfig="separate")
+    size = {"width": 8, "height": 6, "count": 4, "dtype": "uint16"}
+    with open_dataset(tmp_path / "c.png", "w", driver="PNG", **size) as png:
+        png.write(planes)
+    (tmp_path / "d.ppm").write_bytes(b"P6 8 6 4095\n" + DEEP.astype(">u2").tobytes())
+    for name in ("a.tif", "b.tif", "c.png", "d.ppm"):
+        np.testing.assert_array_equal(read_picture(tmp_path / name), DEEP)
+        (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-100])
+        with pytest.raises(PictureError, match=name):
+            read_picture(tmp_path / name)
+
+
+@pytest.mark.parametrize(("dtype", "top"), [("u1", 255), ("u2", 65535)])
+def test_premultiplied_grey_is_put_on_white(tmp_path, dtype, top):
+    stored = (np.array([[[0, 0], [0.2, 0.6], [0.4, 1]]]) * top).round().astype(dtype)
+    tifffile.imwrite(
+        tmp_path / "a.tif", stored, photometric="minisblack", extrasamples=["assocalpha"]
+    )
+    np.testing.assert_allclose(read_picture(tmp_path / "a.tif") / top, [[1, 0.6, 0.4]], atol=0.01)
+
+
+def test_a_jpeg_may_be_larger_if_it_is_decoded_smaller(tmp_path, monkeypatch):
+    path = save(tmp_path / "a.jpg", UPRIGHT)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 48 * 64 // 2 - 100)
+    with pictures.open_picture(path) as image:
+        assert pictures.displayed(path, image, 24).size == (32, 24)
+    with pytest.raises(PictureError, match="over the limit"):
+        read_picture(path)
+
+
+def test_raw_files_in_a_folder_are_named(tmp_path):
+    for name in ["a.avif", "b.CR2", "c.czi", "notes.txt"]:
+        (tmp_path / name).touch()
+    with pytest.warns(BayesightWarning, match=r"not read: .*b\.CR2, .*c\.czi\. "):
+        assert find_pictures(tmp_path) == [tmp_path / "a.avif"]

@@ -22,4 +22,4 @@ def scene_model(scene_training):
 @pytest.fixture(scope="session")
 def orientation_model(sorted_folder):
     with pytest.warns(UserWarning, match="Only 40 photos"):
-        return photos.train_orientation(sorted_folder, threads=1).model
+        return photos.train(sorted_folder, orientation=True, threads=1)

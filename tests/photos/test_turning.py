@@ -4,11 +4,12 @@ import struct
 
 import numpy as np
 import pytest
-from PIL import Image
+import tifffile
+from PIL import Image, PngImagePlugin
 
 from bayesight import photos
 from bayesight.errors import BayesightWarning, InputError, OutputError
-from bayesight.io import photos_turn
+from bayesight.io import photos_tag, photos_turn
 from bayesight.io.photos_turn import make_change, plan_turn
 from bayesight.io.pictures import PictureError, read_picture
 from bayesight.photos import turning
@@ -19,7 +20,7 @@ def other_tags(path):
     with Image.open(path) as image:
         exif = image.getexif()
         found = {**exif, "exif": exif.get_ifd(0x8769), "gps": exif.get_ifd(0x8825)}
-    return {tag: value for tag, value in found.items() if tag != 0x0112}
+    return {tag: value for tag, value in found.items() if tag not in (0x0112, 0x8769, 0x8825)}
 
 
 def turn_and_undo(path, degrees):
@@ -35,7 +36,7 @@ def turn_and_undo(path, degrees):
     return turned
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "heic"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "heic", "avif"])
 @pytest.mark.parametrize("tag", ["no exif", None, *range(1, 9)])
 def test_every_turn_from_every_tag_is_exact_and_reversible(tmp_path, suffix, tag):
     if suffix == "heic":
@@ -59,6 +60,46 @@ def test_the_copy_of_the_tag_in_xmp_follows(tmp_path):
     assert b'tiff:Orientation="8" dc:title="kept"' in turn_and_undo(path, 90)
 
 
+def test_the_copy_in_the_xmp_of_a_tiff_or_png_follows(tmp_path):
+    xmp, text = '<x tiff:Orientation="1"/>', PngImagePlugin.PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", xmp)
+    for path in (
+        save(tmp_path / "a.tif", meadow(0), tiffinfo={700: xmp.encode()}),
+        save(tmp_path / "a.png", meadow(0), pnginfo=text),
+    ):
+        make_change(path, plan_turn(path, 90)[0], 90)
+        assert b'tiff:Orientation="6"' in path.read_bytes()
+
+
+def test_sixteen_bit_colour_is_turned(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", meadow(0).astype(np.uint16) * 16, photometric="rgb")
+    turn_and_undo(tmp_path / "a.tif", 90)
+
+
+def test_exif_does_not_grow_between_an_index_and_its_pictures(tmp_path):
+    data = save(tmp_path / "a.jpg", meadow(0), tags(Flash=1)).read_bytes()
+    index = data[:2] + b"\xff\xe2\0\6MPF\0" + data[2:]
+    with pytest.raises(ValueError, match="no room"):
+        photos_tag.jpeg_edits(index, 6)
+
+
+def test_an_edit_made_during_the_check_is_not_overwritten(tmp_path, monkeypatch):
+    path = save(tmp_path / "a.jpg", meadow(0))
+    monkeypatch.setattr(photos_turn, "_shows_turned", lambda *_: path.write_bytes(b"retouched"))
+    with pytest.raises(PictureError, match="changed by something else"):
+        make_change(path, plan_turn(path, 90)[0], 90)
+    assert path.read_bytes() == b"retouched"
+
+
+def test_a_hard_linked_backup_stays_as_it_was(tmp_path):
+    path = save(tmp_path / "a.jpg", meadow(0))
+    original = path.read_bytes()
+    (tmp_path / "backup.jpg").hardlink_to(path)
+    with pytest.warns(BayesightWarning, match="hard link"):
+        make_change(path, plan_turn(path, 90)[0], 90)
+    assert (tmp_path / "backup.jpg").read_bytes() == original != path.read_bytes()
+
+
 @pytest.mark.parametrize("padding", [b"", b"\0"])
 def test_webp_stays_well_formed(tmp_path, padding):
     pixels = np.dstack([meadow(0), np.full((60, 80), 128, np.uint8)])
@@ -77,6 +118,7 @@ def test_what_cannot_be_turned_safely_is_refused(tmp_path):
         (save(tmp_path / "a.bmp", meadow(0)), "BMP has no orientation tag"),
         (save(tmp_path / "a.tif", meadow(0), **pages), "holds 2 pictures"),
         (save(tmp_path / "a.jpg", meadow(0), full), "no room"),
+        (save(tmp_path / "a.nef", meadow(0), format="TIFF"), "camera raw file"),
     ]:
         with pytest.raises(PictureError, match=reason):
             plan_turn(path, 90)
@@ -117,6 +159,15 @@ def test_apply_and_undo_from_another_folder(album, orientation_model, tmp_path, 
         assert len(photos.undo_rotations(tmp_path / "t.csv").changed) == 2
     assert photos.undo_rotations("t.csv") == photos.Changes()
     assert contents(answers) == originals
+
+
+def test_the_same_answers_do_not_turn_a_photo_twice(album):
+    answers, _ = album
+    photos.apply_rotations(answers, "t.csv")
+    turned = contents(answers)
+    with pytest.warns(BayesightWarning, match="since it was judged"):
+        assert not photos.apply_rotations(answers, "again.csv").changed
+    assert contents(answers) == turned
 
 
 def test_an_interrupted_run_can_be_undone(album, monkeypatch):

@@ -1,4 +1,4 @@
-"""Turning a HEIC picture by the rotation in its container, which is what viewers obey."""
+"""Turning a HEIC or AVIF picture by the rotation in its container, which is what viewers obey."""
 
 import contextlib
 import re
@@ -30,14 +30,14 @@ def heic_edits(data: bytes, degrees: int, tag: int) -> list[Edit]:
     links = _only(b"ipma", _boxes(data, group.content, group.end))
     properties = list(_boxes(data, store.content, store.end))
     # The container counts anticlockwise, and mirrors afterwards.
-    mirrored = any(box.kind == b"imir" for box in properties)
-    turns = (degrees if mirrored else -degrees) // 90 % 4
+    mirrors = {number for number, box in enumerate(properties, 1) if box.kind == b"imir"}
+    turns = (degrees if mirrors else -degrees) // 90 % 4
     edits = _exif_copy(data, tag)
     if rotations := [box.content for box in properties if box.kind == b"irot"]:
         return edits + [Edit(place, 1, bytes([(data[place] + turns) % 4])) for place in rotations]
 
-    stored = [Edit(store.end, 0, struct.pack(">I4sB", 9, b"irot", -degrees // 90 % 4))]
-    linked = _link(data, links, _whole_pictures(data, parts), len(properties) + 1)
+    stored = [Edit(store.end, 0, struct.pack(">I4sB", 9, b"irot", turns))]
+    linked = _link(data, links, _whole_pictures(data, parts), len(properties) + 1, mirrors)
     added = growth(stored + linked)
     for box, more in (
         (store, growth(stored)),
@@ -89,16 +89,21 @@ def _whole_pictures(data: bytes, parts: list[_Box]) -> set[int]:
     return items
 
 
-def _link(data: bytes, links: _Box, items: set[int], index: int) -> list[Edit]:
-    """Add property number `index`, as an essential one, to the end of each item's list."""
+def _link(data: bytes, links: _Box, items: set[int], index: int, mirrors: set[int]) -> list[Edit]:
+    """Add property number `index`, as an essential one, to each item's list, before any mirror."""
     id_size, index_size = 4 if data[links.content] else 2, 1 + data[links.content + 3] % 2
-    link = (index | 1 << (8 * index_size - 1)).to_bytes(index_size)
+    essential = 1 << (8 * index_size - 1)
+    link = (index | essential).to_bytes(index_size)
     edits, place = [], links.content + 8
     while place < links.end:
         count = data[place + id_size]
         end = place + id_size + 1 + count * index_size
         if _number(data, place, id_size) in items:
-            edits += [Edit(place + id_size, 1, bytes([count + 1])), Edit(end, 0, link)]
+            entries = range(place + id_size + 1, end, index_size)
+            at = next(
+                (e for e in entries if _number(data, e, index_size) % essential in mirrors), end
+            )
+            edits += [Edit(place + id_size, 1, bytes([count + 1])), Edit(at, 0, link)]
         place = end
     return edits
 

@@ -10,13 +10,13 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-_ORIENTATION, _SHORT = 0x0112, 3
+from bayesight.io.pictures import ORIENTATIONS
+
+_ORIENTATION, _XMP, _SHORT = 0x0112, 0x02BC, 3
 _EXIF_PREFIX = b"Exif\0\0"
 _XMP_PREFIX = b"http://ns.adobe.com/xap/1.0/\0"
 _XMP_TAG = re.compile(rb"""tiff:Orientation(?:\s*=\s*["']|>)\s*([1-8])""")
 _LONGEST_SEGMENT = 0xFFFF
-# In each cycle, the next value displays the same pixels a quarter turn further clockwise.
-_CYCLES = ((1, 6, 3, 8), (2, 7, 4, 5))
 
 
 class Edit(NamedTuple):
@@ -45,8 +45,9 @@ def reversal(data: bytes, edits: Sequence[Edit]) -> list[Edit]:
 
 
 def turned_tag(tag: int, degrees: int) -> int:
-    cycle = next(cycle for cycle in _CYCLES if tag in cycle)
-    return cycle[(cycle.index(tag) + degrees // 90) % 4]
+    mirrored, turns = ORIENTATIONS[tag]
+    wanted = mirrored, (turns + degrees // 90) % 4
+    return next(other for other, steps in ORIENTATIONS.items() if steps == wanted)
 
 
 def shifted(edits: Sequence[Edit], offset: int) -> list[Edit]:
@@ -67,14 +68,18 @@ def tiff_edits(tiff: bytes, tag: int) -> list[Edit]:
     end = first + 2 + 12 * count
     numbers = {p: struct.unpack_from(f"{order}H", tiff, p)[0] for p in range(first + 2, end, 12)}
     entry = struct.pack(f"{order}HHIHH", _ORIENTATION, _SHORT, 1, tag, 0)
+    xmp = []
+    for place in (place for place, number in numbers.items() if number == _XMP):
+        length, start = struct.unpack_from(f"{order}II", tiff, place + 4)
+        xmp += _xmp_edits(tiff, start, start + length, tag)
     if places := [place for place, number in numbers.items() if number == _ORIENTATION]:
-        return [Edit(place, 12, entry) for place in places]
+        return xmp + [Edit(place, 12, entry) for place in places]
     split = min((place for place, number in numbers.items() if number > _ORIENTATION), default=end)
     padding = bytes(len(tiff) % 2)
     directory = struct.pack(f"{order}H", count + 1) + tiff[first + 2 : split] + entry
     directory += tiff[split:end] + tiff[end : end + 4].ljust(4, b"\0")
     pointer = struct.pack(f"{order}I", len(tiff) + len(padding))
-    return [Edit(4, 4, pointer), Edit(len(tiff), 0, padding + directory)]
+    return [*xmp, Edit(4, 4, pointer), Edit(len(tiff), 0, padding + directory)]
 
 
 def _new_exif(tag: int) -> bytes:
@@ -104,7 +109,7 @@ def _jpeg_segments(data: bytes) -> Iterator[tuple[int, int, int]]:
 
 
 def jpeg_edits(data: bytes, tag: int) -> list[Edit]:
-    edits, exif, after_jfif = [], None, 2
+    edits, exif, after_jfif, indexed = [], None, 2, False
     for marker, start, end in _jpeg_segments(data):
         if marker == 0xE0 and start == after_jfif + 4:
             after_jfif = end
@@ -112,37 +117,42 @@ def jpeg_edits(data: bytes, tag: int) -> list[Edit]:
             edits += _xmp_edits(data, start, end, tag)
         elif marker == 0xE1 and data.startswith(_EXIF_PREFIX, start):
             exif = exif or (start, end)
+        elif marker == 0xE2 and data.startswith(b"MPF\0", start):
+            indexed = indexed or exif is None  # its offsets to further pictures span the EXIF
     if exif is None:
         block = _EXIF_PREFIX + _new_exif(tag)
         return [*edits, Edit(after_jfif, 0, struct.pack(">HH", 0xFFE1, 2 + len(block)) + block)]
     start, end = exif
     inside = _exif_edits(data, start, end, tag)
     length = 2 + end - start + growth(inside)
-    if length > _LONGEST_SEGMENT:
+    if length > _LONGEST_SEGMENT or (indexed and growth(inside)):
         raise ValueError("its EXIF block has no room for one more tag")
     return [*edits, *inside, Edit(start - 2, 2, struct.pack(">H", length))]
 
 
 def png_edits(data: bytes, tag: int) -> list[Edit]:
-    place, pixels = 8, []
+    place, pixels, edits, has_exif = 8, [], [], False
     while (kind := data[place + 4 : place + 8]) != b"IEND":
-        start = place + 8
+        start, inside = place + 8, []
         end = start + struct.unpack_from(">I", data, place)[0]
         if kind == b"eXIf":
-            inside = _exif_edits(data, start, end, tag)
-            content = edited(data[start:end], shifted(inside, -start))
-            chunk = _png_chunk(content)
-            return [*inside, Edit(place, 4, chunk[:4]), Edit(end, 4, chunk[-4:])]
-        if kind in (b"tEXt", b"zTXt") and data.startswith(b"Raw profile type exif", start):
+            inside, has_exif = _exif_edits(data, start, end, tag), True
+        elif kind == b"iTXt" and data.startswith(b"XML:com.adobe.xmp\0", start):
+            inside = _xmp_edits(data, start, end, tag)
+        if inside:
+            chunk = _png_chunk(kind, edited(data[start:end], shifted(inside, -start)))
+            edits += [*inside, Edit(place, 4, chunk[:4]), Edit(end, 4, chunk[-4:])]
+        is_text = kind in (b"tEXt", b"zTXt", b"iTXt")
+        if is_text and not has_exif and data.startswith(b"Raw profile type exif", start):
             raise ValueError("its EXIF is stored as text, which a new tag would hide")
         pixels += [place] if kind == b"IDAT" else []
         place = end + 4
-    return [Edit(pixels[0], 0, _png_chunk(_new_exif(tag)))]
+    return edits if has_exif else [*edits, Edit(pixels[0], 0, _png_chunk(b"eXIf", _new_exif(tag)))]
 
 
-def _png_chunk(exif: bytes) -> bytes:
-    body = b"eXIf" + exif
-    return struct.pack(">I", len(exif)) + body + struct.pack(">I", zlib.crc32(body))
+def _png_chunk(kind: bytes, content: bytes) -> bytes:
+    body = kind + content
+    return struct.pack(">I", len(content)) + body + struct.pack(">I", zlib.crc32(body))
 
 
 def webp_edits(data: bytes, tag: int, size: tuple[int, int], alpha: bool) -> list[Edit]:

@@ -12,11 +12,21 @@ from pathlib import Path
 
 import numpy as np
 
+from bayesight.errors import warn
 from bayesight.io import photos_tag
 from bayesight.io.atomic import atomic_output
 from bayesight.io.photos_heic import heic_edits
 from bayesight.io.photos_tag import Edit, edited, reversal, turned_tag
-from bayesight.io.pictures import DAMAGE, PictureError, displayed, open_picture, orientation_tag
+from bayesight.io.pictures import (
+    DAMAGE,
+    PictureError,
+    check_not_raw,
+    displayed,
+    is_beyond_pillow,
+    open_picture,
+    orientation_tag,
+    read_picture,
+)
 from bayesight.types import Array
 
 _DIGEST_LENGTH = 16
@@ -50,6 +60,7 @@ def digest(data: bytes) -> str:
 
 def plan_turn(path: Path, degrees: int) -> tuple[Change, Change]:
     """The change that turns the displayed picture clockwise, and the change that undoes it."""
+    check_not_raw(path)
     with open_picture(path) as image:
         data, kind, size = path.read_bytes(), image.format, image.size
         # pillow-heif hides the EXIF tag, which in HEIC is only a copy of the container's rotation.
@@ -62,6 +73,7 @@ def plan_turn(path: Path, degrees: int) -> tuple[Change, Change]:
         "TIFF": lambda: photos_tag.tiff_edits(data, tag),
         "WEBP": lambda: photos_tag.webp_edits(data, tag, size, alpha),
         "HEIF": lambda: heic_edits(data, degrees, tag),
+        "AVIF": lambda: heic_edits(data, degrees, tag),
     }
     if kind == "MPO":  # a JPEG followed by its preview or depth map
         kind, frames = "JPEG", 1
@@ -95,11 +107,17 @@ def make_change(path: Path, change: Change, degrees: int | None = None) -> None:
             draft.write_bytes(data)
             if degrees is not None and not _shows_turned(draft, path, degrees):
                 raise PictureError(f"Cannot turn {path}: a new tag would not display as intended.")
-            with contextlib.suppress(PermissionError, AttributeError):  # not ours to give; Windows
-                os.chown(draft, status.st_uid, status.st_gid)
+            # Apart, because a member of the group may give the group but not the owner.
+            for owner in (-1, status.st_gid), (status.st_uid, -1):
+                with contextlib.suppress(OSError, AttributeError):  # not ours to give; Windows
+                    os.chown(draft, *owner)
             shutil.copystat(path, draft)
+            if digest(path.read_bytes()) != change.before:  # the check above takes a while
+                raise PictureError(f"{path} has been changed by something else.")
     except OSError as error:
         raise PictureError(f"Cannot change {path}: {error}") from error
+    if status.st_nlink > 1:  # writing through it could be cut short, and would alter backups
+        warn(f"{path} was a hard link, and is now a file of its own. The others are unchanged.")
 
 
 def _shows_turned(new: Path, old: Path, degrees: int) -> bool:
@@ -115,4 +133,6 @@ def _shows_turned(new: Path, old: Path, degrees: int) -> bool:
 
 def _glimpse(path: Path) -> Array:
     with open_picture(path) as image:
-        return np.asarray(displayed(image, least_side=256))
+        if not is_beyond_pillow(image):
+            return np.asarray(displayed(path, image, least_side=256))
+    return read_picture(path)

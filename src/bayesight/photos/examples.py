@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -12,15 +12,16 @@ import numpy as np
 from PIL import Image
 
 from bayesight.models.network import BayesianNetwork, Node
-from bayesight.photos.content import Content, evenly, is_grey
+from bayesight.photos.content import Content, Dinov2Source, evenly, is_grey, learn_content
 from bayesight.photos.loading import Photo, map_photos
 from bayesight.photos.model import Classifier, PhotoModel
 from bayesight.photos.trust import learn_trust, margin_histograms, soft_evidence
-from bayesight.progress import Progress
+from bayesight.progress import Progress, tracked
 from bayesight.types import Array
 
 M = TypeVar("M", bound=PhotoModel)
 
+_LEAST_SPREAD = 1e-6
 _MOST_VARIANTS = 4
 _CROP_SIDES = (0.55, 0.9)
 _FAR_SIDES = (64, 96)
@@ -40,6 +41,7 @@ class Training(Generic[M]):
 
 @dataclass(frozen=True, eq=False)
 class Examples:
+    content: Content
     files: list[Path]
     skipped: dict[Path, str]
     exif: Array
@@ -50,13 +52,16 @@ class Examples:
     @classmethod
     def read(
         cls,
-        content: Content,
         files: Sequence[Path],
+        cues: Sequence[str],
+        turns: int,
+        dinov2: Dinov2Source,
         most_views: int,
         threads: int | None,
         progress: Progress,
     ) -> Examples:
         """Describe each photo and, while there is room, some variants of it as further examples."""
+        content = learn_content(cues, turns, dinov2, files, threads, progress)
         count = min(max(most_views // len(files) - 1, 0), _MOST_VARIANTS)
 
         def describe(photo: Photo) -> tuple[Array, bool, dict[str, Array]]:
@@ -70,7 +75,12 @@ class Examples:
         batch = map_photos(describe, files, "Reading photos", threads, progress)
         exif, grey, described = zip(*batch.results, strict=True)
         features = {cue: np.array([each.pop(cue) for each in described]) for cue in content.cues}
-        return cls(batch.files, batch.skipped, np.array(exif), np.array(grey), features)
+        return cls(content, batch.files, batch.skipped, np.array(exif), np.array(grey), features)
+
+    def fit_each(self, fit: Callable[[Array], Fitted], progress: Progress) -> dict[str, Fitted]:
+        """A classifier for each cue, from its features."""
+        cues = tracked(self.features.items(), "Fitting", len(self.features), progress)
+        return {cue: fit(features) for cue, features in cues}
 
 
 def _variants(photo: Photo, count: int) -> Iterator[Array]:
@@ -115,6 +125,11 @@ class Fitted:
     offsets: Array
     held_out: Array
     """(cases, classes): each case's scores from a classifier that never saw its photo."""
+
+
+def mean_square(gram: Array) -> float:
+    """The mean squared length of the rows behind a Gram matrix, as the unit of regularisation."""
+    return max(np.trace(gram) / len(gram), _LEAST_SPREAD)
 
 
 def calibrate(

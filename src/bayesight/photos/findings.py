@@ -37,6 +37,8 @@ class Findings:
     files: list[Path]
     skipped: dict[Path, str]
     """Why each of the other files could not be read."""
+    looks: Array
+    """Each photo's `look` when it was judged."""
     exif: Array
     evidence: Mapping[str, Array]
     """For each cue, a likelihood shaped (photos, states)."""
@@ -76,10 +78,11 @@ def examine(
         scores = {cue: model.classifiers[cue].scores(features[cue]) for cue in seen}
         if COLOUR in scores and not model.knows_grey and is_grey(photo):
             scores[COLOUR][:] = np.nan
-        return np.concatenate([photo.exif, *scores.values()])
+        return np.concatenate([[photo.look], photo.exif, *scores.values()])
 
     batch = map_photos(measure, files, "Reading photos", threads, progress)
-    starts = len(CUES) + len(model.legend) * np.arange(len(seen))
-    exif, *scores = np.hsplit(np.array(batch.results), starts)
+    starts = 1 + len(CUES) + len(model.legend) * np.arange(len(seen))
+    looks, exif, *scores = np.hsplit(np.array(batch.results), [1, *starts])
     evidence = metadata_evidence(exif) | dict(zip(seen, map(soft_evidence, scores), strict=True))
-    return Findings(model, batch.files, batch.skipped, exif, {cue: evidence[cue] for cue in used})
+    evidence = {cue: evidence[cue] for cue in used}
+    return Findings(model, batch.files, batch.skipped, looks[:, 0], exif, evidence)

@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
-import warnings
+import contextlib
+import functools
+import io
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageCms
 from threadpoolctl import threadpool_limits
 
 from bayesight.errors import warn
-from bayesight.io.pictures import PictureError, displayed, open_picture
-from bayesight.photos.exif import exif_values
+from bayesight.io.pictures import (
+    BeyondPillowError,
+    PictureError,
+    displayed,
+    is_beyond_pillow,
+    open_picture,
+    read_picture,
+    white_level,
+    without_decoder_warnings,
+)
+from bayesight.photos.exif import CUES, exif_values
 from bayesight.progress import Progress, tracked
 from bayesight.threads import ordered_map
 from bayesight.types import Array, PathLike
@@ -34,11 +46,24 @@ class Photo:
     """RGB, as displayed, and perhaps much smaller than the file's."""
     exif: Array
     """A value for each of `exif.CUES`."""
+    profile: bytes = b""
+    """The ICC profile of `image`. Thumbnails are in sRGB."""
 
     @classmethod
     def load(cls, path: PathLike) -> Photo:
-        with open_picture(path) as image:
-            return cls(_eight_bit_rgb(displayed(image, _DECODED_SIDE)), exif_values(image))
+        exif, profile, shown = np.full(len(CUES), np.nan), b"", None
+        with contextlib.suppress(BeyondPillowError), open_picture(path) as image:
+            shown = None if is_beyond_pillow(image) else displayed(path, image, _DECODED_SIDE)
+            exif, profile = exif_values(image), image.info.get("icc_profile") or b""
+        if shown is None or shown.mode not in ("RGB", "L"):
+            shown = _eight_bit(read_picture(path) if shown is None else np.asarray(shown))
+        rgb = shown if shown.mode == "RGB" else shown.convert("RGB")
+        return cls(rgb, exif, profile if isinstance(profile, bytes) else b"")
+
+    @property
+    def look(self) -> int:
+        """A checksum of some pixels, to tell later whether the file still shows the same."""
+        return zlib.crc32(self.image.resize((32, 32), Image.Resampling.NEAREST).tobytes())
 
     def thumbnail(self, box: Box | None = None, side: float = THUMBNAIL_SIDE) -> Array:
         """The photo, or a part of it, in its own shape and with the area of a square of `side`."""
@@ -53,17 +78,27 @@ class Photo:
         return self._resized((side, side), (left, top, width - left, height - top))
 
     def _resized(self, size: tuple[int, int], box: Box | None) -> Array:
-        return np.asarray(self.image.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=1.1))
+        small = self.image.resize(size, Image.Resampling.BICUBIC, box, reducing_gap=1.1)
+        to_srgb = _to_srgb(self.profile) if self.profile else None
+        return np.asarray(to_srgb.apply(small) if to_srgb else small)
 
 
-def _eight_bit_rgb(image: Image.Image) -> Image.Image:
-    if image.mode not in ("RGB", "L"):
-        step = max(min(image.size) // (4 * _DECODED_SIDE), 1)
-        values = np.nan_to_num(np.asarray(image)[::step, ::step], posinf=0).clip(0)
-        # Scanners keep 8 or 12 bits in 16; floating point runs to 1 or to any of these.
-        white = next((top for top in (1, 255, 4095, 65535) if values.max() <= top), values.max())
-        image = Image.fromarray(np.rint(values * (255 / white)).astype(np.uint8))
-    return image if image.mode == "RGB" else image.convert("RGB")
+@functools.lru_cache(maxsize=16)
+def _to_srgb(profile: bytes) -> ImageCms.ImageCmsTransform | None:
+    """None for a profile that is damaged, or not of RGB, which viewers ignore too."""
+    try:
+        source, target = io.BytesIO(profile), ImageCms.createProfile("sRGB")
+        # Without its cache of one pixel, threads can share a transform.
+        return ImageCms.buildTransform(source, target, "RGB", "RGB", flags=ImageCms.Flags.NOCACHE)
+    except ImageCms.PyCMSError:
+        return None
+
+
+def _eight_bit(pixels: Array) -> Image.Image:
+    step = max(min(pixels.shape[:2]) // (4 * _DECODED_SIDE), 1)
+    values = np.nan_to_num(pixels[::step, ::step], posinf=0)
+    scaled = np.rint(values * (255 / white_level(values)))
+    return Image.fromarray(scaled.clip(0, 255).astype(np.uint8))
 
 
 @dataclass
@@ -95,8 +130,7 @@ def map_photos(
     # this, each photo's working arrays are paged in afresh, which costs half as much as its cues.
     np.empty(2**24, np.uint8)
     batch: Batch[T] = Batch()
-    with threadpool_limits(1, "blas"), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="PIL")  # odd tags and large pictures
+    with threadpool_limits(1, "blas"), without_decoder_warnings():
         outcomes = tracked(ordered_map(attempt, files, threads), task, len(files), progress)
         for file, outcome in zip(files, outcomes, strict=True):
             if not isinstance(outcome, PictureError):

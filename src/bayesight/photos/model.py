@@ -76,6 +76,15 @@ class PhotoModel:
         """The model that comes with bayesight."""
         return cls.load(cls.built_in_path(dinov2))
 
+    @classmethod
+    def or_built_in(cls, model: PhotoModel | None, dinov2: bool) -> Self:
+        """`model`, which must be of this kind, or else the built-in one."""
+        if model is None:
+            return cls.built_in(dinov2)
+        if not isinstance(model, cls):
+            raise InputError(f"This needs a model of {cls.KIND}, not {type(model).__name__}.")
+        return model
+
     def with_priors(self, priors: Priors) -> Self:
         """The same model under other priors; "auto" keeps its own."""
         table = resolve_priors(priors, self.legend.names, self.counts, auto=self.priors)

@@ -56,7 +56,7 @@ class Rotations(Answers):
 
 def orient(
     photos: Photos,
-    model: OrientationModel | None = None,
+    model: PhotoModel | None = None,
     *,
     priors: Priors = "auto",
     abstain_below: float | None = None,
@@ -70,7 +70,7 @@ def orient(
     A photo is left alone unless a turn reaches `abstain_below`, by default the model's own
     threshold. Under equal priors the default is the likeliest rotation, whatever the doubt.
     """
-    model = (model or OrientationModel.built_in(bool(dinov2))).with_priors(priors)
+    model = OrientationModel.or_built_in(model, bool(dinov2)).with_priors(priors)
     findings = examine(model, photos, cues, dinov2, threads, progress)
     probabilities = findings.posteriors()
     threshold = model.sure_enough if abstain_below is None else abstain_below

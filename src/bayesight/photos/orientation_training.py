@@ -13,7 +13,7 @@ from bayesight.io.pictures import find_pictures
 from bayesight.legend import Legend
 from bayesight.models.network import BayesianNetwork, Node
 from bayesight.models.priors import Priors, posteriors, resolve_priors
-from bayesight.photos.content import COLOUR, DINOV2, LAYOUT, TEXTURE, Dinov2Source, learn_content
+from bayesight.photos.content import COLOUR, DINOV2, LAYOUT, TEXTURE, Dinov2Source
 from bayesight.photos.examples import (
     Examples,
     Fitted,
@@ -21,11 +21,12 @@ from bayesight.photos.examples import (
     calibrate,
     capped,
     log_likelihood,
+    mean_square,
     neighbour_folds,
 )
 from bayesight.photos.model import Photos
 from bayesight.photos.orientation import ROTATIONS, USUAL_PRIORS, OrientationModel, decide_turns
-from bayesight.progress import Progress, silent, tracked
+from bayesight.progress import Progress, silent
 from bayesight.types import Array
 
 MOST_PHOTOS = 3000
@@ -34,7 +35,6 @@ _FEW_PHOTOS = 100
 _CUES = (TEXTURE, COLOUR, LAYOUT)
 _THRESHOLDS = (0.7, 0.85)
 _RIDGE_PER_VIEW = 0.7
-_LEAST_SPREAD = 1e-6
 _ROOT, _TURNS = OrientationModel.ROOT, OrientationModel.TURNS
 
 
@@ -53,8 +53,7 @@ def train_orientation(
         _ROOT, names, resolve_priors(priors, names, np.ones(_TURNS), np.array(USUAL_PRIORS))
     )
     (files,) = capped([found], MOST_PHOTOS)
-    content = learn_content(_CUES, _TURNS, dinov2, files, threads, progress)
-    examples = Examples.read(content, files, MOST_PHOTOS, threads, progress)
+    examples = Examples.read(files, _CUES, _TURNS, dinov2, MOST_PHOTOS, threads, progress)
     count = len(examples.files)
     _check_count(count)
     if count < _FEW_PHOTOS:
@@ -62,8 +61,7 @@ def train_orientation(
 
     upright = np.zeros(count, np.intp)
     folds, labels = neighbour_folds(upright), np.arange(_TURNS).repeat(count)
-    cues = tracked(examples.features.items(), "Fitting", len(examples.features), progress)
-    fitted = {cue: _fit_uprightness(features, folds) for cue, features in cues}
+    fitted = examples.fit_each(lambda features: _fit_uprightness(features, folds), progress)
     classifiers, nodes, evidence = calibrate(_ROOT, names, fitted, labels)
     likelihood = log_likelihood(root, nodes, evidence)
     model = OrientationModel(
@@ -71,7 +69,7 @@ def train_orientation(
         np.full(_TURNS, count),
         BayesianNetwork([root, *nodes]),
         classifiers,
-        content.vocabularies,
+        examples.content.vocabularies,
         _validation(fitted, likelihood, root.table, labels),
     )
     probabilities = posteriors(likelihood[:count], root.table)
@@ -137,7 +135,7 @@ def _ridge(features: Array, targets: Array, sets: Sequence[Array]) -> Array:
 
     rows = features.reshape(-1, features.shape[2])
     gram, wanted = rows @ rows.T, np.tile(targets, len(features)).astype(np.float32)
-    spread = max(np.trace(gram) / len(gram), _LEAST_SPREAD)
+    spread = mean_square(gram)
     gram[np.diag_indices_from(gram)] += _RIDGE_PER_VIEW * np.count_nonzero(targets) * spread
     duals = np.zeros((len(rows), len(sets)), np.float32)
     for column, photos in enumerate(sets):

@@ -38,7 +38,7 @@ class Tags(Answers):
 
 def classify(
     photos: Photos,
-    model: SceneModel | None = None,
+    model: PhotoModel | None = None,
     *,
     priors: Priors = "auto",
     costs: Costs | None = None,
@@ -53,7 +53,7 @@ def classify(
     `cues` narrows the evidence to "metadata", "content" or the cues named. `dinov2` picks the
     built-in model that has that cue; as a folder, it also says where the weights are.
     """
-    model = (model or SceneModel.built_in(bool(dinov2))).with_priors(priors)
+    model = SceneModel.or_built_in(model, bool(dinov2)).with_priors(priors)
     decision = Decision.stated(model.legend.names, costs, abstain_below)
     findings = examine(model, photos, cues, dinov2, threads, progress)
     probabilities = findings.posteriors()

@@ -14,7 +14,7 @@ from bayesight.io.pictures import class_folders
 from bayesight.legend import Legend
 from bayesight.models.network import BayesianNetwork, Node
 from bayesight.models.priors import Priors, posteriors, resolve_priors
-from bayesight.photos.content import COLOUR, TEXTURE, Content, Dinov2Source, learn_content
+from bayesight.photos.content import COLOUR, TEXTURE, Dinov2Source
 from bayesight.photos.examples import (
     Examples,
     Fitted,
@@ -22,11 +22,12 @@ from bayesight.photos.examples import (
     calibrate,
     capped,
     log_likelihood,
+    mean_square,
     neighbour_folds,
 )
 from bayesight.photos.metadata import metadata_evidence, metadata_nodes, rank_cues
 from bayesight.photos.scene import SceneModel
-from bayesight.progress import Progress, silent, tracked
+from bayesight.progress import Progress, silent
 from bayesight.threads import ordered_map
 from bayesight.types import Array, PathLike
 
@@ -35,7 +36,7 @@ MOST_CLASSES = 100
 LEAST_PHOTOS = 3
 _FEW_PHOTOS = 20
 _LEAST_GREY_SHARE = 0.1
-_LEAST_SPREAD = 1e-6
+_CUES = (COLOUR, TEXTURE)
 _ROOT = SceneModel.ROOT
 
 
@@ -56,15 +57,14 @@ def train_scene(
         f: k for k, own in enumerate(capped(list(classes.values()), MOST_PHOTOS)) for f in own
     }
 
-    content = learn_content([COLOUR, TEXTURE], 1, dinov2, list(label_of), threads, progress)
-    examples = Examples.read(content, list(label_of), MOST_PHOTOS, threads, progress)
+    examples = Examples.read(list(label_of), _CUES, 1, dinov2, MOST_PHOTOS, threads, progress)
     labels = np.array([label_of[file] for file in examples.files])
     used = np.bincount(labels, minlength=len(names))
     _check_counts(names, used)
     if few := [name for name, count in zip(names, used, strict=True) if count < _FEW_PHOTOS]:
         warn(f"Under {_FEW_PHOTOS} photos of {listing(few)}: expect rough answers.")
 
-    model, probabilities = _fit(root, counts, content, examples, labels, threads, progress)
+    model, probabilities = _fit(root, counts, examples, labels, threads, progress)
     return Training(model, examples.files, examples.skipped, labels, probabilities)
 
 
@@ -81,7 +81,6 @@ def _check_counts(names: Sequence[str], counts: Array) -> None:
 def _fit(
     root: Node,
     counts: Array,
-    content: Content,
     examples: Examples,
     labels: Array,
     threads: int | None,
@@ -89,8 +88,7 @@ def _fit(
 ) -> tuple[SceneModel, Array]:
     """The model, and each photo's posteriors when held out."""
     names, folds, exif = [str(name) for name in root.states], neighbour_folds(labels), examples.exif
-    cues = tracked(examples.features.items(), "Fitting", len(examples.features), progress)
-    fitted = {cue: _fit_svm(features[:, :, 0], labels, folds, threads) for cue, features in cues}
+    fitted = examples.fit_each(lambda own: _fit_svm(own[:, :, 0], labels, folds, threads), progress)
     classifiers, content_nodes, evidence = calibrate(_ROOT, names, fitted, labels)
     metadata = metadata_nodes(_ROOT, exif, labels, len(names))
 
@@ -107,7 +105,7 @@ def _fit(
         counts,
         BayesianNetwork([root, *metadata, *content_nodes]),
         classifiers,
-        content.vocabularies,
+        examples.content.vocabularies,
         _validation(names, answers, labels, exif),
         rank_cues(exif, labels, len(names)),
         knows_grey=bool(examples.grey.mean() >= _LEAST_GREY_SHARE),
@@ -124,7 +122,7 @@ def _fit_svm(features: Array, labels: Array, folds: Array, threads: int | None) 
     centre = rows.mean(axis=0)
     rows = rows - centre
     gram = rows @ rows.T
-    spread = max(np.trace(gram) / len(gram), _LEAST_SPREAD)
+    spread = mean_square(gram)
 
     def fit(photos: Array) -> tuple[Array, Array]:
         """Each row's weight in each class's score, and the offsets."""

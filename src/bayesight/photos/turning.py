@@ -12,6 +12,7 @@ from bayesight.io.photos_turn import Change, digest, make_change, plan_turn
 from bayesight.io.pictures import PictureError
 from bayesight.io.tablefile import TableFile
 from bayesight.photos.answers import write_columns
+from bayesight.photos.loading import Photo
 from bayesight.photos.orientation import Rotations
 from bayesight.progress import Progress, silent, tracked
 from bayesight.types import PathLike
@@ -55,9 +56,13 @@ def apply_rotations(
         if turn
     }
     outcome, plans, records = Changes(), {}, {}
+    looks = dict(zip(rotations.files, rotations.findings.looks, strict=True))
     for file, degrees in tracked(due.items(), "Planning", len(due), progress):
         with outcome.attempt(file):
-            plans[file], back = plan_turn(file, degrees)
+            change, back = plan_turn(file, degrees)
+            if Photo.load(file).look != looks[file]:
+                raise PictureError(f"{file} has been turned or changed since it was judged.")
+            plans[file] = change
             records[file] = f"{_RECORD_VERSION} {_route(file, csv)} {back}"
     undo_column = [records.get(file) for file in rotations.files]
     write_columns(csv, rotations.columns(explain) | {_UNDO: undo_column}, overwrite)
