@@ -107,7 +107,7 @@ def test_a_model_in_real_units_carries_over_to_another_magnification(command):
     save_tray(Path("sorted/long/a.png"), [LONG] * 8, seed=2)
     command("train sorted -o sized --features area --pixel-size 0.2")
     line = "classify near.png --model sized --mask mask.png -o out.csv"
-    assert "area is about" in command(line, fails=True).stderr
+    assert "near.png (2 times)" in command(line, fails=True).stderr
     assert json.loads(command(f"{line} --pixel-size 0.1 --json").stdout)["counts"]["round"] == 4
 
 
@@ -217,3 +217,19 @@ def test_objects_that_fit_no_class_are_traced_to_their_picture(command):
     result = command("classify trays --model m -o out.csv --force --report r.html")
     assert "See trays/other/mixed.png." in result.stderr
     assert "trays/other/mixed.png: 12 found" in Path("r.html").read_text("utf-8")
+
+
+def test_another_magnification_is_refused_if_it_changes_answers(command):
+    small, large = (7, 7), (11, 10)
+    for seed, (name, size) in enumerate({"small": small, "large": large}.items()):
+        save_tray(Path("sorted", name, "a.png"), [size] * 5, seed)
+    command("train sorted -o sized --features size,shape")
+    for name, size in (("small", small), ("large", large)):  # one class alone is no sign
+        save_tray(Path("lots", f"{name}.png"), [size] * 10, seed=3)
+    assert "magnification" not in command("classify lots --model sized -o a.csv").stderr
+    mixed = save_tray(Path("lots/near.png"), [small, large] * 5, seed=4)
+    Image.open(mixed).resize((400, 320)).save(mixed)
+    line = "classify lots --model sized -o b.csv"
+    assert "lots/near.png (" in command(line, fails=True).stderr
+    assert not Path("b.csv").exists()
+    assert "another magnification" in command(f"{line} --force").stderr

@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.csvfile import csv_output
-from bayesight.io.pictures import find_pictures
+from bayesight.io.pictures import find_pictures, without_decoder_warnings
 from bayesight.objects.finder import Finder, Found
 from bayesight.objects.measurement import (
     FEATURES,
@@ -116,7 +116,9 @@ def measure(
         except InputError as error:
             return str(error) if str(path) in str(error) else f"{path}: {error}"
 
-    results = list(tracked(ordered_map(attempt, paths, threads), "Measuring", len(paths), progress))
+    with without_decoder_warnings():
+        outcomes = ordered_map(attempt, paths, threads)
+        results = list(tracked(outcomes, "Measuring", len(paths), progress))
     pictures = [each for each in results if isinstance(each, Measured)]
     skipped = {p: each for p, each in zip(paths, results, strict=True) if isinstance(each, str)}
     if not pictures:

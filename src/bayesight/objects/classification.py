@@ -15,6 +15,7 @@ from bayesight.models.decision import Costs, Decision
 from bayesight.models.priors import Priors
 from bayesight.objects.batch import Batch, Images, measure
 from bayesight.objects.finder import Finder
+from bayesight.objects.magnification import check_magnification
 from bayesight.objects.model import ObjectModel, evidence_table
 from bayesight.progress import Progress, silent
 from bayesight.tables import Prediction, Tally
@@ -86,7 +87,8 @@ def classify(
         evidence_table(model.recipe.evidence(batch.in_pixels, pixel_size), "the pictures")
     )
     explained, owners = [_index(batch, name) for name in explain], batch.owners
-    notes = audit.conclude(force, lambda row: str(batch.pictures[owners[row]].path))
+    notes = check_magnification(model, batch, rows, force)
+    notes += audit.conclude(force, lambda row: str(batch.pictures[owners[row]].path))
     tally = replace(tally, explain=explained, notes=notes)
     found = Prediction.of(table, rows, tally.priors, decision)
     tally.add(Cases(np.arange(count), rows, found.posteriors, found.answers, np.full(count, -1)))

@@ -2,25 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from PIL import ImageSequence
-from PIL.ExifTags import Base
 
 from bayesight.errors import InputError, MismatchError, listing, warn
-from bayesight.io.pictures import (
-    PictureError,
-    find_pictures,
-    open_picture,
-    orientation_tag,
-    read_picture,
-)
+from bayesight.io.pictures import find_pictures, open_picture, orientation_tag, upright
 from bayesight.models.priors import class_index
 from bayesight.objects.ground import GROUNDS
+from bayesight.objects.reading import Reading, read_bands, read_whole
 from bayesight.objects.segment import find_objects, objects_of_mask
 from bayesight.types import Array, PathLike
 
@@ -85,15 +79,23 @@ class Finder:
             )
 
     def find(self, path: Path) -> Found:
-        picture = self.read(path)
+        reading = self._reading(path)
+        picture = reading.picture
         if self.source is None:
-            ground, split = self.ground or "auto", self.split is not False
-            return Found(
-                picture, find_objects(picture, ground=ground, split=split, min_area=self.min_area)
+            labels = find_objects(
+                picture,
+                ground=self.ground or "auto",
+                split=self.split is not False,
+                min_area=self.min_area,
+                opaque=reading.opaque,
+                noise=reading.step,
             )
+            return Found(picture, labels)
         partner = self._partner(path)
         if self.class_map is not None:
-            found = Found(picture, *self._map_objects(partner))
+            labels, names = self._map_objects(partner)
+            tag = 1 if self.bands else _tag_that_maps_ignore(path)
+            found = Found(picture, upright(labels, tag), names)
         else:
             found = Found(picture, self._marked_objects(partner))
         if found.labels.shape != picture.shape[:2]:
@@ -102,20 +104,10 @@ class Finder:
         return found
 
     def read(self, path: Path) -> Array:
-        if self.bands is not None:
-            return _read_bands(path, self.bands)
-        try:
-            pages, is_deep_colour = _layout(path)
-            picture = _read_bands(path, "1,2,3") if is_deep_colour else read_picture(path)
-        except PictureError as error:
-            if path.suffix.lower() not in (".tif", ".tiff"):
-                raise
-            raise PictureError(f"{error} If it has many bands, pick some with --bands.") from error
-        if pages > 1:
-            raise PictureError(
-                f"{path} has {pages} pages or frames. Save each as a picture, or pick with --bands."
-            )
-        return picture
+        return self._reading(path).picture
+
+    def _reading(self, path: Path) -> Reading:
+        return read_whole(path) if self.bands is None else Reading(read_bands(path, self.bands))
 
     @cached_property
     def _by_stem(self) -> dict[str, list[Path]]:
@@ -168,6 +160,19 @@ class Finder:
         return labels, np.array(names, object)
 
 
+def _tag_that_maps_ignore(path: Path) -> int:
+    """Like a GIS, `pixels` maps a TIFF or PNG as it is stored, whatever its orientation tag."""
+    from bayesight.io.imagefiles import open_raster  # GDAL is slow to import
+    from bayesight.io.rasters import FileRaster
+
+    with contextlib.suppress(InputError), open_picture(path) as image:
+        raster = open_raster(path)
+        raster.close()
+        if isinstance(raster, FileRaster):  # one that was turned is an array
+            return orientation_tag(image)
+    return 1
+
+
 def _objects_side(mask: Array, path: Path) -> Array:
     """Some programs draw masks black on white, where the white is no object but the ground."""
     border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
@@ -175,19 +180,6 @@ def _objects_side(mask: Array, path: Path) -> Array:
         return mask
     warn(f"{path} is black on white, so its black regions are taken as the objects.")
     return ~mask
-
-
-def _layout(path: Path) -> tuple[int, bool]:
-    """What Pillow's one 8-bit page would lose: the count of full-size pages, and 16-bit colour."""
-    with open_picture(path) as image:
-        is_deep = any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))
-        is_deep = is_deep or 16 in getattr(image, "tag_v2", {}).get(Base.BitsPerSample, ())
-        is_deep_colour = is_deep and image.mode == "RGB" and image.format in ("TIFF", "PNG")
-        is_deep_colour = is_deep_colour and orientation_tag(image) == 1  # GDAL ignores the tag
-        if image.format in ("MPO", "HEIF"):  # their other pictures are previews and depth maps
-            return 1, False
-        size = image.size
-        return sum(page.size == size for page in ImageSequence.Iterator(image)), is_deep_colour
 
 
 def _read_codes(path: Path) -> Array:
@@ -208,17 +200,3 @@ def _read_codes(path: Path) -> Array:
     if (values == values[0]).all():
         return values[0].astype(np.int64)
     return np.tensordot(2 ** (16 * np.arange(len(values))), values.astype(np.int64), axes=1)
-
-
-def _read_bands(path: Path, bands: str) -> Array:
-    from bayesight.io.scene import Scene  # GDAL is slow to import
-
-    scene = Scene(path, bands=bands)
-    if len(scene.bands) not in (1, 3):
-        raise InputError(f"--bands must pick one band or three, not {len(scene.bands)}.")
-    tile = scene.read(scene.grid.window)
-    scene.close()
-    planes = np.array(tile.values)
-    for plane, gaps in zip(planes, () if tile.missing is None else tile.missing, strict=False):
-        plane[gaps] = 0 if gaps.all() else np.median(plane[~gaps])
-    return np.moveaxis(planes, 0, 2)

@@ -10,7 +10,7 @@ from bayesight.types import Array
 GROUNDS = ("auto", "light", "dark")
 _SURVEY_SIDE = 64
 # The ground must show in at least this share of the picture.
-_LEAST_SHARE = 0.2
+LEAST_SHARE = 0.2
 # Noise counts as at least this share of the picture's contrast, so a flat or saturated patch
 # is not infinitely more like a ground than a grainy one.
 _LEAST_NOISE = 0.006
@@ -62,8 +62,8 @@ def find_ground(channels: Array, ground: str = "auto") -> Ground:
     survey = _Survey(channels[down, across].astype(np.float64))
     level = (survey.pixels - survey.fitted(np.ones_like(survey.border), 3)).sum(axis=2)
     seeds = {
-        "dark": level <= np.quantile(level, _LEAST_SHARE),
-        "light": level >= np.quantile(level, 1 - _LEAST_SHARE),
+        "dark": level <= np.quantile(level, LEAST_SHARE),
+        "light": level >= np.quantile(level, 1 - LEAST_SHARE),
         "border": survey.border,
     }
     grown: list[Ground] = []

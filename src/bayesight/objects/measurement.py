@@ -19,6 +19,7 @@ GROUPS = {
 FEATURES = tuple(name for names in GROUPS.values() for name in names)
 # A pixel is a unit square, not a point; this keeps ratios finite for a line one pixel wide.
 _PIXEL_VARIANCE = 1 / 12
+_DECIMALS = 10
 
 Measurements = dict[str, Array]
 """Columns by name, with a row for each object. `pandas.DataFrame` takes it as it is."""
@@ -165,8 +166,9 @@ def _axes(m: Array, count: Array) -> Measurements:
         "width": 4 * np.sqrt(across),
         "elongation": long / short,
         "ellipticity": count / (4 * np.pi * long * short),
-        "taper": np.abs(uvv) / (long * short**2),
-        "bend": np.abs(uuv) / (long**2 * short),
+        # Rounded, or a model would learn the rounding errors of symmetric shapes.
+        "taper": (np.abs(uvv) / (long * short**2)).round(_DECIMALS),
+        "bend": (np.abs(uuv) / (long**2 * short)).round(_DECIMALS),
     }
 
 

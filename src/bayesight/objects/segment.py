@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from bayesight.errors import InputError, listing
 from bayesight.kernels.regions import flood_peaks
-from bayesight.objects.ground import GROUNDS, find_ground
+from bayesight.objects.ground import GROUNDS, LEAST_SHARE, find_ground
 from bayesight.objects.measurement import as_channels, measure_objects
 from bayesight.types import Array
 
@@ -26,25 +26,56 @@ _SPECK_PIXELS = 10
 _SPECK_OF_OBJECT, _SPECK_OF_PICTURE = 0.04, 4e-4
 # A sliver's mean thickness, as a share of its length.
 _SLIVER = 0.08
+# An opaque region that covers this share of the picture is a ground.
+_LEAST_TRAY = 1 / 3
 # The gap between three touching discs fills 0.7 to 0.9 of its ellipse; a square hole, 0.95.
 _GAP_ELLIPTICITY, _CLUMP_SOLIDITY = 0.93, 0.95
 
 
 def find_objects(
-    picture: Array, *, ground: str = "auto", split: bool = True, min_area: int | None = None
+    picture: Array,
+    *,
+    ground: str = "auto",
+    split: bool = True,
+    min_area: int | None = None,
+    opaque: Array | None = None,
+    noise: float = 0.0,
 ) -> Array:
     """A label image of a grey or RGB picture, with objects numbered from 1, top down.
 
-    `min_area`, in pixels, replaces the automatic size of a speck.
+    `min_area`, in pixels, replaces the automatic size of a speck. `opaque` is false where the
+    picture is transparent. `noise` is the least to assume, in the picture's levels.
     """
     if ground not in GROUNDS:
         raise InputError(f"Unknown ground {ground!r}. Choose from {listing(GROUNDS)}.")
-    contrast, lightness, noise = _contrast(as_channels(picture), ground)
-    mask, faintest = _foreground(contrast, noise)
+    channels = as_channels(picture)
+    if opaque is not None and ground == "auto" and _is_cut_out(opaque):
+        return objects_of_mask(_filled(opaque, ~opaque), split=split, min_area=min_area)
+    contrast, lightness, reach = _contrast(channels, ground)
+    if opaque is not None and not opaque.all() and np.median(contrast[~opaque]) > reach:
+        # The ground is not what was painted into the clear parts, so they must not stand out.
+        nearest = _nearest_inner(opaque)
+        contrast, lightness, reach = _contrast(channels[*nearest], ground)
+        contrast *= opaque
+    reach = max(reach, noise * channels.shape[2] ** 0.5)
+    mask, faintest = _foreground(contrast, reach)
     mask &= ~_shadows(mask, contrast, lightness)
     return objects_of_mask(
-        _filled(mask, contrast < max(noise, faintest / 2)), split=split, min_area=min_area
+        _filled(mask, contrast < max(reach, faintest / 2)), split=split, min_area=min_area
     )
+
+
+def _is_cut_out(opaque: Array) -> bool:
+    """Whether the opaque parts are objects, and not a tray or dish with objects on it."""
+    areas = np.bincount(ndimage.label(opaque, EIGHT_NEIGHBOURS)[0].ravel(), minlength=2)
+    shares = areas / opaque.size
+    return bool(shares[0] >= LEAST_SHARE and shares[1:].max() < _LEAST_TRAY)
+
+
+def _nearest_inner(opaque: Array) -> Array:
+    """The row and column of the nearest opaque pixel, leaving out the half-clear edge."""
+    outside = ~ndimage.minimum_filter(opaque, 5)
+    return ndimage.distance_transform_edt(outside, return_distances=False, return_indices=True)
 
 
 def objects_of_mask(mask: Array, *, split: bool = False, min_area: int | None = 1) -> Array:
