@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_wine
 
 from bayesight import tables
 from bayesight.errors import BayesightWarning, InputError, MismatchError, ModelFileError
@@ -177,6 +178,15 @@ def test_other_units_are_refused_and_named(lda):
         tables.predict(grams, lda)
     with pytest.warns(BayesightWarning, match="fit no class"):
         assert np.isfinite(tables.predict(grams, lda, force=True).posteriors).all()
+
+
+def test_a_larger_unit_is_refused_although_no_single_row_is_odd():
+    wine = load_wine(as_frame=True).frame.sample(frac=1, random_state=0)
+    model, new = tables.train(wine[:120], "target", method="rda"), wine[120:]
+    with pytest.raises(MismatchError, match=r"too small.* proline is about 0\.\d+ where"):
+        tables.predict(new.assign(proline=new.proline / 1000), model)
+    lowest = new.nsmallest(10, "proline")
+    assert np.mean(tables.predict(lowest, model).answers == lowest.target) > 0.8
 
 
 def test_evidence_adds_up_to_the_log_odds():

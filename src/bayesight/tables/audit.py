@@ -20,6 +20,10 @@ _TIMES_USUAL_TOGETHER = 0.5
 _FEW_ROWS = 5
 _OFF_SPREADS = 3.0
 _MOST_KEPT = 1000
+# In a larger unit a column's values crowd near zero, which may be only two or three standard
+# deviations from a class. It shows in the whole column: this many times smaller than any class
+# mean, where every class keeps so many standard deviations from zero.
+_TIMES_SMALLER, _CLEAR_OF_ZERO = 3.0, 1.5
 
 
 class Audit:
@@ -28,7 +32,8 @@ class Audit:
     def __init__(self, model: TableModel, noun: str = "rows") -> None:
         self._model, self._noun, self._source = model, noun, ""
         self._total = self._blank = self._far = self.misfits = 0
-        self._known = np.zeros(len(model.schema.features), bool)
+        self._known = np.zeros(len(model.schema.features), np.int64)
+        self._squares = np.zeros(len(model.schema.numbers))
         self._unseen: set[str] = set()
         self._lines: list[int] = []
         self._odd_rows: list[Array] = []
@@ -39,9 +44,10 @@ class Audit:
         known = ~np.isnan(rows)
         self._total += len(rows)
         self._blank += int(np.sum(~known.any(axis=1)))
-        self._known |= known.any(axis=0)
+        self._known += known.sum(axis=0)
         if geometry := self._model.geometry:
             numbers = rows[:, : len(self._model.schema.numbers)]
+            self._squares += np.nansum(numbers.clip(-1e100, 1e100) ** 2, axis=0)
             nearest = geometry.outline.squared_distances(numbers).min(axis=1)
             far = np.flatnonzero(nearest > _TIMES_USUAL_TOGETHER * geometry.usual_distance)
             if len(far):
@@ -70,6 +76,11 @@ class Audit:
             places = dict.fromkeys(map(place or str, self._lines))
             where = f" See {'' if place else 'row '}{listing(places, most=6)}."
             notes.append(f"{message} They get the nearest one, perhaps with confidence.{where}")
+        if shrunk := self._shrunk():
+            message = f"The values in {self._source} are too small for any class: {'; '.join(shrunk[:3])}."
+            if not force:
+                raise MismatchError(f"{message} Check the units, or use --force to go on.")
+            notes.append(message)
         if self._total >= _FEW_ROWS and self._far > self._total / 2 >= self.misfits:
             notes.append(
                 f"Most {self._noun} in {self._source} are unlike those trained on, so the answers "
@@ -80,7 +91,7 @@ class Audit:
                 f"Not met in training, so taken as unknown: {listing(sorted(self._unseen))}."
             )
         if not self._known.all() and self._total >= _FEW_ROWS:
-            notes.append(f"No values for {listing(features[~self._known])} in {self._source}.")
+            notes.append(f"No values for {listing(features[self._known == 0])} in {self._source}.")
         if self._blank:
             notes.append(
                 f"With no values, {self._blank:,} of the {self._noun} follow the priors alone."
@@ -88,6 +99,17 @@ class Audit:
         for note in notes:
             warn(note)
         return notes
+
+    def _shrunk(self) -> list[str]:
+        if self._model.geometry is None:
+            return []
+        classes, counts = self._model.geometry.outline, self._known[: len(self._squares)]
+        sizes, means = np.sqrt(self._squares / counts.clip(min=1)), np.abs(classes.means)
+        clear = classes.used & (means > _CLEAR_OF_ZERO * spreads(classes.covariances)).all(axis=0)
+        clear &= np.ptp(np.sign(classes.means), axis=0) == 0
+        small = (sizes > 0) & (_TIMES_SMALLER * sizes < means.min(axis=0))
+        found = np.flatnonzero(clear & small & (counts >= 2 * _FEW_ROWS))
+        return [self._against_means(j, np.copysign(sizes[j], classes.means[0, j])) for j in found]
 
     def _what_is_off(self) -> str:
         assert self._model.geometry is not None
@@ -97,8 +119,12 @@ class Audit:
             typical, means = np.nanmedian(rows[:, j]), classes.means[:, j]
             away = np.min(np.abs(typical - means) / spreads(classes.covariances)[:, j])
             if away > _OFF_SPREADS and not means.min() < typical < means.max():
-                name = self._model.schema.numbers[j]
-                usual = f"class means run from {means.min():.4g} to {means.max():.4g}"
-                found.append((away, f"{name} is about {typical:.4g} where {usual}"))
+                found.append((away, self._against_means(j, typical)))
         worst = [text for _, text in sorted(found, reverse=True)[:3]]
         return f": {'; '.join(worst)}" if worst else ""
+
+    def _against_means(self, j: int, typical: float) -> str:
+        assert self._model.geometry is not None
+        means = self._model.geometry.outline.means[:, j]
+        usual = f"class means run from {means.min():.4g} to {means.max():.4g}"
+        return f"{self._model.schema.numbers[j]} is about {typical:.4g} where {usual}"
