@@ -7,6 +7,7 @@ import pytest
 from bayesight import tables
 from bayesight.errors import BayesightWarning
 from bayesight.evaluate.runs import blocks_of_runs
+from bayesight.tables.comparison import compare_methods
 from bayesight.tables.overview import validation_text
 
 pytestmark = pytest.mark.filterwarnings("error::bayesight.errors.BayesightWarning")
@@ -48,6 +49,27 @@ def test_shuffled_repeats_are_found_by_their_identifier():
     assert model.held_out.accuracy == pytest.approx(stated.held_out.accuracy, abs=0.1)
     assert "each patient_id held out whole" in validation_text(model)
     assert tables.train(table.drop(columns="patient_id"), "kind", method="qda").group is None
+
+
+def test_a_column_that_names_who_was_measured_is_no_evidence():
+    table, person = people(20, 3)
+    table = table.assign(Sample=[f"S-{n}" for n in person], Notes=["rerun"] + [""] * 59)
+    with pytest.warns(BayesightWarning, match="each Sample"):
+        model = tables.train(table.sample(60, random_state=0), "kind", method="lda")
+    assert not model.schema.categories
+    subjects = people(60, 1)[0].assign(subject=["art", "law", "maths"] * 20)
+    assert list(tables.train(subjects, "kind", method="lda").schema.categories) == ["subject"]
+
+
+def test_copies_do_not_narrow_the_standard_error():
+    table = people(40, 1)[0].assign(who=np.arange(40))
+    once, often = (
+        compare_methods(tables.train(pd.concat([table] * n), "kind", method="lda", group="who"))
+        for n in (1, 9)
+    )
+    for score in (once["lda"], often["lda"]):
+        binomial = np.sqrt(score.accuracy * (1 - score.accuracy) / 40)
+        assert score.standard_error == pytest.approx(binomial)
 
 
 def test_sorted_tables_have_no_runs():

@@ -77,7 +77,8 @@ class Audit:
             where = f" See {'' if place else 'row '}{listing(places, most=6)}."
             notes.append(f"{message} They get the nearest one, perhaps with confidence.{where}")
         if shrunk := self._shrunk():
-            message = f"The values in {self._source} are too small for any class: {'; '.join(shrunk[:3])}."
+            columns = "; ".join(shrunk[:3])
+            message = f"The values in {self._source} are too small for any class: {columns}."
             if not force:
                 raise MismatchError(f"{message} Check the units, or use --force to go on.")
             notes.append(message)
@@ -108,14 +109,14 @@ class Audit:
         clear = classes.used & (means > _CLEAR_OF_ZERO * spreads(classes.covariances)).all(axis=0)
         clear &= np.ptp(np.sign(classes.means), axis=0) == 0
         small = (sizes > 0) & (_TIMES_SMALLER * sizes < means.min(axis=0))
-        found = np.flatnonzero(clear & small & (counts >= 2 * _FEW_ROWS))
+        found = np.flatnonzero(clear & small & (counts >= 2 * _FEW_ROWS)).tolist()
         return [self._against_means(j, np.copysign(sizes[j], classes.means[0, j])) for j in found]
 
     def _what_is_off(self) -> str:
         assert self._model.geometry is not None
         classes, rows = self._model.geometry.outline, np.array(self._odd_rows)
         found = []
-        for j in np.flatnonzero(classes.used & ~np.isnan(rows).all(axis=0)):
+        for j in np.flatnonzero(classes.used & ~np.isnan(rows).all(axis=0)).tolist():
             typical, means = np.nanmedian(rows[:, j]), classes.means[:, j]
             away = np.min(np.abs(typical - means) / spreads(classes.covariances)[:, j])
             if away > _OFF_SPREADS and not means.min() < typical < means.max():

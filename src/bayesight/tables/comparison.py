@@ -34,9 +34,11 @@ def compare_methods(model: TableModel) -> dict[str, Score]:
     for method in dict.fromkeys((*COMPARED, model.method)) if len(truth) else ():
         shares = held_out[method][checked]
         right = shares.argmax(axis=1) == truth
+        # Rows of one group are right or wrong together, so they count as one draw.
+        by_group = np.bincount(data.groups[checked], right - right.mean())
         scores[method] = Score(
             accuracy=float(right.mean()),
-            standard_error=float(right.std() / len(truth) ** 0.5),
+            standard_error=float(np.linalg.norm(by_group) / len(truth)),
             confidence=float(shares.max(axis=1).mean()),
             brier=float(np.sum((shares - np.eye(len(data.counts))[truth]) ** 2) / len(truth)),
         )

@@ -8,6 +8,7 @@ from bayesight.errors import InputError
 from bayesight.evaluate.runs import are_repeats, blocks_of_runs
 from bayesight.io.table import Table
 from bayesight.tables.names import distinct_names, indices_of
+from bayesight.tables.schema import Inferred
 from bayesight.types import Array
 
 RUNS = "run of similar rows"
@@ -21,10 +22,12 @@ def stated_groups(table: Table, name: str) -> Array:
 
 
 def found_groups(
-    table: Table, identifiers: Sequence[str], numbers: Array, labels: Array
+    table: Table, inferred: Inferred, rows: Array, labels: Array
 ) -> tuple[str, Array] | tuple[None, None]:
     """The broadest identifier whose rows are near copies, or else runs of such rows."""
-    shared = {name: _by_identifier(table.texts(name)) for name in identifiers}
+    names = (*inferred.identifiers, *inferred.perhaps_groups)
+    numbers = rows[:, [j for j, name in enumerate(inferred.schema.numbers) if name not in names]]
+    shared = {name: _by_identifier(table.texts(name)) for name in names}
     for name, groups in sorted(shared.items(), key=lambda pair: pair[1].max()):
         if groups.max() + 1 < len(groups) and are_repeats(numbers, labels, groups):
             return name, groups

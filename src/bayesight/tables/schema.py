@@ -18,7 +18,14 @@ from bayesight.types import Array
 
 MOST_COLUMNS = 1000
 _ID_WORD = re.compile(r"(?i:(?<![a-z])(?:uu|gu)?id(?![a-z]))|(?<=[a-z])I[dD]$")
-_BOOKKEEPING = re.compile(r"(?i)file_? ?(name)?|path|object|unnamed: \d+")
+_BOOKKEEPING = re.compile(
+    r"(?i)file_? ?(name)?|path|object|unnamed: \d+|replicate|notes|comments?|remarks?"
+)
+# These identify a group if the rows that share a value are near copies.
+_WHO = re.compile(
+    r"(?i)(sample|specimen|patient|subject|participant|person|speaker|animal)"
+    r"[ _]?(no\.?|nr\.?|#|number|name|code)?"
+)
 # These name identifiers only when the values mostly differ.
 _PERHAPS_ID = re.compile(
     r"(?i)(.*[ _])?(no\.?|nr\.?|#|name|serial|key|code)|index|idx|row|sample|number|column 1"
@@ -95,6 +102,8 @@ class Inferred:
     schema: Schema
     identifiers: tuple[str, ...]
     warnings: tuple[str, ...]
+    perhaps_groups: tuple[str, ...]
+    """Features that the user did not ask for, and whose names may say who was measured."""
 
 
 def infer_schema(table: Table, choice: ColumnChoice, reserved: Collection[str] = ()) -> Inferred:
@@ -150,7 +159,9 @@ def infer_schema(table: Table, choice: ColumnChoice, reserved: Collection[str] =
                 f"The numbers in column {name} count only as categories, because it also holds "
                 f"{listing(map(repr, words), most=3)}. If they are amounts, give those a number."
             )
-    return Inferred(Schema(of("number"), categories), of("identifier", "sequence"), (*warnings,))
+    schema = Schema(of("number"), categories)
+    who = (n for n in schema.features if _WHO.fullmatch(n) and n not in (*use, *forced))
+    return Inferred(schema, of("identifier", "sequence"), (*warnings,), (*who,))
 
 
 def _named(table: Table, names: Sequence[str]) -> list[str]:

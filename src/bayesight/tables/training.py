@@ -56,7 +56,8 @@ def train(
         group = None
     label, *grouping = table.require([str(name) for name in (label, group) if name is not None])
     table, names, notes = _labelled(table, label)
-    inferred = infer_schema(table, ColumnChoice(ignore, use, categorical), [label, *grouping])
+    choice = ColumnChoice(ignore, use, categorical)
+    inferred = infer_schema(table, choice, [label, *grouping])
     labels = indices_of(table.texts(label), names)
     rows = inferred.schema.encode(table)
     _check_size(inferred.schema, rows, len(names))
@@ -64,8 +65,10 @@ def train(
     if grouping:
         group, groups = grouping[0], stated_groups(table, grouping[0])
     elif search:
-        numbers = rows[:, : len(inferred.schema.numbers)]
-        group, groups = found_groups(table, inferred.identifiers, numbers, labels)
+        group, groups = found_groups(table, inferred, rows, labels)
+        if group in inferred.perhaps_groups:
+            inferred = infer_schema(table, choice, [label, group])
+            rows = inferred.schema.encode(table)
         if group:
             notes.append(
                 f"Rows repeat, as those of one person, site or specimen do, so each {group} is "
