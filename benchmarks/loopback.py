@@ -16,9 +16,7 @@ class Cluster:
         loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         self._options = [*loopback, "--scheduler-file", folder / "scheduler.json"]
         self._start("scheduler", "--port", "0")
-        self.workers = [
-            self._start("worker", "--no-nanny", "--nthreads", "1") for _ in range(workers)
-        ]
+        self.workers = [self.start_worker() for _ in range(workers)]
         self.client = stack.enter_context(
             distributed.Client(
                 scheduler_file=str(folder / "scheduler.json"), set_as_default=False, timeout=120
@@ -26,6 +24,9 @@ class Cluster:
         )
         self.address = self.client.scheduler.address
         self.client.wait_for_workers(workers, timeout=120)
+
+    def start_worker(self):
+        return self._start("worker", "--no-nanny", "--nthreads", "1")
 
     def _start(self, *arguments):
         command = [sys.executable, "-m", "dask", *arguments, *self._options]

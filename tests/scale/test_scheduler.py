@@ -3,13 +3,17 @@
 import contextlib
 import json
 import os
+import signal
 import socket
+import threading
+import time
 
 import numpy as np
 import pytest
 
 from bayesight import pixels
 from bayesight.errors import ClusterError
+from bayesight.threads import WORKERS
 from tests.scale.fields import SPATIAL, SPATIAL_OPTIONS, fields, hidden, write_fields
 from tests.scenes import read_raster, write_raster
 
@@ -105,7 +109,10 @@ def test_a_workers_error_is_a_plain_message_and_spares_the_old_map(cluster, file
     def truncate(task, done, total):
         os.truncate(files[0], 60_000)
 
-    with pixels.on_scheduler(cluster.address), pytest.raises(ValueError, match="Cannot read scene"):
+    with (
+        pixels.on_scheduler(cluster.address),
+        pytest.raises(ValueError, match=r"(?s)scene.*on the worker"),
+    ):
         pixels.classify(files[0], "m", "map.vrt", overwrite=True, tile_size=32, progress=truncate)
     np.testing.assert_array_equal(read_raster("map.vrt"), old)
     assert sorted(tmp_path.rglob("*")) == before
@@ -113,8 +120,45 @@ def test_a_workers_error_is_a_plain_message_and_spares_the_old_map(cluster, file
     assert "bayesight" not in str(plugins)
 
 
+def jobs(cluster):
+    names = cluster.client.run_on_scheduler(lambda dask_scheduler: [*dask_scheduler.worker_plugins])
+    return [name for name in names if "bayesight" in name]
+
+
+def wait_until(condition):
+    for _ in range(6000):
+        if condition():
+            return
+        time.sleep(0.01)
+    raise AssertionError("it never came about")
+
+
+def test_a_scheduler_file_stands_for_its_address(cluster, tmp_path):
+    with pixels.on_scheduler(cluster.client.scheduler_file):
+        assert WORKERS.get().threads == 2
+    (tmp_path / "other.json").write_text("[]")
+    with pytest.raises(ClusterError, match="scheduler-file"):
+        pixels.on_scheduler(tmp_path / "other.json").__enter__()
+
+
+def test_only_bytecode_is_kept_from_another_python(cluster, monkeypatch):
+    monkeypatch.setattr("bayesight.io.workers._PYTHON", "3.99")
+    with pixels.on_scheduler(cluster.client):
+        assert list(WORKERS.get().map(abs, [-1])) == [1]
+        with pytest.raises(ClusterError, match=r"this is 3\.99"):
+            list(WORKERS.get().map(lambda x: x, [1]))
+
+
+def test_the_job_of_a_client_that_is_gone_is_withdrawn(cluster):
+    with pixels.on_scheduler(cluster.address):
+        unfinished = WORKERS.get().map(abs, [1, 2])
+        next(unfinished)
+        assert jobs(cluster)
+    wait_until(lambda: not jobs(cluster))
+
+
 def test_a_worker_killed_midway_changes_nothing(cluster, tmp_path):
-    """The last to use the cluster, which it leaves a worker short."""
+    """It leaves the cluster a worker short, and the next test takes the other."""
     image, labels = write_fields(tmp_path, (256, 256))
     model, struck = pixels.train(image, labels, **SPATIAL), []
 
@@ -135,6 +179,22 @@ def test_a_worker_killed_midway_changes_nothing(cluster, tmp_path):
     np.testing.assert_array_equal(zarr_layer(outputs["probabilities"]), expected.probabilities)
     assert summary.tally.sum() == 256 * 256
     assert not hidden(tmp_path)
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="needs SIGSTOP")
+def test_every_worker_may_be_lost_as_the_job_is_sent_and_another_join_late(cluster):
+    def replace_them():
+        wait_until(lambda: jobs(cluster))
+        while cluster.workers:
+            cluster.workers.pop().kill()
+        cluster.workers.append(cluster.start_worker())
+
+    for worker in cluster.workers:
+        worker.send_signal(signal.SIGSTOP)
+    threading.Thread(target=replace_them).start()
+    with pixels.on_scheduler(cluster.address):
+        answered_by = set(WORKERS.get().map(lambda _: os.getpid(), range(200)))
+    assert answered_by == {cluster.workers[0].pid}
 
 
 def test_an_address_where_no_scheduler_listens(monkeypatch):

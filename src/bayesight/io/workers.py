@@ -7,19 +7,29 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import json
 import logging
+import os
 import pickle
 import secrets
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from bayesight import __version__
-from bayesight.errors import BayesightError, ClusterError, MissingExtraError, without_causes
+from bayesight.errors import (
+    BayesightError,
+    ClusterError,
+    MissingExtraError,
+    UnreadableError,
+    without_causes,
+)
 from bayesight.threads import WITHDRAWN, WORKERS, stop_if_withdrawn
 
 try:
@@ -36,14 +46,17 @@ _PATIENCE_SECONDS = 5
 _WIND_DOWN_SECONDS = 10
 _TASKS_PER_THREAD = 4
 _LEAST_TASKS_AHEAD = 128
+_MOST_SENDINGS = 12  # of half a minute each, where Dask gives up on a silent worker after five
+_PYTHON = "{}.{}".format(*sys.version_info)
 
 
 @contextlib.contextmanager
 def on_scheduler(scheduler: Any) -> Iterator[None]:
     """Inside the block, pixels are read, scored and written by the workers of a Dask scheduler.
 
-    `scheduler` is an address or a `distributed.Client`. Every worker needs this release of
-    bayesight, and must see the inputs and the output folder under the same paths.
+    `scheduler` is an address, a scheduler file, a Dask cluster or a `distributed.Client`. Every
+    worker needs this release of bayesight, and must see the inputs and the output folder under the
+    same paths.
     """
     with contextlib.ExitStack() as stack:
         if not isinstance(scheduler, distributed.Client):
@@ -52,17 +65,22 @@ def on_scheduler(scheduler: Any) -> Iterator[None]:
         yield
 
 
-def _connect(address: str) -> Any:
+def _connect(scheduler: Any) -> Any:
     # Given no address, Dask would start a cluster of its own.
-    if not address:
+    if not scheduler:
         raise ClusterError("The scheduler's address is empty. It looks like tcp://HOST:8786.")
     try:
-        distributed.comm.addressing.get_address_host_port(address)  # a Client would hang on it
+        address = scheduler
+        if isinstance(scheduler, str | os.PathLike):
+            address = os.fspath(scheduler)
+            if Path(address).is_file():
+                address = json.loads(Path(address).read_bytes())["address"]
+            distributed.comm.addressing.get_address_host_port(address)  # a Client would hang on it
         return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, OverflowError) as error:
+    except (OSError, ValueError, OverflowError, LookupError, TypeError) as error:
         raise ClusterError(
-            f"Cannot reach a Dask scheduler at {address}: {error}. "
-            "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
+            f"Cannot reach a Dask scheduler at {scheduler}: {error}. Give the address that "
+            "`dask scheduler` prints, such as tcp://HOST:8786, or its --scheduler-file."
         ) from error
 
 
@@ -82,21 +100,34 @@ class DaskWorkers:
         most_per_task: int = 1,
         shrink: Callable[[list[R]], list[R]] | None = None,
     ) -> Generator[R, None, None]:
-        enough = _TASKS_PER_THREAD * self.threads
-        size = min(max(len(items) // enough, 1), most_per_task)
-        job, pending = _Job(cloudpickle.dumps((work, shrink))), deque[Any]()
+        size = min(max(len(items) // (_TASKS_PER_THREAD * self.threads), 1), most_per_task)
+        job, pending = _Job(cloudpickle.dumps((work, shrink)), self._client.id), deque[Any]()
         with _plain_errors():
             try:
-                self._client.register_plugin(job)
+                self._send(job)
                 for start in range(0, len(items), size):
                     batch = job.name, pickle.dumps(items[start : start + size])
                     pending.append(self._client.submit(_run, *batch, key=f"{job.name}-{start}"))
-                    if len(pending) > max(enough, _LEAST_TASKS_AHEAD):
+                    if self._is_far_ahead(len(pending)):
                         yield from self._results(pending.popleft())
                 while pending:
                     yield from self._results(pending.popleft())
             finally:
                 self._withdraw(job, list(pending))
+
+    def _send(self, job: _Job) -> None:
+        """Dask fails the whole sending if one worker is lost during it."""
+        self._client.register_plugin(_Janitor())
+        for _ in range(_MOST_SENDINGS - 1):
+            with contextlib.suppress(OSError):
+                self._client.register_plugin(job)
+                return
+            self._client.nthreads()  # raises if it is the scheduler that is lost
+        self._client.register_plugin(job)
+
+    def _is_far_ahead(self, tasks: int) -> bool:
+        """The threads are counted anew, as workers may have joined."""
+        return tasks > _LEAST_TASKS_AHEAD and tasks > _TASKS_PER_THREAD * self.threads
 
     def _results(self, future: Any) -> list[Any]:
         told = False
@@ -140,9 +171,9 @@ class _Job(distributed.WorkerPlugin):
     Scattered data would be lost with its worker, and would draw every task to that worker.
     """
 
-    def __init__(self, pickled: bytes) -> None:
-        self.name = f"bayesight-{secrets.token_hex(8)}"
-        self._pickled, self._version = pickled, __version__
+    def __init__(self, pickled: bytes, client: str) -> None:
+        self.name = f"bayesight-{secrets.token_hex(8)}-{client}"
+        self._pickled, self._version, self._python = pickled, __version__, _PYTHON
 
     def setup(self, worker: Any) -> None:
         self._opened: Any = None
@@ -154,6 +185,11 @@ class _Job(distributed.WorkerPlugin):
             raise ClusterError(
                 f"A worker has bayesight {__version__}, and this is {self._version}. "
                 "Install the same release on every machine."
+            )
+        if self._python != _PYTHON and b"CodeType" in self._pickled:  # bytecode would crash it
+            raise ClusterError(
+                f"A worker has Python {_PYTHON}, and this is {self._python}. "
+                "This job needs the same on every machine."
             )
         with self._lock:
             if self._opened is None:
@@ -181,10 +217,27 @@ class _Job(distributed.WorkerPlugin):
         self._cleanup.close()
 
 
+class _Janitor(distributed.SchedulerPlugin):
+    """Withdraws the jobs of a client that was killed, which workers would otherwise keep."""
+
+    name, idempotent = "janitor-of-bayesight", True
+
+    def remove_client(self, scheduler: Any, client: str) -> None:
+        for name in scheduler.worker_plugins:
+            if name.startswith("bayesight-") and name.endswith(client):
+                scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, name)
+
+
 def _run(job: str, items: bytes) -> bytes:
-    plugin: Any = distributed.get_worker().plugins[job]
+    worker = distributed.get_worker()
+    plugin: Any = worker.plugins[job]
     try:
         return pickle.dumps(plugin.run(pickle.loads(items)))
+    except UnreadableError as error:
+        failure: BaseException = UnreadableError(
+            f"{error}\nThat was on the worker {worker.address}. Each needs the file under the same "
+            "path, and its own credentials and GDAL settings."
+        )
     except BayesightError as error:
         failure = without_causes(error)
     raise failure
