@@ -7,48 +7,21 @@ from typing import Any
 
 import click
 
-from bayesight.cli import options, pixels_folders, scenes
+from bayesight.cli import clusters, options, pixels_folders, scenes
 from bayesight.cli.console import print_json, print_table, progress_bar
 from bayesight.io.atomic import check_outputs
-
-_COUNT = click.IntRange(1, 255)
 
 
 @click.command("cluster")
 @scenes.scene_or_folder
-@click.option("-k", type=_COUNT, help="The number of clusters.  [default: chosen by BIC]")
 @scenes.output("The cluster map: .tif, .png, .vrt (over tiles) or .zarr.")
 @scenes.layer_output("probabilities", "Also write each cluster's responsibility, a band each.")
 @scenes.layer_output("confidence", "Also write the responsibility of the mapped cluster.")
-@click.option(
-    "--method",
-    type=click.Choice(["mixture", "kmeans"], case_sensitive=False),
-    default="mixture",
-    show_default=True,
-    help="Soft clusters from a Gaussian mixture, or hard ones from k-means.",
-)
-@click.option(
-    "--covariance",
-    type=click.Choice(["auto", "full", "diagonal", "tied", "spherical"], case_sensitive=False),
-    default="auto",
-    show_default=True,
-    help="The shape of the Gaussians; auto is full, except for many bands or few pixels.",
-)
-@click.option("--most", type=_COUNT, default=10, show_default=True, help="The largest k for BIC.")
-@click.option(
-    "--restarts", type=click.IntRange(1, 1000), default=4, show_default=True, help="Starts to try."
-)
+@clusters.searching
 @click.option(
     "--sample",
     type=click.IntRange(min=2),
     help="Pixels to fit to.  [default: 100,000; fewer above 20 bands]",
-)
-@click.option(
-    "--seed",
-    type=click.IntRange(min=0),
-    default=0,
-    show_default=True,
-    help="Another seed draws other pixels and starts.",
 )
 @scenes.storage
 @options.stacked(options.report, scenes.tiles, scenes.scheduler, options.overwrite, options.as_json)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import logging
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
-from bayesight.errors import InputError, listing, warn
+from bayesight.errors import InputError
 from bayesight.io.atomic import check_outputs
 from bayesight.io.grid import Window
 from bayesight.io.maps import Layout, Storage
@@ -23,7 +22,6 @@ from bayesight.models.mixture import (
     MOST_TRIED,
     Mixture,
     fit_kmeans,
-    fit_mixture,
 )
 from bayesight.models.rules import Naming
 from bayesight.models.scoring import Scorer
@@ -35,12 +33,16 @@ from bayesight.pixels.preview import Preview
 from bayesight.pixels.scatter import distinct_pixels, random_pixels
 from bayesight.pixels.survey import survey
 from bayesight.progress import Progress, silent
+from bayesight.selection.clusters import (
+    check_method,
+    cluster_table,
+    explain_clusters,
+    search_clusters,
+)
 from bayesight.types import Array, PathLike
 
-METHODS = ("mixture", "kmeans")
 _SAMPLED_PIXELS = 100_000
 _SAMPLED_VALUES = 2**21
-_MOST_BANDS_SHOWN = 7
 
 
 class Searching(TypedDict, total=False):
@@ -69,14 +71,7 @@ class Clusters:
 
     @property
     def explanation(self) -> str:
-        mixture = self.mixture
-        found = f"{len(mixture)} cluster{'s' * (len(mixture) != 1)}"
-        how = f"a Gaussian mixture with {mixture.covariance} covariance"
-        return (
-            f"{found}{' (by BIC)' * (len(mixture.bic) > 1)} from "
-            f"{KMEANS if mixture.covariance == KMEANS else how}, "
-            f"fitted to {mixture.n_samples:,} pixels."
-        )
+        return explain_clusters(self.mixture, "pixels")
 
     def predict(self, threads: int | None = None) -> tuple[Array, Array]:
         """For a scene that fits in memory: cluster numbers (0 for nodata), and responsibilities
@@ -175,14 +170,8 @@ class ClusterSummary:
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         """A header, and each cluster's size and mean in the first few bands."""
-        mixture, names = self.clusters.mixture, self.clusters.scene.band_names
-        bands = np.flatnonzero(mixture.clusters.used)[:_MOST_BANDS_SHOWN].tolist()
-        rows = [
-            [str(k + 1), f"{count:,}", f"{count / self.pixels.sum():.1%}"]
-            + [f"{mean:.5g}" for mean in mixture.means[k, bands]]
-            for k, count in enumerate(self.pixels)
-        ]
-        return ["Cluster", "Pixels", "Share", *(names[band] for band in bands)], rows
+        found = self.clusters
+        return cluster_table(found.mixture, self.pixels, found.scene.band_names, "pixels")
 
 
 def find_clusters(
@@ -203,8 +192,7 @@ def find_clusters(
 
     For "kmeans" without `k`, the mixture's BIC still chooses the number.
     """
-    if method not in METHODS:
-        raise InputError(f"Unknown method {method!r}. Choose from {listing(METHODS)}.")
+    check_method(method)
     scene = as_scene(image)
     with contextlib.closing(scene):
         scene = without_fill(scene)
@@ -213,20 +201,17 @@ def find_clusters(
     sample = min(_SAMPLED_PIXELS, _SAMPLED_VALUES // size) if sample is None else sample
     rows = _sample(plan_tiles(scene, 24, 0, threads, tile_size), sample, k, seed, progress)
 
-    naming = Naming([], scene.band_names, "pixels", "bands")
-    shared: dict[str, Any] = {"restarts": restarts, "seed": seed, "naming": naming}
-    if method == "mixture" or k is None:
-        mixture = fit_mixture(rows, k, covariance, most=most, progress=progress, **shared)
-        if k is None and len(mixture) == most:
-            logging.getLogger("bayesight").info(
-                f"BIC was still falling at {most} clusters, as it does on most real scenes. "
-                "Set the number with -k, or search further with --most."
-            )
-        k = len(mixture)
-    if method == "kmeans":
-        mixture = fit_kmeans(rows, k, **shared)
-    for repair in mixture.repairs:
-        warn(repair)
+    mixture = search_clusters(
+        rows,
+        k,
+        Naming([], scene.band_names, "pixels", "bands"),
+        method=method,
+        covariance=covariance,
+        most=most,
+        restarts=restarts,
+        seed=seed,
+        progress=progress,
+    )
     return Clusters(scene, mixture, rows)
 
 
