@@ -1,7 +1,11 @@
 """What is written, and that nothing is lost."""
 
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
+import rasterio.shutil
 from numpy.testing import assert_allclose, assert_array_equal
 from rasterio.control import GroundControlPoint
 from scipy import stats
@@ -150,3 +154,22 @@ def test_a_full_disk_leaves_nothing_half_written(tmp_path, model, room):
     with room_for(room), pytest.raises(OutputError, match="disk full"):
         pixels.classify(image, model, **outputs)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "cog", "last"),
+    [("m.png", False, ""), ("m.png", False, ".aux.xml"), ("m.tif", True, "")],
+)
+def test_a_disk_that_fills_at_the_end_of_a_copy(tmp_path, model, monkeypatch, name, cog, last):
+    image = write_raster(tmp_path / "image.tif", base_scene()) if last else base_scene()
+    (folder := tmp_path / "out").mkdir()
+    copy = rasterio.shutil.copy
+
+    def copy_without_room(source, target, **options):
+        copy(source, target, **options)
+        os.truncate(f"{target}{last}", Path(f"{target}{last}").stat().st_size - 10)
+
+    monkeypatch.setattr(rasterio.shutil, "copy", copy_without_room)
+    with pytest.raises(OutputError, match="disk full"):
+        pixels.classify(image, model, folder / name, cog=cog)
+    assert not list(folder.iterdir())

@@ -24,6 +24,7 @@ COMPRESSIONS = ("deflate", "zstd", "lzw", "none")
 _BIGTIFF_BYTES = 3 * 2**30
 # Left over from an older file of the same name, these would describe or show the wrong map.
 _STALE_SUFFIXES = (SIDE_SUFFIX, ".ovr", ".msk", ".vat.dbf", ".vat.cpg")
+_PNG_ENDING = b"IEND\xaeB`\x82"
 PARTED_SUFFIXES = (".vrt", ".zarr")
 
 
@@ -130,6 +131,12 @@ def create_raster(
             if driver != "GTiff":
                 with writing(path):
                     _convert(tiff, draft, driver, layout, storage)
+                    if driver == "COG":
+                        _check_blocks(str(draft), path)
+                    else:
+                        _check_ending(draft, _PNG_ENDING, path)
+            if side_draft.exists() or (driver == "PNG" and grid.georeferenced):
+                _check_ending(side_draft, b"</PAMDataset>", path)
             if layout.legend and _needs_side_file(layout, driver):
                 write_side_file(side_draft, layout.legend)
             elif driver == "PNG" and not (grid.georeferenced or grid.control):
@@ -212,7 +219,21 @@ def _check_blocks(draft: str, path: PathLike) -> None:
                 for item in ("OFFSET", "SIZE")
             )
             if not length or start + length > size:
-                raise OutputError(f"Cannot write all of {path}. Is the disk full?")
+                raise _unfinished(path)
+
+
+def _check_ending(draft: Path, ending: bytes, path: PathLike) -> None:
+    """GDAL does not raise when the last bytes of a PNG or a side file fail to fit."""
+    if not draft.exists():
+        raise _unfinished(path)
+    with draft.open("rb") as file:
+        file.seek(max(draft.stat().st_size - 2 * len(ending), 0))
+        if ending not in file.read():
+            raise _unfinished(path)
+
+
+def _unfinished(path: PathLike) -> OutputError:
+    return OutputError(f"Cannot write all of {path}. Is the disk full?")
 
 
 def _convert(tiff: Path, target: Path, driver: str, layout: Layout, storage: Storage) -> None:
