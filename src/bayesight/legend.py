@@ -6,6 +6,7 @@ import colorsys
 import itertools
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -50,6 +51,11 @@ def _default_colours(names: Iterable[str], taken: Iterable[str]) -> list[str]:
         if index >= len(_PALETTE) or all(math.dist(rgb_colour(colour), rgb) > 60 for rgb in used)
     )
     return [colour or next(spare) for colour in chosen]
+
+
+def name_key(name: str) -> str:
+    """The same for all the ways that people type one class's name: "Bog", "bog", "bog."."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def hex_colour(channels: Iterable[int]) -> str:

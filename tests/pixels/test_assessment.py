@@ -79,9 +79,10 @@ def test_a_painted_reference_is_paired_by_colour(work, tmp_path):
     ]
 
 
-def test_ids_with_nothing_in_common_are_pointed_out():
+@pytest.mark.parametrize("truth", [LABELS * 100, np.uint8(255) * (TRUTH == 1)])
+def test_ids_with_nothing_in_common_are_pointed_out(truth):
     with pytest.warns(BayesightWarning, match="no id in common"):
-        pixels.assess(TRUTH, LABELS * 100)
+        pixels.assess(TRUTH, truth)
 
 
 def test_a_reference_class_with_no_name_is_paired_by_id(tmp_path):

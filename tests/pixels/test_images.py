@@ -42,7 +42,7 @@ def test_formats(tmp_path, name, driver, options):
         assert_array_equal(pixels_of(tmp_path / "a.hdr"), BYTES)
 
 
-@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("orientation", range(1, 10))
 def test_a_jpeg_is_read_as_displayed(tmp_path, orientation):
     exif = Image.Exif()
     exif[0x0112] = orientation
@@ -120,6 +120,14 @@ def test_a_truncated_file_is_refused(work, tmp_path, name):
     path = write_raster(tmp_path / name, np.tile(BYTES, (10, 10, 1)), **driver)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     assert str(path) in work.refusal(path, np.tile(LABELS, (10, 10)))
+
+
+@pytest.mark.parametrize(("name", "driver"), [("a.ppm", "PNM"), ("a.bil", "EHdr")])
+def test_a_truncated_raw_file_is_refused(tmp_path, name, driver):
+    path = write_raster(tmp_path / name, BYTES, driver=driver)
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(InputError, match="Cannot read"):
+        pixels_of(path)
 
 
 def test_bands_are_matched_by_description(work, tmp_path):

@@ -80,7 +80,7 @@ def test_untidy_attributes(work, tmp_path):
         TRAINING_BOXES[1],
         box(12, 0, 14, 2),
     ]
-    labels = write_shapes(tmp_path / "l.gpkg", boxes, label=["Bog", "bog ", "Bog", "Wood", None])
+    labels = write_shapes(tmp_path / "l.gpkg", boxes, label=["Bog", "bog. ", "Bog", "Wood", None])
     learns_the_truth(work, labels)
     assert legend(work) == [(1, "Bog"), (2, "Wood")]
     assert "with no 'label' were left out: 5" in work.messages

@@ -85,6 +85,15 @@ def test_points_that_cannot_be_placed_for_sure_are_refused(tmp_path, columns, gr
         open_labels(write(tmp_path, columns), grid)
 
 
+def test_cures_name_no_option_of_the_table_commands(tmp_path):
+    points = write(tmp_path, {"x": [15.001] * len(X), "y": [45.153] * len(X)}, ";", ",")
+    with pytest.raises(InputError, match=r"thousands\. Save the table as xlsx\.$"):
+        open_labels(points, GRID)
+    points.write_bytes("x,y,c\n1,2,forêt".encode("cp1252"))
+    with pytest.raises(InputError, match=r"or xlsx\.$"):
+        open_labels(points, GRID)
+
+
 def test_fijis_points_may_be_in_microns(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", TRUTH, imagej=True, metadata={"unit": "um"})
     calibrated = Scene(tmp_path / "a.tif").grid

@@ -55,7 +55,10 @@ def _print_confusion(assessment: Assessment) -> None:
     )
     if adjusted := assessment.adjusted:
         accuracy = adjusted.accuracy
-        click.echo(f"Area-weighted accuracy {accuracy.value:.1%} +/- {accuracy.margin:.1%}")
+        click.echo(
+            f"Area-weighted accuracy {accuracy.value:.1%} +/- {accuracy.margin:.1%}"
+            + (", over the mapped area only" if confusion.unanswered.any() else "")
+        )
     click.echo()
     answers = [*legend.ids, "unmapped"] if confusion.unanswered.any() else legend.ids
     names = (

@@ -53,7 +53,7 @@ def open_rasters(source: PathLike | Array | Raster) -> list[Raster]:
             f"{raster.name} is an ImageJ stack of {promised[1]} planes, of which only the first "
             "can be read, as happens past 4 GB. Export it as OME-TIFF."
         )
-    turned = raster.tags.get("EXIF_Orientation", "1") not in ("0", "1")
+    turned = raster.tags.get("EXIF_Orientation", "1") in tuple("2345678")
     return [_upright(raster) if turned and not raster.grid.georeferenced else raster]
 
 
@@ -75,12 +75,11 @@ def _envi_data_file(header: Path) -> str:
 
 def _upright(raster: FileRaster) -> Raster:
     """Labels are painted on a photo as it is displayed, and GDAL ignores the orientation tag."""
+    from bayesight.io import pictures  # slow to import
+
     stored = np.moveaxis(raster.read(range(len(raster.bands)), raster.grid.window)[0], 0, -1)
-    orientation = int(raster.tags["EXIF_Orientation"])
-    turned = stored.swapaxes(0, 1) if orientation > 4 else stored
-    rows = -1 if orientation in (3, 4, 7, 8) else 1
-    columns = -1 if orientation in (2, 3, 6, 7) else 1
-    upright = ArrayRaster(turned[::rows, ::columns], raster.name, colour=len(raster.bands) == 3)
+    shown = pictures.upright(stored, int(raster.tags["EXIF_Orientation"]))
+    upright = ArrayRaster(shown, raster.name, colour=len(raster.bands) == 3)
     upright.driver, upright.lossy = raster.driver, raster.lossy
     return upright
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import rasterio
 from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import RasterioIOError
@@ -27,6 +28,7 @@ MAX_SIDE = 1_000_000
 MAX_PIXELS = 50_000_000_000
 _OPAQUE = (255, 32767, 65535)  # as gdalwarp writes alpha, by dtype
 _HUGE = 2.0**53
+_RAW_DRIVERS = ("PNM", "EHdr", "ERS", "RRASTER", "ISCE", "ROI_PAC", "PAux", "GenBin", "LAN")
 _CALIBRATION = re.compile(r"^unit=(?!pixel)|PhysicalSizeX=", re.MULTILINE)  # ImageJ's, and OME's
 _COLOURS = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 
@@ -241,6 +243,9 @@ def _check_size(dataset: Any, name: str) -> None:
         )
     if dataset.driver == "netCDF" and dataset.files and Path(dataset.files[0]).is_file():
         _check_netcdf(Path(dataset.files[0]), name)
+    if dataset.driver in _RAW_DRIVERS:  # line by line it notices a short file, but not in one read
+        with rasterio.Env(GDAL_ONE_BIG_READ="NO"):
+            dataset.read(window=((height - 1, height), (0, width)))
     # GDAL reads zeros past the end of an ENVI file, in case it was meant to be sparse.
     header = dataset.tags(ns="ENVI") if dataset.driver == "ENVI" else {}
     if header and header.get("file_compression", "0") == "0" and Path(dataset.name).is_file():

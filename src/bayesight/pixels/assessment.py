@@ -16,7 +16,7 @@ from bayesight.io.imagefiles import open_raster
 from bayesight.io.labels import CONTESTED, Labels, LabelSource, open_labels
 from bayesight.io.labels.raster import RasterLabels
 from bayesight.io.maplegend import stored_legend
-from bayesight.legend import Legend
+from bayesight.legend import Legend, name_key
 from bayesight.progress import Progress, silent, tracked
 from bayesight.types import Array, PathLike
 
@@ -125,9 +125,9 @@ def _joint_legend(
     """
     theirs = reference.legend
     own = dict(zip(mapped.ids, mapped.names, strict=True))  # told apart, if the file repeats one
-    known = {name.casefold(): i for i, name in (names | own).items() if name != str(i)}
+    known = {name_key(name): i for i, name in (names | own).items() if name != str(i)}
     by_colour = {colour: i for i, colour in colours.items()}
-    found = [known.get(name.casefold(), by_colour.get(name)) for name in theirs.names]
+    found = [known.get(name_key(name), by_colour.get(name)) for name in theirs.names]
     if any(i is not None for i in found):
         if reference.numbered:  # a class that has only its id
             free = (
@@ -186,7 +186,7 @@ def _check(confusion: Confusion, mapped: Labels, reference: Labels, contested: i
             f"0 is a class of the map, but in {reference.name} it means unlabelled, so that class "
             "is not checked. If it is a class there too, number the classes from 1."
         )
-    if len(confusion.names) == len(mapped.legend) + len(reference.legend) > 3:
+    if len(confusion.names) == len(mapped.legend) + len(reference.legend):
         warn(
             f"The map's classes ({listing(mapped.legend.ids)}) and the reference's "
             f"({listing(reference.legend.ids)}) have no id in common."

@@ -8,7 +8,7 @@ from bayesight.errors import MismatchError
 from bayesight.io.grid import Window
 from bayesight.io.labels.base import CONTESTED, UNLABELLED, Labels, LabelTile, check_class_count
 from bayesight.io.sheet import RecentlyRead, Sheet
-from bayesight.legend import Legend, default_colour
+from bayesight.legend import Legend, default_colour, name_key
 
 
 class SheetLabels(Labels):
@@ -39,7 +39,7 @@ class SheetLabels(Labels):
             self.feature_numbers = np.unique(np.concatenate(numbers))
 
     def _keys(self, legend: Legend) -> Sequence[object]:
-        return legend.ids if self.numbered else [name.casefold() for name in legend.names]
+        return legend.ids if self.numbered else list(map(name_key, legend.names))
 
     def read(self, window: Window) -> LabelTile | None:
         classes, features = np.full(window.shape, UNLABELLED, np.int16), self.feature_numbers
@@ -68,7 +68,7 @@ def _by_id(parts: Sequence[Labels]) -> Legend:
     for part in parts:
         legend = part.legend
         for i, name, colour in zip(legend.ids, legend.names, _chosen_colours(legend), strict=True):
-            if name != str(i) and names.setdefault(i, name).casefold() != name.casefold():
+            if name != str(i) and name_key(names.setdefault(i, name)) != name_key(name):
                 raise MismatchError(
                     f"Class {i} is {name!r} in {part.name}, but {names[i]!r} in another file. "
                     "Number the classes alike in all of them."
@@ -85,7 +85,7 @@ def _by_name(parts: Sequence[Labels]) -> Legend:
     pairs = set()
     for legend in (part.legend for part in parts):
         for i, name, colour in zip(legend.ids, legend.names, _chosen_colours(legend), strict=True):
-            names.setdefault(key := name.casefold(), name)
+            names.setdefault(key := name_key(name), name)
             pairs.add((key, i))
             if colour:
                 colours.setdefault(key, colour)

@@ -3,7 +3,6 @@
 import json
 import logging
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,10 +11,11 @@ import numpy as np
 import shapely
 
 from bayesight.errors import InputError, listing, warn
+from bayesight.io.cells import tidy
 from bayesight.io.grid import Grid, Window
 from bayesight.io.labels.base import CONTESTED, UNLABELLED, Labels, LabelTile, check_class_count
 from bayesight.io.shapes import Burner, read_features
-from bayesight.legend import Legend, hex_colour
+from bayesight.legend import Legend, hex_colour, name_key
 from bayesight.types import Array, PathLike
 
 _CLASS_FIELD = re.compile(
@@ -118,7 +118,7 @@ def _cells(values: Array) -> list[str | float | None]:
     if values.dtype.kind in "biuf":
         return [None if np.isnan(value) else value for value in values.astype(float).tolist()]
     texts = ("" if value is None else " ".join(str(value).split()) for value in values)
-    return [unicodedata.normalize("NFC", text) or None for text in texts]
+    return [tidy(text) or None for text in texts]
 
 
 def _with_objects_unpacked(fields: dict[str, list[Any]]) -> dict[str, list[Any]]:
@@ -146,5 +146,5 @@ def _column(cells: Array) -> Column | None:
         whole = (numbers == numbers.round()).all() and np.abs(numbers).max() < 2**31
         return numbers.astype(int).tolist() if whole else None
     uses = Counter(cells)
-    commonest = {text.casefold(): text for text in sorted(uses, key=lambda t: (uses[t], t))}
-    return [commonest[text.casefold()] for text in cells]
+    commonest = {name_key(text): text for text in sorted(uses, key=lambda t: (uses[t], t))}
+    return [commonest[name_key(text)] for text in cells]
