@@ -203,6 +203,12 @@ def test_the_sources_of_a_vrt_are_not_overwritten(tmp_path, run):
     rasterio.shutil.copy(source, tmp_path / "a.vrt", driver="VRT")
     command = "pixels", "classify", tmp_path / "a.vrt", "--labels", labels, "--overwrite"
     assert "also an input" in run(*command, "-o", source, fails=True).stderr
+    rasterio.shutil.copy(labels, vrt := tmp_path / "l.vrt", driver="VRT")
+    for options in (["--labels", vrt], ["--labels", source, "--mask", vrt]):
+        result = run(
+            "pixels", "classify", source, *options, "-o", labels, "--overwrite", fails=True
+        )
+        assert "also an input" in result.stderr
 
 
 @pytest.mark.parametrize(("side", "bands"), [(2_000_000_000, 1), (300_000, 1), (20, 3000)])

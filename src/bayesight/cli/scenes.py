@@ -109,8 +109,8 @@ def labels(flag: str = "--labels", required: bool = False) -> Callable[[options.
             required=required,
             callback=_label_source,
             metavar="L",
-            help="A raster of ids or painted colours, or polygons or points. For a mask per "
-            "class, give their folder or repeat the option as NAME=FILE.",
+            help="A raster of ids or painted colours, polygons or points, or a table of points. "
+            "For a mask per class, give their folder or repeat the option as NAME=FILE.",
         ),
         click.option("--field", metavar="NAME", help="The class field of polygons or points."),
         click.option("--layer", metavar="NAME", help="The layer, if the file has several."),
@@ -121,11 +121,14 @@ def _label_source(_: click.Context, __: click.Parameter, given: list[str]) -> La
     return given[0] if len(given) == 1 else list(given) or None
 
 
-def label_files(source: Any) -> list[str]:
+def label_files(source: Any) -> list[Any]:
     """The files that outputs must not replace."""
+    from bayesight.io.imagefiles import with_sources
+
     items = [source] if isinstance(source, str) else source or []
     inside = [str(file) for item in items if Path(item).is_dir() for file in Path(item).iterdir()]
-    return [*items, *inside, *(item.partition("=")[2] for item in items if "=" in item)]
+    named = [*items, *inside, *(item.partition("=")[2] for item in items if "=" in item)]
+    return [file for item in named for file in with_sources(item)]
 
 
 def layer_output(name: str, help: str) -> Callable[[options.F], options.F]:

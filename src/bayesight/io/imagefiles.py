@@ -1,5 +1,6 @@
 """From what a user names to the rasters in it, past the places where GDAL would mislead."""
 
+import contextlib
 import logging
 import os
 import re
@@ -62,6 +63,14 @@ def open_raster(source: PathLike | Array) -> Raster:
     if others:
         raise InputError(f"{source} has {len(others) + 1} pages, where one image is needed.")
     return first
+
+
+def with_sources(path: PathLike) -> list[PathLike]:
+    """A file, and if it is a VRT, the files that it is read from."""
+    if not (os.fspath(path).lower().endswith(".vrt") and os.path.lexists(path)):
+        return [path]
+    with contextlib.closing(open_raster(path)) as raster:
+        return [path, *raster.files]
 
 
 def _envi_data_file(header: Path) -> str:

@@ -17,7 +17,7 @@ from bayesight.errors import InputError, LimitError
 from bayesight.io.align import align
 from bayesight.io.bands import Band, BandChoice, choose, identify
 from bayesight.io.grid import Grid, Window
-from bayesight.io.imagefiles import open_rasters
+from bayesight.io.imagefiles import open_rasters, with_sources
 from bayesight.io.masks import Mask, open_mask
 from bayesight.io.rasters import PaletteColours, Raster, RasterBand, either, equals_nodata
 from bayesight.types import Array, PathLike
@@ -96,6 +96,7 @@ class Scene:
         several = isinstance(image, Sequence) and not isinstance(image, str)
         parts: list[Any] = list(image) if several else [image]  # type: ignore[arg-type]
         self.files = [part for part in (*parts, mask) if isinstance(part, str | os.PathLike)]
+        self.files += with_sources(mask)[1:] if isinstance(mask, str | os.PathLike) else []
         sources, self.bands = _sources(parts)
         self.files += {file for source in sources for file in source.raster.files}
         self.source_count = len(sources)
