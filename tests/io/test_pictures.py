@@ -58,11 +58,12 @@ def test_other_colour_modes_become_rgb(tmp_path, name, mode):
     assert_upright(read_picture(save(tmp_path / name, STORED[6], 6, mode)))
 
 
-@pytest.mark.parametrize("suffix", ["png", "tif"])
+@pytest.mark.parametrize("suffix", ["png", "tif", "pgm"])
 def test_sixteen_bit_grey_keeps_its_values(tmp_path, suffix):
     grey = np.arange(48 * 64, dtype=np.uint16).reshape(48, 64) * 20
-    loaded = read_picture(save(tmp_path / f"a.{suffix}", np.rot90(grey), 6))
-    np.testing.assert_array_equal(loaded, grey)
+    stored = (grey, 1) if suffix == "pgm" else (np.rot90(grey), 6)
+    loaded = read_picture(save(tmp_path / f"a.{suffix}", *stored))
+    np.testing.assert_array_equal(loaded, grey, strict=True)
 
 
 def test_transparent_parts_are_white(tmp_path):

@@ -152,6 +152,8 @@ def test_training_from_marks_on_one_picture(command, marks):
     command(f"train trays/mixed.png --labels {marks} -o marked")
     command("classify trays --model marked -o out.csv")
     assert in_reading_order("out.csv").predicted.tolist() == classes
+    same = objects.classify("trays", objects.train("trays/mixed.png", marks)).columns()
+    assert list(same["predicted"]) == pd.read_csv("out.csv", dtype=str).predicted.tolist()
 
 
 def test_outlines_never_replace_the_pictures(command):
@@ -233,3 +235,12 @@ def test_another_magnification_is_refused_if_it_changes_answers(command):
     assert "lots/near.png (" in command(line, fails=True).stderr
     assert not Path("b.csv").exists()
     assert "another magnification" in command(f"{line} --force").stderr
+
+
+def test_a_missing_mask_is_not_replaced_by_its_namesake(command):
+    save_tray(Path("sorted/round/1.png"), [ROUND] * 5)
+    save_tray(Path("sorted/long/1.png"), [LONG] * 5)
+    Path("masks/round").mkdir(parents=True)
+    Image.fromarray(grid_of([ROUND] * 5) > 0).save("masks/round/1.png")
+    printed = command("measure sorted --mask masks -o out.csv --json", fails=True).stdout
+    assert list(json.loads(printed)["skipped"]) == ["sorted/long/1.png"]

@@ -217,8 +217,9 @@ def _opened(path: PathLike, stream: BinaryIO) -> Image.Image:
         return Image.open(stream, formats=_formats_for(path, start))
     except UnidentifiedImageError as error:
         check_not_raw(path)
-        refusal = BeyondPillowError if start.startswith(TIFF_STARTS) else PictureError
-        raise refusal(f"{path} is damaged or is not a picture of a known format.") from error
+        if start.startswith(TIFF_STARTS):
+            raise BeyondPillowError(f"{path} is a TIFF of an unusual type, or damaged.") from error
+        raise PictureError(f"{path} is damaged or is not a picture of a known format.") from error
 
 
 def orientation_tag(image: Image.Image) -> int:
@@ -311,4 +312,5 @@ def _shallow(path: PathLike, image: Image.Image) -> tuple[Array, Array | None]:
     if image.has_transparency_data and pixels.dtype == np.uint8:
         alpha = np.asarray(_with_alpha(image).getchannel("A"))
         opacity = upright(alpha, orientation_tag(image)) / np.float32(255)
-    return pixels.astype(pixels.dtype.newbyteorder("="), copy=False), opacity
+    dtype = np.uint16 if image.mode.startswith("I") else pixels.dtype  # a PGM comes as int32
+    return pixels.astype(dtype, copy=False), opacity

@@ -120,7 +120,12 @@ class Finder:
         if self.source and not self.source.is_dir():
             return self.source
         named = self._by_stem.get(path.stem, [])
-        if len(named) > 1:  # as in masks/oak/1.png and masks/ash/1.png
+        # As in masks/oak/1.png and masks/ash/1.png, of which one may be missing.
+        kept_apart = any(
+            file.parent != self.source and (path.parent.parent / file.parent.name).is_dir()
+            for file in named
+        )
+        if len(named) > 1 or kept_apart:
             named = [file for file in named if file.parent.name == path.parent.name]
         if len(named) != 1:
             raise InputError(f"{self.source} must hold one file named {path.stem}, for {path}.")

@@ -71,32 +71,41 @@ def gather_examples(
 
 def train(
     examples: Examples | PathLike,
+    labels: LabelSource | None = None,
+    finder: Finder | None = None,
     *,
+    field: str | None = None,
+    layer: str | None = None,
     features: str | Iterable[str] = DEFAULT_FEATURES,
     pixel_size: float | None = None,
     method: str = "auto",
     priors: Priors = "auto",
     components: int | None = None,
+    threads: int | None = None,
     progress: Progress = silent,
 ) -> ObjectModel:
-    """Learn from what `gather_examples` found, or from a folder with a subfolder per class."""
+    """Learn from what `gather_examples` takes, or from what it found."""
     wanted = chosen_features(features)
     if not isinstance(examples, Examples):
-        examples = gather_examples(examples, progress=progress)
+        examples = gather_examples(
+            examples, labels, finder, field=field, layer=layer, threads=threads, progress=progress
+        )
+    elif labels is not None or finder is not None:
+        raise InputError("These examples are found and labelled already. Give nothing more.")
     batch, legend, measured = examples.batch, examples.legend, examples.batch.in_pixels
     kept, whole_objects = _usable(examples, is_cut(measured))
-    recipe, labels = Recipe(pixel_size, whole_objects), examples.labels[kept]
+    recipe, classes = Recipe(pixel_size, whole_objects), examples.labels[kept]
     evidence = recipe.evidence(measured)
     names = tuple(name for name in wanted if not np.isnan(evidence[name][kept]).all())
     if not names:
         raise InputError(f"These pictures have no {listing(wanted)}. Choose other --features.")
     owners = batch.owners[kept]
-    pictures = np.bincount(np.unique(np.column_stack([labels, owners]), axis=0)[:, 0])
+    pictures = np.bincount(np.unique(np.column_stack([classes, owners]), axis=0)[:, 0])
     grouped = pictures.min() >= _ENOUGH_PICTURES
     table = fit_model(
         Schema(names),
         np.column_stack([evidence[name][kept] for name in names]).astype(np.float64),
-        labels,
+        classes,
         legend,
         method=method,
         priors=priors,
