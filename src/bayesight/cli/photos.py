@@ -92,7 +92,14 @@ def train(
         training_report(training).write(report, overwrite)
     if as_json:
         facts = {key: value for key, value in model.describe().items() if key != "nodes"}
-        print_json({"model": str(output), **facts, "skipped": training.skipped})
+        print_json(
+            {
+                "model": str(output),
+                **facts,
+                "pictures": len(training.files),
+                "skipped": training.skipped,
+            }
+        )
     else:
         click.echo(f"Learned from {len(training.files):,} photos. Cues: {', '.join(model.cues)}.")
         for table in held_out_tables(model):
@@ -236,11 +243,17 @@ def _write_report(answers: Answers, path: Path, overwrite: bool) -> None:
 def _print_answers(
     answers: Answers, changes: Changes | None, output: Path, report: Path | None, as_json: bool
 ) -> None:
-    from bayesight.photos.overview import totals
+    from bayesight.photos.overview import UNSURE, totals
 
     counts = totals(answers)
     if as_json:
-        facts = {"output": str(output), "counts": counts, "skipped": answers.findings.skipped}
+        facts = {
+            "output": str(output),
+            "pictures": len(answers.files),
+            "skipped": answers.findings.skipped,
+            "counts": counts,
+            "abstained": counts.get(UNSURE, 0),
+        }
         if changes:
             facts |= {"turned": list(map(str, changes.changed)), "refused": changes.refused}
         print_json(facts)

@@ -85,13 +85,16 @@ class Photo:
 
 @functools.lru_cache(maxsize=16)
 def _to_srgb(profile: bytes) -> ImageCms.ImageCmsTransform | None:
-    """None for a profile that is damaged, or not of RGB, which viewers ignore too."""
+    """None for sRGB itself, and for a profile that is damaged or not of RGB."""
     try:
         source, target = io.BytesIO(profile), ImageCms.createProfile("sRGB")
         # Without its cache of one pixel, threads can share a transform.
-        return ImageCms.buildTransform(source, target, "RGB", "RGB", flags=ImageCms.Flags.NOCACHE)
+        change = ImageCms.buildTransform(source, target, "RGB", "RGB", flags=ImageCms.Flags.NOCACHE)
     except ImageCms.PyCMSError:
         return None
+    colours = 51 * np.indices((6, 6, 6)).reshape(3, 6, -1).T
+    changed = np.asarray(change.apply(Image.fromarray(colours.astype(np.uint8))))
+    return change if np.abs(changed - colours).max() > 1 else None
 
 
 def _eight_bit(pixels: Array) -> Image.Image:

@@ -12,6 +12,7 @@ from bayesight.photos.scene import SceneModel
 Table = tuple[list[str], list[list[str]]]
 """A header and rows."""
 
+UNSURE = "(unsure)"
 _WAYS = ("metadata", "content", "both")
 
 
@@ -46,7 +47,7 @@ def totals(answers: Answers) -> dict[str, int]:
         names = ["upright", *(f"turn {degrees}°" for degrees in names[1:])]
     counts = {name: int(np.sum(answers.labels == k)) for k, name in enumerate(names)}
     others = {
-        "(unsure)": int(np.sum(answers.labels == ABSTAINED)),
+        UNSURE: int(np.sum(answers.labels == ABSTAINED)),
         "(unreadable)": len(answers.findings.skipped),
     }
     return counts | {name: count for name, count in others.items() if count}
