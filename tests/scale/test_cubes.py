@@ -116,12 +116,12 @@ def test_each_date_is_an_image_of_its_own(files, model, expected):
 
 def test_a_date_in_other_units_is_left_out_unless_all_are(files, model, expected):
     first = opened(files, masked=True)
-    cube = xr.concat([first, first * 0 + 30_000, first, first], "time").assign_coords(
+    cube = xr.concat([first, first * 0 + 30_000, first * 0 + 30_000, first], "time").assign_coords(
         time=[*"abcd"]
     )
-    with pytest.warns(BayesightWarning, match="time b: Left as nodata"):
+    with pytest.warns(BayesightWarning, match="time [bc]: Left as nodata"):
         classes = pixels.classify_cube(cube, model).classes.values
-    np.testing.assert_array_equal(classes, expected.classes * np.c_[[1, 0, 1, 1]][..., None])
+    np.testing.assert_array_equal(classes, expected.classes * np.c_[[1, 0, 0, 1]][..., None])
     with pytest.raises(MismatchError):
         pixels.classify_cube(cube / 10_000, model).compute()
 

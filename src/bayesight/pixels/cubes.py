@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import operator
 from collections.abc import Collection, Sequence
@@ -124,6 +125,12 @@ class _ChunkMapper:
             warn(f"No data was seen in {names}, so pixels are not expected to have it.")
         return replace(self, mapper=self.mapper.suited(rows), empty_bands=empty)
 
+    def fits(self, rows: Array) -> bool:
+        with kept_warnings(), contextlib.suppress(MismatchError):
+            self.suited(rows)
+            return len(rows) > 0
+        return False
+
     def __call__(self, chunk: Array, core: Window) -> dict[str, Array]:
         mapper = copy.copy(self.mapper)
         mapper.scene = self._scene(chunk)
@@ -151,10 +158,10 @@ def _mapper_of_each_step(pixels: Any, work: _ChunkMapper, steps: list[list[str]]
     down, across = (np.r_[:_CORNER, -_CORNER:0] % side for side in scene.grid.shape)
     corners = None if scene.has_nodata else pixels[..., down, :][..., across].rechunk(whole)
     shared = delayed(work, pure=True, traverse=False)
-    overall = delayed(np.concatenate, pure=True)(_looks(pixels, shared))
+    looks = delayed(_looks(pixels, shared), pure=True)
     chunks, meta = (*pixels.chunks[:-3], 1, 1, 1), np.empty((0,) * pixels.ndim, object)
     return da.map_blocks(
-        _set_up, shared, overall, corners, *patches, steps=steps, chunks=chunks, meta=meta
+        _set_up, shared, looks, corners, *patches, steps=steps, chunks=chunks, meta=meta
     )
 
 
@@ -176,23 +183,22 @@ def _look(work: _ChunkMapper, chunk: Array) -> Array:
 
 def _set_up(
     work: _ChunkMapper,
-    overall: Array,
+    looks: list[Array],
     corners: Array | None,
     *patches: Array,
     steps: list[list[str]],
     block_id: Any = None,
 ) -> Array:
-    """`overall` is pixels of the whole cube, which stand in where the patches show too few."""
+    """`looks` are pixels from all over the cube, which stand in if the patches show too few."""
     with kept_warnings() as notes:
         work = work.without_fill(corners, patches)
         rows = work.rows(patches, SURVEY_PIXELS)
         try:
-            work = work.suited(rows if len(rows) >= _ENOUGH_PIXELS else overall)
+            work = work.suited(rows if len(rows) >= _ENOUGH_PIXELS else np.concatenate(looks))
         except MismatchError as error:
-            if all(len(names) == 1 for names in steps):
+            # A cloudy date does not stop the rest, but other units throughout do.
+            if all(len(names) == 1 for names in steps) or not any(map(work.fits, looks)):
                 raise
-            with kept_warnings():  # one cloudy date does not stop the rest, but other units do
-                work.suited(overall)
             work = replace(work, left_out=True)
             warn(f"Left as nodata. {error}")
     step = listing(names[at] for names, at in zip(steps, block_id, strict=False))
