@@ -48,7 +48,7 @@ def _default_colours(names: Iterable[str], taken: Iterable[str]) -> list[str]:
     spare = (
         colour
         for index, colour in enumerate(map(default_colour, itertools.count()))
-        if index >= len(_PALETTE) or all(math.dist(rgb_colour(colour), rgb) > 70 for rgb in used)
+        if index >= len(_PALETTE) or all(math.dist(rgb_colour(colour), rgb) > 80 for rgb in used)
     )
     return [colour or next(spare) for colour in chosen]
 
