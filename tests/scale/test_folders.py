@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+import rasterio.warp
 from rasterio import Affine
 
 from bayesight import BayesightWarning, pixels
@@ -13,7 +14,7 @@ from bayesight.errors import InputError, MismatchError, OutputError
 from bayesight.features.canvas import MOST_SCALE
 from bayesight.io.folders import Folder
 from tests.scale.fields import fields, hidden
-from tests.scenes import TRANSFORM, box, read_raster, write_raster, write_shapes
+from tests.scenes import TRANSFORM, UTM, box, read_raster, write_raster, write_shapes
 
 SHAPES = {"a": (60, 80), "b": (100, 60), "deep/a": (80, 80), "deep/c": (61, 63)}
 
@@ -347,3 +348,19 @@ def test_a_first_image_with_fewer_bands_does_not_narrow_the_model_unseen(tmp_pat
     assert "a.tif" in result.stderr
     assert result.stderr.count("its field") == 1
     assert "Only the bands of" in run(*command, tmp_path / "l", "-o", tmp_path / "n").stderr
+
+
+@pytest.mark.filterwarnings("ignore:.*crs.* was not provided")
+def test_labels_with_no_crs_are_not_laid_on_two_zones(tmp_path):
+    image, boxes = fields((40, 40))[0], [box(0, 0, 20, 20), box(0, 20, 20, 40)]
+    for zone in (33, 34):
+        put(tmp_path / f"i/{zone}.tif", image, crs=f"EPSG:326{zone}")
+    shapes = write_shapes(tmp_path / "bare.shp", boxes, crs=None, label=[1, 2])
+    with pytest.raises(MismatchError, match="states no CRS"):
+        pixels.train(tmp_path / "i", shapes, method="lda")
+
+    x, y = rasterio.warp.transform(UTM, "EPSG:32634", [500_200], [4_999_800])
+    same_ground = Affine(10, 0, x[0] - 200, 0, -10, y[0] + 200)
+    put(tmp_path / "i/34.tif", image, crs="EPSG:32634", transform=same_ground)
+    shapes = write_shapes(tmp_path / "placed.gpkg", boxes, label=[1, 2])
+    assert pixels.train(tmp_path / "i", shapes, method="lda").counts.min() > 700

@@ -91,6 +91,15 @@ def test_a_mask_in_memory_counts_whole(model):
     assert_refused(model, pixels.Folder("images", mask=mask))
 
 
+def test_a_mask_may_be_a_zarr_store(model):
+    pytest.importorskip("zarr")
+    image = write_raster(Path("images/a.tif"), IMAGE)
+    pixels.classify(image, model, "mask.zarr")
+    assert statuses(model, pixels.Folder("images", mask="mask.zarr")) == ["written"]
+    pixels.classify(image, model, "mask.zarr", reject=0.5, overwrite=True)
+    assert_refused(model, pixels.Folder("images", mask="mask.zarr"))
+
+
 def test_python_resumes_the_command_and_force_tries_only_what_failed(model, run):
     write_raster(Path("images/a.tif"), IMAGE)
     write_raster(Path("images/b.tif"), IMAGE / 1e4)

@@ -55,12 +55,15 @@ def fingerprint(file: Path) -> list[Any]:
         (each.grid.transform[:6], each.grid.crs and each.grid.crs.to_wkt(), each.bands)
         for each in rasters
     ]
-    behind = {os.fspath(file), *(name for raster in rasters for name in raster.files)}
+    own = file.rglob("*") if file.is_dir() else [file]  # a Zarr store
+    behind = {*map(str, own), *(name for raster in rasters for name in raster.files)}
     stats = [
         (path.name, (stat := path.stat()).st_size, stat.st_mtime_ns)
         for path in map(Path, filter(os.path.isfile, behind))
         if not path.name.endswith(_VIEWERS_SUFFIXES)
     ]
+    if file.is_dir():
+        return [described, sorted(stats)]
     with file.open("rb") as stream:  # files from one archive can share a size and a time
         stream.seek(max(file.stat().st_size - _SAMPLED_BYTES, 0) // 2)
         return [described, sorted(stats), zlib.crc32(stream.read(_SAMPLED_BYTES))]

@@ -13,14 +13,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from rasterio.crs import CRS
 
 from bayesight.errors import InputError, MismatchError, kept_warnings, listing, warn, without_causes
 from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
 from bayesight.io.bands import match
 from bayesight.io.folders import Folder, Member, as_folder
-from bayesight.io.grid import Window
+from bayesight.io.grid import Grid, Window, crs_name
+from bayesight.io.imagefiles import open_raster
 from bayesight.io.labels import Labels, LabelSource, open_labels
 from bayesight.io.labels.sheet import SheetLabels
+from bayesight.io.masks import TABLE_SUFFIXES, is_vector
 from bayesight.io.scene import Scene, is_folder
 from bayesight.io.sheet import Sheet
 from bayesight.pixels.examples import Examples
@@ -82,6 +85,8 @@ class LabelledFolder:
         self.sheet = _sheet(scenes if self._paired else _alike(scenes))
         self.scene = _scene_of(self.sheet)
         images, parts = zip(*(named[name] for name in self.sheet.names), strict=True)
+        if not self._paired:
+            _check_placed(Path(labels), layer, [image.scene.grid for image in images])
         self.labels = SheetLabels(self.sheet, parts, str(labels), one_file=not self._paired)
         self._settle_fill(images, threads)
 
@@ -136,6 +141,31 @@ class LabelledFolder:
         (image,) = self.sheet.images_at(place[None])
         row, column = (place - self.sheet.slots[image, :2]).tolist()
         return replace(suspect, within=(self.sheet.names[image], row, column))
+
+
+def _check_placed(labels: Path, layer: str | None, grids: Sequence[Grid]) -> None:
+    """Labels with no CRS take each image's, and the same numbers recur in every UTM zone."""
+    first, *others = {grid.crs: grid for grid in grids}.values()
+    for other in others:
+        if first.share_covered_by(replace(first, crs=other.crs)) > 0.5:
+            continue  # much the same system
+        ours, theirs = (_crs_taken(labels, layer, grid) for grid in (first, other))
+        if ours is None or ours != theirs:
+            raise MismatchError(
+                f"{labels} states no CRS, and lies on images both in {crs_name(first.crs)} and in "
+                f"{crs_name(other.crs)}. Give it its CRS."
+            )
+
+
+def _crs_taken(labels: Path, layer: str | None, grid: Grid) -> CRS | None:
+    if not is_vector(labels):
+        with contextlib.closing(open_raster(labels)) as raster:
+            return raster.grid.crs
+    from bayesight.io import pointfile, vectorfile  # slow to import
+
+    if labels.suffix.lower() in TABLE_SUFFIXES:
+        return pointfile.read_points(labels, grid, layer).crs
+    return vectorfile.read_layer(labels, layer).crs
 
 
 def contact_sheet(
