@@ -13,6 +13,7 @@ from bayesight import BayesightWarning, pixels
 from bayesight.errors import InputError, MismatchError, OutputError
 from bayesight.features.canvas import MOST_SCALE
 from bayesight.io.folders import Folder
+from bayesight.pixels.batch_preview import preview_batch
 from tests.scale.fields import fields, hidden
 from tests.scenes import TRANSFORM, UTM, box, read_raster, write_raster, write_shapes
 
@@ -364,3 +365,14 @@ def test_labels_with_no_crs_are_not_laid_on_two_zones(tmp_path):
     put(tmp_path / "i/34.tif", image, crs="EPSG:32634", transform=same_ground)
     shapes = write_shapes(tmp_path / "placed.gpkg", boxes, label=[1, 2])
     assert pixels.train(tmp_path / "i", shapes, method="lda").counts.min() > 700
+
+
+@pytest.mark.filterwarnings("ignore::bayesight.BayesightWarning")
+def test_a_report_shows_the_maps_that_were_written(made, model, tmp_path):
+    put(tmp_path / "images/a.tif", made["a"][0] + 1000)
+    batch = pixels.classify_folder("images", model, "maps", force=True)
+    summary = preview_batch(batch, model, force=True)
+    shown = summary.preview.layers["classes"]
+    np.testing.assert_array_equal(shown[:60, :80], read_raster("maps/a.tif"))
+    assert summary.tally.tolist() == np.sum([each.tally for each in batch.outcomes], 0).tolist()
+    assert np.count_nonzero(shown) == summary.tally.sum()

@@ -31,13 +31,14 @@ def images_alone(folder: Folder, labels: str) -> Folder:
 
 
 def report_classes(batch: Batch, model: PixelModel, path: Path, settings: dict[str, Any]) -> None:
-    from bayesight import pixels
+    from bayesight.pixels.batch_preview import preview_batch
+    from bayesight.pixels.classification import Deciding
     from bayesight.report.batches import with_images
     from bayesight.report.pixels import pixel_report
 
     if any(not outcome.error for outcome in batch.outcomes):
-        deciding = {**settings, **dict.fromkeys(_LAYERS), "force": True}
-        summary = pixels.classify(batch.first_images(), model, None, preview=True, **deciding)
+        deciding = {name: settings[name] for name in Deciding.__optional_keys__}
+        summary = preview_batch(batch, model, settings["threads"], **deciding)
         # The training pixels lie on another sheet than the one shown.
         page = pixel_report(replace(model, evidence=None), summary)
         with_images(page, batch).write(path, settings["overwrite"])

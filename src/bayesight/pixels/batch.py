@@ -23,7 +23,6 @@ from bayesight.io.parts import check_shared, draft_folder
 from bayesight.io.scene import Scene
 from bayesight.io.stamps import STAMP, digest, fingerprint, stamp_of
 from bayesight.legend import Legend
-from bayesight.pixels.folders import contact_sheet
 from bayesight.progress import Progress, silent, tracked
 from bayesight.threads import WORKERS, Workers, ordered_map, stop_if_withdrawn
 from bayesight.types import Array, PathLike
@@ -59,12 +58,12 @@ class Batch:
     def having(self, status: str) -> list[Outcome]:
         return [outcome for outcome in self.outcomes if outcome.status == status]
 
-    def first_images(self) -> Scene:
-        """As many of the mapped images as suit a report, side by side."""
+    def first_members(self) -> list[Member]:
+        """As many of the mapped images as suit a report."""
         members = [outcome.member for outcome in self.outcomes if not outcome.error]
         sizes = (sum(file.stat().st_size for file in member.files) for member in members)
         fitting = sum(total <= _SHOWN_BYTES for total in accumulate(islice(sizes, _MOST_SHOWN)))
-        return contact_sheet(self.folder, members[: max(fitting, 1)])
+        return members[: max(fitting, 1)]
 
     def summary(self) -> str:
         written, kept, failed = (len(self.having(s)) for s in ("written", "kept", "failed"))
@@ -83,6 +82,7 @@ class Batch:
                 "status": each.status,
                 "map": None if each.error else str(each.map),
                 "error": each.error,
+                "warnings": each.warnings,
                 "mapped_pixels": each.tally
                 and dict(zip(self.legend.names, each.tally, strict=False)),
             }
