@@ -51,6 +51,18 @@ def strokes(painter: Painter, places, reach: int = 25) -> np.ndarray:
     return np.array(painter.page.evaluate("laps"))
 
 
+def export_seconds(painter: Painter) -> float:
+    start = time.perf_counter()
+    painter.page.get_by_role("button", name="Export").click()
+    painter.page.get_by_role("button", name="Show the map").wait_for(timeout=1_800_000)
+    return time.perf_counter() - start
+
+
+def peak_memory(pid: int) -> str:
+    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return f"{int(peak[1]) * 1024 / 1e6:.0f} MB"
+
+
 def forest_seconds(image: Path, project: str) -> tuple[float, int]:
     """Refitting and applying to the first view, on every core, with the pixels in memory."""
     from sklearn.ensemble import RandomForestClassifier
@@ -88,11 +100,12 @@ def use(
         painter.press("0")
         time.sleep(2)
         laps["Strokes with the whole scene in view"] = strokes(painter, far)
-        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+        memory = {"The server's peak memory": peak_memory(process.pid)}
+        rows["Exporting the whole scene"] = f"{export_seconds(painter):.0f} s"
+        memory["The same, with the export"] = peak_memory(process.pid)
     for name, times in laps.items():
         rows[name] = f"median {np.median(times):.0f} ms, slowest {times.max():.0f} ms"
-    rows["The server's peak memory"] = f"{int(peak[1]) * 1024 / 1e6:.0f} MB"
-    return rows, np.median(laps["Stroke to updated view"]) / 1000
+    return rows | memory, np.median(laps["Stroke to updated view"]) / 1000
 
 
 if __name__ == "__main__":

@@ -71,6 +71,7 @@ def damage(project, statement):
     "statement",
     [
         "DELETE FROM settings",
+        "ALTER TABLE edits RENAME COLUMN action TO other",
         "UPDATE blocks SET codes = x'789c63040000020002'",  # one byte, not a block
         "UPDATE edits SET classes = '[]'",
         "UPDATE settings SET json = replace(json, 'PROJC', 'JUNK')",

@@ -14,13 +14,14 @@ const MOST_SKIPPED = 30;
 
 const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
-function complain(error: unknown): undefined {
+export function complain(error: unknown): undefined {
   if (error instanceof Refusal) store.notice.value = error.message;
   else store.connected.value = false;
 }
 
 function accept(next: State): void {
   const now = store.state.value;
+  if (!store.connected.value) store.reconnections.value++;
   store.connected.value = true;
   if (next.revision >= now.revision && JSON.stringify(next) !== JSON.stringify(now)) {
     store.state.value = next;
@@ -141,7 +142,9 @@ export function visit({ row, column }: Place): void {
 export async function openExport(): Promise<void> {
   const last = store.state.value.export;
   const stands = last?.status === "running" || (last?.current && store.exportedMap.value);
-  if (stands || (await startExport(store.paintedClasses.value.length < 2))) {
+  const mappable = store.paintedClasses.value.length > 1;
+  // Strokes that give no model, as on nodata, are still worth having as labels.
+  if (stands || (mappable && (await startExport(false))) || (await startExport(true))) {
     store.dialog.value = "export";
   }
 }
@@ -178,7 +181,7 @@ async function poll(): Promise<void> {
 
 export function keepInStep(): void {
   effect(() => {
-    const [axes] = [store.scatterAxes.value, store.revision.value];
+    const [axes] = [store.scatterAxes.value, store.revision.value, store.reconnections.value];
     untracked(() => refreshInsight(axes));
   });
   effect(() => {

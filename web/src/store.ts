@@ -19,6 +19,8 @@ export const exportedMap = computed(() => {
   return last?.status === "done" && last.files.includes("map.tif") ? last.folder : null;
 });
 export const connected = signal(true);
+/** Pictures that failed to come are asked for again when this changes. */
+export const reconnections = signal(0);
 export const unsaved = signal(0);
 /** Why a stroke is waiting to be sent again, if one is. */
 export const stalled = signal("");

@@ -206,8 +206,13 @@ class Export:
         from bayesight.report.pixels import pixel_report  # slow to import
 
         scene, progress = self._open_scene(), self._progress
+
+        def tidying(task: str, done: int, total: int | None) -> None:
+            _release_memory()  # each candidate model leaves holes that the next cannot use
+            progress(task, done, total)
+
         with kept_warnings() as warnings:
-            model = pixels.train(scene, folder / LABELS, priors=priors, progress=progress)
+            model = pixels.train(scene, folder / LABELS, priors=priors, progress=tidying)
             model.save(folder / MODEL)
             _release_memory()
             summary = pixels.classify(

@@ -74,6 +74,7 @@ class Project:
         if self._db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
             raise sqlite3.DatabaseError("its tables are damaged")
         self._head: int = self.setting("head")
+        self._db.execute("SELECT action FROM edits").fetchall()  # fail now, not at each request
         self.sheet = Sheet(self._image.grid.window, ())
         self.sheet = self._sheet_at(self._head)
         self._check_image(force)

@@ -6,6 +6,8 @@ import threading
 import webbrowser
 from collections.abc import Callable
 
+from threadpoolctl import threadpool_limits
+
 from bayesight.errors import InputError, MissingExtraError
 from bayesight.paint.session import Session
 
@@ -45,4 +47,5 @@ def serve(
             proxy_headers=False,
             timeout_graceful_shutdown=5,
         )
-        uvicorn.Server(config).run([listener])
+        with threadpool_limits(1, "blas"):  # its idle threads spin, and take the browser's core
+            uvicorn.Server(config).run([listener])

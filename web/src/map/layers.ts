@@ -8,6 +8,7 @@ import TileLayer from "ol/layer/Tile";
 import ImageSource from "ol/source/Image";
 import ImageTile from "ol/source/ImageTile";
 import TileGrid from "ol/tilegrid/TileGrid";
+import { complain } from "../actions";
 import { address, picture } from "../api";
 import * as store from "../store";
 import type { Area } from "../types";
@@ -64,7 +65,9 @@ class ViewSource extends ImageSource {
     const whole = areaOf(imageExtent, level);
     const area = size(whole) <= WHOLE_PIXELS ? whole : areaOf(extent, level);
     if (size(area) > MOST_PIXELS) return this.load(extent, 2 * step);
-    const image = await picture(address(`layers/${this.layer}`, { ...area, scale }));
+    const arriving = picture(address(`layers/${this.layer}`, { ...area, scale }));
+    arriving.catch(complain); // or the old picture would pass for the new one
+    const image = await arriving;
     this.shown = Math.max(this.shown, revision);
     return { image, extent: extentOf(area), resolution: step, pixelRatio: 1 };
   }
@@ -86,6 +89,7 @@ export function imageLayer(): TileLayer {
       gamma,
     };
     overviewStep.value;
+    store.reconnections.value;
     source.setUrl((z, x, y) => {
       const area = { level: COARSEST_LEVEL - z, top: y * TILE, left: x * TILE };
       return address("image", { ...area, height: TILE, width: TILE, ...look });
@@ -104,6 +108,7 @@ export function overlayLayer(): ImageLayer<ViewSource> {
   const layer = new ImageLayer({ source, extent: imageExtent, className: "overlay-layer" });
   effect(() => {
     const [name] = [store.overlay.value, store.revision.value, overviewStep.value];
+    store.reconnections.value;
     layer.setVisible(name !== "none");
     source.show(name);
   });
@@ -118,6 +123,7 @@ export function strokesLayer(onShown: (revision: number) => void): ImageLayer<Vi
   source.on("imageloadend", () => onShown(source.shown));
   effect(() => {
     store.revision.value;
+    store.reconnections.value;
     source.show("strokes");
   });
   effect(() => layer.setVisible(store.showStrokes.value));

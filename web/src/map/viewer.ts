@@ -64,6 +64,7 @@ export function createViewer(target: HTMLElement): void {
   });
   effect(() => {
     const mapped = store.overlay.value !== "none" && store.paintedClasses.value.length > 1;
+    target.dataset.overlay = store.overlay.value;
     target.classList.toggle("muted", mapped && store.muteImage.value);
   });
   effect(() => {

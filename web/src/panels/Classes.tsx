@@ -21,7 +21,7 @@ function Name({ entry, active }: { entry: PaintClass; active: boolean }) {
       <button
         type="button"
         class="name"
-        title={active ? "Click to rename" : entry.name}
+        title={`${entry.name} (id ${entry.id})${active ? ". Click to rename" : ""}`}
         aria-pressed={active}
         onClick={() => {
           editing.value = active;
