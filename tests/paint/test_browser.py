@@ -11,7 +11,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from benchmarks.painter import CHROMIUM, browser, server
-from tests.scenes import base_scene, read_raster, write_raster
+from tests.scenes import LABELS, base_scene, read_raster, write_raster
 
 pytestmark = pytest.mark.skipif(
     not CHROMIUM and not os.environ.get("CI"), reason="there is no chromium on PATH"
@@ -151,3 +151,13 @@ def test_strokes_wait_out_a_lost_connection_and_a_full_disk(tmp_path):
             expect(page.locator(".saved")).to_have_text("Saved")
             expect(page.locator(".classes .figure").nth(number)).to_contain_text("px")
             expect(painter.map).to_have_attribute("data-revision", str(2 * number + 2))
+
+
+def test_strokes_that_give_no_model_are_exported_as_labels(tmp_path):
+    image = write_raster(tmp_path / "flat.tif", np.ones((20, 20), np.float32))
+    given = write_raster(tmp_path / "labels.tif", LABELS)
+    with browser(640, 640) as painter, server(image, "--labels", given) as (_, address):
+        painter.open(address)
+        painter.page.get_by_role("button", name="Export").click()
+        expect(painter.page.locator(".files b")).to_have_text(["labels.tif"])
+    assert (read_raster(tmp_path / "flat.tif.paint" / "export-1" / "labels.tif") == LABELS).all()
