@@ -53,16 +53,17 @@ def test_black_in_a_picture_and_deep_water_are_measurements():
         assert pixels.predict(image, pixels.train(image, labels, method="qda")).classes.all()
 
 
-def test_other_light_passes_and_other_units_or_order_do_not(work):
+def test_other_light_is_undone_and_other_units_or_order_are_refused(work):
     def scene(seed):
         return base_scene([[600, 800, 1400], [1600, 1400, 900]], seed)
 
     work.train(scene(0), LABELS, *QDA)
-    for second in (scene(1) * 1.1, scene(1) * [0.9, 1, 1.15], scene(1) + 150):
-        assert_array_equal(work.classify(second, None), TRUTH)
+    for gain, offset in (1.1, 0), ([0.9, 1, 1.15], 0), (1, 150), (2, 0), (1, 1000):
+        assert_array_equal(work.classify(scene(1) * np.array(gain) + offset, None), TRUTH)
         assert "brighter or darker" in work.messages
-    for other in (scene(1) * 2, scene(1) + 1000, scene(1) / 1e4, scene(1)[..., [1, 0, 2]]):
+    for other in (scene(1) * 4, scene(1) / 1e4, scene(1)[..., [1, 0, 2]]):
         assert "fits none" in work.refusal(other, None)
+    assert "fits none" in work.refusal(scene(1) * 2, None, "--no-adapt")
 
 
 @pytest.mark.parametrize("ids", [(0, 1), (-1, 1)])
@@ -91,11 +92,3 @@ def test_a_grey_background_does_not_hide_another_band_order():
     model = pixels.train(image, LABELS, method="qda")
     with pytest.raises(MismatchError, match="band order 3, 2, 1"):
         pixels.predict(image[:, :16, ::-1], model)
-
-
-def test_other_light_is_not_passed_over_where_classes_lie_close(work):
-    means = [[600, 800, 1000], [630, 800, 1030]]
-    work.train(base_scene(means), LABELS, *QDA)
-    assert "fits none" in work.refusal(base_scene(means, 1) * 1.05, None)
-    work.classify(base_scene(means, 1) + np.array([0, 22, 0]), None)
-    assert "much less well" in work.messages

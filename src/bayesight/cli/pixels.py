@@ -112,6 +112,11 @@ def train(
 )
 @options.decision
 @click.option("--force", is_flag=True, help="Go on although the image does not match the model.")
+@click.option(
+    "--adapt/--no-adapt",
+    default=True,
+    help="Allow for other light than the training image's, and dead bands.  [default: adapt]",
+)
 @scenes.storage
 @_finishing
 def classify(

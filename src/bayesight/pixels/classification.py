@@ -19,6 +19,7 @@ from bayesight.legend import Legend
 from bayesight.models.decision import Costs
 from bayesight.models.priors import Priors
 from bayesight.pixels.context import Context
+from bayesight.pixels.light import Light
 from bayesight.pixels.mapper import LAYERS, Answers, Mapper
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.preview import Preview
@@ -44,6 +45,8 @@ class Deciding(TypedDict, total=False):
     """In place of the model's own: "auto", "none", or a level from 1 to 4."""
     force: bool
     """Go on although band names differ or most of the scene fits no class."""
+    adapt: bool
+    """Allow for other light than the training scene's, and for dead bands. True by default."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,8 @@ class MapSummary:
     tally: Array
     """The pixels of each class, then those left unclassified, then those that are nodata."""
     preview: Preview | None
+    light: Light | None = None
+    """What was allowed for in the model's bands, if anything."""
 
     def describe(self) -> dict[str, Any]:
         *pixels, unclassified, nodata = self.tally.tolist()
@@ -62,6 +67,7 @@ class MapSummary:
             "mapped_pixels": dict(zip(self.legend.names, pixels, strict=True)),
             "unclassified_pixels": unclassified,
             "nodata_pixels": nodata,
+            "light": self.light and self.light.describe(),
         }
 
 
@@ -77,6 +83,8 @@ class Prediction:
     typicality: Array
     legend: Legend
     nodata: int
+    light: Light | None = None
+    """What was allowed for in the model's bands, if anything."""
 
 
 def classify(
@@ -113,7 +121,7 @@ def classify(
     tally = write_layers(
         tiling, mapper, outputs, Storage(compress, cog, overwrite), small, progress
     )
-    return MapSummary(model.legend, scene.grid, mapper.priors, tally, small)
+    return MapSummary(model.legend, scene.grid, mapper.priors, tally, small, mapper.light)
 
 
 def layer_paths(*paths: PathLike | None) -> dict[str, PathLike]:
@@ -177,4 +185,5 @@ def predict(
             for name, layer in layers.items():
                 layer[..., *answers.tile.window.slices] = answers.layers[name]
     layers["probabilities"] = np.moveaxis(layers["probabilities"], 0, -1)
-    return Prediction(**layers, legend=model.legend, nodata=int(mapper.layouts["classes"].nodata))
+    nodata = int(mapper.layouts["classes"].nodata)
+    return Prediction(**layers, legend=model.legend, nodata=nodata, light=mapper.light)

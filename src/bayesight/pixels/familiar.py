@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
 
 import numpy as np
 
 from bayesight.errors import MismatchError, listing, warn
 from bayesight.models import GaussianClasses
-from bayesight.pixels.survey import SURVEY_PIXELS, evenly
+from bayesight.pixels.adaptation import Finding, find_light
+from bayesight.pixels.light import Light
+from bayesight.pixels.surfaces import Surfaces
+from bayesight.pixels.survey import PERCENTILES, SURVEY_PIXELS, evenly
 from bayesight.types import Array
 
 _ONE_IN_A_MILLION = 4.75  # standard deviations
-_PERCENTILES = (2, 50, 98)
 _MOST_BANDS_SHOWN = 12
-_MOST_DRIFT = 0.25
-_CLEAR_LEAD = 4  # in squared distance: the next class is twice as far
+_LEAST_STUCK = 64
 _MOST_PERMUTED = 4
 _SHRUNK = 50
 
@@ -33,23 +35,6 @@ def _misfit(classes: GaussianClasses, rows: Array) -> Array:
     return classes.squared_distances(rows).min(axis=1) / rare
 
 
-def _undrifted(rows: Array, means: Array, reach: Array) -> Array | None:
-    """Rows less the gain and offset of each band against `means`; None unless those are modest."""
-    away = rows - means
-    level = means.mean(axis=0)
-    means = np.where(np.isnan(rows), level, means) - level
-    counts = np.isfinite(rows).sum(axis=0).clip(min=1)
-    shift = np.nansum(away, axis=0) / counts
-    spread = np.maximum((means**2).sum(axis=0), np.finfo(np.float32).tiny)
-    gain = np.nansum((away - shift) * means, axis=0) / spread
-    drift = shift + gain * means
-    # Where the classes have much the same mean, any gain fits and none matters.
-    noise = np.sqrt(np.nansum((away - drift) ** 2, axis=0) / counts)
-    excess = (np.abs(gain) - _MOST_DRIFT) * np.sqrt(spread / counts)
-    most = _MOST_DRIFT * np.minimum(np.abs(level), 2 * reach)
-    return None if (excess > noise).any() or (np.abs(shift) > most + noise).any() else rows - drift
-
-
 @dataclass(frozen=True, eq=False)
 class Familiar:
     """What the scene that a model was trained on looked like."""
@@ -61,6 +46,7 @@ class Familiar:
     training scene may itself be full of things that nobody labelled."""
     unexplained: float
     """The share of the training scene that fits no class."""
+    surfaces: Surfaces
 
     @classmethod
     def of(cls, classes: GaussianClasses, labelled: Array, surveyed: Array) -> Familiar:
@@ -68,33 +54,74 @@ class Familiar:
         within_classes = max(float(np.quantile(_misfit(classes, labelled), 0.99)), 1.0)
         misfit = _misfit(classes, surveyed)
         tolerance = max(within_classes, 2 * float(np.quantile(misfit, 0.75)))
-        seen = np.where(np.isnan(surveyed).all(axis=0), classes.means.mean(axis=0), surveyed)
-        percentiles = np.nanpercentile(seen, _PERCENTILES, axis=0)
-        return cls(percentiles, tolerance, float(np.mean(misfit > within_classes)))
+        unexplained = float(np.mean(misfit > within_classes))
+        surfaces = Surfaces.learn(classes, labelled, surveyed)
+        return cls(_percentiles(classes, surveyed), tolerance, unexplained, surfaces)
+
+    def light_of(
+        self, classes: GaussianClasses, rows: Array, band_names: Sequence[str], force: bool = False
+    ) -> Light:
+        """What to undo in a scene so that the model belongs on it. Refuses if nothing would do."""
+        light, dead = Light.unchanged(len(band_names)), self._dead_bands(classes, rows)
+        if 2 * len(dead) <= classes.used.sum():
+            light = replace(light, dead=dead)
+        elif not force:
+            self.check(classes, rows, band_names)
+            stuck = listing(band_names[band] for band in dead)
+            raise self._refusal(f"This image is all one value in {stuck}.", rows, band_names)
+        rows, found = light.undo(rows), None
+        if not np.array_equal(_percentiles(classes, rows), self.percentiles):
+            found = find_light(self.surfaces, classes, self.percentiles, rows)
+        if found and self._is_worth_undoing(found, classes, rows):
+            with contextlib.suppress(MismatchError):  # then the scene is judged as it was given
+                self.check(classes, found.light.undo(rows), band_names)
+                return replace(found.light, dead=light.dead)
+        if force:
+            return light
+        self.check(classes, rows, band_names)
+        if found and found.doubt and found.matters:
+            raise MismatchError(
+                "This image seems to differ from the one that the model learned from by "
+                f"{found.light.in_words()}. That would change the map, but {found.doubt}. "
+                "Check its units or train on this image, or use --force to classify it as it is."
+            )
+        return light
+
+    def _is_worth_undoing(self, found: Finding, classes: GaussianClasses, rows: Array) -> bool:
+        if found.doubt:
+            return False
+        misfit = _misfit(classes, rows)
+        needed = found.helps or np.median(misfit) > self.tolerance / 2
+        return bool(needed) and not self._reordered(classes, rows, misfit)
 
     def check(self, classes: GaussianClasses, rows: Array, band_names: Sequence[str]) -> None:
         """Refuse a scene that mostly fits no class, saying which bands are off."""
         misfit = _misfit(classes, rows)
-        lost = float(np.mean(misfit > self.tolerance))
-        problem = f"{lost:.0%} of this image fits none of the model's classes."
-        if lost <= 0.5:
-            # A wide class can cover a scene that is wrong all the same.
+        if (lost := np.mean(misfit > self.tolerance)) > 0.5:
+            problem = f"{lost:.0%} of this image fits none of the model's classes."
+        else:  # a wide class can cover a scene that is wrong all the same
             problem = self._shrunk(rows) or self._reordered(classes, rows, misfit)
-            if not problem:
-                if np.median(misfit) > self.tolerance / 2:
-                    warn(
-                        "This image fits the classes much less well than the one that the model "
-                        "learned from, so the map may be poor. Check it, or train on this image."
-                    )
-                return
-        elif self._only_drifted(classes, rows):
+        if problem:
+            raise self._refusal(problem, rows, band_names)
+        if np.median(misfit) > self.tolerance / 2:
             warn(
-                "This image is a little brighter or darker than the one that the model learned "
-                "from. The classes still stand apart, but typicality will be low."
+                "This image fits the classes much less well than the one that the model learned "
+                "from, so the map may be poor. Check it, or train on this image."
             )
-            return
+
+    def _dead_bands(self, classes: GaussianClasses, rows: Array) -> dict[int, float]:
+        """Bands stuck at 0, or beyond their usual range, where no class is ever that."""
+        value, (low, _, high) = np.fmax.reduce(rows), self.percentiles
+        stuck = (value == np.fmin.reduce(rows)) & (np.isfinite(rows).sum(axis=0) >= _LEAST_STUCK)
+        odd = ((value == 0) | (value < low) | (value > high)) & (value != low) & (value != high)
+        spreads = np.sqrt(np.diagonal(classes.covariances, axis1=1, axis2=2))
+        flat = (np.abs(classes.means - value) <= 2 * spreads) & (10 * spreads < high - low)
+        dead = stuck & odd & classes.used & ~flat.any(axis=0)
+        return {band: float(value[band]) for band in np.flatnonzero(dead).tolist()}
+
+    def _refusal(self, problem: str, rows: Array, band_names: Sequence[str]) -> MismatchError:
         present = np.flatnonzero(~np.isnan(rows).all(axis=0))
-        found, known = np.nanpercentile(rows[:, present], _PERCENTILES, axis=0), self.percentiles
+        found, known = np.nanpercentile(rows[:, present], PERCENTILES, axis=0), self.percentiles
         reach = np.maximum(known[2] - known[0], np.finfo(np.float32).tiny)[present]
         shift = np.abs(found - known[:, present]).mean(axis=0) / reach
         lines = [
@@ -102,7 +129,7 @@ class Familiar:
             f"{_span(found[:, j])} here{' <- off' if shift[j] > 0.25 else ''}"
             for j in np.sort(np.argsort(-shift)[:_MOST_BANDS_SHOWN])
         ]
-        raise MismatchError(
+        return MismatchError(
             f"{problem} Check its units, its band order and its nodata value (--nodata), or use "
             "--force to classify it anyway.\n" + "\n".join(lines)
         )
@@ -128,28 +155,21 @@ class Familiar:
                 return f"This image fits the model far better in the band order {numbers}."
         return ""
 
-    def _only_drifted(self, classes: GaussianClasses, rows: Array) -> bool:
-        """Whether other light explains the misfit, and leaves the pixels in the same classes."""
-        distances = classes.squared_distances(rows)
-        nearest = distances.argmin(axis=1)
-        rivals = np.where(classes.owners == classes.owners[nearest, None], np.inf, distances)
-        # Where classes lie close, a small change of light already moves pixels between them.
-        if np.mean(rivals.min(axis=1) >= _CLEAR_LEAD * distances.min(axis=1)) < 0.9:
-            return False
-        reach = self.percentiles[2] - self.percentiles[0]
-        mended = _undrifted(rows, classes.means[nearest], reach)
-        if mended is None:
-            return False
-        same = classes.squared_distances(mended).argmin(axis=1) == nearest
-        return bool(np.mean(same & (_misfit(classes, mended) <= self.tolerance)) >= 0.9)
-
     def to_arrays(self) -> dict[str, Array]:
-        return {name: np.asarray(value) for name, value in vars(self).items()}
+        numbers = {name: np.asarray(getattr(self, name)) for name in ("tolerance", "unexplained")}
+        return {"percentiles": self.percentiles, **numbers, **self.surfaces.to_arrays()}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array], n_bands: int) -> Familiar:
-        percentiles = arrays["percentiles"].astype(float).reshape(len(_PERCENTILES), n_bands)
-        return cls(percentiles, float(arrays["tolerance"]), float(arrays["unexplained"]))
+    def from_arrays(cls, arrays: Mapping[str, Array], classes: GaussianClasses) -> Familiar:
+        shape = len(PERCENTILES), classes.n_features
+        percentiles = arrays["percentiles"].astype(float).reshape(shape)
+        numbers = float(arrays["tolerance"]), float(arrays["unexplained"])
+        return cls(percentiles, *numbers, Surfaces.from_arrays(arrays, classes))
+
+
+def _percentiles(classes: GaussianClasses, rows: Array) -> Array:
+    seen = np.where(np.isnan(rows).all(axis=0), classes.means.mean(axis=0), rows)
+    return np.asarray(np.nanpercentile(seen, PERCENTILES, axis=0))
 
 
 def _span(percentiles: Array) -> str:

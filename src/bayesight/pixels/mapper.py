@@ -20,6 +20,7 @@ from bayesight.models.priors import Priors, posteriors
 from bayesight.models.scoring import Scorer, Scores
 from bayesight.pixels.context import Context
 from bayesight.pixels.fill import without_fill
+from bayesight.pixels.light import Light
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.survey import survey
 from bayesight.types import Array
@@ -39,7 +40,7 @@ class Answers:
 
 
 class Mapper:
-    """Matches the scene's bands to the model's, and refuses a scene that fits no class."""
+    """Matches the scene's bands and light to the model's, or refuses the scene."""
 
     def __init__(
         self,
@@ -52,6 +53,7 @@ class Mapper:
         abstain_below: float = 0.0,
         reject: float = 0.0,
         force: bool = False,
+        adapt: bool = True,
         context: Context | None = None,
         look: bool = True,
     ) -> None:
@@ -63,7 +65,8 @@ class Mapper:
         self._decision = Decision.stated(model.legend.names, costs, abstain_below, model.legend.ids)
         self.layouts = {name: _layout(name, model) for name in wanted}
         scene = scene.select(match(model.bands, scene.bands, model.source_count, force))
-        self.scene, self._force = scene, force
+        self.scene, self._force, self._adapt = scene, force, adapt
+        self.light: Light | None = None
         if look:
             self.scene, rows = _fit_scene(scene, model)
             self._suit(rows)
@@ -82,21 +85,29 @@ class Mapper:
         return mapper
 
     def _suit(self, rows: Array) -> None:
-        if not self._force:
-            self.model.familiar.check(self.model.classes, rows, self.model.band_names)
+        model = self.model
+        if self._adapt:
+            light = model.familiar.light_of(model.classes, rows, model.band_names, self._force)
+            self.light = light if light.differs or light.dead else None
+            for note in light.notes(model.band_names):
+                warn(note)
+        elif not self._force:
+            model.familiar.check(model.classes, rows, model.band_names)
 
     @property
     def working_bytes(self) -> int:
         """Memory per pixel of a tile, besides its bands."""
         posterior_bytes = 4 * (len(self.model.legend) + 1)
+        mended = 5 * len(self.model.bands) * bool(self.light)
         if self.model.histograms:
-            return 10 * posterior_bytes + 16 * len(self.model.bands)
+            return mended + 10 * posterior_bytes + 16 * len(self.model.bands)
         copies = self._needs_posteriors + 4 * (not self._decision.is_plain)
         spatial = self.model.ensemble.bytes_per_pixel if self.model.ensemble else 0
-        return 2 + spatial + posterior_bytes * copies + 24 * self._needs_distances
+        return 2 + mended + spatial + posterior_bytes * copies + 24 * self._needs_distances
 
     def __call__(self, window: Window) -> Answers:
         around = self.scene.read(window.grown(self.halo, self.scene.grid.window))
+        around = self.light.undo_tile(around) if self.light else around
         tile = around.crop(window)
         tally = np.zeros(len(self.model.legend) + 2, np.int64)
         if tile.empty:

@@ -152,7 +152,7 @@ class PixelModel:
                 method=str(manifest["method"]),
                 explanation=str(manifest["explanation"]),
                 classes=classes,
-                familiar=Familiar.from_arrays(within("familiar", arrays), len(bands)),
+                familiar=Familiar.from_arrays(within("familiar", arrays), classes),
                 validation=held_out and Validation.from_json(held_out, legend),
                 notes=tuple(map(str, manifest["notes"])),
                 histograms=histograms,

@@ -19,6 +19,8 @@ _SPOT_SIZE = 32
 _WHOLE_VALUES = 2**23
 SURVEY_PIXELS = 4096
 _ENOUGH_PIXELS = 64
+PERCENTILES = (2, 50, 98)
+"""The low end, middle and high end of a band."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -54,7 +54,7 @@ def _map(
     if not np.isnan(confidence).all():
         facts["mean confidence"] = percent(float(np.nanmean(confidence)))
     section.facts(facts)
-    for note in model.notes:
+    for note in [*model.notes, *(summary.light.notes(model.band_names) if summary.light else [])]:
         section.warning(note)
     scale = f" (one pixel in {preview.step} each way)" if preview.step > 1 else ""
     shown = f"The image: {listing(preview.band_names)}{scale}"
