@@ -114,11 +114,11 @@ def test_a_dead_band_is_left_out(model):
     assert_array_equal(found.probabilities, wanted.probabilities)
 
 
-@pytest.mark.filterwarnings("ignore:Singular covariance")
 def test_a_band_that_is_zero_for_a_class_is_not_dead():
     image = scene(0)
     image[TRUTH == 1, 1] = 0
-    model = pixels.train(image, LABELS, method="qda")
+    with pytest.warns(BayesightWarning, match="Singular"):
+        model = pixels.train(image, LABELS, method="qda")
     assert pixels.predict(image[:20], model).light is None
 
 
@@ -140,7 +140,6 @@ def test_a_model_that_keeps_no_surfaces_uses_its_classes(model, tmp_path):
     assert np.mean(corrected(1.05 * scene(1), tmp_path / "old").classes == TRUTH) > 0.99
 
 
-@pytest.mark.filterwarnings("default")
 def test_the_command_and_its_report_say_what_was_done(work):
     work.train(scene(0), LABELS, "--method", "qda")
     work.classify(1.05 * scene(1), None, "--report", report := Path(work.folder, "report.html"))

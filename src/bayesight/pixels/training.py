@@ -51,7 +51,7 @@ def train(
     if is_folder(image):
         from bayesight.pixels.folders import LabelledFolder  # one image starts faster without it
 
-        folder = LabelledFolder(image, labels, field, layer, progress)  # type: ignore[arg-type]
+        folder = LabelledFolder(image, labels, field, layer, progress, threads)  # type: ignore[arg-type]
         with contextlib.closing(folder.scene):
             examples = collect(folder.scene, folder.labels, threads, tile_size, progress)
             model = fit(folder.by_image(examples), folder.labels, wishes, threads, progress)

@@ -48,12 +48,15 @@ class Validation:
     n_groups: int
     blocked: tuple[str, ...]
     """The classes with one region, which was cut into blocks."""
+    images: int = 0
+    """How many images of a folder were held out whole, if they stood for regions. Not saved."""
 
     def summary(self) -> str:
         confusion = self.confusion
+        groups = f"{self.images:,} images" if self.images else f"{self.n_groups:,} regions"
         text = (
             f"Held-out accuracy: {confusion.accuracy:.1%} (kappa {confusion.kappa:.2f}), over "
-            f"{self.n_groups:,} regions, each classified by a model that had not seen it."
+            f"{groups}, each classified by a model that had not seen it."
         )
         if self.blocked:
             text += (

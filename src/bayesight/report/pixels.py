@@ -34,7 +34,7 @@ def pixel_report(model: PixelModel, summary: MapSummary) -> Page:
         picture = summary.preview.picture()
         _map(page.section("Map"), model, summary, summary.preview, picture)
         _confidence(page.section("How sure it is"), summary.preview, picture)
-        _accuracy(page.section("Accuracy on held-out regions"), model)
+        _accuracy(page.section("Held-out accuracy"), model)
         why = page.section("Why")
         _method(why, model)
         _classes(why, model, summary)
