@@ -123,7 +123,16 @@ def test_a_date_in_other_units_is_left_out_unless_all_are(files, model, expected
         classes = pixels.classify_cube(cube, model).classes.values
     np.testing.assert_array_equal(classes, expected.classes * np.c_[[1, 0, 0, 1]][..., None])
     with pytest.raises(MismatchError):
-        pixels.classify_cube(cube / 10_000, model).compute()
+        pixels.classify_cube(cube / 10_000, model).compute(scheduler="synchronous")
+
+
+@pytest.mark.filterwarnings("ignore:.*brighter or darker")
+def test_each_date_has_its_own_light(files, model, expected):
+    first = opened(files, masked=True)
+    result = pixels.classify_cube(xr.concat([first, first * 1.15], "time"), model).compute()
+    alone = pixels.predict(first * 1.15, model)
+    assert alone.light
+    np.testing.assert_array_equal(result.confidence, [expected.confidence, alone.confidence])
 
 
 @pytest.mark.parametrize("most", [2**23, 0], ids=["surveyed whole", "surveyed in spots"])
@@ -206,7 +215,7 @@ def test_other_units_stop_the_computation_and_other_bands_the_call(files, model)
     cube = opened(files, masked=True)
     result = pixels.classify_cube(cube / 10_000, model)
     with pytest.raises(MismatchError, match="fits none"):
-        result.classes[-5:, -5:].compute()
+        result.classes[-5:, -5:].compute(scheduler="synchronous")  # leaves no task running
     assert pixels.classify_cube(cube / 10_000, model, force=True).classes.max() > 0
     with pytest.raises(MismatchError, match="bands do not match"):
         pixels.classify_cube(cube[:2], model)

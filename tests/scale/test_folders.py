@@ -92,6 +92,7 @@ def test_validation_holds_out_whole_images(tmp_path):
         put(tmp_path / f"labels/{number}.tif", labels)
     model = pixels.train(tmp_path / "images", tmp_path / "labels", method="lda")
     assert model.validation.confusion.accuracy < 0.6
+    assert "over 10 images" in model.validation.summary()
 
 
 @pytest.mark.parametrize(
@@ -369,9 +370,10 @@ def test_labels_with_no_crs_are_not_laid_on_two_zones(tmp_path):
 
 @pytest.mark.filterwarnings("ignore::bayesight.BayesightWarning")
 def test_a_report_shows_the_maps_that_were_written(made, model, tmp_path):
-    put(tmp_path / "images/a.tif", made["a"][0] + 1000)
-    batch = pixels.classify_folder("images", model, "maps", force=True)
-    summary = preview_batch(batch, model, force=True)
+    put(tmp_path / "images/a.tif", made["a"][0] * 1.15)
+    batch = pixels.classify_folder("images", model, "maps")
+    assert "brighter or darker" in batch.describe()["images"][0]["warnings"][0]
+    summary = preview_batch(batch, model)
     shown = summary.preview.layers["classes"]
     np.testing.assert_array_equal(shown[:60, :80], read_raster("maps/a.tif"))
     assert summary.tally.tolist() == np.sum([each.tally for each in batch.outcomes], 0).tolist()

@@ -127,14 +127,15 @@ class LabelledFolder:
         return replace(examples, folds=folds, blocked=[]) if whole else examples
 
     def located(self, model: PixelModel) -> PixelModel:
-        """The same model, with each suspect region placed in its own image."""
+        """The same model, with each suspect in its own image, and saying what was held out."""
         assert model.evidence
         suspects = [self._locate(suspect) for suspect in model.evidence.suspects]
         model = replace(model, evidence=replace(model.evidence, suspects=suspects))
         if not (self._images_held_out and model.validation):
             return model
         explanation = model.explanation.replace("held-out regions", "held-out images")
-        return replace(model, explanation=explanation)
+        validation = replace(model.validation, images=self._images_held_out)
+        return replace(model, explanation=explanation, validation=validation)
 
     def _locate(self, suspect: Suspect) -> Suspect:
         place = np.array([suspect.row, suspect.column])
