@@ -125,3 +125,15 @@ def test_a_flickering_patch_is_background(segmented):
     clip = clips.ground()
     clip[np.random.default_rng(0).random(220) < 0.3, 40:80, 40:80] = (60, 140, 200)
     assert not any(found.mask.any() for found in segmented(clip)[100:])
+
+
+def test_the_ground_under_a_long_parked_object_is_remembered(segmented):
+    results = segmented(halting_clip(), hold=2, memory=1)
+    assert not results[610].mask.any()
+    assert not any(square(found, 51) for found in results[630:])
+
+
+def test_a_parked_object_that_has_left_does_not_hide_the_next(segmented):
+    clip = halting_clip()
+    clips.draw(clip[650], 51)
+    assert square(segmented(clip, hold=2)[650], 51) > 0.95

@@ -102,7 +102,7 @@ def test_the_range_of_frames_includes_both_ends(base_file, frames, right):
 @given(st.lists(st.integers(-3, 3), min_size=5, max_size=40))
 def test_net_crossings_are_the_change_of_side(moves):
     places = 40 + np.cumsum([2] * 14 + [move for move in moves for _ in range(2)]).clip(-30, 110)
-    tracker, watch, crossings = Tracker(), Crossings([video.Line(*clips.LINE)], None, 1), []
+    tracker, watch, crossings = Tracker(), Crossings([video.Line(*clips.LINE)], None, 1, 180), []
     for number, x in enumerate(places, start=1):
         mask = np.zeros((120, 160), np.uint8)
         clips.draw(mask, x, colour=1)
@@ -161,3 +161,17 @@ def test_an_object_that_waits_out_a_red_light_on_the_line_is_counted(saved):
     steps[135:580] = 0.2  # 89 seconds
     counts = video.count(saved(clip, times=np.cumsum(steps)), [clips.LINE])
     assert counts.of_line() == {"left": 0, "right": 1}
+
+
+@pytest.mark.parametrize("stop", [73, 79, 83, 87])
+@pytest.mark.parametrize(("step", "right"), [(2, 1), (-2, 0)], ids=["onward", "back"])
+def test_an_object_that_waits_on_the_line_past_the_hold_is_not_forgotten(saved, stop, step, right):
+    places = [*range(11, stop, 2), *[stop] * 330, *range(stop, 80 + 35 * step, step)]
+    clip = clips.with_square(places, frames=len(places) + 40, start=30)
+    steps = np.full(len(clip), 0.04)
+    steps[75:385] = 0.2
+    settings = video.Settings(hold=4, lead_in=1)
+    counts = video.count(saved(clip, times=np.cumsum(steps)), [clips.LINE], settings=settings)
+    tally = counts.of_line()
+    assert tally["right"] - tally["left"] == right
+    assert tally["right"] <= 1

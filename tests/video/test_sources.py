@@ -4,6 +4,7 @@ import wave
 import av
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from bayesight import BayesightWarning, video
@@ -62,6 +63,12 @@ def test_a_bare_stream_has_the_rate_that_it_states(tmp_path):
 def test_sixteen_bit_frames_need_not_fill_their_range(tmp_path, black, gain, suffix):
     for number, frame in enumerate(clips.base_clip()[80:180, ..., 0]):
         Image.fromarray(black + frame.astype(np.uint16) * gain).save(tmp_path / f"{number}{suffix}")
+    assert only_crossing(tmp_path).frame == 56
+
+
+def test_twelve_bit_colour_frames(tmp_path):
+    for number, frame in enumerate(clips.base_clip()[80:180]):
+        tifffile.imwrite(tmp_path / f"{number}.tif", frame * np.uint16(16), photometric="rgb")
     assert only_crossing(tmp_path).frame == 56
 
 

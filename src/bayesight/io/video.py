@@ -61,8 +61,8 @@ class VideoSource:
         import av
 
         self.cut_short, self.damaged, self.pixel_aspect = None, [], 1.0
-        pictures = self._folder() if self._files else self._decoded()
         clock, depth, number = Clock(), Depth(), 0
+        pictures = self._folder(depth) if self._files else self._decoded()
         converter = av.video.reformatter.VideoReformatter()
         try:
             for number, (picture, stamp) in enumerate(without_strays(pictures), start=1):
@@ -104,7 +104,7 @@ class VideoSource:
         if len(self.damaged) < _MOST_DAMAGE_NOTES and number not in self.damaged:
             self.damaged.append(number)
 
-    def _folder(self) -> Generator[tuple[Any, float | None], None, None]:
+    def _folder(self, depth: Depth) -> Generator[tuple[Any, float | None], None, None]:
         """The frame before stands in for a damaged one, so that the rest keep their numbers."""
         import av
 
@@ -126,7 +126,9 @@ class VideoSource:
                 raise InputError(
                     f"{file} holds {pixels.dtype} values. Save frames with 8 or 16 bits."
                 )
-            layout = "rgb24" if pixels.ndim == 3 else "gray" if pixels.itemsize == 1 else "gray16le"
+            if pixels.dtype == np.uint16:
+                pixels = depth.reduced(pixels)
+            layout = "rgb24" if pixels.ndim == 3 else "gray"
             picture, given, fault = av.VideoFrame.from_ndarray(pixels, layout), index + 1, None
             yield picture, None
         self.cut_short = fault

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-import tempfile
+import shutil
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -13,6 +13,7 @@ from PIL import Image
 
 from bayesight.errors import OutputError
 from bayesight.io.atomic import atomic_output
+from bayesight.io.drafts import draft_name
 from bayesight.io.video import VideoSource
 from bayesight.types import Array, PathLike
 
@@ -107,21 +108,23 @@ def crops_output(
     earlier = [file for file in present if _CROP_NAME.fullmatch(file.name)]
     if earlier and not overwrite:
         raise OutputError(f"{folder} already holds crops. Choose another, or use --overwrite.")
-    beside = folder if folder.exists() else folder.parent
-    with tempfile.TemporaryDirectory(".part", ".crops", beside) as draft:
-        Path(draft, _MASKS).mkdir()
+    draft = draft_name(folder / "crops" if folder.exists() else folder)
+    try:
+        (draft / _MASKS).mkdir(parents=True)
 
         def write(object_: str, frame: int, pixels: Array, mask: Array | None) -> None:
             name = f"frame{frame:07}_{object_}.png"
-            Image.fromarray(pixels).save(Path(draft, name), compress_level=1)
+            Image.fromarray(pixels).save(draft / name, compress_level=1)
             if mask is not None:
-                Image.fromarray(mask * np.uint8(255)).save(Path(draft, _MASKS, name))
+                Image.fromarray(mask * np.uint8(255)).save(draft / _MASKS / name)
 
         yield write
         folder.mkdir(exist_ok=True)
         for file in earlier:
             file.unlink(missing_ok=True)
-        for file in Path(draft).rglob("*.png"):
+        for file in draft.rglob("*.png"):
             target = folder / file.relative_to(draft)
             target.parent.mkdir(exist_ok=True)
             file.replace(target)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

@@ -71,7 +71,7 @@ class Frame:
 
 
 class Depth:
-    """Takes 16 grey bits to 8. Cameras fill only 10 to 14, and thermal ones a narrow band.
+    """Takes 16 bits to 8. Cameras fill only 10 to 14, and thermal ones a narrow band.
 
     The range is the first frame's, with as much again on either side. It widens when a frame
     outgrows it, which the background takes for a change of light.
@@ -84,7 +84,7 @@ class Depth:
         sample = deep[::4, ::4]
         if np.mean((sample < self._black) | (sample > self._white)) > _MOST_CLIPPED:
             low, high = np.percentile(deep, [0.1, 99.9])  # dead pixels say nothing
-            noise = np.median(np.abs(np.diff(deep.astype(np.int32))))
+            noise = np.median(np.abs(np.diff(deep.astype(np.int32), axis=1)))
             margin = max(high - low, _LEAST_MARGIN * noise, 255)
             self._black = max(min(self._black, low - margin), 0)
             white = min(high + margin, max(2 * high, 255), 65535)

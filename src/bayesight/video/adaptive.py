@@ -215,6 +215,7 @@ class AdaptiveBackground:
         evidence.learn_unrest(restless, self._near, rate, self._cells, self._unrest)
         self._seen += 1
         if self._seen % _FRAMES_PER_PICTURE == 0:
+            self.mixtures.tend_covered(rate * _FRAMES_PER_PICTURE / 2)
             self._renew_picture()
             if self._still.max() > self._hold:
                 self._adopt(frame, self._still > 0.9 * self._hold, remember=True)

@@ -63,7 +63,7 @@ class Counter:
         self._scan, self._frames, self._extras = scan, frames, extras
         self._min_area = min_area
         self._tracker = Tracker()
-        self._watch = Crossings(lines, zone, scan.grid.factor, self._describe)
+        self._watch = Crossings(lines, zone, scan.grid.factor, scan.settings.hold, self._describe)
         self._crossings: list[Crossing] = []
         self.span: tuple[float, float] | None = None
 

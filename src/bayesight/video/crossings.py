@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ import numpy as np
 from bayesight.types import Array
 from bayesight.video.lines import Line, Zone
 from bayesight.video.track import Track
+from bayesight.video.waiting import Halt
 
 if TYPE_CHECKING:
     from bayesight.video.cutout import Cutout
@@ -22,6 +24,7 @@ _COMPANION_SECONDS = 10.0  # how long after a crossing its object may still turn
 _APART_SECONDS = 1.0
 _COMPANION_SHARE = 0.4
 _MERGE_GROWTH = 1.4
+_MOST_ABSORBED = 100
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Crossing:
     cutout: Cutout | None = field(default=None, repr=False, compare=False)  # until it is settled
 
 
-@dataclass
+@dataclass(eq=False)
 class _History:
     """What one track has done. Sides are True along a line's normal."""
 
@@ -53,22 +56,29 @@ class _History:
     area: float
     settled: list[bool]
     sides: list[bool]
+    halt: Halt
     pending: dict[int, Crossing | None] = field(default_factory=dict)  # None: past the line's end
     unproven: list[Crossing] = field(default_factory=list)
     recent: list[Crossing] = field(default_factory=list)
     owed: list[Crossing] = field(default_factory=list)  # made while it was part of `parent`
     parent: Track | None = None
     travelled: bool = False
+    may_resume: bool = False  # it began by itself, so it may be an absorbed object driving on
+    was_absorbed: bool = False
 
 
 class Crossings:
-    """Watches tracks at a working size `factor` times smaller than the lines' picture."""
+    """Watches tracks at a working size `factor` times smaller than the lines' picture.
+
+    An object that stands for `hold` seconds becomes background, and its side of each line is kept.
+    """
 
     def __init__(
         self,
         lines: Sequence[Line],
         zone: Zone | None,
         factor: int,
+        hold: float,
         describe: Callable[[Crossing, Track], Crossing] = lambda crossing, _: crossing,
     ) -> None:
         self._lines, self._zone, self._factor, self._describe = lines, zone, factor, describe
@@ -77,19 +87,29 @@ class Crossings:
         # A pixel's coordinates are those of its centre.
         self._offsets = (self._normals * (starts + 0.5)).sum(axis=1) / factor
         self._histories: dict[Track, _History] = {}
+        self._long_wait, self._seconds = hold / 2, 0.0
+        self._absorbed: deque[_History] = deque(maxlen=_MOST_ABSORBED)
 
     def _distances(self, point: Array) -> list[float]:
         return (self._normals @ point - self._offsets).tolist()
 
+    def _sides(self, point: Array) -> list[bool]:
+        return [distance > 0 for distance in self._distances(point)]
+
     def step(self, tracks: Sequence[Track], frame: int, seconds: float) -> list[Crossing]:
         """The crossings that this frame settles, which happened in it or earlier."""
-        settled = []
+        settled, self._seconds = [], seconds
         for track in tracks:
+            history = self._histories.get(track)
+            if history and self._has_waited(history) and not history.halt.is_filled_by(track):
+                settled += self.finish([track])  # it is fading
             if track not in self._histories:
                 self._histories[track] = self._begin(track)
             if track.region is None:
                 continue
             history = self._histories[track]
+            if history.may_resume and not self._resume(track, history):
+                continue
             self._follow(track, history, frame, seconds)
             if history.owed and self._stands_apart(track, history):
                 history.unproven += [replace(each, track=track.id) for each in history.owed]
@@ -110,13 +130,42 @@ class Crossings:
                 continue
             if track.proven or (track.frames_alone >= _BRIEF_FRAMES and history.parent is None):
                 settled += history.unproven + [c for c in history.pending.values() if c]
+                if self._has_waited(history):
+                    self._absorbed.append(history)
         return settled
 
+    def _has_waited(self, history: _History) -> bool:
+        return history.travelled and self._seconds - history.halt.since > self._long_wait
+
+    def _resume(self, track: Track, history: _History) -> bool:
+        """Go on from where an absorbed object stood; False until it is clear whether this is it."""
+        near = [past for past in self._absorbed if past.halt.touches(track)]
+        if near:
+            history.was_absorbed = True
+            past = min(near, key=lambda past: np.hypot(*(past.centre - track.centre)))
+            sides = enumerate(zip(self._sides(track.centre), past.sides, strict=True))
+            # It comes back into view piece by piece, so only its motion says that it has crossed.
+            if not past.halt.is_filled_by(track) or any(
+                now != then and not (track.frames_alone > 2 and self._heads_for(track, index, now))
+                for index, (now, then) in sides
+            ):
+                return False
+            self._absorbed.remove(past)
+            history.settled, history.sides = past.sides.copy(), past.sides
+            history.origin = history.centre = past.centre
+            history.area = track.area
+        history.may_resume = False
+        return True
+
     def _begin(self, track: Track) -> _History:
-        sides = [distance > 0 for distance in self._distances(track.centre)]
-        history = _History(track.centre, track.centre, track.area, sides.copy(), sides)
-        if track.parent in self._histories:
-            past = self._histories[track.parent]
+        sides = self._sides(track.centre)
+        halt = Halt.of(track, self._seconds)
+        history = _History(track.centre, track.centre, track.area, sides.copy(), sides, halt)
+        past = self._histories.get(track.parent) if track.parent else None
+        # Objects that wait side by side come back into view as one, and only then part.
+        if not (track.parent and past) or (past.was_absorbed and not track.parent.proven):
+            history.may_resume = True
+        else:
             history.parent = track.parent
             for index, side in enumerate(sides):
                 if self._heads_for(track, index, side):  # it may have crossed as part of the parent
@@ -150,6 +199,8 @@ class Crossings:
     def _follow(self, track: Track, history: _History, frame: int, seconds: float) -> None:
         if track.area > _MERGE_GROWTH * history.area:  # whatever joined it had no part in its past
             history.recent = []
+        if history.halt.is_left_by(track):
+            history.halt = Halt.of(track, seconds)
         if not history.travelled:
             history.travelled = (
                 np.abs(track.centre - history.origin) > _LEAST_TRAVEL * track.size

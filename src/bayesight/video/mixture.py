@@ -14,6 +14,7 @@ from bayesight.video.settings import Settings
 _BURNT_OUT = 230.0
 _NOWHERE = -1000.0  # the mean of a component not yet in use
 _FIRST_WEIGHT = 0.99
+_COVER_WEIGHT = 0.6  # of an adopted object; the ground that it hides has the rest
 _MAD_TO_SIGMA = 1.4826
 
 
@@ -60,6 +61,7 @@ class PixelMixtures:
         self._full_pace = np.full((1, blocks * LANES), 255, np.uint8)
         self._unused = np.array([1 / (components - 1), _NOWHERE, 0, 0, 1, 1], np.float32)
         self._rest[:] = self._unused[:, None]
+        self._covered = np.zeros((blocks, LANES), np.bool_)  # ground that an adopted object hides
         self._start(self._rows(samples).reshape(len(samples), 3, blocks, LANES))
 
     def _start(self, samples: Array) -> None:
@@ -126,9 +128,31 @@ class PixelMixtures:
             self._rest[block, :, 0, lane] = 0
             self._rest[block, 0, :, lane] = lead
             self._rest[block, 0, 0, lane] = 1
-        lead[:, 0] = 0.6 if remember else _FIRST_WEIGHT
+        lead[:, 0] = _COVER_WEIGHT if remember else _FIRST_WEIGHT
         lead[:, 1:4] = frame[:, where].T
         self._lead[block, 0, :, lane] = lead
+        self._covered[block, lane] = remember
+
+    def tend_covered(self, least_gain: float) -> None:
+        """Keep remembered ground from fading, and put it first again once it has been seen.
+
+        So an adopted object leaves neither a ghost nor its colours when it goes. `least_gain` is
+        the sum of the rates of the frames in which the ground must have shown since the last call.
+        """
+        if not self._covered.any():
+            return
+        ground = self._rest[:, 0, 0] * (1 - self._lead[:, 0, 0])
+        block, lane = np.nonzero(self._covered & (ground > 1 - _COVER_WEIGHT * (1 - least_gain)))
+        self._lead[block, 0, 1:, lane] = self._rest[block, 0, 1:, lane]
+        self._lead[block, 0, 0, lane] = _FIRST_WEIGHT
+        self._rest[block, :, :, lane] = self._unused
+        self._covered[block, lane] = False
+
+        block, lane = np.nonzero(self._covered & (self._lead[:, 0, 0] > _COVER_WEIGHT))
+        kept = (1 - self._lead[block, 0, 0, lane]) / (1 - _COVER_WEIGHT)
+        self._rest[block, :, 0, lane] *= kept[:, None]
+        self._rest[block, 0, 0, lane] += 1 - kept
+        self._lead[block, 0, 0, lane] = _COVER_WEIGHT
 
     def components(self, row: int, column: int) -> list[Component]:
         block, lane = divmod(row * self.shape[1] + column, LANES)
