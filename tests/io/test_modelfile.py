@@ -15,7 +15,9 @@ from tests.scenes import base_scene
 
 STORED = Path(__file__).parents[1] / "fixtures" / "models" / "v1"
 QDA = STORED / "pixels-qda.model"
-EVERY_MODEL = pytest.mark.parametrize("model", sorted(STORED.glob("*.model")), ids=lambda p: p.stem)
+EVERY_MODEL = pytest.mark.parametrize(
+    "model", sorted(STORED.parent.glob("*/*.model")), ids=lambda p: p.stem
+)
 
 
 @pytest.mark.parametrize("method", ["qda", "histogram"])
@@ -32,10 +34,10 @@ def test_stored_models_give_their_stored_answers(method):
 def test_saving_again_loses_nothing(tmp_path):
     pixels.PixelModel.load(QDA).save(tmp_path / "again.model")
     before, after = members(QDA), members(tmp_path / "again.model")
-    assert (
-        json.loads(before.pop("manifest.json")).items()
-        <= json.loads(after["manifest.json"]).items()
-    )
+    manifest = json.loads(before.pop("manifest.json")) | {
+        "format_version": modelfile.FORMAT_VERSION
+    }
+    assert manifest.items() <= json.loads(after["manifest.json"]).items()
     assert before.items() <= after.items()
 
 

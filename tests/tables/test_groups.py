@@ -1,4 +1,6 @@
 import itertools
+import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from bayesight.evaluate.runs import blocks_of_runs
 from bayesight.tables.comparison import compare_methods
 from bayesight.tables.overview import validation_text
 
+STORED = Path(__file__).parents[1] / "fixtures" / "models" / "v2"
 pytestmark = pytest.mark.filterwarnings("error::bayesight.errors.BayesightWarning")
 
 
@@ -30,6 +33,29 @@ def test_confidence_and_accuracy_hold_for_new_people():
     assert found.confidence.mean() == pytest.approx(accuracy, abs=0.1)
     assert model.held_out.accuracy == pytest.approx(accuracy, abs=0.15)
     assert tables.train(table, "kind", group="none").held_out.accuracy > accuracy + 0.2
+
+
+@pytest.mark.parametrize("gap", [None, 3])
+def test_more_rows_of_the_same_people_are_as_right_as_if_that_had_been_said(gap, tmp_path):
+    table = people(40, 7)[0]
+    later = np.arange(len(table)) % 7 < 2
+    with pytest.warns(BayesightWarning, match="Rows repeat"):
+        model, told = (tables.train(table[~later], "kind", group=each) for each in (None, "none"))
+    model.save(tmp_path / "model")
+    asked = table[later].astype(float)
+    if gap:
+        asked.iloc[1:, gap] = np.nan
+    found, best = (tables.predict(asked.drop(columns="kind"), each) for each in (model, told))
+    assert np.mean(found.answers == asked.kind) >= np.mean(best.answers == asked.kind) - 0.02 > 0.9
+    assert found.confidence.mean() > 0.9
+    loaded = tables.predict(asked.drop(columns="kind"), tables.TableModel.load(tmp_path / "model"))
+    np.testing.assert_array_equal(loaded.posteriors, found.posteriors)
+
+
+def test_the_stored_model_gives_the_same_answers():
+    expected = json.loads((STORED / "table-repeats.json").read_text())
+    found = tables.predict(expected["rows"], tables.TableModel.load(STORED / "table-repeats.model"))
+    np.testing.assert_allclose(found.posteriors, expected["posteriors"], atol=1e-4)
 
 
 @pytest.mark.parametrize(("count", "repeats"), [(60, 2), (14, 3), (8, 30)])

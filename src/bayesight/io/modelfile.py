@@ -16,7 +16,7 @@ from bayesight.errors import BayesightError, LimitError, ModelFileError
 from bayesight.io.atomic import atomic_output
 from bayesight.types import Array, PathLike
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 2**30
 _MANIFEST = "manifest.json"
 # What zipfile, json and NumPy raise on damaged bytes, and a model class on missing parts.

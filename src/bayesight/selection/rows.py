@@ -19,6 +19,7 @@ from bayesight.types import Array
 
 if TYPE_CHECKING:
     from bayesight.models.blend import Blend
+    from bayesight.models.repeats import KnownOrNew
 
 METHODS = {
     "auto": "a blend of Gaussian and kernel models",
@@ -55,6 +56,10 @@ class LabelledRows:
         return np.bincount(self.labels, minlength=len(self.naming.classes))
 
     @property
+    def shares(self) -> Array:
+        return self.counts / len(self.labels)
+
+    @property
     def numbers(self) -> Array:
         return self.rows[:, : self.rows.shape[1] - len(self.levels)]
 
@@ -79,16 +84,24 @@ class LabelledRows:
 @dataclass(frozen=True, eq=False)
 class Learned:
     method: str
-    classes: MixedClasses | Blend
+    classes: MixedClasses | Blend | KnownOrNew
     held_out: Array
     """Each row's log likelihoods from a model that never saw its group; NaN if there is none."""
     repairs: tuple[str, ...] = ()
 
 
 def learn(
-    data: LabelledRows, method: str, components: int | None = None, progress: Progress = silent
+    data: LabelledRows,
+    method: str,
+    components: int | None = None,
+    progress: Progress = silent,
+    ungrouped: LabelledRows | None = None,
 ) -> Learned:
-    """`components` is how many Gaussians each class of a "mixture" gets; by default BIC says."""
+    """`components` is how many Gaussians each class of a "mixture" gets; by default BIC says.
+
+    Given the same rows `ungrouped`, the blend is ready for more rows of the same groups too. The
+    held-out answers are still those for new groups.
+    """
     if method not in METHODS:
         raise InputError(f"Unknown method {method!r}. Choose from {listing(METHODS)}.")
     if components and method != "mixture":
@@ -100,12 +113,18 @@ def learn(
     freedom = len(data.labels) - len(data.counts)
     if data.counts.max() < _LEAST_TO_BLEND and freedom >= 2 * data.rows.shape[1]:
         return _learn_named(data, "lda")
-    return _learn_blend(data, progress)
+    blend, held_out = _learn_blend(data, progress)
+    if ungrouped is None:
+        return Learned("auto", blend, held_out)
+    from bayesight.models.repeats import KnownOrNew  # loads the compiler
+
+    known, groups = _learn_blend(ungrouped, progress)[0], data.groups[data.sample(MOST_EXAMPLES)]
+    return Learned("auto", KnownOrNew.of(known, blend, data.shares, groups), held_out)
 
 
 def _best(candidates: list[Learned], data: LabelledRows) -> Learned:
     """The first, and so the simplest, within a standard error of the least Brier score."""
-    truth, shares = np.eye(len(data.counts))[data.labels], data.counts / len(data.labels)
+    truth, shares = np.eye(len(data.counts))[data.labels], data.shares
     errors = np.array([posteriors(each.held_out, shares) - truth for each in candidates])
     losses = np.nan_to_num(np.sum(errors**2, axis=2))
     excess = losses - losses[losses.sum(axis=1).argmin()]
@@ -115,8 +134,7 @@ def _best(candidates: list[Learned], data: LabelledRows) -> Learned:
 def _learn_named(data: LabelledRows, method: str, components: int | None = None) -> Learned:
     shrinkage = 0.0
     if method == "rda" and data.numbers.size:
-        shares = data.counts / len(data.labels)
-        shrinkage = try_rule(data.numbers, data.labels, data.folds, method, shares).shrinkage
+        shrinkage = try_rule(data.numbers, data.labels, data.folds, method, data.shares).shrinkage
     classes, repairs = _fit_named(data, method, shrinkage, components)
 
     def predict(training: Array, held_out: Array) -> Array:
@@ -148,10 +166,10 @@ def _fit_named(
     return MixedClasses(fit.classes, categories), fit.repairs
 
 
-def _learn_blend(data: LabelledRows, progress: Progress) -> Learned:
+def _learn_blend(data: LabelledRows, progress: Progress) -> tuple[Blend, Array]:
     from bayesight.models.blend import MEMBERS, Blend, fit_weights  # loads the compiler
 
-    count, shares = len(data.counts), data.counts / len(data.labels)
+    count, shares = len(data.counts), data.shares
 
     def fit(part: LabelledRows, examples: int) -> Blend:
         return Blend.fit(part.rows, part.labels, part.groups, part.levels, part.sample(examples))
@@ -171,7 +189,7 @@ def _learn_blend(data: LabelledRows, progress: Progress) -> Learned:
         weights = fit_weights(opinions[:, others], labels[others], shares)
         held_out[checked[own]] = np.tensordot(weights, opinions[:, own], axes=1)
     blend = replace(fit(data, MOST_EXAMPLES), weights=fit_weights(opinions, labels, shares))
-    return Learned("auto", blend, held_out)
+    return blend, held_out
 
 
 def _with_every_class(data: LabelledRows, chosen: Array) -> Array:

@@ -26,6 +26,7 @@ from bayesight.types import Array, PathLike
 
 if TYPE_CHECKING:
     from bayesight.models.blend import Blend
+    from bayesight.models.repeats import KnownOrNew
 
 KIND = "table"
 
@@ -56,7 +57,7 @@ class TableModel:
     schema: Schema
     label: str
     method: str
-    classes: MixedClasses | Blend
+    classes: MixedClasses | Blend | KnownOrNew
     counts: Array
     priors: Array
     geometry: Geometry | None

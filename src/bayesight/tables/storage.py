@@ -17,6 +17,7 @@ from bayesight.types import Array
 
 if TYPE_CHECKING:
     from bayesight.models.blend import Blend
+    from bayesight.models.repeats import KnownOrNew
 
 _Arrays = Mapping[str, Array]
 
@@ -29,9 +30,12 @@ def filed(**parts: Any) -> dict[str, Array]:
     return arrays
 
 
-def arrays_of(classes: MixedClasses | Blend) -> dict[str, Array]:
+def arrays_of(classes: MixedClasses | Blend | KnownOrNew) -> dict[str, Array]:
     if not isinstance(classes, MixedClasses):
         parts = {field.name: getattr(classes, field.name) for field in fields(classes)}
+        if "known" in parts:
+            known, new = arrays_of(parts.pop("known")), arrays_of(parts.pop("new"))
+            return new | nested("known", known | parts)
         return {"blend": parts.pop("weights"), **filed(**parts)}
     arrays = {f"categories/{j}": shares for j, shares in enumerate(classes.categories)}
     if isinstance(classes.numbers, GaussianClasses):
@@ -41,9 +45,11 @@ def arrays_of(classes: MixedClasses | Blend) -> dict[str, Array]:
 
 def classes_from(
     arrays: _Arrays, n_classes: int, n_numbers: int, levels: Sequence[int]
-) -> MixedClasses | Blend:
+) -> MixedClasses | Blend | KnownOrNew:
     if "blend" in arrays:
-        return _blend(arrays, n_classes, n_numbers, n_numbers + len(levels))
+        sizes = n_classes, n_numbers, n_numbers + len(levels)
+        blend, known = _blend(arrays, *sizes), within("known", arrays)
+        return _known_or_new(known, _blend(known, *sizes), blend) if known else blend
     numbers: GaussianClasses | HistogramClasses | None = None
     if "histograms/shares" in arrays:
         numbers = HistogramClasses.from_arrays(within("histograms", arrays))
@@ -58,6 +64,7 @@ def classes_from(
 def gaussians(name: str, arrays: _Arrays, n_classes: int, n_features: int) -> GaussianClasses:
     classes = GaussianClasses.from_arrays(within(name, arrays))
     _require((classes.n_classes, classes.n_features) == (n_classes, n_features))
+    _require(bool(classes.used.any()))
     return classes
 
 
@@ -93,6 +100,14 @@ def _blend(arrays: _Arrays, n_classes: int, n_numbers: int, n_columns: int) -> B
     )
     weights = _part(arrays, "blend", (len(MEMBERS),))
     return Blend(scales, linear, quadratic, naive, kernel, density, weights)
+
+
+def _known_or_new(arrays: _Arrays, known: Blend, new: Blend) -> KnownOrNew:
+    from bayesight.models.repeats import KnownOrNew
+
+    shares = _part(arrays, "shares", (new.n_classes,))
+    _require(bool((shares > 0).all()))
+    return KnownOrNew(known, new, shares, _part(arrays, "odds", (2,)))
 
 
 def _part(arrays: _Arrays, name: str, shape: tuple[int, ...], dtype: Any = np.float64) -> Array:

@@ -72,8 +72,8 @@ def train(
         if group:
             notes.append(
                 f"Rows repeat, as those of one person, site or specimen do, so each {group} is "
-                "held out whole. If a column tells better who is who, name it in --group. If new "
-                "rows will come from the same ones, use --group none."
+                "held out whole: the accuracy shown is for new ones. If a column tells better who "
+                "is who, name it in --group; --group none holds out rows at random."
             )
     return fit_model(
         inferred.schema,
@@ -84,6 +84,7 @@ def train(
         priors=priors,
         components=components,
         groups=groups,
+        guessed=search and groups is not None,
         lines=table.lines,
         notes=[*notes, *inferred.warnings],
         progress=progress,
@@ -133,6 +134,7 @@ def fit_model(
     priors: Priors = "auto",
     components: int | None = None,
     groups: Array | None = None,
+    guessed: bool = False,
     lines: Array | None = None,
     notes: Sequence[str] = (),
     progress: Progress = silent,
@@ -141,13 +143,20 @@ def fit_model(
     identifiers: tuple[str, ...] = (),
     samples: str = "rows",
 ) -> TableModel:
-    """The part of `train` that follows reading: `rows` are as `schema` encodes them."""
-    groups = twins(rows, labels) if groups is None else groups
+    """The part of `train` that follows reading: `rows` are as `schema` encodes them.
+
+    If the groups are `guessed`, nobody has said that new rows will come from other ones.
+    """
     naming = Naming(legend.names, schema.features, samples, "columns")
-    data = LabelledRows(rows, labels, groups, group_folds(labels, groups), naming, schema.levels)
+
+    def held_out_by(groups: Array | None) -> LabelledRows:
+        keys = twins(rows, labels) if groups is None else groups
+        return LabelledRows(rows, labels, keys, group_folds(labels, keys), naming, schema.levels)
+
+    data = held_out_by(groups)
     shares = resolve_priors(priors, legend.names, data.counts, default_priors(method, data.counts))
     geometry = _geometry(data, method) if schema.numbers else None
-    learned = learn(data, method, components, progress)
+    learned = learn(data, method, components, progress, held_out_by(None) if guessed else None)
     notes = (*notes, *_thin_classes(data, group), *learned.repairs)
     for note in notes:
         warn(note)
