@@ -46,8 +46,10 @@ def test_more_rows_of_the_same_people_are_as_right_as_if_that_had_been_said(gap,
     if gap:
         asked.iloc[1:, gap] = np.nan
     found, best = (tables.predict(asked.drop(columns="kind"), each) for each in (model, told))
-    assert np.mean(found.answers == asked.kind) >= np.mean(best.answers == asked.kind) - 0.02 > 0.9
-    assert found.confidence.mean() > 0.9
+    accuracy = np.mean(found.answers == asked.kind)
+    assert accuracy >= np.mean(best.answers == asked.kind) - 0.02
+    assert accuracy > model.held_out.accuracy + 0.1
+    assert found.confidence.mean() == pytest.approx(accuracy, abs=0.1)
     loaded = tables.predict(asked.drop(columns="kind"), tables.TableModel.load(tmp_path / "model"))
     np.testing.assert_array_equal(loaded.posteriors, found.posteriors)
 
