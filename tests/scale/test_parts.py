@@ -1,6 +1,7 @@
 """Zarr stores and tiles under a VRT, written by threads."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -100,6 +101,22 @@ def test_replacing_a_copy_of_a_vrt_spares_the_originals_tiles(trained, tmp_path)
     shutil.copy(tmp_path / "a.vrt", tmp_path / "b.vrt")
     pixels.classify(*trained, tmp_path / "b.vrt", overwrite=True)
     assert np.array_equal(read_raster(tmp_path / "a.vrt"), read_raster(tmp_path / "b.vrt"))
+
+
+def test_a_zarr_store_outlives_an_interruption_as_it_is_replaced(trained, tmp_path, monkeypatch):
+    store, rename = tmp_path / "m.zarr", Path.rename
+    pixels.classify(*trained, store)
+    before = xr.open_zarr(store).classes.values
+
+    def interrupted(source, target):
+        rename(source, target)
+        if source == store:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "rename", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        pixels.classify(*trained, store, overwrite=True)
+    np.testing.assert_array_equal(xr.open_zarr(store).classes, before)
 
 
 def test_a_folder_that_is_no_zarr_store_is_never_replaced(trained, tmp_path):

@@ -60,9 +60,14 @@ def create_zarr(
         _flush(folder)
         check_outputs([path], overwrite=storage.overwrite)  # another run may have finished first
         with draft_folder(path) as discarded:
-            if target.exists():
-                target.rename(discarded / "old")
-            folder.rename(target)
+            old = discarded / "old"
+            try:
+                if target.exists():
+                    target.rename(old)
+                folder.rename(target)
+            finally:
+                if old.exists() and not target.exists():  # stopped between the two
+                    old.rename(target)
 
 
 def _flush(folder: Path) -> None:
