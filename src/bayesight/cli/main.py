@@ -6,7 +6,6 @@ import logging
 import signal
 import sys
 import warnings
-from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -45,7 +44,7 @@ class _Commands(click.Group):
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("default", BayesightWarning)
-                warnings.showwarning = partial(_show_warning, set())
+                warnings.showwarning = handler.show_warning
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise
@@ -58,15 +57,22 @@ class _Commands(click.Group):
 
 
 class _Notes(logging.Handler):
+    """Says each thing once, though training and classifying, or many images, may notice it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        print(printable(record.getMessage()), file=sys.stderr)
+        self._say(record.getMessage())
 
+    def show_warning(self, message: Warning | str, *_: Any, **__: Any) -> None:
+        self._say(f"Warning: {message}")
 
-def _show_warning(shown: set[str], message: Warning | str, *_: Any, **__: Any) -> None:
-    """Once, though training and classifying may both notice the same thing."""
-    if str(message) not in shown:
-        shown.add(str(message))
-        print(f"Warning: {printable(message)}", file=sys.stderr)
+    def _say(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            print(printable(text), file=sys.stderr)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -58,7 +58,7 @@ def _sheet(path: PathLike, title: str | None, has_merges: bool) -> "CalamineShee
         raise InputError(f"Pick one of the sheets of {path} with --sheet: {listing(titles)}.")
     if title is None and len(titles) > 1:
         logging.getLogger("bayesight").info(
-            f"{path}: reading the sheet {sheet.name!r}; --sheet picks another."
+            f"{path}: reading the sheet {sheet.name!r} of {listing(titles)}."
         )
     return sheet
 
