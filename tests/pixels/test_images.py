@@ -130,6 +130,15 @@ def test_a_truncated_raw_file_is_refused(tmp_path, name, driver):
         pixels_of(path)
 
 
+def test_a_truncated_source_of_a_vrt_is_refused(tmp_path):
+    path = write_raster(tmp_path / "a.bsq", BYTES, driver="ENVI")
+    rasterio.shutil.copy(path, tmp_path / "a.vrt", driver="VRT")
+    assert Scene(tmp_path / "a.vrt").grid.shape == BYTES.shape[:2]
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(InputError, match=r"a\.bsq is truncated"):
+        Scene(tmp_path / "a.vrt")
+
+
 def test_bands_are_matched_by_description(work, tmp_path):
     image = base_scene([[60, 80, 100], [66, 84, 103]])
     work.train(write_raster(tmp_path / "a.tif", image, ["B08", "B8A", "B12"]))

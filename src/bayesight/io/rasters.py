@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rasterio
 from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import RasterioIOError
@@ -22,13 +21,13 @@ from bayesight.errors import InputError, LimitError
 from bayesight.io.gdal import Handles, geotransform, open_dataset, reading, without_secrets
 from bayesight.io.grid import Grid, Window
 from bayesight.io.remote import is_remote, patiently
+from bayesight.io.truncation import check_whole
 from bayesight.types import Array
 
 MAX_SIDE = 1_000_000
 MAX_PIXELS = 50_000_000_000
 _OPAQUE = (255, 32767, 65535)  # as gdalwarp writes alpha, by dtype
 _HUGE = 2.0**53
-_RAW_DRIVERS = ("PNM", "EHdr", "ERS", "RRASTER", "ISCE", "ROI_PAC", "PAux", "GenBin", "LAN")
 _CALIBRATION = re.compile(r"^unit=(?!pixel)|PhysicalSizeX=", re.MULTILINE)  # ImageJ's, and OME's
 _COLOURS = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 
@@ -114,6 +113,7 @@ class FileRaster(Raster):
             self.grid, self.tags = _grid(dataset), dataset.tags()
             self.files, self.lossy = dataset.files, _is_lossy(dataset)
             _check_size(dataset, self.name)
+            check_whole(dataset, self.name)
             self._describe_bands(dataset)
 
     def _describe_twice(self) -> None:
@@ -241,31 +241,6 @@ def _check_size(dataset: Any, name: str) -> None:
             f"{name} is {width:,} x {height:,} pixels. The limit is {MAX_SIDE:,} a side and "
             f"{MAX_PIXELS:,} in all: cut it into tiles and give their folder."
         )
-    if dataset.driver == "netCDF" and dataset.files and Path(dataset.files[0]).is_file():
-        _check_netcdf(Path(dataset.files[0]), name)
-    if dataset.driver in _RAW_DRIVERS:  # line by line it notices a short file, but not in one read
-        with rasterio.Env(GDAL_ONE_BIG_READ="NO"):
-            dataset.read(window=((height - 1, height), (0, width)))
-    # GDAL reads zeros past the end of an ENVI file, in case it was meant to be sparse.
-    header = dataset.tags(ns="ENVI") if dataset.driver == "ENVI" else {}
-    if header and header.get("file_compression", "0") == "0" and Path(dataset.name).is_file():
-        pixel_bytes = sum(np.dtype(dtype).itemsize for dtype in dataset.dtypes)
-        promised = int(header.get("header_offset", 0)) + height * width * pixel_bytes
-        if Path(dataset.name).stat().st_size < promised:
-            raise InputError(f"{name} is truncated: its header promises {promised:,} bytes.")
-
-
-def _check_netcdf(path: Path, name: str) -> None:
-    """The netCDF library reads zeros past the end of a classic file."""
-    with path.open("rb") as file:
-        if file.read(4) not in (b"CDF\x01", b"CDF\x02"):
-            return
-    from scipy.io import netcdf_file  # slow to import
-
-    try:
-        netcdf_file(path, mmap=True).close()
-    except ValueError as error:
-        raise InputError(f"{name} is truncated: its header promises more data.") from error
 
 
 def _grid(dataset: Any) -> Grid:
