@@ -1,5 +1,6 @@
 """Files as cameras, recorders and phones save them."""
 
+import re
 from fractions import Fraction
 
 import av
@@ -144,3 +145,21 @@ def test_the_background_has_the_colours_of_the_video(tmp_path, code, red, blue):
     frame = next(VideoSource(tmp_path / "a.mkv").frames())
     grid = Grid.of(16, 16, 1, frame.luma_weights)
     assert grid.full_picture(grid.planes(frame))[8, 8].tolist() == pytest.approx(clips.RED, abs=2)
+
+
+def test_a_tail_that_gives_no_pictures_is_told(tmp_path):
+    path = clips.write(tmp_path / "a.ts", clips.ground(60), codec="libx264")
+    data = path.read_bytes()
+    with av.open(path) as container:
+        start = list(container.demux())[10].pos
+    # The headers of its slices now name a set of parameters that is not there.
+    tail = re.sub(b"(\0\0\1[\x01\x21\x41])..", b"\\1\xc0\x80", data[start:], flags=re.DOTALL)
+    path.write_bytes(data[:start] + tail)
+    source, times = read(path)
+    assert 8 <= len(times) <= 10
+    assert source.cut_short == "the rest cannot be decoded"
+
+
+def test_dv_has_its_true_rate(tmp_path):
+    source, times = read(record(tmp_path / "a.dv", "dvvideo", 3, width=720, height=576))
+    assert (source.rate, source.length, times) == (25, 3, pytest.approx([0, 0.04, 0.08]))

@@ -120,8 +120,6 @@ class VideoSource:
             for number in range(given + 1, index + 1):
                 self._note_damage(number)
                 yield picture, None
-            if pixels.dtype == np.int32 and 0 <= pixels.min() <= pixels.max() <= 65535:
-                pixels = pixels.astype(np.uint16)  # as Pillow gives a 16-bit PGM
             if pixels.dtype not in (np.uint8, np.uint16):
                 raise InputError(
                     f"{file} holds {pixels.dtype} values. Save frames with 8 or 16 bits."

@@ -25,6 +25,7 @@ _APART_SECONDS = 1.0
 _COMPANION_SHARE = 0.4
 _MERGE_GROWTH = 1.4
 _MOST_ABSORBED = 100
+_LONGEST_STEP = 1.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,8 @@ class Crossings:
         # A pixel's coordinates are those of its centre.
         self._offsets = (self._normals * (starts + 0.5)).sum(axis=1) / factor
         self._histories: dict[Track, _History] = {}
-        self._long_wait, self._seconds = hold / 2, 0.0
+        self._long_wait = hold / 2
+        self._seconds = self._watched = 0.0  # the second leaves out pauses in the recording
         self._absorbed: deque[_History] = deque(maxlen=_MOST_ABSORBED)
 
     def _distances(self, point: Array) -> list[float]:
@@ -98,6 +100,7 @@ class Crossings:
 
     def step(self, tracks: Sequence[Track], frame: int, seconds: float) -> list[Crossing]:
         """The crossings that this frame settles, which happened in it or earlier."""
+        self._watched += min(seconds - self._seconds, _LONGEST_STEP)
         settled, self._seconds = [], seconds
         for track in tracks:
             history = self._histories.get(track)
@@ -135,7 +138,7 @@ class Crossings:
         return settled
 
     def _has_waited(self, history: _History) -> bool:
-        return history.travelled and self._seconds - history.halt.since > self._long_wait
+        return history.travelled and self._watched - history.halt.since > self._long_wait
 
     def _resume(self, track: Track, history: _History) -> bool:
         """Go on from where an absorbed object stood; False until it is clear whether this is it."""
@@ -159,7 +162,7 @@ class Crossings:
 
     def _begin(self, track: Track) -> _History:
         sides = self._sides(track.centre)
-        halt = Halt.of(track, self._seconds)
+        halt = Halt.of(track, self._watched)
         history = _History(track.centre, track.centre, track.area, sides.copy(), sides, halt)
         past = self._histories.get(track.parent) if track.parent else None
         # Objects that wait side by side come back into view as one, and only then part.
@@ -200,7 +203,7 @@ class Crossings:
         if track.area > _MERGE_GROWTH * history.area:  # whatever joined it had no part in its past
             history.recent = []
         if history.halt.is_left_by(track):
-            history.halt = Halt.of(track, seconds)
+            history.halt = Halt.of(track, self._watched)
         if not history.travelled:
             history.travelled = (
                 np.abs(track.centre - history.origin) > _LEAST_TRAVEL * track.size
