@@ -80,6 +80,18 @@ def test_another_mix_of_classes_is_no_change_of_light(model, shares):
     assert pixels.predict(scene(1, truth), model).light is None
 
 
+@pytest.mark.parametrize("bands", [1, 3])
+@pytest.mark.parametrize("level", [22, 30, 40])
+def test_an_empty_field_of_view_is_not_a_dim_one(bands, level):
+    cells = np.where(TRUTH == 3, 2, 1)
+    image = scene(
+        0, cells, np.array([[30], [140]]).repeat(bands, 1), np.array([0, 8, 35])[cells, None]
+    )
+    model = pixels.train(image, cells * (LABELS > 0), method="qda")
+    empty = np.random.default_rng(1).normal(level, 2, image.shape)
+    assert (pixels.predict(empty, model).classes == 1).all()
+
+
 def test_a_cloud_or_one_changed_class_is_no_change_of_light(model):
     cloudy, greener = scene(1), scene(1)
     cloudy[:, :15] += 2000

@@ -28,6 +28,7 @@ _SAME, _ALIKE, _SIMILAR = 0.01, 0.06, 0.13
 _MOST_GAIN, _MODEST = 2.5, 0.25
 _LITTLE_STRAIN, _MOST_STRAIN = 0.03, 0.35
 _MOST_CLIPPED = 0.2
+_WELL_INSIDE, _WELL_OUTSIDE = 0.5, 2.5  # in squared distance a band
 _FEW_MOVED, _MANY_MOVED = 0.03, 0.15
 _USUAL_GAIN_WEIGHT = 0.05
 
@@ -128,7 +129,7 @@ class _Search:
         # One gain is by far the best determined, so any other light must earn its place.
         costs = {n: per_unknown * (n + size * (n > 1)) / 2 for n in able}
         fit = fits[max(able, key=lambda n: leads[n] - costs[n] - self._unlikeness(fits[n]).mean())]
-        return fit if self._dissent(fit) <= _MOST_DISSENT else None
+        return None if self._dissent(fit) > _MOST_DISSENT or self._only_stretches(fit) else fit
 
     def _one_gain(self, gain: float) -> tuple[Array, Array]:
         """The scale and shift that undo this gain on every band."""
@@ -162,6 +163,15 @@ class _Search:
         """
         odds = np.exp(np.minimum(self._as_given.scores - fit.scores, 3))
         return float(odds[fit.usual | self._as_given.usual].mean())
+
+    def _only_stretches(self, fit: Fit) -> bool:
+        """An empty field of view is more even than its class, and is not therefore dimmer."""
+        distance = np.median(self._as_given.nearest) / self._size
+        if np.median(fit.scale) < 1 + _MODEST or (distance > _WELL_OUTSIDE and self._size >= 3):
+            return False
+        inside = self._as_given.nearest.mean() < _WELL_INSIDE * self._size
+        unlike = self._unlikeness(fit).mean() > _SIMILAR
+        return bool(unlike or (inside and not self.light(fit).is_one_gain))
 
     def strain(self, fit: Fit) -> float:
         """How far each surface's pixels are from its shape: a divergence, in nats a band."""
