@@ -30,7 +30,7 @@ _LITTLE_STRAIN, _MOST_STRAIN = 0.03, 0.35
 _MOST_CLIPPED = 0.2
 _WELL_INSIDE, _WELL_OUTSIDE = 0.5, 2.5  # in squared distance a band
 _FEW_MOVED, _MANY_MOVED = 0.03, 0.15
-_USUAL_GAIN_WEIGHT = 0.05
+_NOISE_WEIGHT = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,8 +209,9 @@ class _Search:
 
 def _on_every_band(light: Light, bands: Array, classes: GaussianClasses, rows: Array) -> Light:
     """The other bands take the light that brings them to what these bands predict of them."""
-    gain, offset = np.full(classes.n_features, np.median(light.gain)), np.zeros(classes.n_features)
-    gain[bands], offset[bands] = light.gain, light.offset
+    gain = np.interp(range(classes.n_features), bands, light.gain)
+    offset = np.zeros(classes.n_features)
+    offset[bands] = light.offset
     used = np.flatnonzero(classes.used)
     if len(used) == len(bands) or light.is_one_gain:
         return Light(gain, offset)
@@ -219,13 +220,14 @@ def _on_every_band(light: Light, bands: Array, classes: GaussianClasses, rows: A
     )
     mean, covariance = as_one.select(used).class_gaussian(0)
     known = np.where(np.isin(used, bands), Light(gain, offset).undo(rows)[:, used], np.nan)
-    for j, predicted in enumerate(fill_gaps(known, mean, covariance).T):
-        band, seen = used[j], np.isfinite(rows[:, used[j]])
+    for band, predicted in zip(used, fill_gaps(known, mean, covariance).T, strict=True):
+        seen = np.isfinite(rows[:, band])
         if band not in bands and seen.sum() >= LEAST_PIXELS:
             found, expected = rows[seen, band], predicted[seen]
-            # A band that the others say little about keeps the usual gain.
-            excess = np.cov(expected, found - gain[band] * expected)[0, 1]
-            slope = gain[band] + excess / (expected.var() + _USUAL_GAIN_WEIGHT * covariance[j, j])
+            # A band that the others say little about keeps the gain of its neighbours.
+            (variance, excess), (_, rest) = np.cov(expected, found - gain[band] * expected)
+            noise = max(rest - excess**2 / variance, 0) if variance else 1
+            slope = gain[band] + excess / (variance + _NOISE_WEIGHT * noise)
             gain[band] = np.clip(slope, gain[band] / 2, gain[band] * 2)
             offset[band] = found.mean() - gain[band] * expected.mean()
     return Light(gain, offset)
