@@ -12,6 +12,9 @@ from scipy import ndimage
 
 from bayesight import BayesightWarning, pixels
 from bayesight.errors import InputError, ModelFileError
+from bayesight.features import recipe
+from bayesight.features.basis import Basis
+from bayesight.features.request import parse
 from bayesight.models.calibration import calibration_error
 from bayesight.pixels import excerpt
 from tests.scenes import LABELS, TRUTH, base_scene
@@ -75,6 +78,7 @@ def test_other_priors_change_the_odds_by_their_ratio(model):
     assert_allclose(found, usual / usual.sum(axis=-1, keepdims=True), atol=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:This image is brighter")
 def test_textures_are_told_apart_in_other_light():
     model = pixels.train(*weaves(0))
     image, truth = weaves(1)
@@ -232,3 +236,17 @@ def test_a_damaged_recipe_is_refused(damage, tmp_path):
             new.writestr(name, json.dumps(manifest) if name == "manifest.json" else old.read(name))
     with pytest.raises(ModelFileError, match="damaged"):
         pixels.PixelModel.load(path)
+
+
+def test_a_ratio_keeps_its_bands_when_an_empty_one_is_left_out():
+    image = base_scene([[60, 80, 100, 300], [160, 140, 120, 90]]) * [np.nan, 1, 1, 1]
+    with pytest.warns(BayesightWarning, match="Left out"):
+        model = pixels.train(image, LABELS, features="ratio:3/2")
+    (member,) = model.describe()["averaged"]["members"]
+    assert member["features"][-1] == "(band 3 - band 2) / (band 3 + band 2)"
+
+
+def test_the_bands_of_a_spectrometer_are_not_taken_for_sentinel_2():
+    names = [f"B{number}" for number in range(1, 37)]
+    with pytest.raises(InputError, match="Cannot tell"):
+        recipe.resolve(parse("ndvi"), Basis(np.arange(36), np.zeros(36), np.ones(36)), names)

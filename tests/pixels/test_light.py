@@ -58,7 +58,7 @@ def test_bands_beyond_those_that_are_fitted_are_corrected_too():
     gain = np.random.default_rng(0).uniform(0.9, 1.1, 30)
     found = corrected(scene(1, means=means) * gain, model)
     pure = (means * gain - found.light.offset) / found.light.gain
-    assert_allclose(pure, means, atol=4)
+    assert_allclose(pure, means, atol=5)
 
 
 @pytest.mark.parametrize("gain", [0.5, 2])

@@ -92,3 +92,9 @@ def test_a_grey_background_does_not_hide_another_band_order():
     model = pixels.train(image, LABELS, method="qda")
     with pytest.raises(MismatchError, match="band order 3, 2, 1"):
         pixels.predict(image[:, :16, ::-1], model)
+
+
+def test_a_collar_may_be_one_pixel_wide(work):
+    edge = np.indices((20, 20))[1] == 19
+    found = work.classify(filled(0, "u2", edge), LABELS, *QDA)
+    assert_array_equal(found, np.where(edge, 0, TRUTH))

@@ -93,6 +93,7 @@ def _infrared_and_red(band_names: Sequence[str]) -> tuple[int, int]:
     """By name only where that is certain: B4 is red on some Landsats and infrared on others."""
     names = [re.sub(r"^b0", "b", name.casefold()) for name in band_names]
     sentinel = "b8a" in names or "b12" in names or "B08" in band_names
+    sentinel &= "b13" not in names  # a spectrometer's bands are numbered on past Sentinel-2's
     for infrared, red in [("nir", "red"), *([("b8", "b4")] if sentinel else [])]:
         if infrared in names and red in names:
             return names.index(infrared), names.index(red)

@@ -43,6 +43,8 @@ class Examples:
     notes: list[str]
     plausible: Plausible | None = None
     """Pixels outside these limits are not learned from."""
+    offered_bands: list[str] | None = None
+    """The names of all the bands, if some were left out of `scene`."""
 
     @property
     def naming(self) -> Naming:

@@ -15,7 +15,7 @@ from bayesight.models import GaussianClasses
 from bayesight.pixels.survey import spots
 from bayesight.types import Array
 
-_CORNER = 4
+_CORNERS = ((4, 4), (1, 16), (16, 1))  # warping may leave a collar only one pixel wide
 _COLLARS = (0, 32767, 65535)
 _LEAST_COLLAR_BANDS = 3
 _SENTINELS = (-999, -9999, -32767, -32768, -99999)
@@ -55,10 +55,11 @@ def find_fill(scene: Scene) -> Fill | None:
         return None
     height, width = scene.grid.shape
     corners = [
-        Window(top, left, top + _CORNER, left + _CORNER)
-        for top in (0, height - _CORNER)
-        for left in (0, width - _CORNER)
-        if min(height, width) > _CORNER
+        Window(top, left, top + rows, left + columns)
+        for rows, columns in _CORNERS
+        for top in (0, height - rows)
+        for left in (0, width - columns)
+        if height > max(rows, 4) and width > max(columns, 4)
     ]
     # In a photo, a micrograph or a single band, a black or saturated corner is a measurement.
     collared = scene.grid.crs is not None and len(scene.bands) >= _LEAST_COLLAR_BANDS

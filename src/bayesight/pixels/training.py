@@ -90,7 +90,7 @@ def collect(
     examples = collect(narrowed, labels, threads, tile_size, progress)
     empty = listing(np.array(scene.band_names)[~seen])
     examples.notes.insert(0, f"Left out, having no data at any labelled pixel: {empty}.")
-    return examples
+    return replace(examples, offered_bands=scene.band_names)
 
 
 def fit(
@@ -100,6 +100,8 @@ def fit(
     threads: int | None = None,
     progress: Progress = silent,
 ) -> PixelModel:
+    if examples.offered_bands:
+        wishes = wishes.with_bands_named(examples.offered_bands)
     examples = examples if wishes.plain else examples.without_wild_pixels()
     scene, legend, sample = examples.scene, examples.legend, examples.sample
     learned = learner(wishes.method, wishes.components)(examples, wishes.priors)

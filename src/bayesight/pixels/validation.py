@@ -35,9 +35,10 @@ class Suspect:
     def __str__(self) -> str:
         which = "the region" if self.feature is None else f"feature {self.feature}"
         image, row, column = self.within or ("", self.row, self.column)
+        size = f"{self.pixels:,} pixel{'s' * (self.pixels != 1)}"
         return (
-            f"{which} at row {row}, column {column}{image and f' of {image}'} ({self.pixels:,} "
-            f"pixels) is labelled {self.labelled} but looks like {self.looks_like}."
+            f"{which} at row {row}, column {column}{image and f' of {image}'} ({size}) is "
+            f"labelled {self.labelled} but looks like {self.looks_like}."
         )
 
 

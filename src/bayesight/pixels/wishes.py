@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bayesight.errors import InputError
-from bayesight.features.request import Request, parse
+from bayesight.features.request import RATIOS, Request, parse
 from bayesight.models.priors import Priors
 from bayesight.pixels.context import Context, stated_level
 
@@ -40,6 +40,17 @@ class Wishes:
         if method == "histogram" and not wishes.plain:
             raise InputError("Histograms work on the bands alone, without features or context.")
         return wishes
+
+    def with_bands_named(self, band_names: Sequence[str]) -> Wishes:
+        """So that the numbers in a ratio keep their meaning when a band is left out."""
+        names = {str(n): name for n, name in enumerate(band_names, 1) if str(n) not in band_names}
+        features = tuple(
+            (name, "/".join(names.get(word.strip(), word) for word in detail.split("/")))
+            if name in RATIOS
+            else (name, detail)
+            for name, detail in self.features
+        )
+        return replace(self, features=features)
 
     @property
     def textbook(self) -> bool:
