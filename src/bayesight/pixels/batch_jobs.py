@@ -23,7 +23,7 @@ from bayesight.pixels.batch import Batch, check_roots, run_batch
 from bayesight.pixels.classification import Deciding, layer_paths, write_layers
 from bayesight.pixels.clustering import Clusters, Searching, check_layers, find_clusters
 from bayesight.pixels.fill import without_fill
-from bayesight.pixels.folders import contact_sheet, undamaged
+from bayesight.pixels.folder_images import contact_sheet, undamaged
 from bayesight.pixels.mapper import Mapper
 from bayesight.pixels.model import PixelModel
 from bayesight.progress import Progress, silent

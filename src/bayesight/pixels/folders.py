@@ -5,21 +5,19 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from rasterio.crs import CRS
 
-from bayesight.errors import InputError, MismatchError, kept_warnings, listing, warn, without_causes
+from bayesight.errors import InputError, MismatchError, kept_warnings, listing, warn
 from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
-from bayesight.io.bands import match
-from bayesight.io.folders import Folder, Member, as_folder
-from bayesight.io.grid import Grid, Window, crs_name
+from bayesight.io.folders import Folder, as_folder
+from bayesight.io.grid import Grid, crs_name
 from bayesight.io.imagefiles import open_raster
 from bayesight.io.labels import Labels, LabelSource, open_labels
 from bayesight.io.labels.sheet import SheetLabels
@@ -27,21 +25,23 @@ from bayesight.io.masks import TABLE_SUFFIXES, is_vector
 from bayesight.io.scene import Scene, is_folder
 from bayesight.io.sheet import Sheet
 from bayesight.pixels.examples import Examples
-from bayesight.pixels.fill import find_fill
+from bayesight.pixels.folder_images import (
+    OpenImage,
+    Unfit,
+    open_all,
+    scene_of,
+    sheet_of,
+    usable_images,
+    with_usual_bands,
+)
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.sampling import gather
 from bayesight.pixels.validation import Suspect
-from bayesight.progress import Progress, silent, tracked
-from bayesight.threads import WORKERS
+from bayesight.progress import Progress, silent
 from bayesight.types import PathLike
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # With fewer, each fold would learn from too little of the labels.
 _LEAST_IMAGES_TO_HOLD_OUT = 3
-_IMAGES_PER_TASK = 16
-_ROWS_PER_READ = 128
 # A swath's edge may cover a class in most of the images, so more than half is not enough.
 _FILL_SHARE_OF_ITS_OWN_CLASS = 0.9
 
@@ -75,22 +75,21 @@ class LabelledFolder:
         self.folder = folder
         members = [member for member in folder.members if member.name in partners]
         requests = [(folder.recipe(each), partners[each.name].absolute()) for each in members]
-        opened = _open_all(partial(_open_pair, field, layer, self._paired), requests, progress)
-        with _each_note_once():
-            pairs = _usable(members, opened, strict=self._paired)
+        opened = open_all(partial(_open_pair, field, layer, self._paired), requests, progress)
+        pairs = usable_images(members, opened, strict=self._paired)
         if not pairs:
             raise MismatchError(f"Nothing in {labels} lies on any image in {folder.path}.")
         named = {str(member.path): pair for member, pair in pairs.items()}
         scenes = {name: image.without_fill for name, (image, _) in named.items()}
-        self.sheet = _sheet(scenes if self._paired else _alike(scenes))
-        self.scene = _scene_of(self.sheet)
+        self.sheet = sheet_of(scenes if self._paired else with_usual_bands(scenes))
+        self.scene = scene_of(self.sheet)
         images, parts = zip(*(named[name] for name in self.sheet.names), strict=True)
         if not self._paired:
             _check_placed(Path(labels), layer, [image.scene.grid for image in images])
         self.labels = SheetLabels(self.sheet, parts, str(labels), one_file=not self._paired)
         self._settle_fill(images, threads)
 
-    def _settle_fill(self, images: Sequence[_Image], threads: int | None) -> None:
+    def _settle_fill(self, images: Sequence[OpenImage], threads: int | None) -> None:
         """Put the undeclared fill back if it was labelled as a class of its own."""
         named = zip(self.sheet.names, images, strict=True)
         filled = [f"{name} ({image.fill:g})" for name, image in named if image.fill is not None]
@@ -100,11 +99,11 @@ class LabelledFolder:
             whole = Sheet([image.scene for image in images], self.sheet.names)
         before, after = (
             gather(scene, self.labels, threads, None, silent)
-            for scene in (_scene_of(whole), self.scene)
+            for scene in (scene_of(whole), self.scene)
         )
         least = 1 - _FILL_SHARE_OF_ITS_OWN_CLASS
         if before and after and (after.census.usable < least * before.census.usable).any():
-            self.sheet, self.scene = whole, _scene_of(whole)
+            self.sheet, self.scene = whole, scene_of(whole)
             return
         warn(
             f"These images are filled out with a value that is taken as nodata: "
@@ -169,95 +168,14 @@ def _crs_taken(labels: Path, layer: str | None, grid: Grid) -> CRS | None:
     return vectorfile.read_layer(labels, layer).crs
 
 
-def contact_sheet(
-    folder: Folder, members: Sequence[Member] | None = None, progress: Progress = silent
-) -> Scene:
-    """The images of a folder as one scene, far enough apart not to affect each other.
-
-    Those that cannot be read, or lack the bands that most have, are named and left out.
-    """
-    members = folder.members if members is None else members
-    opened = _open_all(_open_image, [folder.recipe(member) for member in members], progress)
-    images = _usable(members, opened, strict=False)
-    if not images:
-        raise InputError(f"None of the images in {folder.path} can be read.")
-    scenes = _alike({str(member.path): image.without_fill for member, image in images.items()})
-    return _scene_of(_sheet(scenes))
-
-
-def _sheet(scenes: dict[str, Scene]) -> Sheet:
-    sheet = Sheet(list(scenes.values()), list(scenes))
-    if richer := [name for name, scene in scenes.items() if len(scene.bands) > len(sheet.bands)]:
-        warn(f"Only the bands of {sheet.names[0]} are used. These have more: {listing(richer, 3)}.")
-    return sheet
-
-
-def _scene_of(sheet: Sheet) -> Scene:
-    """Each image has been searched for fill, or the user has forbidden it."""
-    return sheet.scene().with_nodata(np.nan)
-
-
-def _alike(scenes: dict[str, Scene]) -> dict[str, Scene]:
-    """The first scene of the commonest kind, then the others that have its bands."""
-    kinds = {
-        name: frozenset(band.token or band.description or band.position for band in scene.bands)
-        for name, scene in scenes.items()
-    }
-    uses = Counter(kinds.values())
-    first = max(kinds, key=lambda name: uses[kinds[name]])
-    alike, usual = {first: scenes[first]}, scenes[first]
-    for name, scene in scenes.items():
-        with contextlib.suppress(MismatchError):
-            match(usual.bands, scene.bands, usual.source_count)
-            alike[name] = scene
-    if others := [name for name in scenes if name not in alike]:
-        warn(f"Left out, not having the bands of {first}: {listing(others, 3)}.")
-    return alike
-
-
-def undamaged(folder: Folder, progress: Progress = silent) -> list[Member]:
-    """The images that can be read to their ends. The others are named."""
-    opened = _open_all(_read_through, [folder.recipe(each) for each in folder.members], progress)
-    return list(_usable(folder.members, opened, strict=False))
-
-
-def _read_through(recipe: dict[str, Any]) -> bool:
-    with contextlib.closing(Scene(**recipe)) as scene:
-        height, width = scene.grid.shape
-        for top in range(0, height, _ROWS_PER_READ):
-            scene.read(Window(top, 0, min(top + _ROWS_PER_READ, height), width))
-    return True
-
-
-@dataclass(frozen=True)
-class _Image:
-    scene: Scene
-    fill: float | None
-    """The value that it is filled out with but does not declare."""
-
-    @classmethod
-    def of(cls, scene: Scene) -> _Image:
-        with contextlib.closing(scene):
-            fill = find_fill(scene)
-        return cls(scene, fill.stored if fill else None)
-
-    @property
-    def without_fill(self) -> Scene:
-        return self.scene if self.fill is None else self.scene.with_nodata(self.fill)
-
-
-def _open_image(recipe: dict[str, Any]) -> _Image:
-    return _Image.of(Scene(**recipe))
-
-
 def _open_pair(
     field: str | None, layer: str | None, paired: bool, request: tuple[dict[str, Any], Path]
-) -> tuple[_Image, Labels] | None:
+) -> tuple[OpenImage, Labels] | None:
     """None for an image that the one file of labels does not reach."""
     scene = Scene(**request[0])
     scene.close()
     if not paired and not scene.grid.georeferenced:
-        raise _Unfit(
+        raise Unfit(
             "One file can label a folder only if the images are georeferenced, and "
             f"{scene.files[0]} is not. Give a folder of labels, each named after its image."
         )
@@ -268,69 +186,6 @@ def _open_pair(
             raise
         return None
     except InputError as error:
-        raise _Unfit(str(error)) from error
+        raise Unfit(str(error)) from error
     labels.close()
-    return _Image.of(scene), labels
-
-
-class _Unfit(InputError):
-    """A fault that leaving out one image would not cure."""
-
-
-@dataclass(frozen=True)
-class _Opened:
-    found: Any
-    error: BaseException | None
-    warnings: list[str]
-
-
-def _try_to_open(work: Callable[[T], Any], request: T) -> _Opened:
-    with kept_warnings() as warnings:
-        try:
-            return _Opened(work(request), None, warnings)
-        except InputError as error:
-            return _Opened(None, without_causes(error), warnings)
-
-
-def _open_all(
-    work: Callable[[T], Any], requests: Sequence[T], progress: Progress
-) -> Iterator[_Opened]:
-    attempt, workers = partial(_try_to_open, work), WORKERS.get()
-    opened = workers.map(attempt, requests, _IMAGES_PER_TASK) if workers else map(attempt, requests)
-    return tracked(opened, "Opening images", len(requests), progress)
-
-
-@contextlib.contextmanager
-def _each_note_once() -> Iterator[None]:
-    """One file of labels is opened for every image, and says the same each time."""
-    told: Counter[str] = Counter()
-
-    def is_new(record: logging.LogRecord) -> bool:
-        told[record.getMessage()] += 1
-        return told[record.getMessage()] == 1
-
-    logging.getLogger("bayesight").addFilter(is_new)
-    try:
-        yield
-    finally:
-        logging.getLogger("bayesight").removeFilter(is_new)
-
-
-def _usable(
-    members: Sequence[Member], opened: Iterator[_Opened], strict: bool
-) -> dict[Member, Any]:
-    """With `strict`, someone labelled each image, so one that cannot be read stops the work."""
-    usable, unreadable, warnings = {}, [], []
-    for member, each in zip(members, opened, strict=True):
-        warnings += each.warnings
-        if each.error and (strict or isinstance(each.error, _Unfit)):
-            raise each.error
-        if each.error:
-            unreadable.append(f"{member.path} ({each.error})")
-        elif each.found:
-            usable[member] = each.found
-    for warning in dict.fromkeys(warnings):
-        warn(warning)
-    if unreadable:
-        warn(f"Left out: {listing(unreadable, 3)}")
-    return usable
+    return OpenImage.of(scene), labels
