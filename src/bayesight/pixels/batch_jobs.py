@@ -17,13 +17,13 @@ from bayesight.io.bands import match
 from bayesight.io.folders import Folder, as_folder
 from bayesight.io.maps import Storage
 from bayesight.io.scene import Scene
-from bayesight.io.tiling import plan_tiles
 from bayesight.models.decision import Decision
 from bayesight.pixels.batch import Batch, check_roots, run_batch
-from bayesight.pixels.classification import Deciding, layer_paths, write_layers
+from bayesight.pixels.classification import Deciding
 from bayesight.pixels.clustering import Clusters, Searching, check_layers, find_clusters
 from bayesight.pixels.fill import without_fill
 from bayesight.pixels.folder_images import contact_sheet, undamaged
+from bayesight.pixels.layers import layer_paths, write_layers
 from bayesight.pixels.mapper import Mapper
 from bayesight.pixels.model import PixelModel
 from bayesight.progress import Progress, silent
@@ -62,9 +62,9 @@ def classify_folder(
         scene: Scene, paths: Mapping[str, Path], storage: Storage, count: int | None, step: Progress
     ) -> Array:
         mapper = Mapper(scene, trained, paths, **deciding)
-        tiling = plan_tiles(mapper.scene, mapper.working_bytes, mapper.halo, count, tile_size)
-        outputs = {name: (path, mapper.layouts[name]) for name, path in paths.items()}
-        return write_layers(tiling, mapper, outputs, storage, None, step)
+        return write_layers(
+            mapper.tiling(count, tile_size), mapper, mapper.outputs(paths), storage, None, step
+        )
 
     images, storage = as_folder(folder), Storage(compress, cog, overwrite)
     # With the defaults filled in, so that Python can resume what the command line began.

@@ -15,7 +15,8 @@ from bayesight.io.scene import Scene
 from bayesight.io.sheet import Sheet
 from bayesight.io.tiling import plan_tiles
 from bayesight.pixels.batch import Batch
-from bayesight.pixels.classification import Deciding, MapSummary, write_layers
+from bayesight.pixels.classification import Deciding, MapSummary
+from bayesight.pixels.layers import write_layers
 from bayesight.pixels.mapper import Answers, Mapper
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.preview import Preview

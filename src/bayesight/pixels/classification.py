@@ -2,29 +2,25 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
 from bayesight.io.atomic import check_outputs
-from bayesight.io.grid import Grid, Window
-from bayesight.io.maps import PARTED_SUFFIXES, Layout, Storage, create_raster
+from bayesight.io.grid import Grid
+from bayesight.io.maps import Storage
 from bayesight.io.scene import Image, as_scene
-from bayesight.io.tiling import Tiling, plan_tiles
 from bayesight.legend import Legend
 from bayesight.models.decision import Costs
 from bayesight.models.priors import Priors
 from bayesight.pixels.context import Context
+from bayesight.pixels.layers import layer_paths, write_layers
 from bayesight.pixels.light import Light
-from bayesight.pixels.mapper import LAYERS, Answers, Mapper
+from bayesight.pixels.mapper import Mapper
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.preview import Preview
 from bayesight.progress import Progress, silent
-from bayesight.threads import WORKERS
 from bayesight.types import Array, PathLike
 
 _PREVIEWED = ("classes", "confidence", "atypical")
@@ -114,53 +110,10 @@ def classify(
     check_outputs(paths.values(), inputs, overwrite)
     model = model if isinstance(model, PixelModel) else PixelModel.load(model)
     mapper = Mapper(scene, model, {*paths, *(_PREVIEWED if preview else ())}, **deciding)
-    tiling = plan_tiles(mapper.scene, mapper.working_bytes, mapper.halo, threads, tile_size)
-
+    tiling, storage = mapper.tiling(threads, tile_size), Storage(compress, cog, overwrite)
     small = Preview(mapper.scene) if preview else None
-    outputs = {name: (path, mapper.layouts[name]) for name, path in paths.items()}
-    tally = write_layers(
-        tiling, mapper, outputs, Storage(compress, cog, overwrite), small, progress
-    )
+    tally = write_layers(tiling, mapper, mapper.outputs(paths), storage, small, progress)
     return MapSummary(model.legend, scene.grid, mapper.priors, tally, small, mapper.light)
-
-
-def layer_paths(*paths: PathLike | None) -> dict[str, PathLike]:
-    """The outputs that were asked for, from a path or None for each of `LAYERS`."""
-    return {name: path for name, path in zip(LAYERS, paths, strict=True) if path is not None}
-
-
-def write_layers(
-    tiling: Tiling,
-    answer: Callable[[Window], Answers],
-    outputs: Mapping[str, tuple[PathLike, Layout]],
-    storage: Storage,
-    preview: Preview | None,
-    progress: Progress,
-) -> Array:
-    """Stream the layers to their files, which appear only once all are whole. Returns the tally."""
-    if WORKERS.get() or any(Path(p).suffix.lower() in PARTED_SUFFIXES for p, _ in outputs.values()):
-        from bayesight.pixels.partwise import write_in_parts  # one file starts faster without it
-
-        return write_in_parts(tiling, answer, outputs, storage, preview, progress)
-    grid, tallies = tiling.scene.grid, []
-    with contextlib.ExitStack() as stack:
-        writers = {
-            name: stack.enter_context(
-                create_raster(path, grid, layout, storage, tiling.output_block)
-            )
-            for name, (path, layout) in outputs.items()
-        }
-        for answers in stack.enter_context(tiling.map(answer, "Classifying", progress)):
-            tallies.append(answers.tally)
-            if not answers.tile.empty:  # GDAL fills what is never written, far more quickly
-                for name, writer in writers.items():
-                    writer.write(answers.tile.window, answers.layers[name])
-            if preview:
-                flat = {name: layer for name, layer in answers.layers.items() if layer.ndim == 2}
-                preview.add(answers.tile, flat)
-        for writer in writers.values():
-            writer.finish()
-    return np.sum(tallies, axis=0)
 
 
 def predict(
@@ -179,7 +132,7 @@ def predict(
     layers = {
         name: layout.blank(scene.grid.shape).copy() for name, layout in mapper.layouts.items()
     }
-    tiling = plan_tiles(mapper.scene, mapper.working_bytes, mapper.halo, threads, tile_size)
+    tiling = mapper.tiling(threads, tile_size)
     with tiling.map(mapper, "Classifying", progress) as results:
         for answers in results:
             for name, layer in layers.items():

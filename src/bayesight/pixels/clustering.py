@@ -26,8 +26,8 @@ from bayesight.models.mixture import (
 from bayesight.models.rules import Naming
 from bayesight.models.scoring import Scorer
 from bayesight.models.space import count_distinct
-from bayesight.pixels.classification import layer_paths, write_layers
 from bayesight.pixels.fill import without_fill
+from bayesight.pixels.layers import layer_paths, write_layers
 from bayesight.pixels.mapper import Answers
 from bayesight.pixels.preview import Preview
 from bayesight.pixels.scatter import distinct_pixels, random_pixels

@@ -26,7 +26,6 @@ from bayesight.io.cubes import BlockRaster, Cube
 from bayesight.io.grid import Grid, Window
 from bayesight.io.rasters import RasterBand
 from bayesight.io.scene import Scene
-from bayesight.io.tiling import plan_tiles
 from bayesight.pixels.classification import Deciding
 from bayesight.pixels.fill import find_fill
 from bayesight.pixels.mapper import LAYERS, Mapper
@@ -135,7 +134,7 @@ class _ChunkMapper:
         mapper = copy.copy(self.mapper)
         mapper.scene = self._scene(chunk)
         layers = {name: layout.blank(core.shape).copy() for name, layout in mapper.layouts.items()}
-        tile = plan_tiles(mapper.scene, mapper.working_bytes, mapper.halo).shape
+        tile = mapper.tiling().shape
         for window in [] if self.left_out else core.split(*tile):
             for name, values in mapper(window).layers.items():
                 layers[name][..., *window.within(core)] = values

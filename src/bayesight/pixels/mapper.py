@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from bayesight.io.bands import match
 from bayesight.io.grid import Window
 from bayesight.io.maps import Layout
 from bayesight.io.scene import Scene, Tile
+from bayesight.io.tiling import Tiling, plan_tiles
 from bayesight.kernels.tally import count_codes, look_up
 from bayesight.models.decision import ABSTAINED, Costs, Decision
 from bayesight.models.gaussian import chi_square_limit, chi_square_tail
@@ -23,7 +24,7 @@ from bayesight.pixels.fill import without_fill
 from bayesight.pixels.light import Light
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.survey import survey
-from bayesight.types import Array
+from bayesight.types import Array, PathLike
 
 LAYERS = ("classes", "confidence", "probabilities", "typicality")
 ATYPICAL = 0.001
@@ -37,6 +38,11 @@ class Answers:
     """The wanted layers, each (rows, columns) but for probabilities, which have classes first."""
     tally: Array
     """The pixels of each class, then those left unclassified, then those that are nodata."""
+
+    def write(self, writers: Mapping[str, Callable[[Window, Array], None]]) -> None:
+        if not self.tile.empty:  # GDAL fills what is never written, far more quickly
+            for name, write in writers.items():
+                write(self.tile.window, self.layers[name])
 
 
 class Mapper:
@@ -93,6 +99,12 @@ class Mapper:
                 warn(note)
         elif not self._force:
             model.familiar.check(model.classes, rows, model.band_names)
+
+    def tiling(self, threads: int | None = None, tile_size: int | None = None) -> Tiling:
+        return plan_tiles(self.scene, self.working_bytes, self.halo, threads, tile_size)
+
+    def outputs(self, paths: Mapping[str, PathLike]) -> dict[str, tuple[PathLike, Layout]]:
+        return {name: (path, self.layouts[name]) for name, path in paths.items()}
 
     @property
     def working_bytes(self) -> int:

@@ -75,10 +75,7 @@ class _PartWriter:
                 stop_if_withdrawn()
                 answers = self.answer(window)
                 tallies.append(answers.tally)
-                if not answers.tile.empty:
-                    for name, write in writers.items():
-                        write(window, answers.layers[name])
+                answers.write(writers)
                 if self.preview:
-                    flat = {name: a for name, a in answers.layers.items() if a.ndim == 2}
-                    glimpses.append(self.preview.pick(answers.tile, flat))
+                    glimpses.append(self.preview.pick(answers.tile, answers.layers))
         return np.sum(tallies, axis=0), glimpses

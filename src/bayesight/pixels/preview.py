@@ -51,9 +51,6 @@ class Preview:
         self.band_names = [scene.band_names[band] for band in self._bands]
         self._shape = tuple(-(-side // self.step) for side in scene.grid.shape)
 
-    def add(self, tile: Tile, layers: Mapping[str, Array]) -> None:
-        self.paste(*self.pick(tile, layers))
-
     def pick(self, tile: Tile, layers: Mapping[str, Array]) -> tuple[Window, dict[str, Array]]:
         """A tile's share of the preview, and where that goes."""
         rows, columns = (slice(-start % self.step, None, self.step) for start in tile.window[:2])
@@ -62,7 +59,8 @@ class Preview:
         if tile.missing is not None:
             image[tile.missing[picked][self._bands]] = np.nan
         place = Window(*(-(-edge // self.step) for edge in tile.window))
-        return place, {"image": image, **{name: a[picked].copy() for name, a in layers.items()}}
+        flat = {name: layer[picked].copy() for name, layer in layers.items() if layer.ndim == 2}
+        return place, {"image": image, **flat}
 
     def paste(self, place: Window, picked: Mapping[str, Array]) -> None:
         for name, small in picked.items():
