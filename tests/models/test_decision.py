@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from bayesight.errors import InputError
@@ -21,6 +22,11 @@ def test_the_decision_has_the_least_risk_along_any_axis():
     risks = [[sum(p[t] * costs[t, d] for t in range(4)) for d in range(4)] for p in shares]
     labels, _ = Decision(costs).decide(shares.T.reshape(4, 10, 20), axis=0)
     assert np.array_equal(labels.ravel(), np.argmin(risks, axis=1))
+
+
+def test_a_frame_of_costs_is_read_by_its_labels():
+    frame = pd.DataFrame([[0, 2], [9, 0]], ["well", "sick"], ["well", "sick"])
+    assert resolve_costs(frame, NAMES).tolist() == [[0, 9], [2, 0]]
 
 
 def test_abstaining_keeps_the_confidence():

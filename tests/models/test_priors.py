@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,6 +20,8 @@ NAMES, IDS, COUNTS = ["corn, no till", "Wood", "3"], [10, 20, 30], np.array([10,
         ("10=2,20=1,3=1", [0.5, 0.25, 0.25]),
         ({20: 0.5}, [0.25, 0.5, 0.25]),
         ([0, 1, 3], [0, 0.25, 0.75]),
+        (pd.Series([0, 1, 3]), [0, 0.25, 0.75]),
+        (pd.Series([30, 30, 30, 10, 20]).value_counts(), [0.2, 0.2, 0.6]),
     ],
 )
 def test_ways_to_state_priors(priors, expected):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.models.priors import class_index, named_numbers
+from bayesight.models.priors import by_label, class_index, named_numbers
 from bayesight.types import Array
 
 ABSTAINED = -1
@@ -69,7 +69,7 @@ def resolve_costs(costs: Costs, names: Sequence[str], ids: Sequence[int] = ()) -
     """The matrix costs[true, decided]. Unless stated, an error costs 1 and a right answer 0."""
     if isinstance(costs, str):
         matrix = _filled(_parse(costs, names), names, ids)
-    elif isinstance(costs, Mapping):
+    elif isinstance(costs := by_label(costs), Mapping):
         matrix = _filled(_entries(costs), names, ids)
     else:
         matrix = np.array(costs, float)

@@ -32,9 +32,16 @@ def resolve_priors(
         if keyword in presets:
             return _normalised(np.asarray(presets[keyword], float), names)
         return _stated(_parse(priors), names, ids)
-    if isinstance(priors, Mapping):
+    if isinstance(priors := by_label(priors), Mapping):
         return _stated([(str(key), value) for key, value in priors.items()], names, ids)
     return _normalised(np.asarray(priors, float), names)
+
+
+def by_label(numbers: Any) -> Any:
+    """A labelled pandas Series or frame as a mapping by row, since its order may be any."""
+    if all(list(axis) == list(range(len(axis))) for axis in getattr(numbers, "axes", ())):
+        return numbers
+    return numbers.T.to_dict()
 
 
 def named_numbers(text: str) -> list[tuple[str, float]]:
