@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from bayesight import video
+from bayesight.errors import MismatchError
 from tests.video import clips
 
 LINE = ("--line", "80,0,80,119")
@@ -124,14 +126,14 @@ def test_refusals_leave_nothing(run, base_file, tmp_path, monkeypatch, arguments
 
 
 def test_counting_per_class_with_a_model_trained_on_crops(run, tmp_path):
-    def traffic(kinds, seed):
+    def traffic(kinds, seed, zoom=1):
         clip, rng = clips.ground(30 + 16 * len(kinds) + 30), np.random.default_rng(seed)
         for k, kind in enumerate(kinds):
             half = np.array({"car": (8, 6), "bus": (20, 8)}[kind]) + rng.integers(-1, 2, 2)
             colour = rng.permutation([30, 100, 220])
             for t, frame in enumerate(clip[30 + 16 * k :]):
                 clips.draw(frame, 6 * t - 20, 30 + 50 * (k % 2), colour, half)
-        return clips.write(tmp_path / f"{seed}.nut", clip)
+        return clips.write(tmp_path / f"{seed}.nut", np.repeat(clip, zoom, 1).repeat(zoom, 2))
 
     kinds = ["car", "bus", "car"] * 4
     run("video", "count", traffic(kinds, 0), *LINE, "--crops", tmp_path / "crops")
@@ -149,3 +151,9 @@ def test_counting_per_class_with_a_model_trained_on_crops(run, tmp_path):
     assert line["classes"] == {"bus": {"left": 0, "right": 3}, "car": {"left": 0, "right": 2}}
     assert line["counts"] == {"left": 0, "right": 5}
     assert [row["class"] for row in rows(events)] == kinds
+
+    doubled, line = traffic(kinds, 1, zoom=2), [(160, 0, 160, 239)]
+    with pytest.raises(MismatchError, match="times the size of the model's examples"):
+        video.count(doubled, line, model=model)
+    result = run("video", "count", doubled, "--line", "160,0,160,239", "--model", model, "--force")
+    assert "times the size" in result.stderr

@@ -175,3 +175,14 @@ def test_an_object_that_waits_on_the_line_past_the_hold_is_not_forgotten(saved, 
     tally = counts.of_line()
     assert tally["right"] - tally["left"] == right
     assert tally["right"] <= 1
+
+
+def test_a_slip_is_refused_and_not_counted_as_zero(tmp_path):
+    path = clips.write(tmp_path / "empty.nut", clips.ground(5))
+    with pytest.raises(InputError, match="not as shares"):
+        video.count(path, [(0, 0.5, 1, 0.5)])
+    counts = video.count(path, [clips.LINE])
+    with pytest.raises(InputError, match="no line 0"):
+        counts.of_line(0)
+    with pytest.raises(InputError, match="no class 'bus'"):
+        counts.of_line(1, "bus")

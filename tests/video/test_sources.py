@@ -224,7 +224,7 @@ def test_sources_without_video(tmp_path):
     Image.new("RGB", (160, 120)).save(tmp_path / "one.png")
     for name, message in {
         "sound.wav": "holds no video",
-        "notes.txt": "holds no video",
+        "notes.txt": "A playlist is",
         "empty.mp4": "not a video",
         "folder": "No pictures",
         "one.png": "holds one picture",

@@ -112,6 +112,21 @@ def test_a_local_playlist_joins_files_and_reaches_no_further(tmp_path, served):
     assert not requests
 
 
+def test_a_playlist_needs_no_heading_and_its_faults_are_named(tmp_path):
+    clips.write(tmp_path / "a.mkv", clips.ground(10), codec="ffv1")
+    playlist = tmp_path / "list.txt"
+    playlist.write_text("file 'a.mkv'\r\nfile a.mkv\r\n")
+    assert video.count(playlist, [clips.LINE]).coverage.frames == 20
+    playlist.write_text("file a.mkv\nfile typo.mkv\n")
+    with pytest.warns(UserWarning, match="rest of the playlist cannot be read"):
+        assert video.count(playlist, [clips.LINE]).coverage.frames == 10
+    playlist.write_text("file a.mkv\n", encoding="utf-8-sig")
+    with pytest.raises(InputError, match="byte order mark"):
+        video.count(playlist, [clips.LINE])
+    with pytest.raises(InputError, match="or a playlist"):
+        video.count(tmp_path, [clips.LINE])
+
+
 def test_a_file_address_is_the_file(tmp_path):
     path = clips.write(tmp_path / "a b.mkv", clips.ground(3), codec="ffv1")
     with pytest.raises(OutputError, match="also an input"):

@@ -181,6 +181,7 @@ def command() -> None:
     help="Leave out smaller objects.",
 )
 @click.option("--model", type=options.EXISTING_FILE, help="An objects model, to count per class.")
+@click.option("--force", is_flag=True, help="Use a model that was trained at another scale.")
 @_file("--events", "F.csv", "Write a row for each crossing.")
 @_file("--totals", "F.csv", "Write the counts for each interval.")
 @click.option(

@@ -38,6 +38,7 @@ def open_container(address: str, path: Path | None, name: str, live: bool) -> An
     elif path:
         # A colon in its name is not a protocol, and what a file refers to can only be a file.
         address = f"file:{path}"
+        layout = "concat" if path.suffix.lower() in (".ffconcat", ".txt") else None
     elif address.lower().startswith("camera:"):
         layout, address = _camera(address.partition(":")[2])
     # FFmpeg would take a clock that is set back for one that wraps round, 26 hours on.
@@ -60,6 +61,11 @@ def open_container(address: str, path: Path | None, name: str, live: bool) -> An
             cure = "A playlist may name only files in or below its folder, by A-Z, 0-9, _, - and ."
         elif isinstance(error, OSError) and error.errno == errno.EACCES:
             cure = "Ask for permission to read it."
+        elif layout == "concat":
+            cure = (
+                "A playlist is ASCII text with no byte order mark, and has a line such as "
+                "`file 0700.mp4` for each video. Check that the first of them is there and plays."
+            )
         elif secure:
             cure = "Check the address, and that this system trusts its certificate."
         raise InputError(f"Cannot open {name} ({_reason(error)}). {cure}") from None
@@ -187,8 +193,10 @@ class Decoding:
                     position = (packet.pos or 0) + packet.size
                     yield packet
         except av.FFmpegError as error:
+            if self._layout == "concat":
+                self.cut_short = f"the rest of the playlist cannot be read ({_reason(error)})"
             # FFmpeg takes the closing boundary of a whole multipart file for an error.
-            if self._layout != "mpjpeg" or not 0 < self._size - position < _TRAILER_BYTES:
+            elif self._layout != "mpjpeg" or not 0 < self._size - position < _TRAILER_BYTES:
                 what = "the stream broke off" if self._live else "the rest is damaged"
                 self.cut_short = f"{what} ({_reason(error)})"
 

@@ -25,7 +25,10 @@ def ordered_frames(folder: Path) -> list[Path]:
     """Puts frame9 before frame10, and t0.12 before t0.2."""
     files, others = _frames_and_others(folder)
     if not files:
-        raise InputError(f"No pictures in {folder}. Name a video, or the folder of its frames.")
+        raise InputError(
+            f"No pictures in {folder}. Name a video, the folder of its frames, or a playlist: "
+            "a .txt file with a line such as `file 0700.mp4` for each part of a recording."
+        )
     if others:
         warn(f"Left out, having no frame number: {listing(others)}.")
     # Beside a clip1.10, the 9 of clip1.9 is a counter and no fraction.

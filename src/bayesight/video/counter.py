@@ -17,7 +17,7 @@ from bayesight.video.track import Track
 from bayesight.video.tracking import Tracker
 
 if TYPE_CHECKING:
-    from bayesight.objects import ObjectModel
+    from bayesight.video.classes import Classifier
 
 MOST_THUMBNAILS = 2000
 _SETTLING_SECONDS = 3.0  # watched after the last frame asked for, to see who turns back
@@ -44,7 +44,7 @@ class Extras:
     """What to take from the full-size frame of each crossing."""
 
     thumbnails: bool
-    model: ObjectModel | None
+    classifier: Classifier | None
     write_crop: WriteCrop | None
 
 
@@ -85,17 +85,18 @@ class Counter:
 
     def finish(self) -> list[Crossing]:
         self._keep(self._watch.finish(self.tracks))
+        if self._extras.classifier:
+            self._extras.classifier.finish()
         return sorted(self._crossings, key=lambda c: (c.frame, c.line, c.track))
 
     def _keep(self, settled: list[Crossing]) -> list[Crossing]:
         kept = [c for c in settled if c.frame in self._frames and c.area >= self._min_area]
-        model, write_crop = self._extras.model, self._extras.write_crop
+        classifier, write_crop = self._extras.classifier, self._extras.write_crop
         for crossing in kept:
             if crossing.cutout and write_crop:
                 write_crop(f"track{crossing.track}", crossing.frame, *crossing.cutout)
-            if crossing.cutout and model:
-                answer = model.predict(*crossing.cutout)
-                label, confidence = str(answer.predicted[0]), float(answer.confidence[0])
+            if crossing.cutout and classifier:
+                label, confidence = classifier.classify(crossing.cutout, crossing.line)
                 crossing = replace(crossing, label=label, confidence=confidence)
             self._crossings.append(replace(crossing, cutout=None))
             if self._scan.source.live:
@@ -114,7 +115,7 @@ class Counter:
         if self._extras.thumbnails and len(self._crossings) < MOST_THUMBNAILS:
             box = grid.full_boxes(track.box[None], found.motion)[0]
             crossing = replace(crossing, thumbnail=thumbnail(rgb, box))
-        if self._extras.model or self._extras.write_crop:
+        if self._extras.classifier or self._extras.write_crop:
             from bayesight.video.cutout import cut_out
 
             background = grid.full_picture(self._scan.model.mixtures.picture())

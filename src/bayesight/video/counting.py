@@ -36,6 +36,7 @@ def count(
     frames: tuple[int | None, int | None] = (None, None),
     min_area: float = 0,
     model: ObjectModel | PathLike | None = None,
+    force: bool = False,
     settings: Settings | None = None,
     annotated: PathLike | None = None,
     crops: PathLike | None = None,
@@ -51,14 +52,18 @@ def count(
     Only crossings inside `zone`, in `frames` (first and last, counted from 1) and of `min_area`
     pixels or more are counted, and an objects `model` gives each a class. `annotated` names a
     video to write, and `crops` a folder for a picture and a mask of each crossing. `survey` keeps
-    what a report shows.
+    what a report shows. A model trained on objects of another scale is refused unless `force`.
     """
     drawn = tuple(line if isinstance(line, Line) else Line.of(line) for line in lines)
     zone = zone if zone is None or isinstance(zone, Zone) else Zone.of(zone)
     counted = FrameRange(1 if frames[0] is None else frames[0], frames[1])
     check_suffix(annotated, FILM_SUFFIXES, "an annotated video")
     check_outputs([annotated], files_read(source), overwrite)
-    model = _loaded(model)
+    model, classifier = _loaded(model), None
+    if model:
+        from bayesight.video.classes import Classifier  # slow to import
+
+        classifier = Classifier(model, force)
     pictures = bool(annotated or crops or model or (survey and drawn))
     scan = Scan(
         source,
@@ -72,7 +77,8 @@ def count(
     with scan, contextlib.ExitStack() as outputs:
         _check_lines(drawn, zone, scan)
         write_crop = outputs.enter_context(crops_output(crops or None, scan.source, overwrite))
-        counter = Counter(scan, drawn, zone, counted, min_area, Extras(survey, model, write_crop))
+        extras = Extras(survey, classifier, write_crop)
+        counter = Counter(scan, drawn, zone, counted, min_area, extras)
         surveyor = Surveyor(scan, pixel, drawn) if survey else None
         if annotated:
             annotator = Annotator(scan.grid, drawn, zone)

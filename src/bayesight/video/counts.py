@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from bayesight.errors import InputError
+from bayesight.errors import InputError, listing
 from bayesight.io.csvfile import write_csv
 from bayesight.types import PathLike
 from bayesight.video.crossings import Crossing
@@ -37,6 +37,11 @@ class Counts:
 
     def of_line(self, line: int = 1, label: str | None = None) -> dict[str, int]:
         """Crossings by direction, for one class or for all. Lines count from 1."""
+        if not 1 <= line <= len(self.lines):
+            raise InputError(f"There is no line {line}: they run from 1 to {len(self.lines)}.")
+        if label not in (None, *self.classes):
+            known = listing(self.classes) if self.classes else "none, as no model was given"
+            raise InputError(f"There is no class {label!r}. The classes are {known}.")
         tally = Counter(
             c.direction for c in self.crossings if c.line == line and label in (None, c.label)
         )

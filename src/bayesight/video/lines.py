@@ -56,6 +56,11 @@ class Line:
         return -1 <= along / self.length <= self.length + 1
 
     def check_inside(self, width: int, height: int) -> None:
+        if all(0 <= each <= 1 for each in vars(self).values()):
+            raise InputError(
+                f"The line {self} lies within one pixel. Give it in pixels of the {width} x "
+                f"{height} frame, not as shares of it."
+            )
         for x, y in (self.x1, self.y1), (self.x2, self.y2):
             if not (0 <= x <= width and 0 <= y <= height):
                 raise InputError(

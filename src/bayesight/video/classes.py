@@ -1,0 +1,55 @@
+"""Classing crossings with an objects model, and noticing one that was trained at another scale."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from bayesight.errors import MismatchError, warn
+from bayesight.models.decision import Decision
+from bayesight.objects.magnification import _answers, _shrunk, _zoom
+from bayesight.objects.measurement import measure_objects
+from bayesight.objects.model import ObjectModel, evidence_table
+from bayesight.tables import Prediction
+from bayesight.types import Array
+from bayesight.video.cutout import Cutout
+
+_JUDGED = 20  # the first crossings of each line, so that a refusal wastes little
+
+
+class Classifier:
+    def __init__(self, model: ObjectModel, force: bool) -> None:
+        self._table, self._recipe, self._force = model.table, model.recipe, force
+        self._first: dict[int, list[Array]] = defaultdict(list)
+
+    def classify(self, cutout: Cutout, line: int) -> tuple[str, float]:
+        """The class and its confidence."""
+        evidence = self._recipe.evidence(measure_objects(*cutout))
+        row = self._table.schema.encode(evidence_table(evidence, "the video"))
+        if len(first := self._first[line]) < _JUDGED:
+            first.append(row)
+            if len(first) == _JUDGED:
+                self._check_scale(line)
+        answer = Prediction.of(self._table, row, self._table.priors, Decision())
+        return str(answer.predicted[0]), float(answer.confidence[0])
+
+    def finish(self) -> None:
+        for line, first in self._first.items():
+            if len(first) < _JUDGED:
+                self._check_scale(line)
+
+    def _check_scale(self, line: int) -> None:
+        table, rows = self._table, np.vstack(self._first[line])
+        zoom = _zoom(table, rows)
+        changed = np.sum(_answers(table, rows) != _answers(table, _shrunk(table, rows, zoom)))
+        if not changed:
+            return
+        note = (
+            f"What crosses line {line} is {zoom:.2g} times the size of the model's examples, "
+            f"which changes the class of {changed} of the first {len(rows)}."
+        )
+        if not self._force:
+            raise MismatchError(
+                f"{note} Train on --crops from this camera, frame size and line, or use --force "
+                "if the sizes are real."
+            )
+        warn(note)
