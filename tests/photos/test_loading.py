@@ -37,3 +37,9 @@ def test_a_model_of_the_other_kind_is_refused(sorted_folder, scene_model, orient
     for judge, model in ((photos.orient, scene_model), (photos.classify, orientation_model)):
         with pytest.raises(InputError, match="needs a model of"):
             judge(sorted_folder, model)
+
+
+def test_a_model_may_be_named_by_its_file(sorted_folder, scene_model, tmp_path):
+    scene_model.save(path := tmp_path / "scene.model")
+    by_file, by_model = (photos.classify(sorted_folder, each) for each in (path, scene_model))
+    np.testing.assert_allclose(by_file.confidence, by_model.confidence)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -77,10 +78,12 @@ class PhotoModel:
         return cls.load(cls.built_in_path(dinov2))
 
     @classmethod
-    def or_built_in(cls, model: PhotoModel | None, dinov2: bool) -> Self:
-        """`model`, which must be of this kind, or else the built-in one."""
+    def or_built_in(cls, model: PhotoModel | PathLike | None, dinov2: bool) -> Self:
+        """`model` or its file, which must be of this kind, or else the built-in one."""
         if model is None:
             return cls.built_in(dinov2)
+        if isinstance(model, str | os.PathLike):
+            return cls.load(model)
         if not isinstance(model, cls):
             raise InputError(f"This needs a model of {cls.KIND}, not {type(model).__name__}.")
         return model

@@ -13,7 +13,7 @@ from bayesight.photos.content import Dinov2Source
 from bayesight.photos.findings import examine
 from bayesight.photos.model import PhotoModel, Photos
 from bayesight.progress import Progress, silent
-from bayesight.types import Array
+from bayesight.types import Array, PathLike
 
 ROTATIONS = (0, 90, 180, 270)
 USUAL_PRIORS = (0.85, 0.05, 0.05, 0.05)
@@ -56,7 +56,7 @@ class Rotations(Answers):
 
 def orient(
     photos: Photos,
-    model: PhotoModel | None = None,
+    model: PhotoModel | PathLike | None = None,
     *,
     priors: Priors = "auto",
     abstain_below: float | None = None,

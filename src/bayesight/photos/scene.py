@@ -11,6 +11,7 @@ from bayesight.photos.content import Dinov2Source
 from bayesight.photos.findings import examine
 from bayesight.photos.model import PhotoModel, Photos
 from bayesight.progress import Progress, silent
+from bayesight.types import PathLike
 
 
 class SceneModel(PhotoModel):
@@ -38,7 +39,7 @@ class Tags(Answers):
 
 def classify(
     photos: Photos,
-    model: PhotoModel | None = None,
+    model: PhotoModel | PathLike | None = None,
     *,
     priors: Priors = "auto",
     costs: Costs | None = None,

@@ -87,7 +87,10 @@ def undo_rotations(
         file = file or next(iter(found), places[0])
         with outcome.attempt(file):
             if not found:
-                raise PictureError(f"Cannot find {file}. Put the table back where it was written.")
+                raise PictureError(
+                    f"Cannot find {file}. Put the table back where it was written or, if the "
+                    "photo has moved, give its new path in the 'file' column."
+                )
             if found[file] != change.after:  # or it is restored already
                 make_change(file, change)
                 outcome.changed.append(file)
