@@ -161,3 +161,18 @@ def test_strokes_that_give_no_model_are_exported_as_labels(tmp_path):
         painter.page.get_by_role("button", name="Export").click()
         expect(painter.page.locator(".files b")).to_have_text(["labels.tif"])
     assert (read_raster(tmp_path / "flat.tif.paint" / "export-1" / "labels.tif") == LABELS).all()
+
+
+def test_a_dab_while_the_view_is_moving_stays_a_dab(tmp_path):
+    image = write_raster(tmp_path / "scene.tif", np.tile(base_scene(), (20, 20, 1)))
+    with browser(640, 640) as painter, server(image) as (_, address):
+        painter.open(address)
+        page, ((x, y),) = painter.page, painter.on_screen((40, 40))
+        page.mouse.move(x, y)
+        with page.expect_request(lambda request: "points" in (request.post_data or "")) as sent:
+            page.keyboard.press("+")
+            page.mouse.down()
+            page.wait_for_timeout(600)
+            page.mouse.move(x + 2, y)
+            page.mouse.up()
+        assert np.ptp(sent.value.post_data_json["points"], axis=0).max() < 10

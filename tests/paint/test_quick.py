@@ -144,6 +144,19 @@ def test_pixels_beside_a_boundary_still_fit_their_class(session_of):
     assert not explain.evidence(model, 60, 29)["fitsNoClass"]
 
 
+def test_a_missing_class_that_differs_faintly_shows_in_its_surroundings(session_of):
+    stripes = np.repeat([40, 170, 175], 60) + np.random.default_rng(0).normal(0, 3, (80, 180))
+    session = session_of(stripes)
+    for code in (1, 2):
+        session.edit(edits.brush, code, [(60 * code - 30, 10), (60 * code - 30, 70)], 10)
+    model = session.model()
+    shown = model.pyramid.render(session.sheet.window, 0, model.misfit, np.zeros((80, 180)))
+    assert (shown[:, 125:] > 0).mean() > 0.95
+    assert (shown[:, 125:] == 2).mean() < 0.2
+    assert (shown[:, np.r_[:45, 75:115]] > 0).mean() < 0.05
+    assert (shown[:, :120] == 2).mean() < 0.01
+
+
 def test_a_far_view_follows_the_overview_as_it_is_built():
     array = np.random.default_rng(0).random((64, 64), np.float32)
     pyramid = Pyramid(Scene(array), 10**3)

@@ -20,7 +20,7 @@ from bayesight.paint.sheet import BLANK, Sheet
 from bayesight.pixels.preview import stretch
 from bayesight.types import Array
 
-_MISFIT_COLOUR, _OUTLINE_COLOUR = "#ff2d95", "#ffffff"
+_MISFIT_COLOURS, _OUTLINE_COLOUR = ("#ffc94d", "#ff2d95"), "#ffffff"
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def confidence(model: QuickModel, view: View) -> bytes:
 
 
 def misfit(model: QuickModel, view: View) -> bytes:
-    return _indexed(view.render(model.pyramid, model.fits_no_class), [_MISFIT_COLOUR])
+    return _indexed(view.render(model.pyramid, model.misfit), _MISFIT_COLOURS)
 
 
 def stored_map(pyramid: Pyramid, legend: Legend, view: View) -> bytes:

@@ -143,9 +143,21 @@ class QuickModel:
             used[planes.own_count :] = False
         return replace(self.gaussians, used=used)
 
+    def misfit(self, tile: Tile) -> Array:
+        """2 where a pixel fits no class, 1 where only its surroundings fit none, and otherwise 0.
+
+        Surroundings show a missing class that differs faintly or by texture, but boundaries too.
+        """
+        own = self.fits_no_class(tile)
+        same = (self.spectra.used == self.gaussians.used).all()
+        return np.where(own, 2, 0 if same else self._beyond(self.gaussians, tile))
+
     def fits_no_class(self, tile: Tile) -> Array:
-        (planes, missing), used = _flat(tile), self.spectra.used
-        scores = Scorer(self.spectra, self.priors).score(planes, missing, distances=True)
+        return self._beyond(self.spectra, tile)
+
+    def _beyond(self, classes: GaussianClasses, tile: Tile) -> Array:
+        (planes, missing), used = _flat(tile), classes.used
+        scores = Scorer(classes, self.priors).score(planes, missing, distances=True)
         known = used.sum() if missing is None else np.sum(~missing[used], 0)
         limits = chi_square_limit(ATYPICAL, np.arange(len(used) + 1))
         return scores.squared_distances > limits[known]

@@ -16,7 +16,7 @@ import { Circle, Fill, Stroke as Line, Style } from "ol/style";
 import { paint } from "../actions";
 import * as store from "../store";
 import type { Pair, Stroke } from "../types";
-import { placeAt, resolution } from "./view";
+import { placeAt, resolution, view } from "./view";
 
 const ERASER_COLOUR = "#ffffffb0";
 const MOST_POINTS = 5000;
@@ -48,6 +48,7 @@ function brush(): Interaction {
     const tool = store.tool.value;
     const ink = tool === "eraser" ? { code: 0, colour: ERASER_COLOUR } : store.activeClass.value;
     if (!ink || !draws(event) || (tool !== "brush" && tool !== "eraser")) return false;
+    view.cancelAnimations(); // or the image would slide under the brush
     const path = new LineString([event.coordinate, event.coordinate]);
     const sketch = new Feature(path);
     const radius = (store.brushSize.value * resolution()) / 2;

@@ -34,7 +34,7 @@ function words() {
         </>
       );
     case "misfit":
-      return "Pink is unlike anything painted: perhaps a missing class.";
+      return "Unlike anything painted: pink in colour, amber in its surroundings. A solid patch may be a missing class.";
     case "exported":
       return "The exported map, by the full model.";
     default:
