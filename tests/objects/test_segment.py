@@ -1,7 +1,11 @@
+import io
+
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 from skimage import data, draw
 
+from bayesight import BayesightWarning
 from bayesight.objects import find_objects, measure_objects
 from tests.rows import LONG, ROUND, ellipses, grid_of, photograph
 
@@ -99,3 +103,57 @@ def test_a_large_object_that_nearly_fills_the_picture():
 def test_an_empty_picture_has_no_objects(shape, noise):
     light = np.linspace(0.5, 1, shape[1])
     assert not find_objects(photograph(np.zeros(shape, int), 150, light=light, noise=noise)).any()
+
+
+def with_bars(picture, ink, boxes, form="PNG"):
+    image, file = Image.fromarray(picture), io.BytesIO()
+    pen = ImageDraw.Draw(image)
+    for box in boxes:
+        pen.rectangle(box, fill=ink)
+    pen.text((125, 165), "50 um", fill=ink, font_size=18)
+    image.save(file, form, quality=90)
+    return np.array(Image.open(file))
+
+
+ROOMY = np.pad(TRAY, ((0, 45), (0, 0)))
+BAR, TICKS = (110, 191, 190, 195), [(110, 187, 111, 199), (189, 187, 190, 199)]
+
+
+@pytest.mark.parametrize(
+    ("scene", "ink", "boxes", "form"),
+    [
+        ({}, "white", [BAR], "PNG"),
+        ({}, "white", [BAR, *TICKS], "PNG"),
+        ({"ground": 10, "shades": [30], "noise": 2}, "white", [BAR], "PNG"),
+        ({"ground": (220, 210, 200), "shades": [(150, 90, 120)]}, "black", [BAR], "JPEG"),
+    ],
+    ids=["plain", "ticks", "faint-cells", "jpeg"],
+)
+def test_a_scale_bar_is_no_object(scene, ink, boxes, form):
+    with pytest.warns(BayesightWarning, match="scale bar"):
+        found = find_objects(with_bars(photograph(ROOMY, **scene), ink, boxes, form))
+    assert found.max() == 20
+    assert overlap(found, ROOMY) > 0.9
+
+
+def test_rods_are_not_taken_for_scale_bars():
+    rod = ROOMY.copy()
+    rod[draw.ellipse(185, 100, 5, 40)] = 21
+    assert find_objects(photograph(rod, shades=[300])).max() == 21
+    pins = photograph(ROOMY)
+    pins[180:186, 20:80] = pins[180:186, 110:170] = 255
+    assert find_objects(pins).max() == 22
+
+
+def test_a_saturated_object_beside_a_scale_bar_is_kept():
+    picture = photograph(ROOMY)
+    picture[draw.disk((178, 98), 8)] = 255
+    with pytest.warns(BayesightWarning, match="scale bar"):
+        assert find_objects(with_bars(picture, "white", [BAR])).max() == 21
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_streak_in_a_nearly_white_ground_is_no_scale_bar():
+    picture = photograph(ROOMY, ground=220, shades=[40], noise=1)
+    picture[180:183, 60:120] = 255
+    find_objects(picture)

@@ -3,10 +3,11 @@
 import numpy as np
 from scipy import ndimage
 
-from bayesight.errors import InputError, listing
+from bayesight.errors import InputError, listing, warn
 from bayesight.kernels.regions import flood_peaks
 from bayesight.objects.ground import GROUNDS, LEAST_SHARE, find_ground
 from bayesight.objects.measurement import as_channels, measure_objects
+from bayesight.objects.scalebar import scale_bar
 from bayesight.types import Array
 
 EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
@@ -51,12 +52,17 @@ def find_objects(
     channels = as_channels(picture)
     if opaque is not None and ground == "auto" and _is_cut_out(opaque):
         return objects_of_mask(_filled(opaque, ~opaque), split=split, min_area=min_area)
+    if (drawn := scale_bar(channels)) is not None:
+        warn("A scale bar and its lettering are left out.")
+        channels = channels[*_nearest_inner(~drawn)]
     contrast, lightness, reach = _contrast(channels, ground)
     if opaque is not None and not opaque.all() and np.median(contrast[~opaque]) > reach:
         # The ground is not what was painted into the clear parts, so they must not stand out.
         nearest = _nearest_inner(opaque)
         contrast, lightness, reach = _contrast(channels[*nearest], ground)
         contrast *= opaque
+    if drawn is not None:
+        contrast[drawn] = 0
     reach = max(reach, noise * channels.shape[2] ** 0.5)
     mask, faintest = _foreground(contrast, reach)
     mask &= ~_shadows(mask, contrast, lightness)
