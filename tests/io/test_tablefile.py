@@ -100,7 +100,7 @@ def test_a_workbook(tmp_path):
     table = TableFile(tmp_path / "t.xlsx").read()
     assert_clean(table)
     assert table.lines.tolist() == [4, 5]
-    assert TableFile(tmp_path / "t.xlsx", sheet="other").read().texts("class") == ["1", "2"]
+    assert TableFile(tmp_path / "t.xlsx", sheet="Other").read().texts("class") == ["1", "2"]
     with pytest.raises(InputError, match="only data, other"):
         TableFile(tmp_path / "t.xlsx", sheet="third").read()
     (tmp_path / "t.xlsx").write_text(CLEAN)
@@ -134,6 +134,8 @@ def test_closing_totals_are_left_out_but_a_class_of_that_name_is_not(read, count
     text = "grade,a\n" + "good,1\npoor,4\n" * (count // 2)
     with pytest.warns(BayesightWarning, match=f"row {count + 2}, {count + 3}"):
         assert len(read(f"{text}Mean,2.5\nSD,1.7\n")) == count
+    with pytest.warns(BayesightWarning, match="totals"):
+        assert len(read(f"{text}Mean,2.5\nStd. dev.,1.7\nn,4\nRSD (%),68\n")) == count
     assert len(read(text + "Average,2.5\n" * 2)) == count + 2
     assert len(read(text + "Max,4\n")) == count + 1
     assert len(read("grade,a\ngood,1\npoor,4\nAverage,3\n")) == 3
@@ -158,3 +160,8 @@ def test_the_original_dry_beans(shared_data):
     expected = pd.read_csv(table.source, sep=";", decimal=",")
     for name in table.names[:-1]:
         np.testing.assert_allclose(table.numbers(name), expected[name], rtol=1e-12)
+
+
+def test_a_first_row_of_gaps_is_not_taken_for_the_header(read):
+    table = read(",a,b,kind\nS1,NA,NA,oak\nS2,1,2,ash\nS3,3,4,oak\n")
+    assert table.texts("kind") == ["oak", "ash", "oak"]

@@ -15,7 +15,10 @@ Row = tuple[int, list[str]]
 
 _TOTAL = r"(?i)\s*(?:(?:grand )?totals?|sum|mean|average|avg)[.:]?\s*"
 # These count only beside a total or a mean.
-_SUMMARY = re.compile(_TOTAL + r"|\s*(?:median|min|max|count|sd|sem|std|std? ?dev)[.:]?\s*")
+_SUMMARY = re.compile(
+    _TOTAL + r"|\s*(?:median|min(?:imum)?|max(?:imum)?|range|n|count|variance|sd|sem?|std"
+    r"|std?\.? ?dev|standard (?:deviation|error)|%? ?(?:rsd|cv)[ (%)]*)[.:]?\s*"
+)
 
 
 def header_index(rows: Sequence[list[str]]) -> int:
@@ -23,7 +26,7 @@ def header_index(rows: Sequence[list[str]]) -> int:
     filled = [sum(1 for cell in cells if cell.strip()) for cells in rows]
     for index, below in enumerate(rows[1:]):
         is_above_names = (
-            filled[index] < filled[index + 1]
+            filled[index] < sum(not is_gap(cell) for cell in below)
             and not any(map(looks_numeric, below))
             and any(looks_numeric(cell) for cells in rows[index + 2 :] for cell in cells)
         )

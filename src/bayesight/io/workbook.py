@@ -41,6 +41,8 @@ def _sheet(path: PathLike, title: str | None, has_merges: bool) -> "CalamineShee
     try:
         with CalamineWorkbook.from_path(path) as book:
             titles = book.sheet_names
+            # A spreadsheet program allows no two names that differ only in case.
+            title = title and {each.lower(): each for each in titles}.get(title.lower(), title)
             if title is not None and title not in titles:
                 raise InputError(f"{path} has no sheet {title!r}, only {listing(titles)}.")
             shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
