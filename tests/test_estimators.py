@@ -13,6 +13,7 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.utils.estimator_checks import check_estimator
 
 from bayesight import BayesightWarning, GaussianClassifier
+from bayesight.errors import InputError
 from bayesight.models import RULES
 
 X, Y = load_wine(return_X_y=True)
@@ -80,3 +81,8 @@ def test_a_warning_names_the_columns_of_a_frame():
     frame = pd.DataFrame({"length": X[:, 0], "inches": X[:, 0] / 2.54, "hue": X[:, 10]})
     with pytest.warns(BayesightWarning, match="inches duplicates length"):
         GaussianClassifier("qda").fit(frame, Y)
+
+
+def test_shrinkage_auto_as_in_scikit_learn_is_explained():
+    with pytest.raises(InputError, match="None or from 0 to 1"):
+        GaussianClassifier(shrinkage="auto").fit([[0], [1], [5], [6]], [0, 0, 1, 1])

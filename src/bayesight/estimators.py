@@ -122,8 +122,8 @@ class GaussianClassifier(BayesClassifier):
 
     def _solve(self, rows: Array, labels: Array, groups: Array | None, naming: Naming) -> Fit:
         priors, self.shrinkage_ = self.priors_, self.shrinkage or 0.0
-        if not 0 <= self.shrinkage_ <= 1:
-            raise InputError(f"shrinkage must be from 0 to 1, not {self.shrinkage}.")
+        if isinstance(self.shrinkage, str) or not 0 <= self.shrinkage_ <= 1:
+            raise InputError(f"shrinkage must be None or from 0 to 1, not {self.shrinkage!r}.")
         if self.method == "rda" and self.shrinkage is None:
             some = _balanced_sample(labels)
             folds = group_folds(labels[some], None if groups is None else groups[some])

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import tifffile
 from PIL import Image
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from bayesight import objects, pixels
 from bayesight.legend import rgb_colour
@@ -244,3 +245,38 @@ def test_a_missing_mask_is_not_replaced_by_its_namesake(command):
     Image.fromarray(grid_of([ROUND] * 5) > 0).save("masks/round/1.png")
     printed = command("measure sorted --mask masks -o out.csv --json", fails=True).stdout
     assert list(json.loads(printed)["skipped"]) == ["sorted/long/1.png"]
+
+
+def test_a_mask_given_as_a_label_image_is_refused(command):
+    Image.fromarray(grid_of(MIXED) > 0).save("mask.png")
+    result = command("measure trays --label-image mask.png -o out.csv", fails=True)
+    assert "Use --mask" in result.stderr
+
+
+def test_points_in_other_units_or_with_no_class_column_are_explained(command):
+    x, y = np.array([(20 + 40 * (n % 5), 20 + 40 * (n // 5)) for n in range(12)]).T
+    pd.DataFrame({"X": x / 3, "Y": y / 3, "Counter": NAMES}).to_csv("points.csv")
+    line = "train trays/mixed.png --labels points.csv -o new"
+    assert "--field" in command(line, fails=True).stderr
+    assert "in pixels" in command(f"{line} --field Counter", fails=True).stderr
+
+
+def test_measured_objects_are_not_clustered_by_where_they_lay(command, run):
+    command("measure trays -o measured.csv --features position,area")
+    line = "table cluster measured.csv -k 2 -o out.csv --overwrite --json"
+    assert json.loads(run(*line.split()).stdout)["features"] == ["area"]
+    assert json.loads(run(*line.split(), "--use", "x,y").stdout)["features"] == ["x", "y"]
+
+
+def test_small_matrices_get_one_blas_thread(tmp_path):
+    save_tray(tmp_path / "round" / "a.png", [ROUND] * 6)
+    save_tray(tmp_path / "long" / "a.png", [LONG] * 6)
+    seen = {}
+
+    def progress(task, done, total):
+        pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+        seen[task] = max(pool["num_threads"] for pool in pools)
+
+    with threadpool_limits(2, "blas"):
+        objects.train(tmp_path, progress=progress)
+    assert seen["Measuring"] == seen["Cross-validating"] == 1

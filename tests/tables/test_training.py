@@ -207,3 +207,25 @@ def test_a_model_with_a_part_missing_or_misshapen_is_called_damaged(tmp_path):
     write_model(tmp_path / "m", "table", manifest, arrays | owners, True)
     with pytest.raises(ModelFileError, match="damaged"):
         tables.TableModel.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize("third", ["cluster", "predicted"])
+def test_measurements_named_like_answers_are_learned_from(third):
+    values = np.random.default_rng(0).random((3, 90))
+    more = dict(zip(["confidence", "p_value", third], values, strict=True))
+    assert {*more} < {*tables.train(fruit().assign(**more), "kind", method="lda").schema.numbers}
+
+
+def test_a_single_row_is_a_table(lda):
+    new = fruit(seed=1)
+    expected = tables.predict(new, lda).posteriors[[4]]
+    for row in (new.iloc[4], new.iloc[4].to_dict()):
+        np.testing.assert_allclose(tables.predict(row, lda).posteriors, expected)
+
+
+def test_habits_from_other_tools_are_explained(tmp_path):
+    with pytest.raises(InputError, match="is a column's name"):
+        tables.train(fruit().drop(columns="kind"), fruit().kind)
+    fruit().to_csv(tmp_path / "spaces.txt", sep=" ", index=False)
+    with pytest.raises(MismatchError, match="Separate them with commas"):
+        tables.train(tmp_path / "spaces.txt", "kind")

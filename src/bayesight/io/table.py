@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -37,12 +37,17 @@ class Table:
 
     @classmethod
     def of_frame(cls, frame: Any, source: str = "the table") -> Table:
-        """From a pandas frame, or any mapping of names to columns. Rows count from 0."""
+        """From a pandas frame, or any mapping of names to columns or cells. Rows count from 0."""
         if not hasattr(frame, "items"):
             raise InputError(
                 f"A table is a path, a frame or a mapping, not {type(frame).__name__}."
             )
-        pairs = [(tidy(str(name)), _column(values)) for name, values in frame.items()]
+        items = list(frame.items())
+        if not any(
+            isinstance(values, Iterable) and not isinstance(values, str) for _, values in items
+        ):
+            items = [(name, [value]) for name, value in items]  # a single row
+        pairs = [(tidy(str(name)), _column(values)) for name, values in items]
         lengths = {len(column) for _, column in pairs}
         if len(lengths) != 1 or lengths == {0}:
             raise InputError(f"{source} must have rows, and columns that are all of one length.")
@@ -69,6 +74,8 @@ class Table:
             raise MismatchError(
                 f"{self.source} has no column {listing(absent)}. "
                 f"Its columns are {listing(self.names, most=40)}."
+                + " Separate them with commas, semicolons or tabs."
+                * (len(self.names) == 1 and " " in self.names[0])
             )
         return [str(found[name]) for name in names]
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.csvfile import csv_output
@@ -116,7 +117,8 @@ def measure(
         except InputError as error:
             return str(error) if str(path) in str(error) else f"{path}: {error}"
 
-    with without_decoder_warnings():
+    # On small matrices, BLAS threads only wait for each other.
+    with threadpool_limits(1, "blas"), without_decoder_warnings():
         outcomes = ordered_map(attempt, paths, threads)
         results = list(tracked(outcomes, "Measuring", len(paths), progress))
     pictures = [each for each in results if isinstance(each, Measured)]

@@ -9,19 +9,22 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 from bayesight.errors import InputError, MismatchError, listing, warn
 from bayesight.io.pictures import find_pictures, open_picture, orientation_tag, upright
 from bayesight.models.priors import class_index
 from bayesight.objects.ground import GROUNDS
 from bayesight.objects.reading import Reading, read_bands, read_whole
-from bayesight.objects.segment import find_objects, objects_of_mask
+from bayesight.objects.segment import EIGHT_NEIGHBOURS, find_objects, objects_of_mask
 from bayesight.types import Array, PathLike
 
 # The settings that a model remembers.
 REMEMBERED = ("ground", "split", "min_area", "bands")
 # A value that covers this share of a mask's border is its ground.
 _GROUND_BORDER = 0.9
+# The only object of a label image may lie in this many pieces; with more, it is a mask.
+_MOST_PIECES = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +144,14 @@ class Finder:
                 )
             marked = _objects_side(codes > 0, path)
             return objects_of_mask(marked, split=bool(self.split), min_area=self.min_area or 1)
+        if (
+            codes.any()
+            and not np.ptp(codes[codes > 0])
+            and (ndimage.label(codes, EIGHT_NEIGHBOURS)[1] > _MOST_PIECES)
+        ):
+            raise InputError(
+                f"{path} gives many regions one value, which makes them one object. Use --mask."
+            )
         if self.min_area:
             ids, areas = np.unique(codes, return_counts=True)
             codes[np.isin(codes, ids[areas < self.min_area])] = 0

@@ -57,6 +57,10 @@ def _grid(picture: Measured) -> Grid:
 def _points(path: Path, field: str | None, labels: Array) -> tuple[Array, Array, Legend]:
     """The object under each point of a table with columns x, y and the class."""
     table = TableFile(path).read()
+    if not (field or table.find("class")):
+        raise InputError(
+            f"Name the column of classes in {path} with --field: {listing(table.names)}."
+        )
     cells, x, y = table.texts(field or "class"), table.numbers("x"), table.numbers("y")
     inside = (x > -0.5) & (x < labels.shape[1]) & (y > -0.5) & (y < labels.shape[0])
     for row in np.flatnonzero(~inside)[:1]:
@@ -70,6 +74,11 @@ def _points(path: Path, field: str | None, labels: Array) -> tuple[Array, Array,
     if joined:
         warn(f"In {path}, read {joined}.")
     classes, objects = indices_of(cells, names), labels[y.astype(int), x.astype(int)]
+    if np.mean(objects[classes >= 0] == 0) > 1 / 2:
+        raise InputError(
+            f"Most points of {path} lie on no object. Give x and y in pixels from the top left, "
+            "and see what was found by running `bayesight objects measure` with --outlines."
+        )
     if not objects.all():
         warn(f"These points of {path} lie on no object: row {listing(table.lines[objects == 0])}.")
     return objects[classes >= 0], classes[classes >= 0], Legend.of_names(names)

@@ -6,10 +6,11 @@ import numpy as np
 
 from bayesight.errors import InputError, MismatchError, listing
 from bayesight.kernels import regions as r
+from bayesight.tables.schema import POSITION
 from bayesight.types import Array
 
 GROUPS = {
-    "position": ("x", "y", "left", "top", "right", "bottom", "angle"),
+    "position": POSITION,
     "size": ("area", "perimeter", "diameter", "length", "width", "feret"),
     "shape": ("elongation", "circularity", "solidity", "ellipticity", "taper", "bend"),
     "colour": ("red", "green", "blue"),

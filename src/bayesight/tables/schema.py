@@ -17,6 +17,7 @@ from bayesight.tables.names import AMBIGUOUS, distinct_names, indices_of
 from bayesight.types import Array
 
 MOST_COLUMNS = 1000
+POSITION = ("x", "y", "left", "top", "right", "bottom", "angle")
 _ID_WORD = re.compile(r"(?i:(?<![a-z])(?:uu|gu)?id(?![a-z]))|(?<=[a-z])I[dD]$")
 _BOOKKEEPING = re.compile(
     r"(?i)file_? ?(name)?|path|object|unnamed: \d+|replicate|notes|comments?|remarks?"
@@ -117,7 +118,7 @@ def infer_schema(table: Table, choice: ColumnChoice, reserved: Collection[str] =
             f"{table.source} has {len(names)} columns to learn from, and the limit is "
             f"{MOST_COLUMNS}. Pick some with --use, or average neighbouring ones."
         )
-    answers = _earlier_answers(table.names) - {*use}
+    answers = (_earlier_answers(table.names) | _places(table.names)) - {*use}
     kinds = {
         n: "identifier" if n in answers else _kind(table, n, n in use, n in forced) for n in names
     }
@@ -175,10 +176,16 @@ def _named(table: Table, names: Sequence[str]) -> list[str]:
 def _earlier_answers(names: Sequence[str]) -> set[str]:
     """The columns that `classify` or `cluster` added, if the table is their output."""
     classes = [name[2:] for name in names if name.startswith("p_")]
-    if not (classes and "confidence" in names and {"predicted", "cluster"} & {*names}):
+    classified = "predicted" in names and len(classes) > 1
+    if "confidence" not in names or not (classified or {"cluster", "p_1"} <= {*names}):
         return set()
     own = {"predicted", "cluster", "confidence", *(f"{x}_{c}" for c in classes for x in "pd")}
     return {name for name in names if re.sub("^(input_)+", "", name) in own}
+
+
+def _places(names: Sequence[str]) -> set[str]:
+    """The columns that say where each object lay, if the table is an output of `objects`."""
+    return {*POSITION, "on_border"} if {"file", "object", "on_border"} <= {*names} else set()
 
 
 def _kind(table: Table, name: str, wanted: bool, categorical: bool) -> str:

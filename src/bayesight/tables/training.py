@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from bayesight.errors import InputError, LimitError, listing, warn
 from bayesight.evaluate.confusion import UNANSWERED, Confusion
@@ -29,6 +30,8 @@ MOST_CLASSES = 255
 # Classes times features squared: the size of one set of covariances.
 MOST_COVARIANCE_VALUES = 2 * 10**7
 _TOO_FEW = 3
+# With fewer rows, BLAS threads only wait for each other, and long if the machine is busy.
+_ROWS_FOR_THREADS = 2000
 
 
 def train(
@@ -50,6 +53,8 @@ def train(
     when the model is checked and calibrated. By default such repeats are looked for; "none"
     holds out rows at random.
     """
+    if np.ndim(label) and not isinstance(label, tuple):
+        raise InputError("`label` is a column's name. Put the classes in the table as a column.")
     table = as_table(table)
     search = group is None
     if str(group).lower() == "none" and (search or not table.find("none")):
@@ -156,7 +161,8 @@ def fit_model(
     data = held_out_by(groups)
     shares = resolve_priors(priors, legend.names, data.counts, default_priors(method, data.counts))
     geometry = _geometry(data, method) if schema.numbers else None
-    learned = learn(data, method, components, progress, held_out_by(None) if guessed else None)
+    with threadpool_limits(1 if len(rows) < _ROWS_FOR_THREADS else None, "blas"):
+        learned = learn(data, method, components, progress, held_out_by(None) if guessed else None)
     notes = (*notes, *_thin_classes(data, group), *learned.repairs)
     for note in notes:
         warn(note)
