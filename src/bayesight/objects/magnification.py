@@ -28,10 +28,10 @@ def check_magnification(model: ObjectModel, batch: Batch, rows: Array, force: bo
     """Refuse, unless forced, if another magnification explains the sizes and changes answers."""
     table, found, changed = model.table, [], 0
     for place, members in _lots(batch):
-        own = rows[members]
-        if (zoom := _zoom(table, own[:: -(-len(own) // _MOST_OBJECTS)])) != 1:
+        zoom, count = size_mismatch(table, rows[members])
+        if zoom != 1:
             found.append(f"{place} ({zoom:.2g} times)")
-            changed += np.sum(_answers(table, own) != _answers(table, _shrunk(table, own, zoom)))
+            changed += count
     if not found:
         return []
     note = (
@@ -43,6 +43,13 @@ def check_magnification(model: ObjectModel, batch: Batch, rows: Array, force: bo
         raise MismatchError(f"{note} {cure} --pixel-size, or use --force if the sizes are real.")
     warn(note)
     return [note]
+
+
+def size_mismatch(table: TableModel, rows: Array) -> tuple[float, int]:
+    """How many times the examples' size these objects are, and how many answers that changes."""
+    if (zoom := _zoom(table, rows[:: -(-len(rows) // _MOST_OBJECTS)])) == 1:
+        return 1, 0
+    return zoom, int(np.sum(_answers(table, rows) != _answers(table, _shrunk(table, rows, zoom))))
 
 
 def _lots(batch: Batch) -> Iterator[tuple[Path, Array]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesight.errors import MismatchError, warn
 from bayesight.models.decision import Decision
-from bayesight.objects.magnification import _answers, _shrunk, _zoom
+from bayesight.objects.magnification import size_mismatch
 from bayesight.objects.measurement import measure_objects
 from bayesight.objects.model import ObjectModel, evidence_table
 from bayesight.tables import Prediction
@@ -38,9 +38,8 @@ class Classifier:
                 self._check_scale(line)
 
     def _check_scale(self, line: int) -> None:
-        table, rows = self._table, np.vstack(self._first[line])
-        zoom = _zoom(table, rows)
-        changed = np.sum(_answers(table, rows) != _answers(table, _shrunk(table, rows, zoom)))
+        rows = np.vstack(self._first[line])
+        zoom, changed = size_mismatch(self._table, rows)
         if not changed:
             return
         note = (
