@@ -1,5 +1,6 @@
 """The promises that hold for every command: nothing lost, and a message instead of a traceback."""
 
+import json
 import os
 import shutil
 import sys
@@ -11,7 +12,9 @@ from click.testing import CliRunner
 from PIL import Image
 from skimage.draw import disk
 
+from bayesight import objects, pixels, tables
 from bayesight.cli.main import cli
+from bayesight.errors import InputError, OutputError, warn
 from tests.disks import room_for
 from tests.scenes import LABELS, base_scene, write_raster
 from tests.video import clips
@@ -166,6 +169,29 @@ def test_a_file_cut_short_is_noticed(name):
     else:
         assert result.exit_code == 1
         assert source.name in result.stderr
+
+
+@every_command
+def test_json_is_one_object_with_the_warnings_of_the_run(name, monkeypatch):
+    flush = os.fsync
+    monkeypatch.setattr(os, "fsync", lambda file: warn("Mind the gap.") or flush(file))
+    assert json.loads(invoke(name, "--json").stdout)["warnings"].count("Mind the gap.") == 1
+
+
+@pytest.mark.parametrize(
+    ("job", "source", "model"),
+    [(tables, "rows.csv", "table.model"), (pixels, "scene.tif", "pixels.model")],
+)
+def test_python_takes_a_models_file_and_never_replaces_it(job, source, model):
+    assert job.predict(source, model).confidence.min() > 0.5
+    with pytest.raises(OutputError, match="also an input"):
+        job.classify(source, model, model, overwrite=True)
+    with pytest.raises(InputError, match="Model or its file, not ObjectModel"):
+        job.predict(source, objects.ObjectModel.load("objects.model"))
+
+
+def test_objects_take_a_models_file():
+    assert set(objects.classify("sorted/big", "objects.model").prediction.predicted) == {"big"}
 
 
 @pytest.mark.parametrize("job", ["pixels", "table", "objects", "photos"])

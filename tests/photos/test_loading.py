@@ -35,7 +35,7 @@ def test_a_colour_profile_is_obeyed_unless_it_is_damaged(tmp_path):
 
 def test_a_model_of_the_other_kind_is_refused(sorted_folder, scene_model, orientation_model):
     for judge, model in ((photos.orient, scene_model), (photos.classify, orientation_model)):
-        with pytest.raises(InputError, match="needs a model of"):
+        with pytest.raises(InputError, match="Model or its file"):
             judge(sorted_folder, model)
 
 

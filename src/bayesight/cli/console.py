@@ -12,12 +12,16 @@ import click
 
 from bayesight.progress import Progress
 
+# The key under which the click context lists this run's warnings.
+WARNINGS = "bayesight.warnings"
 _SECONDS_BEFORE_BAR = 1.0
 _SECONDS_BETWEEN_LOG_LINES = 10.0
 
 
 def print_json(result: Mapping[str, Any]) -> None:
-    """Print strict JSON: arrays as lists, NaN and infinity as null."""
+    """Print strict JSON: arrays as lists, NaN and infinity as null, and this run's warnings."""
+    warnings = [*result.get("warnings", ()), *click.get_current_context().meta[WARNINGS]]
+    result = {**result, "warnings": list(dict.fromkeys(warnings))}
     click.echo(json.dumps(_plain(result), allow_nan=False))
 
 

@@ -4,7 +4,6 @@ import atexit
 import gc
 import logging
 import signal
-import sys
 import warnings
 from importlib import import_module
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 import click
 
 from bayesight import __version__
-from bayesight.cli.console import printable
+from bayesight.cli.console import WARNINGS, printable
 from bayesight.errors import BayesightError, BayesightWarning
 
 # Each is the module of that name in this package, with a click command called `command`.
@@ -39,6 +38,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Run a command with notes and warnings on stderr, and errors as plain messages."""
         logger, handler = logging.getLogger("bayesight"), _Notes()
+        ctx.meta[WARNINGS] = handler.warnings
         logger.setLevel(logging.INFO)
         logger.addHandler(handler)
         try:
@@ -62,17 +62,19 @@ class _Notes(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self._said: set[str] = set()
+        self.warnings: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
         self._say(record.getMessage())
 
     def show_warning(self, message: Warning | str, *_: Any, **__: Any) -> None:
+        self.warnings.append(str(message))
         self._say(f"Warning: {message}")
 
     def _say(self, text: str) -> None:
         if text not in self._said:
             self._said.add(text)
-            print(printable(text), file=sys.stderr)
+            click.echo(printable(text), err=True)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

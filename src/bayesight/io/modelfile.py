@@ -3,16 +3,17 @@
 import contextlib
 import json
 import math
+import os
 import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
-from bayesight.errors import BayesightError, LimitError, ModelFileError
+from bayesight.errors import BayesightError, InputError, LimitError, ModelFileError
 from bayesight.io.atomic import atomic_output
 from bayesight.types import Array, PathLike
 
@@ -31,6 +32,28 @@ class StoredModel:
     kind: str
     manifest: dict[str, Any]
     arrays: dict[str, Array]
+
+
+class _Model(Protocol):
+    @classmethod
+    def load(cls, path: PathLike) -> Self: ...
+
+
+M = TypeVar("M", bound=_Model)
+
+
+def as_model(model: object, kind: type[M]) -> M:
+    """Every job takes a model or its file."""
+    if isinstance(model, str | os.PathLike):
+        return kind.load(model)
+    if not isinstance(model, kind):
+        raise InputError(f"This needs a {kind.__name__} or its file, not {type(model).__name__}.")
+    return model
+
+
+def file_of(model: object) -> PathLike | None:
+    """For the inputs that no output may replace."""
+    return model if isinstance(model, str | os.PathLike) else None
 
 
 def nested(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.io.csvfile import csv_output, write_csv
+from bayesight.io.modelfile import as_model
 from bayesight.models.decision import Costs, Decision
 from bayesight.models.priors import Priors
 from bayesight.objects.batch import Batch, Images, measure
@@ -62,7 +63,7 @@ class Classified:
 
 def classify(
     images: Images,
-    model: ObjectModel,
+    model: ObjectModel | PathLike,
     finder: Finder | None = None,
     *,
     pixel_size: float | None = None,
@@ -75,6 +76,7 @@ def classify(
     progress: Progress = silent,
 ) -> Classified:
     """Find, measure and classify. `explain` names objects for the report, as "FILE:OBJECT"."""
+    model = as_model(model, ObjectModel)
     table = model.table
     decision = Decision.stated(table.legend.names, costs, abstain_below)
     tally = Tally(table, table.resolve_priors(priors), decision)

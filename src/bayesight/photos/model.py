@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 
 from bayesight.errors import InputError, listing
 from bayesight.features.fisher import Vocabulary
-from bayesight.io.modelfile import nested, open_model, within, write_model
+from bayesight.io.modelfile import as_model, nested, open_model, within, write_model
 from bayesight.legend import Legend
 from bayesight.models.network import BayesianNetwork, Node
 from bayesight.models.priors import Priors, resolve_priors
@@ -80,13 +79,7 @@ class PhotoModel:
     @classmethod
     def or_built_in(cls, model: PhotoModel | PathLike | None, dinov2: bool) -> Self:
         """`model` or its file, which must be of this kind, or else the built-in one."""
-        if model is None:
-            return cls.built_in(dinov2)
-        if isinstance(model, str | os.PathLike):
-            return cls.load(model)
-        if not isinstance(model, cls):
-            raise InputError(f"This needs a model of {cls.KIND}, not {type(model).__name__}.")
-        return model
+        return cls.built_in(dinov2) if model is None else as_model(model, cls)
 
     def with_priors(self, priors: Priors) -> Self:
         """The same model under other priors; "auto" keeps its own."""

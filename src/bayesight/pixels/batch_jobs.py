@@ -16,6 +16,7 @@ from bayesight.errors import UnreadableError
 from bayesight.io.bands import match
 from bayesight.io.folders import Folder, as_folder
 from bayesight.io.maps import Storage
+from bayesight.io.modelfile import as_model
 from bayesight.io.scene import Scene
 from bayesight.models.decision import Decision
 from bayesight.pixels.batch import Batch, check_roots, run_batch
@@ -52,7 +53,7 @@ def classify_folder(
     the same image, model and options are kept, unless `overwrite` is set.
     """
     roots = layer_paths(output, confidence, probabilities, typicality)
-    loaded = model if isinstance(model, PixelModel) else PixelModel.load(model)
+    loaded = as_model(model, PixelModel)
     trained = replace(loaded.with_context(deciding.get("context")), evidence=None)
     # A mistake in these would otherwise be reported once for each image.
     priors = trained.resolve_priors(deciding.get("priors", "auto"))

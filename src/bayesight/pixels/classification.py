@@ -10,6 +10,7 @@ import numpy as np
 from bayesight.io.atomic import check_outputs
 from bayesight.io.grid import Grid
 from bayesight.io.maps import Storage
+from bayesight.io.modelfile import as_model, file_of
 from bayesight.io.scene import Image, as_scene
 from bayesight.legend import Legend
 from bayesight.models.decision import Costs
@@ -106,9 +107,9 @@ def classify(
     """
     scene = as_scene(image)
     paths = layer_paths(output, confidence, probabilities, typicality)
-    inputs = [*scene.files, None if isinstance(model, PixelModel) else model]
+    inputs = [*scene.files, file_of(model)]
     check_outputs(paths.values(), inputs, overwrite)
-    model = model if isinstance(model, PixelModel) else PixelModel.load(model)
+    model = as_model(model, PixelModel)
     mapper = Mapper(scene, model, {*paths, *(_PREVIEWED if preview else ())}, **deciding)
     tiling, storage = mapper.tiling(threads, tile_size), Storage(compress, cog, overwrite)
     small = Preview(mapper.scene) if preview else None
@@ -127,7 +128,7 @@ def predict(
 ) -> Prediction:
     """Every layer of a scene that fits in memory, as arrays."""
     scene = as_scene(image)
-    model = model if isinstance(model, PixelModel) else PixelModel.load(model)
+    model = as_model(model, PixelModel)
     mapper = Mapper(scene, model, **deciding)
     layers = {
         name: layout.blank(scene.grid.shape).copy() for name, layout in mapper.layouts.items()

@@ -13,6 +13,7 @@ from bayesight.evaluate.confusion import Confusion
 from bayesight.io.atomic import check_outputs
 from bayesight.io.cells import GAPS
 from bayesight.io.csvfile import precise
+from bayesight.io.modelfile import as_model, file_of
 from bayesight.io.table import Table
 from bayesight.io.tablefile import TableSource, as_table, source_path, table_batches
 from bayesight.models import posteriors
@@ -75,7 +76,7 @@ class Prediction:
 
 def predict(
     table: TableSource,
-    model: TableModel,
+    model: TableModel | PathLike,
     *,
     priors: Priors = "auto",
     costs: Costs | None = None,
@@ -83,6 +84,7 @@ def predict(
     force: bool = False,
 ) -> Prediction:
     """Classify a frame or a file in memory. `force` goes on although most rows fit no class."""
+    model = as_model(model, TableModel)
     decision, audit = Decision.stated(model.legend.names, costs, abstain_below), Audit(model)
     rows = audit.encode(as_table(table))
     audit.conclude(force)
@@ -138,7 +140,7 @@ class Tally:
 
 def classify(
     table: TableSource,
-    model: TableModel,
+    model: TableModel | PathLike,
     output: PathLike,
     *,
     priors: Priors = "auto",
@@ -152,7 +154,8 @@ def classify(
     progress: Progress = silent,
 ) -> Tally:
     """Write the table's columns, then `predicted`, `confidence` and `p_<class>`, to a CSV."""
-    check_outputs([output], [source_path(table)], overwrite)
+    check_outputs([output], [source_path(table), file_of(model)], overwrite)
+    model = as_model(model, TableModel)
     decision, audit = Decision.stated(model.legend.names, costs, abstain_below), Audit(model)
     tally = Tally(model, model.resolve_priors(priors), decision, explain)
 

@@ -7,6 +7,7 @@ from typing import Any
 from bayesight.errors import InputError
 from bayesight.io.atomic import check_outputs
 from bayesight.io.csvfile import precise
+from bayesight.io.modelfile import as_model, file_of
 from bayesight.io.table import Table
 from bayesight.io.tablefile import TableSource, as_table, source_path, table_batches
 from bayesight.models.discriminant import Discriminant
@@ -35,16 +36,23 @@ def _audit(model: TableModel) -> Audit:
     return Audit(replace(model, schema=Schema(model.schema.numbers)))
 
 
-def projected_means(model: TableModel, dimensions: int | None = None) -> dict[str, Array]:
+def projected_means(
+    model: TableModel | PathLike, dimensions: int | None = None
+) -> dict[str, Array]:
     """The class means in the columns that `project` gives."""
-    lda = model.discriminant
+    lda = as_model(model, TableModel).discriminant
     return _coordinates(lda, lda.classes.means, dimensions)
 
 
 def project(
-    table: TableSource, model: TableModel, *, dimensions: int | None = None, force: bool = False
+    table: TableSource,
+    model: TableModel | PathLike,
+    *,
+    dimensions: int | None = None,
+    force: bool = False,
 ) -> dict[str, Array]:
     """Columns `fisher_1`... and `sphered_1`..., or only the first so many Fisher `dimensions`."""
+    model = as_model(model, TableModel)
     lda, audit = model.discriminant, _audit(model)
     rows = audit.encode(as_table(table))
     audit.conclude(force)
@@ -53,7 +61,7 @@ def project(
 
 def write_projection(
     table: TableSource,
-    model: TableModel,
+    model: TableModel | PathLike,
     output: PathLike,
     *,
     dimensions: int | None = None,
@@ -64,7 +72,8 @@ def write_projection(
 
     Returns the warnings about the rows.
     """
-    check_outputs([output], [source_path(table)], overwrite)
+    check_outputs([output], [source_path(table), file_of(model)], overwrite)
+    model = as_model(model, TableModel)
     lda, audit, notes = model.discriminant, _audit(model), list[str]()
 
     def projected() -> Iterator[tuple[Table, dict[str, Any]]]:

@@ -5,19 +5,22 @@ from collections import defaultdict
 import numpy as np
 
 from bayesight.errors import MismatchError, warn
+from bayesight.io.modelfile import as_model
 from bayesight.models.decision import Decision
 from bayesight.objects.magnification import size_mismatch
 from bayesight.objects.measurement import measure_objects
 from bayesight.objects.model import ObjectModel, evidence_table
 from bayesight.tables import Prediction
-from bayesight.types import Array
+from bayesight.types import Array, PathLike
 from bayesight.video.cutout import Cutout
 
 _JUDGED = 20  # the first crossings of each line, so that a refusal wastes little
 
 
 class Classifier:
-    def __init__(self, model: ObjectModel, force: bool) -> None:
+    def __init__(self, model: ObjectModel | PathLike, force: bool) -> None:
+        model = as_model(model, ObjectModel)
+        self.names = tuple(model.table.legend.names)
         self._table, self._recipe, self._force = model.table, model.recipe, force
         self._first: dict[int, list[Array]] = defaultdict(list)
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from bayesight.errors import InputError, LimitError, warn
 from bayesight.io.atomic import check_outputs
+from bayesight.io.modelfile import file_of
 from bayesight.io.video_frames import files_read
 from bayesight.io.video_output import FILM_SUFFIXES, check_suffix, crops_output, video_output
 from bayesight.progress import Progress, silent
@@ -58,8 +58,8 @@ def count(
     zone = zone if zone is None or isinstance(zone, Zone) else Zone.of(zone)
     counted = FrameRange(1 if frames[0] is None else frames[0], frames[1])
     check_suffix(annotated, FILM_SUFFIXES, "an annotated video")
-    check_outputs([annotated], files_read(source), overwrite)
-    model, classifier = _loaded(model), None
+    check_outputs([annotated], [*files_read(source), file_of(model)], overwrite)
+    classifier = None
     if model:
         from bayesight.video.classes import Classifier  # slow to import
 
@@ -93,7 +93,7 @@ def count(
             raise InputError(
                 f"{coverage.name} ended at frame {coverage.frames}, before frame {counted.first}."
             )
-        classes = tuple(model.table.legend.names) if model else ()
+        classes = classifier.names if classifier else ()
         seen = surveyor.finish(coverage) if surveyor else None
         return Counts(drawn, zone, counter.finish(), coverage, counter.span, classes, seen)
 
@@ -103,14 +103,6 @@ def paths(source: PathLike, lines: Iterable[Line] = (), **options: Any) -> Surve
     survey = count(source, lines, survey=True, **options).survey
     assert survey is not None
     return survey
-
-
-def _loaded(model: ObjectModel | PathLike | None) -> ObjectModel | None:
-    if not isinstance(model, str | os.PathLike):
-        return model
-    from bayesight.objects import ObjectModel
-
-    return ObjectModel.load(model)
 
 
 def _check_lines(lines: Sequence[Line], zone: Zone | None, scan: Scan) -> None:
