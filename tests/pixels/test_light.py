@@ -1,5 +1,6 @@
 """A saved model on a scene in other light, and on scenes that only look that way."""
 
+import contextlib
 import json
 import zipfile
 from pathlib import Path
@@ -115,6 +116,29 @@ def test_unlabelled_cover_does_not_squeeze_a_scene():
 def test_one_class_in_unknown_light_is_refused(model):
     with pytest.raises(MismatchError):
         pixels.predict(scene(1, 0 * TRUTH + 1) + np.array([300, 100, -200, -500]), model)
+
+
+@pytest.mark.parametrize("offset", [-400, 1000])
+@pytest.mark.parametrize("rows", [np.s_[:40], np.s_[40:]], ids=["two classes", "one class"])
+def test_one_offset_is_undone_whatever_the_mix(model, offset, rows):
+    with pytest.warns(BayesightWarning, match="by an offset of"):
+        found = pixels.predict(scene(1)[rows] + offset, model)
+    assert_allclose(found.light.offset, offset, atol=2)
+    assert np.mean(found.classes == TRUTH[rows]) > 0.99
+
+
+def test_the_tint_of_one_field_is_no_change_of_light(model):
+    assert pixels.predict(scene(1)[40:] * 1.005, model).light is None
+
+
+def test_a_dark_class_alone_is_not_brightened_into_both():
+    """In twice the light, the dark class would have much the range of the whole scene."""
+    truth = np.minimum(TRUTH, 2)
+    image = scene(0, truth, np.array([[80], [150]]), 30)
+    model = pixels.train(image, truth, method="qda")
+    dark = image[pixels.predict(image, model).classes == 1][None]
+    with contextlib.suppress(MismatchError):
+        assert (pixels.predict(dark, model).classes == 1).all()
 
 
 def test_a_dead_band_is_left_out(model):

@@ -20,12 +20,14 @@ _GAINS = 2 ** np.linspace(-2, 2, 9)
 # The evidence that a light needs, in nats a pixel. Neighbours are near copies and every field has
 # its own tint, so no number of pixels makes a smaller lead mean anything.
 _LEAD, _LEAD_IN_ONE_BAND, _LEAD_PER_UNKNOWN = 0.1, 0.35, 0.04
-_LEAST_DISCOUNT = 0.2
+# A part of a scene has more of a tint than the whole, and a light of each band's own fits it best.
+_LEAD_OF_A_PLACE = 0.3
+_LEAST_DISCOUNT, _NEARLY = 0.2, 0.9
 _STRICTNESS_WITHOUT_SURFACES = 3
 _MOST_DISSENT = 1.7
 # How far the ends and middles of the bands lie from those in training, as a share of their ranges.
-_SAME, _ALIKE, _SIMILAR = 0.01, 0.06, 0.13
-_MOST_GAIN, _MODEST = 2.5, 0.25
+_SAME, _CLOSE, _ALIKE, _SIMILAR = 0.01, 0.02, 0.06, 0.13
+_MOST_GAIN, _MODEST, _SLIGHT = 2.5, 0.25, 0.02
 _LITTLE_STRAIN, _MOST_STRAIN = 0.03, 0.35
 _MOST_CLIPPED = 0.2
 _WELL_INSIDE, _WELL_OUTSIDE = 0.5, 2.5  # in squared distance a band
@@ -66,7 +68,7 @@ def find_light(
     before, after = (classes.log_likelihood(each).argmax(axis=1) for each in (few, light.undo(few)))
     moved = float(np.mean(before != after))
     matters, error = moved > _MANY_MOVED, _FEW_MOVED + search.strain(fit)
-    helps = light.is_one_gain or matters or moved > error
+    helps = matters or moved > error or (light.is_one_gain and abs(light.gain[0] - 1) > _SLIGHT)
     return Finding(light, search.doubt(fit, matters), matters, helps)
 
 
@@ -98,7 +100,7 @@ class _Search:
         return Light(1 / fit.scale, np.where(np.abs(offset) > 1e-6, offset * self._spread, 0))
 
     def likeliest(self, strictness: float) -> Fit | None:
-        """The best of four kinds of light, if any of them has the lead that it needs."""
+        """The best of five kinds of light, if any of them has the lead that it needs."""
         size, free = self._size, np.eye(2 * self._size)
         offsets = free[:, size:]
         gains = free[:, :size] - offsets * self._zero
@@ -117,6 +119,11 @@ class _Search:
             if size > 1 and loosest.lead(simple) > _LEAST_DISCOUNT * per_unknown * (size - 1):
                 fits[size] = fit_from(loosest, gains)
                 fits[size + 1] = fit_from(loosest, np.hstack([gain, offsets]))
+        if size >= 3 and (best := max(fit.lead(self._as_given) for fit in fits.values())) > 1:
+            lifted = fit_from(self._best(self._one_offset()), offsets @ (1 / self._spread[:, None]))
+            rivals = lifted.lead(self._as_given) > _NEARLY * best and lifted.lead(simple) > _LEAD
+            if rivals and self._dissent(lifted) <= _MOST_DISSENT:
+                fits[1] = lifted
 
         least = strictness * (_LEAD if size > 1 else _LEAD_IN_ONE_BAND)
         leads = {unknowns: fit.lead(self._as_given) for unknowns, fit in fits.items()}
@@ -126,14 +133,23 @@ class _Search:
         }
         if not (able := [n for n in fits if leads[n] > needs[n]]):
             return None
-        # One gain is by far the best determined, so any other light must earn its place.
+        # One unknown is by far the best determined, so any other light must earn its place.
         costs = {n: per_unknown * (n + size * (n > 1)) / 2 for n in able}
-        fit = fits[max(able, key=lambda n: leads[n] - costs[n] - self._unlikeness(fits[n]).mean())]
+        unlikeness = {n: self._unlikeness(fits[n]).mean() for n in able}
+        n = max(able, key=lambda n: leads[n] - costs[n] - unlikeness[n])
+        fit, is_a_part = fits[n], size > 1 and unlikeness[n] > _ALIKE
+        if is_a_part and leads[n] < needs[n] + _LEAD_OF_A_PLACE * min(n, 2):
+            return None
         return None if self._dissent(fit) > _MOST_DISSENT or self._only_stretches(fit) else fit
 
     def _one_gain(self, gain: float) -> tuple[Array, Array]:
         """The scale and shift that undo this gain on every band."""
         return np.full(self._size, 1 / gain), self._zero * (1 - 1 / gain)
+
+    def _one_offset(self) -> list[tuple[Array, Array]]:
+        """For each surface, those that undo one offset on every band if it is the commonest."""
+        offsets = np.mean((self._found[1] - self._surfaces.means) * self._spread, axis=1)
+        return [(np.ones(self._size), -offset / self._spread) for offset in offsets]
 
     def _same_mix(self) -> tuple[Array, Array]:
         """Those that would be right if the scene had the training scene's mix of classes."""
@@ -173,6 +189,11 @@ class _Search:
         unlike = self._unlikeness(fit).mean() > _SIMILAR
         return bool(unlike or (inside and not self.light(fit).is_one_gain))
 
+    def _could_be_a_part(self) -> bool:
+        """Whether the scene as it is lies within the ranges of the training scene."""
+        beyond = np.maximum(self._known[0] - self._found[0], self._found[2] - self._known[2])
+        return bool((beyond < _SIMILAR * self._reach).all())
+
     def strain(self, fit: Fit) -> float:
         """How far each surface's pixels are from its shape: a divergence, in nats a band."""
         rows, size, total = self._rows * fit.scale + fit.shift, self._size, 0.0
@@ -199,8 +220,11 @@ class _Search:
             return "much of it is saturated"
         if strain > _MOST_STRAIN:
             return "even so it is unlike the training image"
-        # Three bands confirm one gain. Anything freer can also lay one class on another.
-        if light.is_one_gain:
+        # In one band, a dark class alone looks much like the whole scene in less light.
+        if self._size == 1 and np.median(self._as_given.nearest) < _WELL_OUTSIDE:
+            sure = unlikeness < (_CLOSE if self._could_be_a_part() else _ALIKE)
+        # Three bands confirm one gain or offset. Anything freer can also lay one class on another.
+        elif light.is_one_gain or light.is_one_offset:
             sure = self._size >= 3 or unlikeness < _SIMILAR
         else:
             sure = unlikeness < (_SIMILAR if modest and strain < _LITTLE_STRAIN else _ALIKE)

@@ -36,6 +36,10 @@ class Light:
     def is_one_gain(self) -> bool:
         return bool(np.ptp(self.gain) < 1e-9 and not self.offset.any())
 
+    @property
+    def is_one_offset(self) -> bool:
+        return bool((self.gain == 1).all() and np.allclose(self.offset, self.offset[0]))
+
     def undo(self, rows: Array) -> Array:
         """Of rows with NaN in the gaps."""
         mended = (rows - self.offset) / self.gain
@@ -61,6 +65,8 @@ class Light:
 
     def in_words(self) -> str:
         """Such as "a gain of 1.03"."""
+        if self.is_one_offset:
+            return f"an offset of {self.offset[0]:.4g}"
         low, high = self.gain.min(), self.gain.max()
         even = high - low < _SHOWN_GAIN_SPREAD
         words = f"a gain of {high:.3g}" if even else f"gains of {low:.3g} to {high:.3g}"
