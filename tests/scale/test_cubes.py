@@ -3,10 +3,20 @@ import pytest
 
 from bayesight import BayesightWarning, pixels
 from bayesight.errors import InputError, MismatchError
+from bayesight.io.grid import Window
 from bayesight.pixels.mapper import Mapper
 from bayesight.pixels.survey import survey
 from tests.scale.fields import SPATIAL, fields, write_fields
-from tests.scenes import TRAINING_BOXES, TRANSFORM, UTM, read_raster, write_raster, write_shapes
+from tests.scenes import (
+    TRAINING_BOXES,
+    TRANSFORM,
+    TRUTH,
+    UTM,
+    base_scene,
+    read_raster,
+    write_raster,
+    write_shapes,
+)
 
 xr = pytest.importorskip("xarray")
 rioxarray = pytest.importorskip("rioxarray")
@@ -133,6 +143,31 @@ def test_each_date_has_its_own_light(files, model, expected):
     alone = pixels.predict(first * 1.15, model)
     assert alone.light
     np.testing.assert_array_equal(result.confidence, [expected.confidence, alone.confidence])
+
+
+@pytest.mark.filterwarnings("ignore:.*brighter or darker")
+def test_a_date_that_the_windows_miss_still_has_its_own_light(files, model, monkeypatch):
+    monkeypatch.setattr("bayesight.pixels.cubes.spots", lambda _: [Window(0, 0, 4, 4)])
+    first = opened(files, masked=True)
+    first = first.where(first.x > first.x[4])
+    cube = xr.concat([first, first, first * 1.15], "time")
+    classes = pixels.classify_cube(cube, model).classes.values
+    assert np.mean(classes == pixels.predict(first, model).classes, axis=(1, 2)).min() > 0.995
+
+
+@pytest.mark.filterwarnings("error::bayesight.BayesightWarning")
+def test_an_empty_date_is_not_judged_by_the_others(files, model):
+    first = opened(files, masked=True)
+    cube = xr.concat([first * np.nan, first * 1.15], "time")
+    with pytest.warns(BayesightWarning, match="time 1: This image is brighter"):
+        assert not pixels.classify_cube(cube, model).classes.values[0].any()
+
+
+def test_a_cubes_map_is_assessed_by_the_names_of_its_classes(tmp_path):
+    image = write_raster(tmp_path / "a.tif", base_scene())
+    masks = {"water": TRUTH == 1, "forest": TRUTH == 2}
+    result = pixels.classify_cube(opened([image]), pixels.train(image, masks, method="qda"))
+    assert pixels.assess(result.classes, masks).confusion.accuracy == 1
 
 
 @pytest.mark.parametrize("most", [2**23, 0], ids=["surveyed whole", "surveyed in spots"])

@@ -68,7 +68,10 @@ class Cube:
                 f"The cube has {listing(f'{n} steps of {d}' for d, n in others.items())}, where "
                 "one image is needed. Select one step, or reduce them, say with .median('time')."
             )
-        return _CubeRaster(self.array[(0,) * (self.array.ndim - 3)].variable, self.bands, self.grid)
+        planes = self.array[(0,) * (self.array.ndim - 3)].variable
+        raster = _CubeRaster(planes, self.bands, self.grid)
+        raster.tags = {str(k): v for k, v in self.array.attrs.items() if isinstance(v, str)}
+        return raster
 
 
 def _spatial_dimensions(source: Any) -> tuple[Hashable, Hashable]:

@@ -159,8 +159,12 @@ def _mapper_of_each_step(pixels: Any, work: _ChunkMapper, steps: list[list[str]]
     shared = delayed(work, pure=True, traverse=False)
     looks = delayed(_looks(pixels, shared), pure=True)
     chunks, meta = (*pixels.chunks[:-3], 1, 1, 1), np.empty((0,) * pixels.ndim, object)
+    own = pixels.map_blocks(_boxed_look, shared, chunks=(1,) * pixels.ndim, meta=meta)
+    shares = (np.arange(_LOOKS_PER_SIDE) + 0.5) / _LOOKS_PER_SIDE
+    down, across = (np.unique((shares * count).astype(int)) for count in own.shape[-2:])
+    own = own[..., down, :][..., across].rechunk(whole)
     return da.map_blocks(
-        _set_up, shared, looks, corners, *patches, steps=steps, chunks=chunks, meta=meta
+        _set_up, shared, looks, own, corners, *patches, steps=steps, chunks=chunks, meta=meta
     )
 
 
@@ -180,20 +184,29 @@ def _look(work: _ChunkMapper, chunk: Array) -> Array:
         return work.without_fill(chunk).rows([chunk], _PIXELS_PER_LOOK)
 
 
+def _boxed_look(chunk: Array, work: _ChunkMapper) -> Array:
+    box = np.empty(1, object)
+    box[0] = _look(work, chunk)
+    return box.reshape((1,) * chunk.ndim)
+
+
 def _set_up(
     work: _ChunkMapper,
     looks: list[Array],
+    own_looks: Array,
     corners: Array | None,
     *patches: Array,
     steps: list[list[str]],
     block_id: Any = None,
 ) -> Array:
-    """`looks` are pixels from all over the cube, which stand in if the patches show too few."""
+    """`looks` are from all the steps. The step's own stand in if the patches show too few."""
     with kept_warnings() as notes:
         work = work.without_fill(corners, patches)
         rows = work.rows(patches, SURVEY_PIXELS)
+        if len(rows) < _ENOUGH_PIXELS:
+            rows = np.concatenate(list(own_looks.flat))
         try:
-            work = work.suited(rows if len(rows) >= _ENOUGH_PIXELS else np.concatenate(looks))
+            work = work.suited(rows)
         except MismatchError as error:
             # A cloudy date does not stop the rest, but other units throughout do.
             if all(len(names) == 1 for names in steps) or not any(map(work.fits, looks)):
