@@ -8,6 +8,8 @@ from numpy.testing import assert_array_equal
 from PIL import Image, ImageDraw
 from rasterio import Affine
 
+from bayesight import pixels
+from bayesight.errors import InputError
 from bayesight.io.gdal import open_dataset
 from tests.scenes import (
     LABELS,
@@ -209,3 +211,25 @@ def test_label_rasters_on_other_grids(work, tmp_path):
 )
 def test_unusable_labels_are_refused(work, tmp_path, name, labels, message):
     assert message in work.refusal(base_scene(), write_raster(tmp_path / name, labels))
+
+
+def test_minus_one_for_unlabelled_does_not_cost_class_zero():
+    labels = LABELS.astype(int) - 1
+    labels[5:] = -1
+    with pytest.raises(InputError, match="mostly -1"):
+        pixels.train(base_scene(), labels, method="qda")
+    assert pixels.train(base_scene(), np.ma.masked_less(labels, 0), method="qda").legend.ids == (
+        0,
+        1,
+    )
+
+
+def test_other_python_objects_are_named(tmp_path):
+    with pytest.raises(InputError, match="This list is none"):
+        pixels.train(base_scene(), LABELS.tolist())
+    with pytest.raises(InputError, match="not a dict"):
+        pixels.train({"red": LABELS}, LABELS)
+    with pytest.raises(InputError, match="is a folder"):
+        pixels.assess(tmp_path, LABELS)
+    with pytest.raises(InputError, match="no map of classes"):
+        pixels.assess(np.ones((20, 20, 5)), LABELS)

@@ -98,3 +98,11 @@ def test_a_collar_may_be_one_pixel_wide(work):
     edge = np.indices((20, 20))[1] == 19
     found = work.classify(filled(0, "u2", edge), LABELS, *QDA)
     assert_array_equal(found, np.where(edge, 0, TRUTH))
+
+
+def test_black_is_a_measurement_where_alpha_marks_the_collar(work, tmp_path):
+    image = np.dstack([filled(0, "u1"), np.uint8(255) * ~COLLAR])
+    image[15, 8, :3] = 0
+    file = write_raster(tmp_path / "ortho.tif", image, photometric="RGB", alpha="YES")
+    assert_array_equal(work.classify(file, LABELS, *QDA) == 0, COLLAR)
+    assert "filled out" not in work.messages

@@ -37,10 +37,19 @@ def open_rasters(source: PathLike | Array | Raster) -> list[Raster]:
         from bayesight.io.cubes import Cube  # slow to import, and an extra
 
         return [Cube.of(source).raster()]
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"Give a path, a NumPy array or an xarray object, not a {type(source).__name__}."
+        )
     location = os.fspath(source)
     if location.lower().endswith(".hdr"):
         location = _envi_data_file(Path(location))
-    raster = FileRaster(location)
+    try:
+        raster = FileRaster(location)
+    except InputError:
+        if os.path.isdir(location) and not Path(location).suffix:  # noqa: PTH112 (long URLs)
+            raise InputError(f"{location} is a folder, where one image is needed.") from None
+        raise
     if raster.driver == "GTiff" and raster.parts:
         return _pages(raster)
     if not raster.bands:

@@ -171,6 +171,12 @@ class Scene:
         groups = itertools.groupby(self._sources, lambda source: source.raster)
         return np.concatenate([r.read([s.index for s in group], window)[0] for r, group in groups])
 
+    def is_transparent(self, window: Window) -> bool:
+        """Whether the first file's own alpha or mask hides all of a window."""
+        first = self._sources[0]
+        absent = first.raster.read([first.index], window)[1]
+        return absent is not None and bool(absent.all())
+
     @property
     def excused(self) -> list[int]:
         return sorted(self._empty)

@@ -74,6 +74,8 @@ def assess(
     if sample not in (None, *SAMPLE_DESIGNS):
         raise InputError(f"Unknown sample design {sample!r}. Use random or stratified.")
     raster = open_raster(class_map)
+    if len(raster.bands) not in (1, 3):
+        raise InputError(f"{raster.name} has {len(raster.bands)} bands, so is no map of classes.")
     grid = raster.grid
     reference = open_labels(truth, grid, field, layer)
     # A map that covers its whole scene never uses its nodata value.

@@ -66,7 +66,7 @@ def find_fill(scene: Scene) -> Fill | None:
     with bounded_cache():
         for corner in corners if collared else []:
             values = np.unique(scene.stored(corner))
-            if len(values) == 1 and values[0] in _COLLARS:
+            if len(values) == 1 and values[0] in _COLLARS and not scene.is_transparent(corner):
                 return _fill(scene, corner, 0, values[0])
         for window in [*spots(scene), *corners] if scene.dtype.kind != "u" else []:
             planes = scene.stored(window).reshape(len(scene.bands), -1)

@@ -23,6 +23,11 @@ def masks_by_name(source: PathLike | Sequence[PathLike]) -> dict[str, PathLike]:
         source = [file for file in files if file.suffix.lower() in _MASK_SUFFIXES]
     masks: dict[str, PathLike] = {}
     for item in source:
+        if not isinstance(item, str | os.PathLike):
+            raise InputError(
+                "Labels are a path, a NumPy array or an xarray object; or masks, as a list of "
+                f"paths or a dict by class name. This {type(source).__name__} is none of those."
+            )
         name, equals, file = os.fspath(item).partition("=")
         if not equals or Path(item).exists():
             name, file = Path(item).stem, os.fspath(item)

@@ -117,10 +117,13 @@ class RasterLabels(Labels):
         # Far above a few small ids, 255 is how segmentation tools say "ignore".
         aloof = commonest in (255, 65535) and len(codes) > 2 and codes[-2] < _SMALL_IDS
         aloof &= self._raster.bands[0].nodata is None and self._raster.palette is None
-        if (commonest < 0 or aloof) and not self._gaps and 0 not in self._counts:
+        # With -1 for unlabelled, as in scikit-learn, 0 is the first class and must not be lost.
+        most = 2 * self._counts[commonest] > self._counts.total()
+        unsure = (commonest < 0 and most) if 0 in self._counts else (commonest < 0 or aloof)
+        if unsure and not self._gaps:
             raise InputError(
                 f"{self.name} is mostly {commonest}, which may be a class or may mean unlabelled. "
-                "Declare the unlabelled value as nodata, or set those pixels to 0."
+                "Declare the unlabelled value as nodata, or use 0 for it and for no class."
             )
         ids = [code & 0xFF for code in codes] if grey else codes
         names, colours = stored_legend(self._raster)
