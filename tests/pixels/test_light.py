@@ -141,6 +141,14 @@ def test_a_dark_class_alone_is_not_brightened_into_both():
         assert (pixels.predict(dark, model).classes == 1).all()
 
 
+def test_a_bright_patch_in_one_band_is_not_more_light():
+    truth, means = np.minimum(TRUTH, 2), np.array([[60], [150]])
+    model = pixels.train(scene(0, truth, means, 35), truth, method="qda")
+    image = scene(1, truth, means, 35)
+    image[:, :20] = 0.3 * image[:, :20] + 200
+    assert pixels.predict(image, model).light is None
+
+
 def test_a_dead_band_is_left_out(model):
     dead = scene(1) * [1, 0, 1, 1]
     with pytest.warns(BayesightWarning, match=r"band 2 \(all 0\)"):

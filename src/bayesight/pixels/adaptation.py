@@ -189,10 +189,11 @@ class _Search:
         unlike = self._unlikeness(fit).mean() > _SIMILAR
         return bool(unlike or (inside and not self.light(fit).is_one_gain))
 
-    def _could_be_a_part(self) -> bool:
-        """Whether the scene as it is lies within the ranges of the training scene."""
+    def _could_be_unchanged(self) -> bool:
+        """A part keeps within the training ranges, and a bright patch leaves their low ends."""
         beyond = np.maximum(self._known[0] - self._found[0], self._found[2] - self._known[2])
-        return bool((beyond < _SIMILAR * self._reach).all())
+        inside = (beyond < _SIMILAR * self._reach).all()
+        return bool(inside or self._unlikeness(self._as_given)[0] < _ALIKE)
 
     def strain(self, fit: Fit) -> float:
         """How far each surface's pixels are from its shape: a divergence, in nats a band."""
@@ -222,7 +223,7 @@ class _Search:
             return "even so it is unlike the training image"
         # In one band, a dark class alone looks much like the whole scene in less light.
         if self._size == 1 and np.median(self._as_given.nearest) < _WELL_OUTSIDE:
-            sure = unlikeness < (_CLOSE if self._could_be_a_part() else _ALIKE)
+            sure = unlikeness < (_CLOSE if self._could_be_unchanged() else _ALIKE)
         # Three bands confirm one gain or offset. Anything freer can also lay one class on another.
         elif light.is_one_gain or light.is_one_offset:
             sure = self._size >= 3 or unlikeness < _SIMILAR
