@@ -139,6 +139,11 @@ def test_a_truncated_source_of_a_vrt_is_refused(tmp_path):
         Scene(tmp_path / "a.vrt")
 
 
+def test_an_array_with_its_bands_first_gets_a_hint():
+    with pytest.raises(InputError, match=r"shaped \(rows, columns, bands\)"):
+        pixels.train(np.moveaxis(BYTES, -1, 0), LABELS)
+
+
 def test_bands_are_matched_by_description(work, tmp_path):
     image = base_scene([[60, 80, 100], [66, 84, 103]])
     work.train(write_raster(tmp_path / "a.tif", image, ["B08", "B8A", "B12"]))

@@ -45,6 +45,14 @@ def test_a_few_percent_more_light_moves_no_class(method, tmp_path):
     assert np.mean(as_given.classes == TRUTH) < 0.7
 
 
+def test_a_stored_model_keeps_its_surfaces():
+    stored = Path(__file__).parents[1] / "fixtures" / "models" / "v2" / "pixels-auto.model"
+    assert pixels.PixelModel.load(stored).familiar.surfaces.learned
+    found = pixels.predict(scene(1, noise=40), stored, adapt=False, force=True).probabilities
+    assert_allclose(found[::6, ::6], np.load(stored.with_suffix(".npy")), atol=1e-3)
+    assert_allclose(corrected(1.05 * scene(1), stored).light.gain, 1.05, atol=0.002)
+
+
 def test_each_band_has_its_own_gain_and_offset(model):
     gain, offset = np.array([1.2, 0.9, 1, 0.8]), np.array([200, 120, -60, 0])
     found = corrected(scene(1) * gain + offset, model)

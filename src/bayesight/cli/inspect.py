@@ -49,6 +49,8 @@ def _print_mapping(mapping: Mapping[str, Any], indent: str, features: list[str])
     features = mapping.get("features", features)
     for key, value in mapping.items():
         title = f"{indent}{printable(key).replace('_', ' ')}"
+        if isinstance(value, list | tuple) and not value:
+            continue
         if key == "details":
             click.echo(f"{title}: see --json")
         elif getattr(value, "ndim", 0):
@@ -56,7 +58,7 @@ def _print_mapping(mapping: Mapping[str, Any], indent: str, features: list[str])
         elif isinstance(value, Mapping):
             click.echo(f"{title}:")
             _print_mapping(value, f"{indent}  ", features)
-        elif isinstance(value, list | tuple) and value and isinstance(value[0], Mapping):
+        elif isinstance(value, list | tuple) and isinstance(value[0], Mapping):
             for number, item in enumerate(value, start=1):
                 click.secho(f"\n{title} ({number} of {len(value)}):", bold=True)
                 _print_mapping(item, f"{indent}  ", features)

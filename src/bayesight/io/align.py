@@ -18,8 +18,10 @@ def align(raster: Raster, grid: Grid, least_cover: float = 0.0) -> Raster:
         return raster
     placed = grid.georeferenced and raster.grid.georeferenced
     if not placed or grid.share_covered_by(raster.grid) <= least_cover:
+        bands_first = not grid.georeferenced and raster.grid.height == grid.width
+        hint = " An array is shaped (rows, columns, bands)." * bands_first
         raise MismatchError(
-            f"{raster.name} does not line up with the image.\n"
+            f"{raster.name} does not line up with the image.{hint}\n"
             f"  {raster.name}: {raster.grid}\n  the image: {grid}"
         )
     same_crs = not grid.crs or not raster.grid.crs or grid.crs == raster.grid.crs

@@ -24,6 +24,7 @@ from bayesight.io import cf
 from bayesight.io.bands import BandChoice
 from bayesight.io.cubes import BlockRaster, Cube
 from bayesight.io.grid import Grid, Window
+from bayesight.io.modelfile import as_model
 from bayesight.io.rasters import RasterBand
 from bayesight.io.scene import Scene
 from bayesight.pixels.classification import Deciding
@@ -68,7 +69,7 @@ def classify_cube(
         raise InputError(f"Unknown layers {layers!r}. Choose a list from {listing(LAYERS)}.")
     if not isinstance(cube, xr.DataArray | xr.Dataset):
         raise InputError("classify_cube takes a DataArray or Dataset. For arrays, use predict.")
-    stack, model = Cube.of(cube), model if isinstance(model, PixelModel) else PixelModel.load(model)
+    stack, model = Cube.of(cube), as_model(model, PixelModel)
     unread = BlockRaster(None, stack.bands, stack.grid)
     offered = Scene(unread, bands=bands, nodata=nodata, missing=missing)
     mapper = Mapper(offered, model, layers, look=False, **deciding)
