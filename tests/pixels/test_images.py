@@ -9,6 +9,7 @@ from PIL import Image, ImageOps
 from rasterio import Affine
 from scipy.io import netcdf_file
 
+from bayesight import pixels
 from bayesight.errors import InputError
 from bayesight.io.scene import Scene
 from tests.scenes import LABELS, TRUTH, base_scene, box, write_raster, write_shapes
