@@ -173,7 +173,7 @@ def test_one_file_of_polygons_labels_scenes_of_band_files(tmp_path, run):
     assert summary["held_out"]["regions"] == whole.validation.n_groups
     maps = np.hstack([read_raster(tmp_path / f"maps/s{number}.tif") for number in range(3)])
     np.testing.assert_array_equal(maps, pixels.predict(image, whole).classes)
-    assert "--by-folder" in run(*command, "-o", tmp_path / "singly").stderr
+    assert "--by-folder" in run(*command, "--no-adapt", "-o", tmp_path / "singly").stderr
 
 
 def test_a_suspect_region_is_placed_in_its_own_image(made, tmp_path):
