@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.evaluate.confusion import Confusion
@@ -176,7 +177,8 @@ def classify(
             )
         tally.notes = audit.conclude(force) + _stranger_notes(strangers, model.label)
 
-    write_extended(output, classified(), overwrite)
+    with threadpool_limits(1, "blas"):  # the batches have the cores, and its idle threads spin
+        write_extended(output, classified(), overwrite)
     return tally
 
 
