@@ -16,6 +16,8 @@ _STROKE = 0.4
 # The bar lies in this share of the picture at the top or the bottom.
 _MARGIN = 0.2
 _LEAST_LENGTH, _LEAST_ELONGATION = 20, 5
+# Every row of a bar has an unbroken run this long.
+_LEAST_RUN = 16
 # A picture of fewer levels is a drawing or a mask, where any object may be a pure rectangle.
 _PHOTO_LEVELS = 16
 # How far smoothing and compression smear the ink.
@@ -44,6 +46,8 @@ def scale_bar(channels: Array) -> Array | None:
 
 
 def _lettered_bars(ink: Array) -> Iterator[Array]:
+    if not ndimage.minimum_filter1d(ink, _LEAST_RUN, axis=1, mode="constant").any():
+        return  # a noisy ground makes countless specks, which are slow to list
     labels = ndimage.label(ink)[0]
     boxes = ndimage.find_objects(labels)
     for number, (down, across) in enumerate(boxes, start=1):
