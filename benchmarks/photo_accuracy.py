@@ -11,7 +11,8 @@ import numpy as np
 from PIL import Image
 
 from bayesight import photos
-from bayesight.io.pictures import find_pictures, read_picture
+from bayesight.io.picturefiles import find_pictures
+from bayesight.io.pictures import read_picture
 
 COLUMNS = (
     *(

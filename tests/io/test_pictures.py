@@ -8,7 +8,8 @@ from PIL import Image
 from bayesight.errors import BayesightWarning, InputError
 from bayesight.io import pictures
 from bayesight.io.gdal import open_dataset
-from bayesight.io.pictures import PictureError, class_folders, find_pictures, read_picture
+from bayesight.io.picturefiles import class_folders, find_pictures
+from bayesight.io.pictures import PictureError, read_picture
 
 QUADRANTS = np.array([[(255, 0, 0), (0, 255, 0)], [(0, 0, 255), (255, 255, 255)]], np.uint8)
 UPRIGHT = QUADRANTS.repeat(24, axis=0).repeat(32, axis=1)

@@ -6,7 +6,8 @@ import pytest
 from bayesight import photos
 from bayesight.errors import InputError, MissingExtraError
 from bayesight.io import photos_weights
-from bayesight.io.pictures import find_pictures, read_picture
+from bayesight.io.picturefiles import find_pictures
+from bayesight.io.pictures import read_picture
 from bayesight.photos.content import load_transformer
 from tests.photos.synthetic import meadow, save
 

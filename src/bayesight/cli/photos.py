@@ -224,7 +224,7 @@ def _check_outputs(
     outputs: list[Path | None], sources: Any, model: Path | None, overwrite: bool
 ) -> list[Path]:
     """The photos to read, none of which may be an output."""
-    from bayesight.io.pictures import find_pictures
+    from bayesight.io.picturefiles import find_pictures
     from bayesight.photos.turning import check_not_undo_table
 
     files = find_pictures(sources)

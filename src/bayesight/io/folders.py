@@ -14,7 +14,7 @@ from typing import Any
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.bands import sensor_token
 from bayesight.io.masks import VECTOR_SUFFIXES
-from bayesight.io.pictures import HEIC_SUFFIXES, SUFFIXES, files_below
+from bayesight.io.picturefiles import HEIC_SUFFIXES, SUFFIXES, files_below
 from bayesight.io.scene import Scene, is_folder
 from bayesight.io.stamps import stamp_of
 from bayesight.types import PathLike

@@ -6,7 +6,7 @@ from itertools import pairwise, zip_longest
 from pathlib import Path
 
 from bayesight.errors import InputError, listing, warn
-from bayesight.io.pictures import SUFFIXES
+from bayesight.io.picturefiles import SUFFIXES
 from bayesight.io.video_address import local_path
 from bayesight.types import PathLike
 

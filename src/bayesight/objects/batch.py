@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.csvfile import csv_output
-from bayesight.io.pictures import find_pictures, without_decoder_warnings
+from bayesight.io.picturefiles import find_pictures
+from bayesight.io.pictures import without_decoder_warnings
 from bayesight.objects.finder import Finder, Found
 from bayesight.objects.measurement import (
     FEATURES,

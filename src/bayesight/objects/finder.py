@@ -12,7 +12,8 @@ import numpy as np
 from scipy import ndimage
 
 from bayesight.errors import InputError, MismatchError, listing, warn
-from bayesight.io.pictures import find_pictures, open_picture, orientation_tag, upright
+from bayesight.io.picturefiles import find_pictures
+from bayesight.io.pictures import open_picture, orientation_tag, upright
 from bayesight.models.priors import class_index
 from bayesight.objects.ground import GROUNDS
 from bayesight.objects.reading import Reading, read_bands, read_whole

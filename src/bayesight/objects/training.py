@@ -12,7 +12,7 @@ import numpy as np
 
 from bayesight.errors import InputError, listing
 from bayesight.io.cells import tidy
-from bayesight.io.pictures import class_folders
+from bayesight.io.picturefiles import class_folders
 from bayesight.legend import Legend
 from bayesight.models.priors import Priors
 from bayesight.objects.batch import Batch, measure

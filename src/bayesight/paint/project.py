@@ -22,7 +22,7 @@ from rasterio.crs import CRS
 
 from bayesight.errors import InputError, MismatchError, OutputError
 from bayesight.io.grid import Grid
-from bayesight.io.pictures import STROKES_FILE
+from bayesight.io.picturefiles import STROKES_FILE
 from bayesight.paint.edits import Edit, starting_classes
 from bayesight.paint.likeness import Likeness
 from bayesight.paint.sheet import Block, PaintClass, Place, Sheet

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.io.pictures import find_pictures
+from bayesight.io.picturefiles import find_pictures
 from bayesight.photos.content import (
     COLOUR,
     DINOV2,

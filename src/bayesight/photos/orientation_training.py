@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesight.errors import InputError, warn
 from bayesight.evaluate.folds import splits
-from bayesight.io.pictures import find_pictures
+from bayesight.io.picturefiles import find_pictures
 from bayesight.legend import Legend
 from bayesight.models.network import BayesianNetwork, Node
 from bayesight.models.priors import Priors, posteriors, resolve_priors

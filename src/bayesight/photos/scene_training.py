@@ -10,7 +10,7 @@ import numpy as np
 from bayesight.errors import InputError, LimitError, listing, warn
 from bayesight.evaluate.confusion import Confusion
 from bayesight.evaluate.folds import out_of_fold
-from bayesight.io.pictures import class_folders
+from bayesight.io.picturefiles import class_folders
 from bayesight.legend import Legend
 from bayesight.models.network import BayesianNetwork, Node
 from bayesight.models.priors import Priors, posteriors, resolve_priors
