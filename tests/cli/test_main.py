@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -100,3 +101,12 @@ def test_names_cannot_send_control_codes_to_the_terminal(tmp_path, run):
         run("table", "train", table, "--label", "sort", "-o", tmp_path / "m", fails=True),
     ]
     assert all("title" in result.output and "\x1b" not in result.output for result in results)
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path):
+    rows = (f"{kind},{k + n / 9}" for n in range(9) for k, kind in enumerate("森a"))
+    (tmp_path / "t.csv").write_text("\n".join(["kind,length", *rows]), "utf-8")
+    command = "-m bayesight table train t.csv --label kind --method lda -o model"
+    windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    text = subprocess.check_output([sys.executable, *command.split()], cwd=tmp_path, env=windows)
+    assert rb"\u68ee" in text

@@ -2,8 +2,10 @@
 
 import atexit
 import gc
+import io
 import logging
 import signal
+import sys
 import warnings
 from importlib import import_module
 from typing import Any
@@ -86,6 +88,9 @@ def cli() -> None:
 def main() -> None:
     # Unwind on `kill` as on Ctrl-C, so that drafts of outputs are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A name that the terminal's encoding lacks must not end a finished job in a traceback.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Python's last search for garbage, among all that numba imports, would take 0.2 s.
     atexit.register(gc.freeze)
     cli(prog_name="bayesight")
