@@ -48,6 +48,18 @@ def test_workbooks_frames_and_serial_numbers_hold_the_same_dates(tmp_path):
         assert codes(model, table) == [0, 1, 2] * 30
 
 
+def test_serial_numbers_under_a_dates_name_are_learned_as_dates():
+    serial, iso = [45293, 45323, 45366] * 30, DAYS.strftime("%Y-%m-%d")
+    first, second = (
+        tables.train(
+            fruit().assign(pick_date=days, kg_a_day=sorted(serial)), "kind", method="lda"
+        ).schema
+        for days in (serial, iso)
+    )
+    assert first.categories == second.categories
+    assert first.numbers == second.numbers == ("mass", "length", "kg_a_day")
+
+
 def test_an_ambiguous_date_is_never_guessed(tmp_path):
     new = fruit(2).assign(picked=["02/01/2024", "01/02/2024"])
     new.to_csv(tmp_path / "t.csv", index=False)

@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesight.errors import InputError, LimitError, listing
 from bayesight.io.cells import GAPS, has_unit, is_gap, looks_numeric
-from bayesight.io.dates import meanings
+from bayesight.io.dates import meanings, of_serial
 from bayesight.io.table import Table
 from bayesight.tables.names import AMBIGUOUS, distinct_names, indices_of
 from bayesight.types import Array
@@ -31,6 +31,8 @@ _WHO = re.compile(
 _PERHAPS_ID = re.compile(
     r"(?i)(.*[ _])?(no\.?|nr\.?|#|name|serial|key|code)|index|idx|row|sample|number|column 1"
 )
+_DATE_WORD = re.compile(r"(?i)(?<![a-z])date(?![a-z])|^day$")
+_SERIAL_DAYS = range(25569, 73051)  # 1970 to 2099
 # Among fewer rows, values may all differ by chance.
 _FEW_ROWS = 10
 
@@ -151,8 +153,7 @@ def infer_schema(table: Table, choice: ColumnChoice, reserved: Collection[str] =
     warnings = [f"Not learned from: {'; '.join(left_out)}."] if left_out else []
     categories = {}
     for name in of("category"):
-        known = (cell for cell in table.texts(name) if cell.lower() not in GAPS)
-        categories[name], joined = distinct_names(known)
+        categories[name], joined = distinct_names(_filled_cells(table, name))
         warnings += [f"In column {name}, read {joined}."] if joined else []
         words = [level for level in categories[name] if not looks_numeric(level)]
         if name not in forced and words and len(categories[name]) - len(words) >= _FEW_ROWS:
@@ -190,7 +191,7 @@ def _places(names: Sequence[str]) -> set[str]:
 
 def _kind(table: Table, name: str, wanted: bool, categorical: bool) -> str:
     named_as_id = not wanted and bool(_ID_WORD.search(name) or _BOOKKEEPING.fullmatch(name))
-    if not categorical:
+    if not categorical and (wanted or not _holds_serial_dates(table, name)):
         try:
             return _number_kind(table.numbers(name), name, wanted, named_as_id)
         except InputError as error:
@@ -199,7 +200,7 @@ def _kind(table: Table, name: str, wanted: bool, categorical: bool) -> str:
                     "not a number" in str(error)
                 )
                 raise InputError(f"{error}{hint}") from None
-    cells = [cell for cell in table.texts(name) if cell.lower() not in GAPS]
+    cells = _filled_cells(table, name)
     distinct = len(set(cells))
     if not cells or wanted or categorical:
         return "category" if cells else "empty"
@@ -211,6 +212,20 @@ def _kind(table: Table, name: str, wanted: bool, categorical: bool) -> str:
     if len(meanings(some := set(cells[:_FEW_ROWS]))) == len(some):
         return "dates"
     return "with unit" if all(map(has_unit, cells)) else "free text"
+
+
+def _filled_cells(table: Table, name: str) -> list[str]:
+    cells = [cell for cell in table.texts(name) if cell.lower() not in GAPS]
+    return [min(of_serial(cell)) for cell in cells] if _holds_serial_dates(table, name) else cells
+
+
+def _holds_serial_dates(table: Table, name: str) -> bool:
+    """As a spreadsheet shows dates that have lost their format."""
+    return bool(_DATE_WORD.search(name)) and all(
+        of_serial(cell) and cell[:5].isdecimal() and int(cell[:5]) in _SERIAL_DAYS
+        for cell in set(table.texts(name))
+        if cell.lower() not in GAPS
+    )
 
 
 def _mostly_numbers(cells: Sequence[str]) -> bool:
