@@ -9,7 +9,7 @@ import secrets
 import shutil
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,6 +51,17 @@ def draft_name(path: PathLike) -> Path:
             earlier.remove()
     token = f"{output}-{_tag(platform.node())}-{os.getpid()}-{secrets.token_hex(4)}"
     return target.with_name(f".{target.stem[:_STEM_SHOWN]}.{token}.part{Path(path).suffix}")
+
+
+@contextlib.contextmanager
+def draft_folder(path: PathLike) -> Iterator[Path]:
+    """A hidden folder beside `path`, which is removed unless it has been renamed."""
+    folder = draft_name(path)
+    try:
+        folder.mkdir()
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def remove_drafts(outputs: Iterable[PathLike]) -> None:

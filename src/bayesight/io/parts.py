@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 
 from bayesight.errors import OutputError
 from bayesight.io.atomic import atomic_output
-from bayesight.io.drafts import draft_name
+from bayesight.io.drafts import draft_folder
 from bayesight.io.gdal import bounded_cache, open_dataset
 from bayesight.io.grid import Grid, Window
 from bayesight.io.maplegend import describe_classes
@@ -55,17 +55,6 @@ def create_parts(
 
         return create_zarr(path, plan.grid, plan.tile, layout, storage)
     return (_create_vrt if suffix == ".vrt" else _create_joined)(path, plan, layout, storage)
-
-
-@contextlib.contextmanager
-def draft_folder(path: PathLike) -> Iterator[Path]:
-    """A hidden folder beside `path`, which is removed unless it has been renamed."""
-    folder = draft_name(path)
-    try:
-        folder.mkdir()
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def check_shared(folder: Path) -> None:

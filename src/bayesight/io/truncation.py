@@ -1,4 +1,4 @@
-"""Rasters that are cut short, in the formats whose lost part GDAL would read as zeros."""
+"""Files that are cut short, in the formats whose lost part GDAL would pass over."""
 
 import contextlib
 from pathlib import Path
@@ -46,7 +46,12 @@ def _check_envi(dataset: Any, name: str) -> None:
     header = dataset.tags(ns="ENVI")
     pixel_bytes = sum(np.dtype(dtype).itemsize for dtype in dataset.dtypes)
     promised = int(header.get("header_offset", 0)) + dataset.height * dataset.width * pixel_bytes
-    if header.get("file_compression", "0") == "0" and Path(dataset.name).stat().st_size < promised:
+    if header.get("file_compression", "0") == "0":
+        check_length(Path(dataset.name), name, promised)
+
+
+def check_length(file: Path, name: str, promised: int) -> None:
+    if file.stat().st_size < promised:
         raise InputError(f"{name} is truncated: its header promises {promised:,} bytes.")
 
 

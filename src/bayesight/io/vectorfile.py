@@ -16,6 +16,7 @@ from rasterio.crs import CRS
 
 from bayesight.errors import InputError, listing
 from bayesight.io.gdal import without_secrets
+from bayesight.io.truncation import check_length
 from bayesight.types import Array, PathLike
 
 # How deeply each GeoJSON geometry nests its positions in lists.
@@ -98,8 +99,7 @@ def _source(path: PathLike) -> str | bytes:
     if suffix == ".shp":
         with file.open("rb") as shp:
             promised = 2 * int.from_bytes(shp.read(28)[24:], "big")
-        if file.stat().st_size < promised:
-            raise InputError(f"{path} is truncated: its header promises {promised:,} bytes.")
+        check_length(file, location, promised)
     return _zipped_dataset(file) if suffix == ".zip" and zipfile.is_zipfile(file) else location
 
 

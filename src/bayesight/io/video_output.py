@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import shutil
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -13,7 +12,7 @@ from PIL import Image
 
 from bayesight.errors import OutputError
 from bayesight.io.atomic import atomic_output
-from bayesight.io.drafts import draft_name
+from bayesight.io.drafts import draft_folder
 from bayesight.io.video import VideoSource
 from bayesight.types import Array, PathLike
 
@@ -108,9 +107,8 @@ def crops_output(
     earlier = [file for file in present if _CROP_NAME.fullmatch(file.name)]
     if earlier and not overwrite:
         raise OutputError(f"{folder} already holds crops. Choose another, or use --overwrite.")
-    draft = draft_name(folder / "crops" if folder.exists() else folder)
-    try:
-        (draft / _MASKS).mkdir(parents=True)
+    with draft_folder(folder / "crops" if folder.exists() else folder) as draft:
+        (draft / _MASKS).mkdir()
 
         def write(object_: str, frame: int, pixels: Array, mask: Array | None) -> None:
             name = f"frame{frame:07}_{object_}.png"
@@ -126,5 +124,3 @@ def crops_output(
             target = folder / file.relative_to(draft)
             target.parent.mkdir(exist_ok=True)
             file.replace(target)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)

@@ -12,9 +12,10 @@ from typing import Any
 from bayesight.errors import MissingExtraError, OutputError
 from bayesight.io import cf
 from bayesight.io.atomic import check_outputs
+from bayesight.io.drafts import draft_folder
 from bayesight.io.grid import Grid, Window
 from bayesight.io.maps import Layout, Storage
-from bayesight.io.parts import Parts, Write, check_shared, draft_folder
+from bayesight.io.parts import Parts, Write, check_shared
 from bayesight.types import Array, PathLike
 
 try:

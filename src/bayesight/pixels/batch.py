@@ -15,11 +15,11 @@ from threadpoolctl import threadpool_limits
 from bayesight import __version__
 from bayesight.errors import BayesightError, ClusterError, OutputError, kept_warnings, listing, warn
 from bayesight.io.atomic import check_outputs
-from bayesight.io.drafts import remove_drafts
+from bayesight.io.drafts import draft_folder, remove_drafts
 from bayesight.io.folders import Folder, Member
 from bayesight.io.gdal import bounded_cache
 from bayesight.io.maps import PARTED_SUFFIXES, Storage
-from bayesight.io.parts import check_shared, draft_folder
+from bayesight.io.parts import check_shared
 from bayesight.io.scene import Scene
 from bayesight.io.stamps import STAMP, digest, fingerprint, stamp_of
 from bayesight.legend import Legend

@@ -11,6 +11,7 @@ import numpy as np
 
 from bayesight.errors import MismatchError, listing, warn
 from bayesight.models import GaussianClasses
+from bayesight.models.covariance import spreads
 from bayesight.pixels.adaptation import Finding, find_light
 from bayesight.pixels.light import Light
 from bayesight.pixels.surfaces import Surfaces
@@ -114,8 +115,8 @@ class Familiar:
         value, (low, _, high) = np.fmax.reduce(rows), self.percentiles
         stuck = (value == np.fmin.reduce(rows)) & (np.isfinite(rows).sum(axis=0) >= _LEAST_STUCK)
         odd = ((value == 0) | (value < low) | (value > high)) & (value != low) & (value != high)
-        spreads = np.sqrt(np.diagonal(classes.covariances, axis1=1, axis2=2))
-        flat = (np.abs(classes.means - value) <= 2 * spreads) & (10 * spreads < high - low)
+        widths = spreads(classes.covariances)
+        flat = (np.abs(classes.means - value) <= 2 * widths) & (10 * widths < high - low)
         dead = stuck & odd & classes.used & ~flat.any(axis=0)
         return {band: float(value[band]) for band in np.flatnonzero(dead).tolist()}
 
