@@ -15,8 +15,8 @@ import numpy as np
 from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
-from bayesight.models.expectation import Components
-from bayesight.models.mixture import fit_mixture
+from bayesight.models.mixture.clusters import fit_mixture
+from bayesight.models.mixture.expectation import Components
 from benchmarks.measure import BAYESIGHT, fastest, machine, usage
 from benchmarks.scenes import scene_files
 

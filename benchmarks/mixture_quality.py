@@ -18,9 +18,9 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 from bayesight import pixels
-from bayesight.io.tiling import plan_tiles
-from bayesight.models.mixture import fit_mixture
-from bayesight.pixels.scatter import random_pixels
+from bayesight.io.raster.tiling import plan_tiles
+from bayesight.models.mixture.clusters import fit_mixture
+from bayesight.pixels.sampling.uniform import random_pixels
 from bayesight.progress import silent
 from benchmarks.measure import machine
 

@@ -21,8 +21,8 @@ import numpy as np
 
 from bayesight import pixels
 from bayesight.errors import MismatchError
-from bayesight.io.grid import Window
-from bayesight.pixels.mapper import Mapper
+from bayesight.io.raster.grid import Window
+from bayesight.pixels.mapping.mapper import Mapper
 from benchmarks.accuracy import label_ids
 
 SCORED_SIDE = 128

@@ -67,7 +67,7 @@ def forest_seconds(image: Path, project: str) -> tuple[float, int]:
     """Refitting and applying to the first view, on every core, with the pixels in memory."""
     from sklearn.ensemble import RandomForestClassifier
 
-    from bayesight.io.grid import Window
+    from bayesight.io.raster.grid import Window
     from bayesight.paint import Session
 
     view = Window(CORNER, CORNER, CORNER + VIEW, CORNER + VIEW)

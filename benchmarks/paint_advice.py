@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bayesight.io.grid import Window
 from bayesight.io.labels import open_labels
+from bayesight.io.raster.grid import Window
 from bayesight.paint import Session, Source
 from bayesight.paint.quick import Learner
 from bayesight.paint.sheet import BLOCK, Block, PaintClass, Sheet, block_window, places_in

@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image
 
 from bayesight import photos
-from bayesight.io.picturefiles import find_pictures
-from bayesight.io.pictures import read_picture
+from bayesight.io.files import find_pictures
+from bayesight.io.pictures.reading import read_picture
 
 COLUMNS = (
     *(

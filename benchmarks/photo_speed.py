@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageChops
 
-from bayesight.io.picturefiles import find_pictures
+from bayesight.io.files import find_pictures
 from bayesight.threads import thread_count
 from benchmarks.measure import BAYESIGHT, machine, usage
 

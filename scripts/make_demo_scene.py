@@ -7,8 +7,8 @@ import numpy as np
 from tensorly.datasets import load_indian_pines
 
 from bayesight.data import INDIAN_PINES, INDIAN_PINES_TEST, INDIAN_PINES_TRAINING
-from bayesight.io.gdal import open_dataset
-from bayesight.io.maplegend import legend_tags
+from bayesight.io.maps.legends import legend_tags
+from bayesight.io.raster.gdal import open_dataset
 from bayesight.legend import Legend
 
 CLASSES = {

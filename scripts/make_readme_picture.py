@@ -4,8 +4,8 @@ from pathlib import Path
 
 from bayesight import pixels
 from bayesight.data import INDIAN_PINES, INDIAN_PINES_TRAINING
-from bayesight.io.gdal import open_dataset
-from bayesight.report.maps import class_picture, highlighted, share_picture
+from bayesight.io.raster.gdal import open_dataset
+from bayesight.report.figures.maps import class_picture, highlighted, share_picture
 from bayesight.report.page import new_figure, plot_style
 
 model = pixels.train(INDIAN_PINES, INDIAN_PINES_TRAINING)

@@ -1,8 +1,12 @@
-"""Random Gaussian classes."""
+"""Stored fixtures, and random Gaussian classes."""
+
+from pathlib import Path
 
 import numpy as np
 
 from bayesight.models import GaussianClasses
+
+FIXTURES = Path(__file__).with_name("fixtures")
 
 
 def random_classes(rng, n_classes, size, apart=1.0, modes=1, shared=False):

@@ -7,7 +7,7 @@ import pyogrio.raw
 import shapely
 from rasterio import Affine
 
-from bayesight.io.gdal import open_dataset
+from bayesight.io.raster.gdal import open_dataset
 
 UTM = "EPSG:32633"
 TRANSFORM = Affine(10, 0, 500_000, 0, -10, 5_000_000)

@@ -12,10 +12,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bayesight.errors import InputError, warn
 from bayesight.evaluate.folds import group_folds
+from bayesight.learning.rules import default_priors, try_rule
 from bayesight.models import GaussianClasses, class_moments, fit_rule, resolve_priors
 from bayesight.models.priors import Priors, log_posteriors
 from bayesight.models.rules import Fit, Naming
-from bayesight.selection.rules import default_priors, try_rule
 from bayesight.types import Array
 
 # From this many values on, the vector kernel repays its start-up.
@@ -168,7 +168,7 @@ class MixtureClassifier(BayesClassifier):
         self.n_init, self.random_state = n_init, random_state
 
     def _solve(self, rows: Array, labels: Array, groups: Array | None, naming: Naming) -> Fit:
-        from bayesight.models.class_mixtures import fit_class_mixtures
+        from bayesight.models.mixture.classes import fit_class_mixtures
 
         fit = fit_class_mixtures(
             rows,
@@ -210,7 +210,7 @@ class MixtureClusterer(DensityMixin, BaseEstimator):
         self.n_init, self.random_state = n_init, random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        from bayesight.models.mixture import fit_mixture
+        from bayesight.models.mixture.clusters import fit_mixture
 
         rows = validate_data(
             self, X, dtype=np.float64, ensure_all_finite="allow-nan", ensure_min_samples=2

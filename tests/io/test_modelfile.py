@@ -1,7 +1,6 @@
 import io
 import json
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,9 +10,10 @@ from bayesight import pixels
 from bayesight.cli.main import cli
 from bayesight.errors import BayesightError, LimitError, ModelFileError
 from bayesight.io import modelfile
+from tests.samples import FIXTURES
 from tests.scenes import base_scene
 
-STORED = Path(__file__).parents[1] / "fixtures" / "models" / "v1"
+STORED = FIXTURES / "models" / "v1"
 QDA = STORED / "pixels-qda.model"
 EVERY_MODEL = pytest.mark.parametrize(
     "model", sorted(STORED.parent.glob("*/*.model")), ids=lambda p: p.stem

@@ -11,8 +11,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from bayesight import objects, pixels
 from bayesight.legend import rgb_colour
 from tests.rows import LONG, ROUND, ellipses, grid_of, photograph, save_tray
+from tests.samples import FIXTURES
 
-STORED = Path(__file__).parents[1] / "fixtures" / "models" / "v1"
+STORED = FIXTURES / "models" / "v1"
 MIXED = [ROUND, LONG, LONG] * 4
 NAMES = ["round", "long", "long"] * 4
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bayesight.errors import InputError, LimitError
-from bayesight.io.grid import Window
+from bayesight.io.raster.grid import Window
 from bayesight.paint import edits
 from bayesight.paint.sheet import Sheet
 from tests.paint.strokes import rectangle

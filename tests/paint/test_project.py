@@ -1,7 +1,6 @@
 import contextlib
 import shutil
 import sqlite3
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,9 +9,10 @@ from rasterio import Affine
 from bayesight.errors import InputError, MismatchError, OutputError
 from bayesight.paint import Session, Source, edits
 from tests.paint.strokes import codes, paint_halves, rectangle
+from tests.samples import FIXTURES
 from tests.scenes import LABELS, TRAINING_BOXES, base_scene, write_raster, write_shapes
 
-STORED = Path(__file__).parents[1] / "fixtures" / "paint" / "v1"
+STORED = FIXTURES / "paint" / "v1"
 
 
 def test_strokes_names_and_history_outlive_the_session(image):

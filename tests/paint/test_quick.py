@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import ndimage, stats
 
-from bayesight.io.grid import Window
-from bayesight.io.scene import Scene
+from bayesight.io.raster.grid import Window
+from bayesight.io.raster.scene import Scene
 from bayesight.paint import edits, explain
 from bayesight.paint.heldout import held_out
 from bayesight.paint.pyramid import Pyramid

@@ -1,6 +1,5 @@
 import shutil
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,10 +7,11 @@ from PIL import Image
 
 from bayesight import photos
 from bayesight.errors import BayesightWarning, InputError, ModelFileError
-from bayesight.photos.examples import capped
+from bayesight.photos.training.examples import capped
 from tests.photos.synthetic import exposure, meadow, room, save
+from tests.samples import FIXTURES
 
-STORED = Path(__file__).parents[1] / "fixtures" / "models" / "v1"
+STORED = FIXTURES / "models" / "v1"
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from rasterio import Affine
 
 from bayesight import pixels
 from bayesight.errors import BayesightWarning, MismatchError
-from bayesight.io.gdal import open_dataset
+from bayesight.io.raster.gdal import open_dataset
 from tests.scenes import LABELS, TRAINING_BOXES, TRUTH, base_scene, box, write_raster, write_shapes
 
 EARTH_SQUARE_METRES = 5.10065621724e14  # the WGS 84 ellipsoid

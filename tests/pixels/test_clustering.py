@@ -7,8 +7,8 @@ from sklearn.mixture import GaussianMixture
 
 from bayesight import pixels
 from bayesight.errors import BayesightWarning
-from bayesight.io.tiling import plan_tiles
-from bayesight.pixels.scatter import random_pixels
+from bayesight.io.raster.tiling import plan_tiles
+from bayesight.pixels.sampling.uniform import random_pixels
 from bayesight.progress import silent
 
 TRUTH = np.tile(np.repeat([1, 2, 3], 20), (40, 1))

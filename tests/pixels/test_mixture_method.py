@@ -1,12 +1,11 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 from bayesight import pixels
 from bayesight.errors import InputError
+from tests.samples import FIXTURES
 
-STORED = Path(__file__).parents[1] / "fixtures" / "models" / "v1" / "pixels-mixture.model"
+STORED = FIXTURES / "models" / "v1" / "pixels-mixture.model"
 
 
 def chequers():

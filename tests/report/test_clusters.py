@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bayesight.legend import Legend
-from bayesight.models.mixture import fit_kmeans, fit_mixture
+from bayesight.models.mixture.clusters import fit_kmeans, fit_mixture
 from bayesight.report import clusters
 from bayesight.report.page import Page
 

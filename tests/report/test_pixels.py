@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from bayesight import pixels
-from bayesight.report.gaussians import draw_ellipse
+from bayesight.report.figures.gaussians import draw_ellipse
 from tests.scenes import LABELS, TRAINING_BOXES, TRUTH, base_scene, write_shapes
 
 SCRIPT = "<script>alert(1)</script> $\\bad{$"

@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from bayesight import tables
 from bayesight.errors import OutputError
-from bayesight.io import tablefile
+from bayesight.io.tables import tablefile
 from tests.rows import fruit
 
 

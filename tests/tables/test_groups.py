@@ -1,6 +1,5 @@
 import itertools
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,11 +7,12 @@ import pytest
 
 from bayesight import tables
 from bayesight.errors import BayesightWarning
-from bayesight.evaluate.runs import blocks_of_runs
+from bayesight.evaluate.repeats import blocks_of_runs
 from bayesight.tables.comparison import compare_methods
 from bayesight.tables.overview import validation_text
+from tests.samples import FIXTURES
 
-STORED = Path(__file__).parents[1] / "fixtures" / "models" / "v2"
+STORED = FIXTURES / "models" / "v2"
 pytestmark = pytest.mark.filterwarnings("error::bayesight.errors.BayesightWarning")
 
 

@@ -1,6 +1,5 @@
 import json
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,11 @@ from sklearn.datasets import load_wine
 from bayesight import tables
 from bayesight.errors import BayesightWarning, InputError, MismatchError, ModelFileError
 from bayesight.io.modelfile import write_model
-from bayesight.selection.rows import METHODS
+from bayesight.learning.rows import METHODS
 from tests.rows import fruit
+from tests.samples import FIXTURES
 
-STORED = Path(__file__).parents[1] / "fixtures" / "models" / "v1"
+STORED = FIXTURES / "models" / "v1"
 pytestmark = pytest.mark.filterwarnings("error::bayesight.errors.BayesightWarning")
 
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from bayesight import BayesightWarning, video
-from bayesight.io.video import VideoSource
-from bayesight.io.video_time import Clock, without_strays
-from bayesight.video.grid import Grid
+from bayesight.io.video.clock import Clock, without_strays
+from bayesight.io.video.source import VideoSource
+from bayesight.video.background.grid import WorkingGrid
 from tests.video import clips
 
 
@@ -143,7 +143,7 @@ def test_the_background_has_the_colours_of_the_video(tmp_path, code, red, blue):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv444p")))
         container.mux(stream.encode())
     frame = next(VideoSource(tmp_path / "a.mkv").frames())
-    grid = Grid.of(16, 16, 1, frame.luma_weights)
+    grid = WorkingGrid.of(16, 16, 1, frame.luma_weights)
     assert grid.full_picture(grid.planes(frame))[8, 8].tolist() == pytest.approx(clips.RED, abs=2)
 
 

@@ -9,8 +9,8 @@ from PIL import Image
 
 from bayesight import BayesightWarning, video
 from bayesight.errors import InputError
-from bayesight.io.video import VideoSource
-from bayesight.io.video_frames import ordered_frames
+from bayesight.io.video.frames import ordered_frames
+from bayesight.io.video.source import VideoSource
 from tests.video import clips
 
 

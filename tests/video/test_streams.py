@@ -8,9 +8,9 @@ import pytest
 
 from bayesight import BayesightWarning, video
 from bayesight.errors import InputError, OutputError
-from bayesight.io import video_decoding
-from bayesight.io.video import VideoSource
-from bayesight.io.video_address import public_name
+from bayesight.io.video import decoding
+from bayesight.io.video.address import public_name
+from bayesight.io.video.source import VideoSource
 from tests.video import clips
 
 
@@ -75,7 +75,7 @@ def test_an_address_is_named_by_its_host_alone(address, name):
 
 @pytest.mark.parametrize(("hangs", "reason"), [(False, "the stream ended"), (True, "no answer")])
 def test_a_camera_that_drops_out_is_told_and_keeps_its_frames(tmp_path, monkeypatch, hangs, reason):
-    monkeypatch.setattr(video_decoding, "_SECONDS_TO_ANSWER", 1.0)
+    monkeypatch.setattr(decoding, "_SECONDS_TO_ANSWER", 1.0)
     data = clips.write(tmp_path / "a.flv", clips.base_clip(), codec="libx264").read_bytes()
     data = data.replace(b"duration", b"anything")  # a camera promises none
     with camera(data, hangs) as address, pytest.warns(BayesightWarning, match=reason):
@@ -143,7 +143,7 @@ def test_a_secure_stream_is_checked_against_the_certificates_that_python_trusts(
     given = {}
     (tmp_path / "trusted.pem").touch()
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "trusted.pem"))
-    monkeypatch.setattr(video_decoding.av, "open", refuse)
+    monkeypatch.setattr(decoding.av, "open", refuse)
     with pytest.raises(InputError, match="trusts its certificate"):
         video.count("https://127.0.0.1/a.ts", [clips.LINE])
     assert given["ca_file"] == str(tmp_path / "trusted.pem")

@@ -7,7 +7,7 @@ import click
 from bayesight.cli import options
 from bayesight.cli.console import progress_bar
 from bayesight.cli.pixels import print_result
-from bayesight.io.atomic import check_outputs
+from bayesight.io.outputs import check_outputs
 
 _CREDIT = (
     "Indian Pines, AVIRIS, 12 June 1992. Image and ground truth: Baumgardner, Biehl and Landgrebe "

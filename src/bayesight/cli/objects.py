@@ -11,7 +11,7 @@ import click
 
 from bayesight.cli import options, rows, scenes
 from bayesight.cli.console import print_json, progress_bar
-from bayesight.io.atomic import check_outputs
+from bayesight.io.outputs import check_outputs
 
 if TYPE_CHECKING:
     from bayesight.objects import Batch, Finder
@@ -130,7 +130,7 @@ def measure(
     bayesight objects measure tray.jpg -o objects.csv --pixel-size 0.05 --outlines checked
     """
     from bayesight import objects
-    from bayesight.objects.measurement import chosen_features
+    from bayesight.features.regions import chosen_features
 
     wanted = chosen_features(features)
     _check(images, finder, [output, report], overwrite, outlines)
@@ -185,7 +185,7 @@ def train(
     bayesight objects train tray.jpg --labels points.csv -o parts.model
     """
     from bayesight import objects
-    from bayesight.objects.measurement import chosen_features
+    from bayesight.features.regions import chosen_features
     from bayesight.objects.training import DEFAULT_FEATURES
 
     settings["features"] = chosen_features(settings["features"] or DEFAULT_FEATURES)

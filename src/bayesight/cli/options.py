@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from bayesight.io.atomic import check_outputs
+from bayesight.io.outputs import check_outputs
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -76,7 +76,7 @@ def costs(command: Callable[..., Any]) -> Callable[..., Any]:
     def with_costs(costs: str | None, **arguments: Any) -> Any:
         if costs is None or not os.path.isfile(costs):  # noqa: PTH113 (Path raises on long text)
             return command(costs=costs, **arguments)
-        from bayesight.io.costs import read_costs
+        from bayesight.io.tables.costs import read_costs
 
         files = (each for each in arguments.values() if isinstance(each, Path) and each.is_file())
         check_outputs([file for file in files if file.samefile(costs)], [costs])

@@ -10,7 +10,7 @@ import click
 
 from bayesight.cli import options, rows
 from bayesight.cli.console import print_json, print_table, progress_bar
-from bayesight.io.atomic import check_outputs
+from bayesight.io.outputs import check_outputs
 
 if TYPE_CHECKING:
     from bayesight.photos import Changes
@@ -224,8 +224,8 @@ def _check_outputs(
     outputs: list[Path | None], sources: Any, model: Path | None, overwrite: bool
 ) -> list[Path]:
     """The photos to read, none of which may be an output."""
-    from bayesight.io.picturefiles import find_pictures
-    from bayesight.photos.turning import check_not_undo_table
+    from bayesight.io.files import find_pictures
+    from bayesight.photos.turning.changes import check_not_undo_table
 
     files = find_pictures(sources)
     check_outputs(outputs, [*files, model], overwrite)

@@ -10,7 +10,7 @@ from click.core import ParameterSource
 
 from bayesight.cli import options, pixels_cluster, pixels_features, pixels_folders, scenes
 from bayesight.cli.console import print_json, print_table, progress_bar
-from bayesight.io.atomic import check_outputs
+from bayesight.io.outputs import check_outputs
 
 if TYPE_CHECKING:
     from bayesight.pixels import MapSummary, PixelModel

@@ -9,7 +9,7 @@ import click
 
 from bayesight.cli import clusters, options, pixels_folders, scenes
 from bayesight.cli.console import print_json, print_table, progress_bar
-from bayesight.io.atomic import check_outputs
+from bayesight.io.outputs import check_outputs
 
 
 @click.command("cluster")

@@ -9,8 +9,8 @@ import click
 
 from bayesight.cli import options, scenes
 from bayesight.cli.console import print_json, print_table, progress_bar
-from bayesight.features.request import USUAL_FEATURES
-from bayesight.io.atomic import check_outputs
+from bayesight.features.planes.request import USUAL_FEATURES
+from bayesight.io.outputs import check_outputs
 
 if TYPE_CHECKING:
     from bayesight.pixels import Scene

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bayesight.cli.console import print_json, progress_bar
-from bayesight.io.atomic import check_outputs
+from bayesight.io.outputs import check_outputs
 
 if TYPE_CHECKING:
     from bayesight.io.folders import Folder
     from bayesight.pixels import PixelModel
-    from bayesight.pixels.batch import Batch
+    from bayesight.pixels.folders.batch import FolderMaps
 
 _LAYERS = ("confidence", "probabilities", "typicality")
 
 
 def check_folders(folder: Folder, layers: list[Path | None], labels: Any) -> None:
-    from bayesight.pixels.batch import check_roots
+    from bayesight.pixels.folders.batch import check_roots
 
     check_roots(folder, filter(None, layers), [labels] if isinstance(labels, str) else [])
 
@@ -30,9 +30,11 @@ def images_alone(folder: Folder, labels: str) -> Folder:
     return folder.paired(labels)[0] if Path(labels).is_dir() else folder.without([labels])
 
 
-def report_classes(batch: Batch, model: PixelModel, path: Path, settings: dict[str, Any]) -> None:
-    from bayesight.pixels.batch_preview import preview_batch
+def report_classes(
+    batch: FolderMaps, model: PixelModel, path: Path, settings: dict[str, Any]
+) -> None:
     from bayesight.pixels.classification import Deciding
+    from bayesight.pixels.folders.preview import preview_batch
     from bayesight.report.batches import with_images
     from bayesight.report.pixels import pixel_report
 
@@ -53,7 +55,7 @@ def cluster(
     with progress_bar() as progress:
         found, batch = pixels.cluster_folder(folder, output, progress=progress, **settings)
         if report:
-            from bayesight.io.maps import Storage
+            from bayesight.io.maps.writing import Storage
             from bayesight.report.batches import with_images
             from bayesight.report.pixel_clusters import cluster_report
 
@@ -69,7 +71,7 @@ def cluster(
 
 
 def finish(
-    batch: Batch,
+    batch: FolderMaps,
     facts: dict[str, Any] | None,
     outputs: list[Any],
     cure: str = " Another run without --overwrite will try only these.",

@@ -42,7 +42,7 @@ def scene(command: Callable[..., None]) -> Callable[..., None]:
     @_narrowing
     @functools.wraps(command)
     def with_scene(images: tuple[str, ...], **arguments: Any) -> None:
-        from bayesight.io.scene import Scene, is_folder
+        from bayesight.io.raster.scene import Scene, is_folder
 
         names = ("bands", "nodata", "mask", "invert_mask", "missing")
         narrowing = {name: arguments.pop(name) for name in names}
@@ -86,7 +86,7 @@ def scheduler(command: Callable[..., None]) -> Callable[..., None]:
     def on_workers(scheduler: str | None, **arguments: Any) -> None:
         if scheduler is None:
             return command(**arguments)
-        from bayesight.io.workers import on_scheduler
+        from bayesight.pixels.distributed.workers import on_scheduler
 
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks
         with on_scheduler(scheduler):
@@ -123,7 +123,7 @@ def _label_source(_: click.Context, __: click.Parameter, given: list[str]) -> La
 
 def label_files(source: Any) -> list[Any]:
     """The files that outputs must not replace."""
-    from bayesight.io.imagefiles import with_sources
+    from bayesight.io.raster.opening import with_sources
 
     items = [source] if isinstance(source, str) else source or []
     inside = [str(file) for item in items if Path(item).is_dir() for file in Path(item).iterdir()]

@@ -11,7 +11,7 @@ import click
 
 from bayesight.cli import clusters, options, rows
 from bayesight.cli.console import print_json, print_table, progress_bar
-from bayesight.io.atomic import check_outputs
+from bayesight.io.outputs import check_outputs
 
 if TYPE_CHECKING:
     from bayesight.tables import TableFile
@@ -45,7 +45,7 @@ def _table(command: Callable[..., None]) -> Callable[..., None]:
     def with_table(
         table: Path, sheet: str, decimal: str, encoding: str, dates: str, **others: Any
     ) -> None:
-        from bayesight.io.tablefile import TableFile
+        from bayesight.io.tables.tablefile import TableFile
 
         mark = {"point": ".", "comma": ","}.get(decimal)
         command(table=TableFile(table, sheet, mark, encoding or "utf-8-sig", dates), **others)
@@ -172,7 +172,7 @@ def project(
     directions there along which the class means differ.
     """
     from bayesight import tables
-    from bayesight.io.csvfile import csv_output, precise
+    from bayesight.io.tables.csvfile import csv_output, precise
 
     overwrite = settings["overwrite"]
     check_outputs([output, means, report], [table.path, model], overwrite)
@@ -219,7 +219,7 @@ def cluster(
     bayesight table cluster beans.csv -k 4 --method kmeans -o clusters.csv
     """
     from bayesight import tables
-    from bayesight.selection.clusters import cluster_table
+    from bayesight.learning.clusters import cluster_table
 
     check_outputs([output, report], [table.path], overwrite)
     with progress_bar() as progress:

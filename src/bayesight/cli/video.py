@@ -12,7 +12,7 @@ from bayesight.cli import options
 from bayesight.cli.console import print_json, print_table, progress_bar
 from bayesight.cli.options import F
 from bayesight.errors import listing
-from bayesight.io.atomic import check_outputs
+from bayesight.io.outputs import check_outputs
 
 if TYPE_CHECKING:
     from bayesight.video import Counts, Coverage
@@ -210,7 +210,7 @@ def count(
     bayesight video count road.mp4 --line 0,160,319,160 --events cars.csv
     """
     from bayesight import video
-    from bayesight.io.video_frames import files_read
+    from bayesight.io.video.frames import files_read
 
     overwrite = given["overwrite"]
     check_outputs(
@@ -280,7 +280,7 @@ def foreground(source: str, output: Path, report: Path | None, as_json: bool, **
     bayesight video foreground road.mp4 -o masks.mkv --background empty.png
     """
     from bayesight import video
-    from bayesight.io.video_frames import files_read
+    from bayesight.io.video.frames import files_read
 
     overwrite = given["overwrite"]
     check_outputs(
@@ -316,9 +316,9 @@ def paths(
     bayesight video paths road.mp4 -o paths.png --frames :3000
     """
     from bayesight import video
-    from bayesight.io.video_frames import files_read
-    from bayesight.io.video_output import PICTURE_SUFFIXES, check_suffix
-    from bayesight.report.video_figures import write_paths
+    from bayesight.io.video.frames import files_read
+    from bayesight.io.video.writing import PICTURE_SUFFIXES, check_suffix
+    from bayesight.report.figures.video import write_paths
 
     check_suffix(output, PICTURE_SUFFIXES, "a picture")
     check_outputs([output], files_read(source), given["overwrite"])

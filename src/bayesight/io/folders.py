@@ -12,10 +12,10 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from bayesight.errors import InputError, listing, warn
-from bayesight.io.bands import sensor_token
-from bayesight.io.masks import VECTOR_SUFFIXES
-from bayesight.io.picturefiles import HEIC_SUFFIXES, SUFFIXES, files_below
-from bayesight.io.scene import Scene, is_folder
+from bayesight.io.files import HEIC_SUFFIXES, SUFFIXES, files_below
+from bayesight.io.raster.bands import sensor_token
+from bayesight.io.raster.masks import VECTOR_SUFFIXES
+from bayesight.io.raster.scene import Scene, is_folder
 from bayesight.io.stamps import stamp_of
 from bayesight.types import PathLike
 
@@ -26,7 +26,7 @@ _ROLE_WORD = re.compile(rf"(?<![a-z])({_LABEL_WORDS}|images?|imgs?|tiff?|png|jpe
 
 
 @dataclass(frozen=True)
-class Member:
+class FolderImage:
     """One scene of a folder."""
 
     name: str
@@ -72,7 +72,7 @@ class Folder:
         """What outputs must not replace."""
         return [file for member in self.members for file in self.files_of(member)]
 
-    def _members(self) -> list[Member]:
+    def _members(self) -> list[FolderImage]:
         if not self._files:
             raise InputError(f"No images in {self.path}. Looked for TIFF, PNG, JPEG, JP2 and ENVI.")
         groups = defaultdict(list)
@@ -85,7 +85,7 @@ class Folder:
         short = names if self._by_folder else [_without_suffix(name) for name in names]
         uses = Counter(name.casefold() for name in (*short, *set(names) - set(short)))
         return [
-            Member(stem if uses[stem.casefold()] == 1 else name, path, tuple(files))
+            FolderImage(stem if uses[stem.casefold()] == 1 else name, path, tuple(files))
             for stem, name, (path, files) in zip(short, names, groups.items(), strict=True)
         ]
 
@@ -127,11 +127,11 @@ class Folder:
     def _names(self) -> list[str]:
         return [member.name for member in self.members]
 
-    def files_of(self, member: Member) -> list[Path]:
+    def files_of(self, member: FolderImage) -> list[Path]:
         mask = self._narrowing.get("mask") if self._masks is None else self._masks.get(member.name)
         return [*member.files, *([mask] if isinstance(mask, Path) else [])]
 
-    def recipe(self, member: Member) -> dict[str, Any]:
+    def recipe(self, member: FolderImage) -> dict[str, Any]:
         """The arguments of the member's `Scene`: small, and good in any working folder."""
         recipe = {"image": member.files, **self._narrowing}
         if self._masks is not None:
@@ -139,7 +139,7 @@ class Folder:
             recipe["mask"] = mask.absolute()
         return recipe
 
-    def open(self, member: Member) -> Scene:
+    def open(self, member: FolderImage) -> Scene:
         return Scene(**self.recipe(member))
 
 
@@ -176,7 +176,7 @@ def _plain(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", _ROLE_WORD.sub(" ", name.casefold())))
 
 
-def _pair(members: Sequence[Member], root: Path, files: Sequence[Path]) -> dict[str, Path]:
+def _pair(members: Sequence[FolderImage], root: Path, files: Sequence[Path]) -> dict[str, Path]:
     """By the same path, then by a like path, then by a like file name wherever it lies."""
     named = {file: _without_suffix(file.relative_to(root).as_posix()) for file in files}
     folders = {f.parent: f.parent.relative_to(root).as_posix() for f in files if f.parent != root}

@@ -14,7 +14,7 @@ from typing import Any, Protocol, Self, TypeVar
 import numpy as np
 
 from bayesight.errors import BayesightError, InputError, LimitError, ModelFileError
-from bayesight.io.atomic import atomic_output
+from bayesight.io.outputs import atomic_output
 from bayesight.types import Array, PathLike
 
 FORMAT_VERSION = 2

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesight.io.gdal import GDAL_ERRORS, open_dataset
-from bayesight.io.imagefiles import is_cube, open_rasters
-from bayesight.io.masks import is_vector
+from bayesight.io.raster.gdal import GDAL_ERRORS, open_dataset
+from bayesight.io.raster.masks import is_vector
+from bayesight.io.raster.opening import is_cube, open_rasters
 
 STAMP = "BAYESIGHT_RECIPE"
 # Merely viewing an image writes these. What they may change is in the rasters' descriptions.

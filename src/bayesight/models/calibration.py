@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesight.kernels.posteriors import in_whole_lanes, sharpened
+from bayesight.kernels.gaussian.posteriors import in_whole_lanes, sharpened
 from bayesight.types import Array
 
 # Added to every probability before sharpening: no model is surer than this that a class is absent.

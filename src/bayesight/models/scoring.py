@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesight.kernels import scoring as kernels
+from bayesight.kernels.gaussian import scoring as kernels
 from bayesight.kernels.lanes import LANES
 from bayesight.models.covariance import spreads
 from bayesight.models.gaussian import LOG_TWO_PI, GaussianClasses

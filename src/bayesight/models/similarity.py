@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayesight.kernels.gaussian.similarity import laplace_similarities, sum_neighbours
 from bayesight.kernels.lanes import LANES
-from bayesight.kernels.similarity import laplace_similarities, sum_neighbours
 from bayesight.models.covariance import pooled_covariance
 from bayesight.models.missing import class_moments
 from bayesight.models.priors import posteriors

@@ -6,7 +6,7 @@ widest class would claim it. Heavy tails leave it to the nearest one.
 
 import numpy as np
 
-from bayesight.kernels.posteriors import in_whole_lanes, student_posteriors
+from bayesight.kernels.gaussian.posteriors import in_whole_lanes, student_posteriors
 from bayesight.models.gaussian import LOG_TWO_PI, GaussianClasses
 from bayesight.models.priors import log_priors
 from bayesight.models.scoring import Scorer

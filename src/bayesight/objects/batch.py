@@ -11,11 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bayesight.errors import InputError, listing, warn
-from bayesight.io.csvfile import csv_output
-from bayesight.io.picturefiles import find_pictures
-from bayesight.io.pictures import without_decoder_warnings
-from bayesight.objects.finder import Finder, Found
-from bayesight.objects.measurement import (
+from bayesight.features.regions import (
     FEATURES,
     Measurements,
     check_pixel_size,
@@ -24,6 +20,10 @@ from bayesight.objects.measurement import (
     renumbered,
     rescaled,
 )
+from bayesight.io.files import find_pictures
+from bayesight.io.pictures.reading import without_decoder_warnings
+from bayesight.io.tables.csvfile import csv_output
+from bayesight.objects.finding.finder import Finder, Found
 from bayesight.progress import Progress, silent, tracked
 from bayesight.threads import ordered_map
 from bayesight.types import Array, PathLike

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.io.csvfile import csv_output, write_csv
 from bayesight.io.modelfile import as_model
+from bayesight.io.tables.csvfile import csv_output, write_csv
 from bayesight.models.decision import Costs, Decision
 from bayesight.models.priors import Priors
 from bayesight.objects.batch import Batch, Images, measure
-from bayesight.objects.finder import Finder
+from bayesight.objects.finding.finder import Finder
 from bayesight.objects.magnification import check_magnification
 from bayesight.objects.model import ObjectModel, evidence_table
 from bayesight.progress import Progress, silent

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from bayesight.errors import MismatchError, listing, warn
+from bayesight.features.regions import GROUPS, rescaled
 from bayesight.models.decision import Decision
 from bayesight.objects.batch import Batch
-from bayesight.objects.measurement import GROUPS, rescaled
 from bayesight.objects.model import ObjectModel
 from bayesight.tables import Prediction, TableModel
 from bayesight.types import Array

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from bayesight.errors import InputError, listing, warn
-from bayesight.io.cells import WORKBOOKS
-from bayesight.io.grid import Grid
-from bayesight.io.imagefiles import open_raster
 from bayesight.io.labels import LabelSource, open_labels
-from bayesight.io.tablefile import TableFile
+from bayesight.io.raster.grid import Grid
+from bayesight.io.raster.opening import open_raster
+from bayesight.io.tables.cells import WORKBOOKS
+from bayesight.io.tables.tablefile import TableFile
 from bayesight.legend import Legend
 from bayesight.objects.batch import Measured
 from bayesight.tables.names import distinct_names, indices_of

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from bayesight.features.regions import FEATURES, GROUPS, Measurements, measure_objects, rescaled
 from bayesight.io.modelfile import open_model, write_model
-from bayesight.io.table import Table
+from bayesight.io.tables.table import Table
 from bayesight.models.decision import Decision
-from bayesight.objects.finder import REMEMBERED, Finder
-from bayesight.objects.measurement import FEATURES, GROUPS, Measurements, measure_objects, rescaled
+from bayesight.objects.finding.finder import REMEMBERED, Finder
 from bayesight.tables import Prediction, TableModel
 from bayesight.types import Array, PathLike
 

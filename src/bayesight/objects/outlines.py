@@ -10,10 +10,10 @@ from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 from scipy import ndimage
 
 from bayesight.errors import OutputError
-from bayesight.io.atomic import atomic_output, check_outputs
+from bayesight.features.regions import as_channels
+from bayesight.io.outputs import atomic_output, check_outputs
 from bayesight.legend import rgb_colour
 from bayesight.objects.batch import OUTLINES_MARK, Batch, Measured
-from bayesight.objects.measurement import as_channels
 from bayesight.tables import Prediction
 from bayesight.threads import ordered_map
 from bayesight.types import Array, PathLike

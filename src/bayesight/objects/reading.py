@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from bayesight.errors import InputError, warn
-from bayesight.io.pictures import (
+from bayesight.io.pictures.reading import (
     TIFF_STARTS,
     PictureError,
     check_not_raw,
@@ -80,7 +80,7 @@ def _read_tiff(path: Path) -> Reading:
 
 
 def read_bands(path: Path, bands: str) -> Array:
-    from bayesight.io.scene import Scene  # GDAL is slow to import
+    from bayesight.io.raster.scene import Scene  # GDAL is slow to import
 
     scene = Scene(path, bands=bands)
     if len(scene.bands) not in (1, 3):

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayesight.errors import InputError, listing
-from bayesight.io.cells import tidy
-from bayesight.io.picturefiles import class_folders
+from bayesight.features.regions import FEATURES, GROUPS, chosen_features
+from bayesight.io.files import class_folders
+from bayesight.io.tables.cells import tidy
 from bayesight.legend import Legend
 from bayesight.models.priors import Priors
 from bayesight.objects.batch import Batch, measure
-from bayesight.objects.finder import Finder
-from bayesight.objects.measurement import FEATURES, GROUPS, chosen_features
+from bayesight.objects.finding.finder import Finder
 from bayesight.objects.model import ObjectModel, Recipe, is_cut
 from bayesight.progress import Progress, silent
 from bayesight.tables.schema import Schema

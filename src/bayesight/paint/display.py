@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from bayesight.io.grid import crs_name
-from bayesight.io.ground import pixel_areas
+from bayesight.io.raster.geodesy import pixel_areas
+from bayesight.io.raster.grid import crs_name
 from bayesight.paint.pictures import View
 from bayesight.paint.session import Session
-from bayesight.pixels import preview
-from bayesight.pixels.preview import display_bands
+from bayesight.pixels.mapping import preview
+from bayesight.pixels.mapping.preview import display_bands
 from bayesight.types import Array
 
 _CLIPPED_PERCENT = 1.0

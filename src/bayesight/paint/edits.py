@@ -12,10 +12,10 @@ import numpy as np
 import shapely
 
 from bayesight.errors import InputError, LimitError, warn
-from bayesight.io.grid import Window
 from bayesight.io.labels import CONTESTED, Labels
 from bayesight.io.labels.base import MAX_CLASSES
-from bayesight.io.shapes import Burner
+from bayesight.io.raster.grid import Window
+from bayesight.io.vector.shapes import Burner
 from bayesight.legend import default_colour
 from bayesight.paint.sheet import BLANK, Block, PaintClass, Place, Sheet, block_window, places_in
 

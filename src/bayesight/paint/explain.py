@@ -6,10 +6,10 @@ import numpy as np
 
 from bayesight.models import posteriors
 from bayesight.models.covariance import spreads
-from bayesight.models.space import subsample
+from bayesight.models.mixture.space import subsample
 from bayesight.paint.quick import QuickModel
 from bayesight.paint.sheet import legend_of
-from bayesight.pixels.mapper import ATYPICAL
+from bayesight.pixels.mapping.mapper import ATYPICAL
 from bayesight.types import Array
 
 _MOST_POINTS = 1800
@@ -18,7 +18,7 @@ _MOST_REASONS = 4
 
 def scatter(model: QuickModel, axes: tuple[int, int] | None = None) -> dict[str, Any]:
     """Painted pixels and class Gaussians on two features: by default, the two most telling."""
-    from bayesight.report.gaussians import ClassView  # slow to import
+    from bayesight.report.figures.gaussians import ClassView  # slow to import
 
     sample, gaussians, rng = model.sample, model.gaussians, np.random.default_rng(0)
     legend = legend_of(model.classes)

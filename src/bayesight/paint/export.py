@@ -18,10 +18,10 @@ import numpy as np
 
 from bayesight import pixels
 from bayesight.errors import BayesightError, InputError, MismatchError, kept_warnings, warn
-from bayesight.io.grid import Grid, Window
-from bayesight.io.imagefiles import open_raster
-from bayesight.io.maps import Layout, Storage, create_raster
-from bayesight.io.scene import Scene, Tile
+from bayesight.io.maps.writing import Layout, Storage, create_raster
+from bayesight.io.raster.grid import Grid, Window
+from bayesight.io.raster.opening import open_raster
+from bayesight.io.raster.scene import Scene, Tile
 from bayesight.legend import Legend
 from bayesight.paint.likeness import Likeness
 from bayesight.paint.pyramid import Pyramid

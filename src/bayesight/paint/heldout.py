@@ -9,8 +9,8 @@ from bayesight.evaluate.folds import group_folds, out_of_fold
 from bayesight.models import class_moments, posteriors
 from bayesight.paint.quick import QuickModel
 from bayesight.paint.sheet import BLOCK, Sheet, block_window, legend_of
-from bayesight.pixels.regions import Patches, join_patches, validation_groups
-from bayesight.pixels.validation import HeldOut
+from bayesight.pixels.sampling.regions import Patches, join_patches, validation_groups
+from bayesight.pixels.sampling.validation import HeldOut
 from bayesight.types import Array
 
 _MOST_SUSPECTS = 3

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesight.io.grid import Grid, Window
-from bayesight.io.scene import Scene
+from bayesight.io.raster.grid import Grid, Window
+from bayesight.io.raster.scene import Scene
 
 _SPOTS_PER_SIDE, _MOST_BANDS = 10, 8
 # A picture that was retouched, rescaled or compressed again stays above this.

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from bayesight.io.grid import Window
+from bayesight.io.raster.grid import Window
 from bayesight.paint.pictures import View
 
 MAX_POINTS = 10_000

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from bayesight.io.grid import Window
 from bayesight.io.labels.base import MAX_CLASSES
-from bayesight.io.scene import Tile
+from bayesight.io.raster.grid import Window
+from bayesight.io.raster.scene import Tile
 from bayesight.legend import Legend, rgb_colour
 from bayesight.paint.pyramid import Pyramid
 from bayesight.paint.quick import QuickModel
 from bayesight.paint.sheet import BLANK, Sheet
-from bayesight.pixels.preview import stretch
+from bayesight.pixels.mapping.preview import stretch
 from bayesight.types import Array
 
 _MISFIT_COLOURS, _OUTLINE_COLOUR = ("#ffc94d", "#ff2d95"), "#ffffff"
@@ -74,7 +74,7 @@ def classes(model: QuickModel, view: View) -> bytes:
 
 
 def confidence(model: QuickModel, view: View) -> bytes:
-    from bayesight.report.maps import share_picture  # slow to import
+    from bayesight.report.figures.maps import share_picture  # slow to import
 
     def draw(tile: Tile) -> Array:
         shares = model.score(tile, posteriors=True).posteriors

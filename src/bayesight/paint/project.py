@@ -21,8 +21,8 @@ from rasterio import Affine
 from rasterio.crs import CRS
 
 from bayesight.errors import InputError, MismatchError, OutputError
-from bayesight.io.grid import Grid
-from bayesight.io.picturefiles import STROKES_FILE
+from bayesight.io.files import STROKES_FILE
+from bayesight.io.raster.grid import Grid
 from bayesight.paint.edits import Edit, starting_classes
 from bayesight.paint.likeness import Likeness
 from bayesight.paint.sheet import Block, PaintClass, Place, Sheet

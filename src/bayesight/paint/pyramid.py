@@ -12,8 +12,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from bayesight.errors import LimitError
-from bayesight.io.grid import Grid, Window
-from bayesight.io.scene import Tile
+from bayesight.io.raster.grid import Grid, Window
+from bayesight.io.raster.scene import Tile
 from bayesight.paint.sheet import places_in
 from bayesight.progress import Progress, silent, tracked
 from bayesight.types import Array
@@ -24,7 +24,7 @@ _PIECE_BYTES = 2**24
 _MOST_IN_MEMORY = 6 * 10**8
 
 
-class Planes(Protocol):
+class LevelPlanes(Protocol):
     """A scene, or something worked out from one."""
 
     grid: Grid
@@ -44,7 +44,7 @@ class Pyramid:
     Until `build` has passed a part of the overview, that part has no valid pixels.
     """
 
-    def __init__(self, scene: Planes, whole_bytes: int = _WHOLE_BYTES) -> None:
+    def __init__(self, scene: LevelPlanes, whole_bytes: int = _WHOLE_BYTES) -> None:
         self.scene, self.built = scene, 0.0
         pixel_bytes = len(scene.band_names) * scene.dtype.itemsize
         size = scene.grid.height * scene.grid.width * pixel_bytes

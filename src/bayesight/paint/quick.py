@@ -10,13 +10,13 @@ from functools import cached_property
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.io.scene import Tile
+from bayesight.io.raster.scene import Tile
 from bayesight.models import GaussianClasses, Moments, class_moments, fit_rule
 from bayesight.models.gaussian import chi_square_limit
 from bayesight.models.missing import needs_incomplete_rows
+from bayesight.models.mixture.space import subsample
 from bayesight.models.rules import Naming
 from bayesight.models.scoring import Scorer, Scores
-from bayesight.models.space import subsample
 from bayesight.paint.pyramid import Pyramid
 from bayesight.paint.sheet import (
     Block,
@@ -28,8 +28,8 @@ from bayesight.paint.sheet import (
     priors_of,
 )
 from bayesight.paint.surroundings import Surroundings
-from bayesight.pixels.mapper import ATYPICAL
-from bayesight.pixels.regions import scene_positions
+from bayesight.pixels.mapping.mapper import ATYPICAL
+from bayesight.pixels.sampling.regions import scene_positions
 from bayesight.types import Array
 
 SHRINKAGE = 0.25

@@ -12,10 +12,10 @@ from dataclasses import asdict
 from typing import Any, Concatenate, ParamSpec, Self
 
 from bayesight.errors import InputError
-from bayesight.io.gdal import bounded_cache
 from bayesight.io.labels import LabelSource, open_labels
-from bayesight.io.scene import Scene
-from bayesight.io.tiling import plan_tiles
+from bayesight.io.raster.gdal import bounded_cache
+from bayesight.io.raster.scene import Scene
+from bayesight.io.raster.tiling import plan_tiles
 from bayesight.paint import edits, surroundings
 from bayesight.paint.export import Export, stated_priors
 from bayesight.paint.likeness import Likeness
@@ -25,7 +25,7 @@ from bayesight.paint.quick import Learner, QuickModel, warm_up
 from bayesight.paint.sheet import Sheet, block_window
 from bayesight.paint.source import Source
 from bayesight.pixels.fill import Fill, without_fill
-from bayesight.pixels.survey import survey
+from bayesight.pixels.sampling.survey import survey
 from bayesight.types import PathLike
 
 P = ParamSpec("P")

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesight.io.grid import Window
+from bayesight.io.raster.grid import Window
 from bayesight.legend import Legend
 from bayesight.types import Array
 

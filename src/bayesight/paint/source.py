@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bayesight.errors import InputError
-from bayesight.io.scene import Scene
+from bayesight.io.raster.scene import Scene
 from bayesight.types import PathLike
 
 

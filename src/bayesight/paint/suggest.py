@@ -6,9 +6,9 @@ import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.models import posteriors
-from bayesight.models.space import subsample
+from bayesight.models.mixture.space import subsample
 from bayesight.paint.quick import QuickModel
-from bayesight.pixels.mapper import ATYPICAL
+from bayesight.pixels.mapping.mapper import ATYPICAL
 from bayesight.types import Array
 
 _SURVEYED_SIDE = 300

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from bayesight.features import recipe
-from bayesight.features.basis import COMPONENTS, MOST_BANDS
-from bayesight.features.canvas import Canvas, Filtered, halo
-from bayesight.io.grid import Window
-from bayesight.io.scene import Scene, Tile
+from bayesight.features.planes import recipe
+from bayesight.features.planes.basis import COMPONENTS, MOST_BANDS
+from bayesight.features.planes.canvas import Canvas, Filtered, halo
+from bayesight.io.raster.grid import Window
+from bayesight.io.raster.scene import Scene, Tile
 from bayesight.pixels.feature_images import FeatureMaker
 
 MAX_BYTES = 600 * 10**6

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesight.io.csvfile import write_csv
+from bayesight.io.tables.csvfile import write_csv
 from bayesight.models.decision import ABSTAINED
-from bayesight.photos.exif import CUES
+from bayesight.photos.cues.exif import CUES
 from bayesight.photos.findings import Findings
 from bayesight.types import Array, PathLike
 

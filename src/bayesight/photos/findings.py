@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.io.picturefiles import find_pictures
-from bayesight.photos.content import (
+from bayesight.io.files import find_pictures
+from bayesight.photos.cues.content import (
     COLOUR,
     DINOV2,
     Content,
@@ -18,11 +18,11 @@ from bayesight.photos.content import (
     is_grey,
     load_transformer,
 )
-from bayesight.photos.exif import CUES
+from bayesight.photos.cues.exif import CUES
+from bayesight.photos.cues.metadata import metadata_evidence
 from bayesight.photos.loading import Photo, map_photos
-from bayesight.photos.metadata import metadata_evidence
 from bayesight.photos.model import PhotoModel, Photos
-from bayesight.photos.trust import soft_evidence
+from bayesight.photos.training.trust import soft_evidence
 from bayesight.progress import Progress
 from bayesight.types import Array
 

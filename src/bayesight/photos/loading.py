@@ -16,7 +16,7 @@ from PIL import Image, ImageCms
 from threadpoolctl import threadpool_limits
 
 from bayesight.errors import warn
-from bayesight.io.pictures import (
+from bayesight.io.pictures.reading import (
     BeyondPillowError,
     PictureError,
     displayed,
@@ -26,7 +26,7 @@ from bayesight.io.pictures import (
     white_level,
     without_decoder_warnings,
 )
-from bayesight.photos.exif import CUES, exif_values
+from bayesight.photos.cues.exif import CUES, exif_values
 from bayesight.progress import Progress, tracked
 from bayesight.threads import ordered_map
 from bayesight.types import Array, PathLike

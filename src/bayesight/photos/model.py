@@ -11,14 +11,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from bayesight.errors import InputError, listing
-from bayesight.features.fisher import Vocabulary
+from bayesight.features.photo.fisher import Vocabulary
 from bayesight.io.modelfile import as_model, nested, open_model, within, write_model
 from bayesight.legend import Legend
 from bayesight.models.network import BayesianNetwork, Node
 from bayesight.models.priors import Priors, resolve_priors
-from bayesight.photos.content import Content
-from bayesight.photos.exif import CUES
-from bayesight.photos.metadata import RankedCue
+from bayesight.photos.cues.content import Content
+from bayesight.photos.cues.exif import CUES
+from bayesight.photos.cues.metadata import RankedCue
 from bayesight.types import Array, PathLike
 
 BUILT_IN = Path(__file__).with_name("built_in")
@@ -27,7 +27,7 @@ Photos = PathLike | Iterable[PathLike]
 
 
 @dataclass(frozen=True, eq=False)
-class Classifier:
+class CueClassifier:
     """Calibrated log likelihoods as a linear function of one cue's features."""
 
     weights: Array
@@ -51,7 +51,7 @@ class PhotoModel:
     counts: Array
     """Training photos in each class."""
     network: BayesianNetwork
-    classifiers: Mapping[str, Classifier]
+    classifiers: Mapping[str, CueClassifier]
     vocabularies: Mapping[str, Vocabulary]
     validation: Mapping[str, Any]
     """Figures from photos held out in training."""
@@ -158,7 +158,10 @@ class PhotoModel:
             Legend.from_json(manifest["classes"]),
             np.array(manifest["counts"], np.int64),
             BayesianNetwork(nodes),
-            {c: Classifier(**within(f"classifiers/{c}", arrays)) for c in manifest["classifiers"]},
+            {
+                c: CueClassifier(**within(f"classifiers/{c}", arrays))
+                for c in manifest["classifiers"]
+            },
             {
                 c: Vocabulary(**within(f"vocabularies/{c}", arrays))
                 for c in manifest["vocabularies"]

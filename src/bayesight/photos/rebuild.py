@@ -9,8 +9,8 @@ import shutil
 from pathlib import Path
 
 from bayesight.errors import BayesightError, InputError, listing
-from bayesight.io.picturefiles import find_pictures
-from bayesight.io.tablefile import TableFile
+from bayesight.io.files import find_pictures
+from bayesight.io.tables.tablefile import TableFile
 from bayesight.photos import train_orientation, train_scene
 from bayesight.photos.model import BUILT_IN
 

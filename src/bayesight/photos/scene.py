@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from bayesight.models.decision import ABSTAINED, Costs, Decision
 from bayesight.models.priors import Priors
 from bayesight.photos.answers import Answers, Columns
-from bayesight.photos.content import Dinov2Source
+from bayesight.photos.cues.content import Dinov2Source
 from bayesight.photos.findings import examine
 from bayesight.photos.model import PhotoModel, Photos
 from bayesight.progress import Progress, silent

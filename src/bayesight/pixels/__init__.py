@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from bayesight.io.scene import Scene
+from bayesight.io.raster.scene import Scene
 from bayesight.pixels.assessment import Assessment, assess
 from bayesight.pixels.classification import MapSummary, Prediction, classify, predict
 from bayesight.pixels.clustering import Clusters, ClusterSummary, cluster, find_clusters
@@ -28,13 +28,13 @@ __all__ = [
 
 # Resolved on first use: they are slow to import, or need an extra.
 _LATE = {
-    "Batch": "pixels.batch",
+    "FolderMaps": "pixels.folders.batch",
     "Folder": "io.folders",
-    "LabelledFolder": "pixels.folders",
-    "classify_cube": "pixels.cubes",
-    "classify_folder": "pixels.batch_jobs",
-    "cluster_folder": "pixels.batch_jobs",
-    "on_scheduler": "io.workers",
+    "LabelledFolder": "pixels.folders.training",
+    "classify_cube": "pixels.distributed.cubes",
+    "classify_folder": "pixels.folders.jobs",
+    "cluster_folder": "pixels.folders.jobs",
+    "on_scheduler": "pixels.distributed.workers",
 }
 
 

@@ -10,12 +10,12 @@ import numpy as np
 from bayesight.errors import InputError, MismatchError, listing, warn
 from bayesight.evaluate.areas import AdjustedAreas, adjust_areas
 from bayesight.evaluate.confusion import UNANSWERED, Confusion
-from bayesight.io.gdal import bounded_cache
-from bayesight.io.ground import pixel_areas
-from bayesight.io.imagefiles import open_raster
 from bayesight.io.labels import CONTESTED, Labels, LabelSource, open_labels
 from bayesight.io.labels.raster import RasterLabels
-from bayesight.io.maplegend import stored_legend
+from bayesight.io.maps.legends import stored_legend
+from bayesight.io.raster.gdal import bounded_cache
+from bayesight.io.raster.geodesy import pixel_areas
+from bayesight.io.raster.opening import open_raster
 from bayesight.legend import Legend, name_key
 from bayesight.progress import Progress, silent, tracked
 from bayesight.types import Array, PathLike

@@ -7,20 +7,20 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
-from bayesight.io.atomic import check_outputs
-from bayesight.io.grid import Grid
-from bayesight.io.maps import Storage
+from bayesight.io.maps.writing import Storage
 from bayesight.io.modelfile import as_model, file_of
-from bayesight.io.scene import Image, as_scene
+from bayesight.io.outputs import check_outputs
+from bayesight.io.raster.grid import Grid
+from bayesight.io.raster.scene import Image, as_scene
 from bayesight.legend import Legend
 from bayesight.models.decision import Costs
 from bayesight.models.priors import Priors
-from bayesight.pixels.context import Context
-from bayesight.pixels.layers import layer_paths, write_layers
-from bayesight.pixels.light import Light
-from bayesight.pixels.mapper import Mapper
+from bayesight.pixels.light.correction import Light
+from bayesight.pixels.mapping.layers import layer_paths, write_layers
+from bayesight.pixels.mapping.mapper import Mapper
+from bayesight.pixels.mapping.preview import Preview
 from bayesight.pixels.model import PixelModel
-from bayesight.pixels.preview import Preview
+from bayesight.pixels.spatial.context import Context
 from bayesight.progress import Progress, silent
 from bayesight.types import Array, PathLike
 

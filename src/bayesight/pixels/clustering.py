@@ -10,35 +10,35 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.io.atomic import check_outputs
-from bayesight.io.grid import Window
-from bayesight.io.maps import Layout, Storage
-from bayesight.io.scene import Image, Scene, as_scene
-from bayesight.io.tiling import Tiling, plan_tiles
+from bayesight.io.maps.writing import Layout, Storage
+from bayesight.io.outputs import check_outputs
+from bayesight.io.raster.grid import Window
+from bayesight.io.raster.scene import Image, Scene, as_scene
+from bayesight.io.raster.tiling import Tiling, plan_tiles
+from bayesight.learning.clusters import (
+    check_method,
+    cluster_table,
+    explain_clusters,
+    search_clusters,
+)
 from bayesight.legend import Legend
-from bayesight.models.mixture import (
+from bayesight.models.mixture.clusters import (
     KMEANS,
     MOST_CLUSTERS,
     MOST_TRIED,
     Mixture,
     fit_kmeans,
 )
+from bayesight.models.mixture.space import count_distinct
 from bayesight.models.rules import Naming
 from bayesight.models.scoring import Scorer
-from bayesight.models.space import count_distinct
 from bayesight.pixels.fill import without_fill
-from bayesight.pixels.layers import layer_paths, write_layers
-from bayesight.pixels.mapper import Answers
-from bayesight.pixels.preview import Preview
-from bayesight.pixels.scatter import distinct_pixels, random_pixels
-from bayesight.pixels.survey import survey
+from bayesight.pixels.mapping.layers import layer_paths, write_layers
+from bayesight.pixels.mapping.mapper import MappedTile
+from bayesight.pixels.mapping.preview import Preview
+from bayesight.pixels.sampling.survey import survey
+from bayesight.pixels.sampling.uniform import distinct_pixels, random_pixels
 from bayesight.progress import Progress, silent
-from bayesight.selection.clusters import (
-    check_method,
-    cluster_table,
-    explain_clusters,
-    search_clusters,
-)
 from bayesight.types import Array, PathLike
 
 _SAMPLED_PIXELS = 100_000
@@ -122,7 +122,7 @@ class _Mapper:
         self._scorer = Scorer(clusters.mixture.clusters, clusters.mixture.weights)
         self._rival = kmeans and Scorer(kmeans.clusters, kmeans.weights)
 
-    def __call__(self, window: Window) -> Answers:
+    def __call__(self, window: Window) -> MappedTile:
         tile, classes = self._scene.read(window), self._scorer.classes
         planes = tile.values.reshape(classes.n_features, -1)
         missing = None if tile.missing is None else tile.missing.reshape(planes.shape)
@@ -143,7 +143,7 @@ class _Mapper:
             layers["kmeans"] = (self._rival.score(planes, missing).labels + 1) * (numbers > 0)
         shaped = {name: a.reshape(*a.shape[:-1], *window.shape) for name, a in layers.items()}
         tally = np.bincount(numbers, minlength=classes.n_classes + 2)
-        return Answers(tile, shaped, np.roll(tally, -1))
+        return MappedTile(tile, shaped, np.roll(tally, -1))
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,23 +9,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesight.errors import InputError, listing, warn
-from bayesight.features import recipe
-from bayesight.features.basis import MOST_BANDS, Basis, Variation
-from bayesight.features.canvas import Canvas, halo
-from bayesight.features.gaps import GapFiller
-from bayesight.features.plausible import Plausible
-from bayesight.features.request import USUAL_FEATURES, parse
-from bayesight.io.atomic import check_outputs
-from bayesight.io.grid import Window
+from bayesight.features.planes import recipe
+from bayesight.features.planes.basis import MOST_BANDS, Basis, Variation
+from bayesight.features.planes.canvas import Canvas, halo
+from bayesight.features.planes.gaps import GapFiller
+from bayesight.features.planes.plausible import Plausible
+from bayesight.features.planes.request import USUAL_FEATURES, parse
 from bayesight.io.labels import LabelSource, open_labels
-from bayesight.io.maps import Layout, Storage, create_raster
-from bayesight.io.scene import Image, as_scene
-from bayesight.io.tiling import Tiling, plan_tiles
+from bayesight.io.maps.writing import Layout, Storage, create_raster
+from bayesight.io.outputs import check_outputs
+from bayesight.io.raster.grid import Window
+from bayesight.io.raster.scene import Image, as_scene
+from bayesight.io.raster.tiling import Tiling, plan_tiles
 from bayesight.models import GaussianClasses, fill_gaps
 from bayesight.models.covariance import shrink_correlations
 from bayesight.models.missing import overall_moments
 from bayesight.pixels.fill import without_fill
-from bayesight.pixels.survey import survey
+from bayesight.pixels.sampling.survey import survey
 from bayesight.pixels.training import collect
 from bayesight.progress import Progress, silent
 from bayesight.types import Array, PathLike

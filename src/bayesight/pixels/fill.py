@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesight.errors import warn
-from bayesight.io.gdal import bounded_cache
-from bayesight.io.grid import Window
-from bayesight.io.scene import Scene
+from bayesight.io.raster.gdal import bounded_cache
+from bayesight.io.raster.grid import Window
+from bayesight.io.raster.scene import Scene
 from bayesight.models import GaussianClasses
-from bayesight.pixels.survey import spots
+from bayesight.pixels.sampling.survey import spots
 from bayesight.types import Array
 
 _CORNERS = ((4, 4), (1, 16), (16, 1))  # warping may leave a collar only one pixel wide

@@ -8,12 +8,12 @@ import numpy as np
 
 from bayesight.errors import InputError, listing
 from bayesight.evaluate.folds import out_of_fold
+from bayesight.learning.rules import default_priors, try_rule
 from bayesight.models import RULES, GaussianClasses, fit_rule, posteriors
-from bayesight.models.class_mixtures import fit_class_mixtures
 from bayesight.models.histogram import HistogramClasses
+from bayesight.models.mixture.classes import fit_class_mixtures
 from bayesight.models.priors import Priors
-from bayesight.pixels.examples import Examples
-from bayesight.selection.rules import default_priors, try_rule
+from bayesight.pixels.sampling.examples import LabelledPixels
 from bayesight.types import Array
 
 _LEAST_SHRINKAGE = 0.05
@@ -30,7 +30,7 @@ class Learned:
     histograms: HistogramClasses | None = None
 
 
-def learn_rule(rule: str, examples: Examples, priors: Priors) -> Learned:
+def learn_rule(rule: str, examples: LabelledPixels, priors: Priors) -> Learned:
     sample = examples.sample
     shares = examples.resolve_priors(priors, default_priors(rule, examples.counts))
     trial = try_rule(sample.rows, sample.labels, examples.folds, rule, shares)
@@ -44,14 +44,14 @@ def learn_rule(rule: str, examples: Examples, priors: Priors) -> Learned:
     return Learned(fit.classes, shares, f"{explanation}.", fit.repairs, trial.posteriors)
 
 
-def learn_spectra(examples: Examples, priors: Priors) -> Learned:
+def learn_spectra(examples: LabelledPixels, priors: Priors) -> Learned:
     """The plain classes behind `auto`: they give typicality, fill gaps and know the scene."""
     fit = fit_rule(examples.moments, "rda", _LEAST_SHRINKAGE, examples.naming)
     unchecked = np.full((len(examples.places), len(examples.legend)), np.nan)
     return Learned(fit.classes, examples.resolve_priors(priors), "", fit.repairs, unchecked)
 
 
-def learn_histograms(examples: Examples, priors: Priors) -> Learned:
+def learn_histograms(examples: LabelledPixels, priors: Priors) -> Learned:
     rows, labels, shares = (
         examples.sample.rows,
         examples.sample.labels,
@@ -69,7 +69,9 @@ def learn_histograms(examples: Examples, priors: Priors) -> Learned:
     return Learned(gaussians, shares, explanation, (), held_out, histograms)
 
 
-def learn_mixtures(examples: Examples, priors: Priors, components: int | None = None) -> Learned:
+def learn_mixtures(
+    examples: LabelledPixels, priors: Priors, components: int | None = None
+) -> Learned:
     rows, labels = examples.sample.rows, examples.sample.labels
     shares = examples.resolve_priors(priors)
 
@@ -94,7 +96,7 @@ def _bands(used: Array) -> str:
     return f"{used.sum()} band{'s' * int(used.sum() != 1)}"
 
 
-Learner = Callable[[Examples, Priors], Learned]
+Learner = Callable[[LabelledPixels, Priors], Learned]
 LEARNERS: dict[str, Learner] = {
     "auto": learn_spectra,
     **{rule: partial(learn_rule, rule) for rule in RULES},

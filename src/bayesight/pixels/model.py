@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.io.bands import Band
 from bayesight.io.modelfile import StoredModel, nested, open_model, within, write_model
+from bayesight.io.raster.bands import Band
 from bayesight.legend import Legend
 from bayesight.models import GaussianClasses, resolve_priors
 from bayesight.models.histogram import HistogramClasses
 from bayesight.models.priors import Priors
-from bayesight.pixels.context import USUAL_LEVEL, Context, in_words, stated_level
-from bayesight.pixels.familiar import Familiar
-from bayesight.pixels.validation import Suspect, Validation
+from bayesight.pixels.light.familiar import Familiar
+from bayesight.pixels.sampling.validation import Suspect, Validation
+from bayesight.pixels.spatial.context import USUAL_LEVEL, Context, in_words, stated_level
 from bayesight.types import Array, PathLike
 
 if TYPE_CHECKING:
-    from bayesight.pixels.ensemble import Ensemble
+    from bayesight.pixels.spatial.ensemble import Ensemble
 
 KIND = "pixels"
 
@@ -78,7 +78,9 @@ class PixelModel:
             return self
         if self.histograms:
             raise InputError("A histogram model takes no context. Train with --method auto.")
-        from bayesight.pixels.ensemble import Ensemble  # plain rules start faster without it
+        from bayesight.pixels.spatial.ensemble import (
+            Ensemble,  # plain rules start faster without it
+        )
 
         ensemble = replace(self.ensemble or Ensemble.of_bands(self.classes), context=level)
         explanation = f"{self.explanation.replace(f' {in_words(trained)}', '')} {in_words(level)}"
@@ -163,7 +165,7 @@ class PixelModel:
 def _stored_ensemble(stored: StoredModel, classes: GaussianClasses) -> Ensemble | None:
     if "ensemble" not in stored.manifest:
         return None
-    from bayesight.pixels.ensemble import Ensemble  # plain rules start faster without it
+    from bayesight.pixels.spatial.ensemble import Ensemble  # plain rules start faster without it
 
     arrays = within("ensemble", stored.arrays)
     return Ensemble.from_stored(classes, stored.manifest["ensemble"], arrays)

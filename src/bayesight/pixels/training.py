@@ -8,17 +8,17 @@ import numpy as np
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.labels import Labels, LabelSource, open_labels
-from bayesight.io.scene import Image, Scene, as_scene, is_folder
+from bayesight.io.raster.scene import Image, Scene, as_scene, is_folder
 from bayesight.models.priors import Priors
-from bayesight.pixels.context import Context
-from bayesight.pixels.examples import Examples, prepare, too_few_classes
-from bayesight.pixels.familiar import Familiar
 from bayesight.pixels.fill import Fill, without_fill
 from bayesight.pixels.learners import learner
+from bayesight.pixels.light.familiar import Familiar
 from bayesight.pixels.model import Evidence, PixelModel
-from bayesight.pixels.sampling import gather
-from bayesight.pixels.survey import survey
-from bayesight.pixels.wishes import Wishes
+from bayesight.pixels.options import TrainingOptions
+from bayesight.pixels.sampling.examples import LabelledPixels, prepare, too_few_classes
+from bayesight.pixels.sampling.labelled import gather
+from bayesight.pixels.sampling.survey import survey
+from bayesight.pixels.spatial.context import Context
 from bayesight.progress import Progress, silent
 
 
@@ -47,21 +47,23 @@ def train(
     each labelled image, or one georeferenced file for all.
     """
     learner(method, components)
-    wishes = Wishes.stated(method, priors, features, context, components)
+    options = TrainingOptions.stated(method, priors, features, context, components)
     if is_folder(image):
-        from bayesight.pixels.folders import LabelledFolder  # one image starts faster without it
+        from bayesight.pixels.folders.training import (
+            LabelledFolder,  # one image starts faster without it
+        )
 
         folder = LabelledFolder(image, labels, field, layer, progress, threads)  # type: ignore[arg-type]
         with contextlib.closing(folder.scene):
             examples = collect(folder.scene, folder.labels, threads, tile_size, progress)
-            model = fit(folder.by_image(examples), folder.labels, wishes, threads, progress)
+            model = fit(folder.by_image(examples), folder.labels, options, threads, progress)
         return folder.located(model)
     scene = as_scene(image)
     marks = open_labels(labels, scene.grid, field, layer)
     with contextlib.closing(scene):
         scene = _without_fill(scene, marks, threads, tile_size)
         examples = collect(scene, marks, threads, tile_size, progress)
-        return fit(examples, marks, wishes, threads, progress)
+        return fit(examples, marks, options, threads, progress)
 
 
 def _without_fill(
@@ -78,7 +80,7 @@ def _without_fill(
 
 def collect(
     scene: Scene, labels: Labels, threads: int | None, tile_size: int | None, progress: Progress
-) -> Examples:
+) -> LabelledPixels:
     """Read the labelled pixels, leaving out any band that none of them has."""
     gathered = gather(scene, labels, threads, tile_size, progress) if len(labels.legend) else None
     if gathered is None:
@@ -94,22 +96,22 @@ def collect(
 
 
 def fit(
-    examples: Examples,
+    examples: LabelledPixels,
     labels: Labels,
-    wishes: Wishes,
+    options: TrainingOptions,
     threads: int | None = None,
     progress: Progress = silent,
 ) -> PixelModel:
     if examples.offered_bands:
-        wishes = wishes.with_bands_named(examples.offered_bands)
-    examples = examples if wishes.plain else examples.without_wild_pixels()
+        options = options.with_bands_named(examples.offered_bands)
+    examples = examples if options.plain else examples.without_wild_pixels()
     scene, legend, sample = examples.scene, examples.legend, examples.sample
-    learned = learner(wishes.method, wishes.components)(examples, wishes.priors)
+    learned = learner(options.method, options.components)(examples, options.priors)
     held_out, ensemble = examples.held_out(learned.held_out), None
-    if not wishes.plain:
-        from bayesight.pixels.auto import choose  # plain rules start faster without it
+    if not options.plain:
+        from bayesight.pixels.spatial.search import choose  # plain rules start faster without it
 
-        chosen = choose(examples, labels, learned, wishes, threads, progress)
+        chosen = choose(examples, labels, learned, options, threads, progress)
         learned = replace(learned, priors=chosen.priors, explanation=chosen.explanation)
         held_out, ensemble = chosen.held_out, chosen.ensemble
 
@@ -129,7 +131,7 @@ def fit(
         source_count=scene.source_count,
         counts=examples.counts,
         priors=learned.priors,
-        method=wishes.method,
+        method=options.method,
         explanation=learned.explanation,
         classes=learned.classes,
         familiar=familiar,

@@ -1,13 +1,13 @@
 """The part of a report that says what became of each image of a folder."""
 
 from bayesight.evaluate.confusion import percent
-from bayesight.pixels.batch import Batch
+from bayesight.pixels.folders.batch import FolderMaps
 from bayesight.report.page import Page
 
 _MOST_ROWS = 500
 
 
-def with_images(page: Page, batch: Batch) -> Page:
+def with_images(page: Page, batch: FolderMaps) -> Page:
     section = page.section("Images")
     section.text(f"{batch.summary()} The pictures and shares above may be of only some of them.")
     outcomes = sorted(batch.outcomes, key=lambda outcome: outcome.error is None)

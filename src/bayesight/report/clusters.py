@@ -9,10 +9,10 @@ from matplotlib.ticker import MaxNLocator
 
 from bayesight.legend import Legend
 from bayesight.models.covariance import spreads
-from bayesight.models.mixture import KMEANS, Mixture, fit_kmeans
-from bayesight.models.space import subsample
-from bayesight.report.axes import bin_edges, most_telling
-from bayesight.report.gaussians import draw_ellipse, panels
+from bayesight.models.mixture.clusters import KMEANS, Mixture, fit_kmeans
+from bayesight.models.mixture.space import subsample
+from bayesight.report.figures.axes import bin_edges, most_telling
+from bayesight.report.figures.gaussians import draw_ellipse, panels
 from bayesight.report.page import INK, Page, new_figure, plot_style
 from bayesight.types import Array
 

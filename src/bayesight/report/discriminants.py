@@ -12,8 +12,8 @@ from bayesight.models.decision import Decision
 from bayesight.models.discriminant import Discriminant
 from bayesight.models.mixed import MixedClasses
 from bayesight.models.thresholds import find_thresholds
-from bayesight.report.decisions import errors_figure, roc_figure
-from bayesight.report.gaussians import (
+from bayesight.report.figures.decisions import errors_figure, roc_figure
+from bayesight.report.figures.gaussians import (
     ClassView,
     draw_plane,
     histograms_figure,

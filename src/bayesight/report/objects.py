@@ -9,7 +9,7 @@ from bayesight.objects import FEATURES, GROUPS, Batch, Classified, Examples, Obj
 from bayesight.objects.outlines import outlined, portrait
 from bayesight.report import tables
 from bayesight.report.cases import Subjects
-from bayesight.report.gaussians import panels
+from bayesight.report.figures.gaussians import panels
 from bayesight.report.page import Page, Picture, Section, plot_style
 from bayesight.tables import Prediction
 

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from bayesight import __version__
-from bayesight.io.atomic import atomic_output
+from bayesight.io.outputs import atomic_output
 from bayesight.legend import Legend
 from bayesight.types import Array, PathLike
 

@@ -8,15 +8,15 @@ import numpy as np
 from PIL import ImageOps
 
 from bayesight.errors import listing
-from bayesight.io.pictures import PictureError
+from bayesight.io.pictures.reading import PictureError
 from bayesight.models.decision import ABSTAINED
 from bayesight.photos import Photo, Rotations, SceneModel, Training
 from bayesight.photos.answers import Answers
-from bayesight.photos.metadata import LEAST_DIVERGENCE, LEAST_PHOTOS
+from bayesight.photos.cues.metadata import LEAST_DIVERGENCE, LEAST_PHOTOS
 from bayesight.photos.model import PhotoModel
 from bayesight.photos.overview import held_out_tables, totals
+from bayesight.report.figures.photos import content_figure, metadata_figure, network_figure
 from bayesight.report.page import Page, Picture, Section, plot_style
-from bayesight.report.photos_figures import content_figure, metadata_figure, network_figure
 from bayesight.types import Array
 
 _SHEET_PHOTOS = 25

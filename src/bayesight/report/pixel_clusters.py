@@ -5,7 +5,7 @@ import numpy as np
 from bayesight.errors import InputError, listing
 from bayesight.pixels import ClusterSummary
 from bayesight.report.clusters import add_cluster_sections, matched_colours
-from bayesight.report.maps import class_picture, share_picture
+from bayesight.report.figures.maps import class_picture, share_picture
 from bayesight.report.page import Page, Picture
 
 _HALF_PAGE = 420

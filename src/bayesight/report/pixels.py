@@ -4,16 +4,16 @@ import numpy as np
 
 from bayesight.errors import InputError, listing
 from bayesight.evaluate.confusion import percent
-from bayesight.features.recipe import plane_names
+from bayesight.features.planes.recipe import plane_names
 from bayesight.models import jeffries_matusita
 from bayesight.pixels import MapSummary, PixelModel
-from bayesight.pixels.mapper import ATYPICAL
+from bayesight.pixels.mapping.mapper import ATYPICAL
+from bayesight.pixels.mapping.preview import Preview
 from bayesight.pixels.model import Evidence
 from bayesight.pixels.overview import class_table, validation_text
-from bayesight.pixels.preview import Preview
-from bayesight.report.gaussians import ClassView, histograms_figure, scatter_figure
-from bayesight.report.maps import class_picture, highlighted, marked_figure, share_picture
-from bayesight.report.matrices import confusion_figure, separability_figure
+from bayesight.report.figures.gaussians import ClassView, histograms_figure, scatter_figure
+from bayesight.report.figures.maps import class_picture, highlighted, marked_figure, share_picture
+from bayesight.report.figures.matrices import confusion_figure, separability_figure
 from bayesight.report.page import Page, Picture, Section, plot_style
 from bayesight.types import Array
 

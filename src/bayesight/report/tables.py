@@ -4,16 +4,16 @@ import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.evaluate.confusion import percent
-from bayesight.io.tablefile import TableSource, table_batches
+from bayesight.io.tables.tablefile import TableSource, table_batches
+from bayesight.learning.rows import METHODS
 from bayesight.legend import Legend
 from bayesight.models.decision import Decision
 from bayesight.models.mixed import MixedClasses
 from bayesight.report import discriminants
 from bayesight.report.cases import Subjects, add_cases
-from bayesight.report.gaussians import ClassView
-from bayesight.report.matrices import confusion_figure
+from bayesight.report.figures.gaussians import ClassView
+from bayesight.report.figures.matrices import confusion_figure
 from bayesight.report.page import Page, Section, plot_style
-from bayesight.selection.rows import METHODS
 from bayesight.tables import Clustering, TableModel, Tally, overview
 from bayesight.tables.cases import Cases
 from bayesight.tables.classification import DOUBTFUL
@@ -164,8 +164,8 @@ def projection_report(table: TableSource, model: TableModel) -> Page:
 
 
 def cluster_report(found: Clustering) -> Page:
+    from bayesight.learning.clusters import cluster_table
     from bayesight.report.clusters import add_cluster_sections  # loads the compiler
-    from bayesight.selection.clusters import cluster_table
 
     page = Page("Clusters of rows", found.explanation)
     section = page.section("Result")

@@ -3,7 +3,7 @@
 from pathlib import PurePath
 
 from bayesight.errors import InputError, listing
-from bayesight.report import video_figures as figures
+from bayesight.report.figures import video as figures
 from bayesight.report.page import Page, Picture, Section, plot_style
 from bayesight.video import Counts, Coverage, Crossing, Foreground, Survey
 from bayesight.video.scan import timecode

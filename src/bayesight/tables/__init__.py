@@ -1,6 +1,6 @@
 """From a table of measurements to classes, projections and clusters."""
 
-from bayesight.io.tablefile import TableFile
+from bayesight.io.tables.tablefile import TableFile
 from bayesight.tables.classification import Prediction, Tally, classify, predict
 from bayesight.tables.clustering import Clustering, cluster
 from bayesight.tables.model import TableModel

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bayesight.errors import MismatchError, listing, warn
-from bayesight.io.table import Table
+from bayesight.io.tables.table import Table
 from bayesight.models.covariance import spreads
 from bayesight.models.gaussian import chi_square_tail
 from bayesight.tables.model import TableModel

@@ -11,12 +11,12 @@ from threadpoolctl import threadpool_limits
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.evaluate.confusion import Confusion
-from bayesight.io.atomic import check_outputs
-from bayesight.io.cells import GAPS
-from bayesight.io.csvfile import precise
 from bayesight.io.modelfile import as_model, file_of
-from bayesight.io.table import Table
-from bayesight.io.tablefile import TableSource, as_table, source_path, table_batches
+from bayesight.io.outputs import check_outputs
+from bayesight.io.tables.cells import GAPS
+from bayesight.io.tables.csvfile import precise
+from bayesight.io.tables.table import Table
+from bayesight.io.tables.tablefile import TableSource, as_table, source_path, table_batches
 from bayesight.models import posteriors
 from bayesight.models.decision import Costs, Decision
 from bayesight.models.priors import Priors

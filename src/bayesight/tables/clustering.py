@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayesight.errors import InputError, listing, warn
-from bayesight.io.atomic import check_outputs
-from bayesight.io.table import Table
-from bayesight.io.tablefile import TableSource, as_table, source_path
+from bayesight.io.outputs import check_outputs
+from bayesight.io.tables.table import Table
+from bayesight.io.tables.tablefile import TableSource, as_table, source_path
 from bayesight.models.decision import Decision
 from bayesight.models.rules import Naming
 from bayesight.progress import Progress, silent
@@ -20,7 +20,7 @@ from bayesight.tables.schema import ColumnChoice, Schema, infer_schema
 from bayesight.types import Array, PathLike
 
 if TYPE_CHECKING:
-    from bayesight.models.mixture import Mixture
+    from bayesight.models.mixture.clusters import Mixture
 
 _ROWS_AT_ONCE = 2**14
 
@@ -39,7 +39,7 @@ class Clustering:
 
     @property
     def explanation(self) -> str:
-        from bayesight.selection.clusters import explain_clusters
+        from bayesight.learning.clusters import explain_clusters
 
         others = f" Passed through: {listing(self.passed_through)}." * bool(self.passed_through)
         return (
@@ -56,7 +56,7 @@ class Clustering:
 
     def columns(self, rows: slice = slice(None)) -> dict[str, Any]:
         """`cluster`, counted from 1, and but for k-means `confidence` and `p_<cluster>`."""
-        from bayesight.models.mixture import KMEANS
+        from bayesight.models.mixture.clusters import KMEANS
 
         shares = self.responsibilities[rows]
         labels, confidence = Decision().decide(shares)
@@ -98,7 +98,7 @@ def cluster(
 
     For "kmeans" without `k`, the mixture's BIC still chooses the number.
     """
-    from bayesight.selection.clusters import search_clusters  # loads the compiler
+    from bayesight.learning.clusters import search_clusters  # loads the compiler
 
     file, table = source_path(table), as_table(table)
     inferred = infer_schema(table, ColumnChoice(ignore, use))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesight.errors import InputError
+from bayesight.learning.rows import learn
+from bayesight.learning.rules import default_priors
 from bayesight.models import posteriors
-from bayesight.selection.rows import learn
-from bayesight.selection.rules import default_priors
 from bayesight.tables.model import TableModel
 
 COMPARED = ("mindist", "naive", "lda", "qda", "auto")

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.evaluate.runs import are_repeats, blocks_of_runs
-from bayesight.io.table import Table
+from bayesight.evaluate.repeats import are_repeats, blocks_of_runs
+from bayesight.io.tables.table import Table
 from bayesight.tables.names import distinct_names, indices_of
 from bayesight.tables.schema import Inferred
 from bayesight.types import Array

@@ -10,6 +10,7 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.evaluate.confusion import Confusion
 from bayesight.io.modelfile import open_model, write_model
+from bayesight.learning.rows import METHODS, LabelledRows
 from bayesight.legend import Legend
 from bayesight.models import GaussianClasses, resolve_priors
 from bayesight.models.decision import Costs, Decision
@@ -18,7 +19,6 @@ from bayesight.models.evidence import evidence_by_feature
 from bayesight.models.mixed import MixedClasses
 from bayesight.models.priors import Priors, log_priors
 from bayesight.models.thresholds import Thresholds, find_thresholds
-from bayesight.selection.rows import METHODS, LabelledRows
 from bayesight.tables import storage
 from bayesight.tables.cases import Cases
 from bayesight.tables.schema import Schema
@@ -43,7 +43,7 @@ class Geometry:
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class TrainingRows:
     """What a model that was just trained still knows of its data. It is not saved."""
 
     data: LabelledRows
@@ -67,7 +67,7 @@ class TableModel:
     """The column whose groups were held out whole."""
     identifiers: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-    training: Training | None = field(default=None, repr=False)
+    training: TrainingRows | None = field(default=None, repr=False)
 
     @property
     def explanation(self) -> str:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from bayesight.errors import listing
-from bayesight.io import dates
-from bayesight.io.cells import folded
+from bayesight.io.tables import dates
+from bayesight.io.tables.cells import folded
 from bayesight.types import Array
 
 # In codes this short, as in the genotypes AA, Aa and aa, letter case is meaning.

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from bayesight.io.csvfile import csv_output
-from bayesight.io.table import Table
+from bayesight.io.tables.csvfile import csv_output
+from bayesight.io.tables.table import Table
 from bayesight.types import PathLike
 
 

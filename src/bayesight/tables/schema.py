@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayesight.errors import InputError, LimitError, listing
-from bayesight.io.cells import GAPS, has_unit, is_gap, looks_numeric
-from bayesight.io.dates import meanings, of_serial
-from bayesight.io.table import Table
+from bayesight.features import POSITION
+from bayesight.io.tables.cells import GAPS, has_unit, is_gap, looks_numeric
+from bayesight.io.tables.dates import meanings, of_serial
+from bayesight.io.tables.table import Table
 from bayesight.tables.names import AMBIGUOUS, distinct_names, indices_of
 from bayesight.types import Array
 
 MOST_COLUMNS = 1000
-POSITION = ("x", "y", "left", "top", "right", "bottom", "angle")
 _ID_WORD = re.compile(r"(?i:(?<![a-z])(?:uu|gu)?id(?![a-z]))|(?<=[a-z])I[dD]$")
 _BOOKKEEPING = re.compile(
     r"(?i)file_? ?(name)?|path|object|unnamed: \d+|replicate|notes|comments?|remarks?"

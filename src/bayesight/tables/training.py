@@ -8,20 +8,20 @@ from threadpoolctl import threadpool_limits
 from bayesight.errors import InputError, LimitError, listing, warn
 from bayesight.evaluate.confusion import UNANSWERED, Confusion
 from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
-from bayesight.io.cells import GAPS
-from bayesight.io.table import Table
-from bayesight.io.tablefile import TableSource, as_table
+from bayesight.io.tables.cells import GAPS
+from bayesight.io.tables.table import Table
+from bayesight.io.tables.tablefile import TableSource, as_table
+from bayesight.learning.rows import LabelledRows, learn, outline
+from bayesight.learning.rules import default_priors
 from bayesight.legend import Legend
 from bayesight.models import class_moments, fit_rule, posteriors, resolve_priors
 from bayesight.models.priors import Priors
 from bayesight.models.rules import Naming
 from bayesight.models.scales import MOST_LEVELS
 from bayesight.progress import Progress, silent
-from bayesight.selection.rows import LabelledRows, learn, outline
-from bayesight.selection.rules import default_priors
 from bayesight.tables.cases import Cases
 from bayesight.tables.groups import found_groups, stated_groups, twins
-from bayesight.tables.model import Geometry, TableModel, Training
+from bayesight.tables.model import Geometry, TableModel, TrainingRows
 from bayesight.tables.names import distinct_names, indices_of
 from bayesight.tables.schema import ColumnChoice, Schema, infer_schema
 from bayesight.types import Array
@@ -185,7 +185,7 @@ def fit_model(
         group=group,
         identifiers=identifiers,
         notes=notes,
-        training=Training(data, cases),
+        training=TrainingRows(data, cases),
     )
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.io import video_output as output
-from bayesight.io.atomic import check_outputs
-from bayesight.io.csvfile import csv_output
-from bayesight.io.video_frames import files_read
+from bayesight.io.outputs import check_outputs
+from bayesight.io.tables.csvfile import csv_output
+from bayesight.io.video import writing as output
+from bayesight.io.video.frames import files_read
 from bayesight.progress import Progress, silent
 from bayesight.types import Array, PathLike
 from bayesight.video.scan import Coverage, Scan, Step

@@ -13,13 +13,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bayesight.errors import listing, warn
-from bayesight.io.video import SizeChangeError, VideoSource
-from bayesight.io.video_pixels import Frame
+from bayesight.io.video.pixels import Frame
+from bayesight.io.video.source import SizeChangeError, VideoSource
 from bayesight.progress import Progress, silent
 from bayesight.types import Array, PathLike
-from bayesight.video.grid import Grid
-from bayesight.video.methods import start_background
-from bayesight.video.regions import Segmentation
+from bayesight.video.background.grid import WorkingGrid
+from bayesight.video.background.methods import start_background
+from bayesight.video.background.regions import Segmentation
 from bayesight.video.settings import Settings
 
 _LEAD_IN_BYTES = 160 << 20
@@ -147,7 +147,7 @@ class Scan:
     def _open(self) -> Generator[_Read, None, None]:
         frames = self.source.frames()
         first = next(frames)
-        self.grid = Grid.of(*self.source.size, self.settings.shrink, first.luma_weights)
+        self.grid = WorkingGrid.of(*self.source.size, self.settings.shrink, first.luma_weights)
         reads = self._read(first, frames)
         if self._ahead or self.source.live:
             reads = self._in_background(reads)

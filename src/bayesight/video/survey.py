@@ -8,10 +8,10 @@ import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.types import Array
-from bayesight.video.lines import Line
-from bayesight.video.mixture import Component
+from bayesight.video.background.mixture import Component
+from bayesight.video.counting.lines import Line
 from bayesight.video.scan import Coverage, Scan, Step
-from bayesight.video.track import Track
+from bayesight.video.tracking.track import Track
 
 _MOST_PATHS = 1000  # the latest
 _MOST_POINTS = 400

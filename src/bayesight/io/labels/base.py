@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from bayesight.errors import LimitError
-from bayesight.io.grid import Window
+from bayesight.io.raster.grid import Window
 from bayesight.legend import Legend
 from bayesight.types import Array
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.io.gdal import bounded_cache
-from bayesight.io.grid import Grid, Window
 from bayesight.io.labels import painted
 from bayesight.io.labels.base import UNLABELLED, Labels, LabelTile, check_class_count
-from bayesight.io.maplegend import stored_legend
-from bayesight.io.masks import open_exact, read_codes
-from bayesight.io.rasters import PaletteColours, equals_nodata
+from bayesight.io.maps.legends import stored_legend
+from bayesight.io.raster.gdal import bounded_cache
+from bayesight.io.raster.grid import Grid, Window
+from bayesight.io.raster.masks import open_exact, read_codes
+from bayesight.io.raster.rasters import PaletteColours, equals_nodata
 from bayesight.legend import Legend, hex_colour
 from bayesight.types import Array, PathLike
 

@@ -11,10 +11,10 @@ import numpy as np
 import shapely
 
 from bayesight.errors import InputError, listing, warn
-from bayesight.io.cells import tidy
-from bayesight.io.grid import Grid, Window
 from bayesight.io.labels.base import CONTESTED, UNLABELLED, Labels, LabelTile, check_class_count
-from bayesight.io.shapes import Burner, read_features
+from bayesight.io.raster.grid import Grid, Window
+from bayesight.io.tables.cells import tidy
+from bayesight.io.vector.shapes import Burner, read_features
 from bayesight.legend import Legend, hex_colour, name_key
 from bayesight.types import Array, PathLike
 

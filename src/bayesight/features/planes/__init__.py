@@ -1,0 +1,1 @@
+"""Named feature planes of an image."""

@@ -1,0 +1,1 @@
+"""Writing maps and their legends."""

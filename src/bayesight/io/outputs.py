@@ -1,0 +1,80 @@
+"""Outputs that appear whole or not at all, and never replace anything by accident."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from bayesight.errors import OutputError
+from bayesight.io.drafts import draft_name
+from bayesight.io.tables.cells import WORKBOOKS
+from bayesight.types import PathLike
+
+
+def check_outputs(
+    outputs: Iterable[PathLike | None],
+    inputs: Iterable[PathLike | None] = (),
+    overwrite: bool = False,
+) -> None:
+    """Refuse, before any work is done, outputs that could not or must not be written."""
+    sources = [Path(source) for source in inputs if source is not None and Path(source).exists()]
+    seen: set[Path] = set()
+    for path in (Path(output) for output in outputs if output is not None):
+        if path.resolve() in seen:
+            raise OutputError(f"{path} is named for two outputs. Give each its own file.")
+        seen.add(path.resolve())
+        if path.exists() and any(path.samefile(source) for source in sources):
+            raise OutputError(f"{path} is also an input. Choose another name for the output.")
+        if _is_zarr(path) and any(path.resolve() in each.resolve().parents for each in sources):
+            raise OutputError(f"{path} holds an input. Choose another name for the output.")
+        _check_target(path, overwrite)
+
+
+def _is_zarr(path: Path) -> bool:
+    """The one kind of folder that is an output, and so may be replaced."""
+    return path.suffix.lower() == ".zarr" and (path / ".zgroup").is_file()
+
+
+def _check_target(path: Path, overwrite: bool) -> None:
+    if path.suffix.lower() in WORKBOOKS:
+        raise OutputError(f"Cannot write {path}: tables are written as .csv or .tsv. Name one.")
+    if path.exists() and not path.is_file() and not _is_zarr(path):
+        raise OutputError(f"{path} is a folder or device. Name a file for the output.")
+    if path.exists() and not overwrite:
+        raise OutputError(f"{path} already exists. Choose another name, or use --overwrite.")
+    if not path.parent.is_dir():
+        raise OutputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    if not os.access(path.parent, os.W_OK):
+        raise OutputError(f"Cannot write {path}: the folder {path.parent} is not writable.")
+
+
+@contextlib.contextmanager
+def atomic_output(path: PathLike, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a hidden path, with the same extension, that becomes `path` if the block succeeds."""
+    _check_target(Path(path), overwrite)
+    target = Path(path).resolve()  # write through a symbolic link instead of replacing it
+    draft = draft_name(path)
+    try:
+        yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        _publish(draft, target, overwrite)
+    except OSError as error:
+        if error.errno is None or error.filename not in (None, str(draft)):
+            raise
+        raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _publish(draft: Path, target: Path, overwrite: bool) -> None:
+    # A link, unlike a rename, fails if the name is taken, so only one of two runs can win.
+    # Some file systems have no links.
+    with contextlib.suppress(OSError):
+        target.hardlink_to(draft)
+        return
+    _check_target(target, overwrite)
+    with contextlib.suppress(OSError):
+        shutil.copymode(target, draft)  # a private file stays private
+    draft.replace(target)

@@ -1,0 +1,1 @@
+"""Rasters and scenes, read by windows through GDAL."""

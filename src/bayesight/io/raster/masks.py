@@ -1,0 +1,88 @@
+"""A yes or no for each pixel, from a raster, an array or polygons."""
+
+import os
+from pathlib import PurePath
+from typing import Protocol
+
+import numpy as np
+
+from bayesight.errors import InputError
+from bayesight.io.raster.align import align
+from bayesight.io.raster.gdal import without_secrets
+from bayesight.io.raster.grid import Grid, Window
+from bayesight.io.raster.opening import open_raster
+from bayesight.io.raster.rasters import Raster, either, equals_nodata
+from bayesight.io.tables.cells import WORKBOOKS
+from bayesight.types import Array, PathLike
+
+VECTOR_SUFFIXES = (
+    *(".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".kmz", ".gml", ".sqlite", ".zip"),
+)
+TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
+# Only when named: in a folder of masks, such a file is more likely something else.
+_NAMED_SUFFIXES = (*VECTOR_SUFFIXES, *TABLE_SUFFIXES, ".gdb", ".gpx", ".tab", ".mif")
+
+
+class Mask(Protocol):
+    def read(self, window: Window) -> Array: ...
+
+    def close(self) -> None: ...
+
+
+def is_vector(source: PathLike | Array) -> bool:
+    path = without_secrets(os.fspath(source)) if isinstance(source, str | os.PathLike) else ""
+    return PurePath(path).suffix.lower() in _NAMED_SUFFIXES
+
+
+def open_mask(source: PathLike | Array, grid: Grid) -> Mask:
+    """True inside polygons, or where a raster is neither zero, nodata nor transparent."""
+    if not isinstance(source, np.ndarray) and is_vector(source):
+        return _ShapeMask(os.fspath(source), grid)
+    return _RasterMask(open_exact(source, grid))
+
+
+def open_exact(source: PathLike | Array, grid: Grid) -> Raster:
+    """A raster whose values are codes and not measurements, on `grid`."""
+    raster = open_raster(source)
+    if raster.lossy:
+        raise InputError(
+            f"{raster.name} is a JPEG or is compressed like one, which invents values along every "
+            "edge. Save labels and masks as PNG, or as TIFF with LZW or deflate."
+        )
+    return align(raster, grid)
+
+
+def read_codes(raster: Raster, window: Window) -> tuple[Array, Array | None]:
+    """All the bands of a window, and where the pixel is nodata, NaN or transparent."""
+    values, absent = raster.read(range(len(raster.bands)), window)
+    band = raster.bands[0]
+    for nodata in (band.nodata, np.nan):
+        found = None if nodata is None else equals_nodata(values, nodata, band.dtype)
+        absent = either(absent, found if found is None else np.asarray(found.all(axis=0)))
+    return values, absent
+
+
+class _RasterMask:
+    def __init__(self, raster: Raster) -> None:
+        self._raster = raster
+
+    def read(self, window: Window) -> Array:
+        values, absent = read_codes(self._raster, window)
+        marked = np.asarray(values.any(axis=0))
+        return marked if absent is None else marked & ~absent
+
+    def close(self) -> None:
+        self._raster.close()
+
+
+class _ShapeMask:
+    def __init__(self, path: str, grid: Grid) -> None:
+        from bayesight.io.vector.shapes import Burner, read_features  # slow to import
+
+        self._burner = Burner(read_features(path, grid).shapes)
+
+    def read(self, window: Window) -> Array:
+        return self._burner.burn(self._burner.near(window), window) >= 0
+
+    def close(self) -> None:
+        """The shapes are in memory."""

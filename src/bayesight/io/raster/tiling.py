@@ -1,0 +1,135 @@
+"""Cutting a scene into tiles that suit its files, and working through them on threads."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from bayesight.errors import InputError
+from bayesight.io.raster.gdal import CACHE_BYTES, bounded_cache
+from bayesight.io.raster.grid import Window
+from bayesight.io.raster.scene import Scene
+from bayesight.progress import Progress, silent, tracked
+from bayesight.threads import WORKERS, ordered_map, thread_count
+
+R = TypeVar("R")
+
+_TILE_BYTES = 2**24
+_HALO_TILE_BYTES = 2**26  # a halo is wasted work, which larger tiles dilute
+_BYTES_IN_FLIGHT = 2**28
+_MOST_CACHE_BYTES = 2**28
+_LARGEST_SIDE = 512
+_BLOCK_UNIT = 16  # the sides of TIFF tiles are multiples of this
+_OUTPUT_BLOCK = 256
+_TILES_PER_TASK = 64
+
+
+@dataclass(frozen=True)
+class Tiling:
+    scene: Scene
+    shape: tuple[int, int]
+    threads: int
+    cache_bytes: int
+
+    @property
+    def windows(self) -> list[Window]:
+        return self.scene.grid.window.split(*self.shape)
+
+    @property
+    def output_block(self) -> tuple[int, int]:
+        """Blocks that the tiles fill whole, so that none is compressed twice."""
+        height, width = (
+            _OUTPUT_BLOCK if side >= whole or side % _OUTPUT_BLOCK == 0 else side
+            for side, whole in zip(self.shape, self.scene.grid.shape, strict=True)
+        )
+        return height, width
+
+    @property
+    def parallelism(self) -> int:
+        workers = WORKERS.get()
+        return workers.threads if workers else self.threads
+
+    @contextlib.contextmanager
+    def map(
+        self,
+        work: Callable[[Window], R],
+        task: str,
+        progress: Progress = silent,
+        windows: Sequence[Window] | None = None,
+        most_per_task: int = _TILES_PER_TASK,
+        shrink: Callable[[list[R]], list[R]] | None = None,
+    ) -> Iterator[Iterator[R]]:
+        """The results of `work` on each window, in order, for use inside the block.
+
+        On a scheduler `work` is pickled, and the last two arguments are as for `Workers.map`.
+        """
+        windows = self.windows if windows is None else windows
+        if workers := WORKERS.get():
+            remote = partial(_with_cache, work, self.cache_bytes)
+            mapped = workers.map(remote, windows, most_per_task, shrink)
+        else:
+            mapped = ordered_map(work, windows, self.threads)
+        with (
+            contextlib.closing(self.scene),
+            bounded_cache(self.cache_bytes),
+            threadpool_limits(1, "blas"),  # the tiles already keep every core busy
+            contextlib.closing(mapped) as results,
+        ):
+            yield tracked(results, task, len(windows), progress)
+
+
+def _with_cache(work: Callable[[Window], R], cache_bytes: int, window: Window) -> R:
+    with bounded_cache(cache_bytes):
+        return work(window)
+
+
+def plan_tiles(
+    scene: Scene,
+    working_bytes: int = 0,
+    halo: int = 0,
+    threads: int | None = None,
+    tile_size: int | None = None,
+) -> Tiling:
+    """Plan for work that needs `working_bytes` per pixel and `halo` pixels around each tile."""
+    stored = len(scene.bands) * scene.dtype.itemsize
+    per_pixel = stored + len(scene.bands) + working_bytes
+    striped = scene.block[1] >= scene.grid.width
+    if tile_size is None:
+        height, width = _tile_shape(scene, per_pixel, halo, striped)
+    elif tile_size < _BLOCK_UNIT or tile_size % _BLOCK_UNIT:
+        raise InputError(f"The tile size must be a multiple of {_BLOCK_UNIT}, not {tile_size}.")
+    else:
+        height = width = tile_size
+
+    count = thread_count(threads)
+    if threads is None:
+        tile_bytes = (height + 2 * halo) * (width + 2 * halo) * per_pixel
+        count = min(count, max(_BYTES_IN_FLIGHT * (2 if halo else 1) // tile_bytes, 2))
+    cache = CACHE_BYTES
+    if striped and width < scene.grid.width:  # each strip serves a whole row of tiles
+        cache += (height + 2 * halo) * scene.grid.width * stored
+    return Tiling(scene, (height, width), count, min(cache, _MOST_CACHE_BYTES))
+
+
+def _tile_shape(scene: Scene, per_pixel: int, halo: int, striped: bool) -> tuple[int, int]:
+    pixels = (_HALO_TILE_BYTES if halo else _TILE_BYTES) // per_pixel
+    width = scene.grid.width
+    if striped and not halo and pixels >= _BLOCK_UNIT * width:
+        return _side(pixels / width), width
+    side = _side(pixels**0.5)
+    if striped:
+        row_bytes = width * len(scene.bands) * scene.dtype.itemsize
+        return min(side, _side((_MOST_CACHE_BYTES - CACHE_BYTES) / row_bytes - 2 * halo)), side
+    rows, columns = scene.block
+    whole_blocks = rows % _BLOCK_UNIT == columns % _BLOCK_UNIT == 0
+    if whole_blocks and not halo and side**2 < rows * columns <= 4 * pixels:
+        return rows, columns  # a block that is split would be decoded more than once
+    return side, side
+
+
+def _side(most: float) -> int:
+    """The largest power of two up to `most`, within the sizes that tiles come in."""
+    return min(max(1 << max(int(most), 1).bit_length() - 1, _BLOCK_UNIT), _LARGEST_SIDE)

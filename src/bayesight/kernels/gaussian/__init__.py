@@ -1,0 +1,1 @@
+"""Loops that score and fit class models."""

@@ -1,0 +1,1 @@
+"""Loops over planes, masks and label images."""

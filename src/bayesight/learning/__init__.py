@@ -1,0 +1,1 @@
+"""The one calculation: from labelled samples to a classifier and its answers."""

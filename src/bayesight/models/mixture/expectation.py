@@ -1,0 +1,169 @@
+"""Samples laid out for the mixture kernels, and the statistics that one pass over them gives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from bayesight.kernels.gaussian.mixture import BLOCK, sum_complete
+from bayesight.kernels.gaussian.mixture_gaps import sum_incomplete
+from bayesight.models.covariance import spreads, whitening
+from bayesight.models.gaussian import LOG_TWO_PI
+from bayesight.models.missing import same_columns
+from bayesight.threads import ordered_map
+from bayesight.types import Array
+
+_CHUNK_ROWS = 2**17
+# With this many rows, a pattern of gaps repays a call of the vector kernel to itself.
+_COMMON_PATTERN = 512
+_SOFT, _HARD = 0.5, 1e30
+
+
+@dataclass(frozen=True, eq=False)
+class Components:
+    weights: Array
+    means: Array
+    covariances: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """Sums of deviations from `origins`, weighted by responsibility. Chunks merge with `+`."""
+
+    origins: Array
+    counts: Array
+    sums: Array
+    products: Array
+    log_likelihood: float
+
+    def __add__(self, other: Statistics) -> Statistics:
+        return Statistics(
+            self.origins,
+            self.counts + other.counts,
+            self.sums + other.sums,
+            self.products + other.products,
+            self.log_likelihood + other.log_likelihood,
+        )
+
+    @property
+    def _steps(self) -> Array:
+        return self.sums / np.maximum(self.counts, 1e-12)[:, None]
+
+    @property
+    def means(self) -> Array:
+        return self.origins + self._steps
+
+    @property
+    def scatters(self) -> Array:
+        """About the new means."""
+        return self.products - self.sums[:, :, None] * self._steps[:, None, :]
+
+
+@dataclass(frozen=True)
+class _Pass:
+    correlated: bool
+    """Whether the components' correlations count."""
+    cross_products: bool
+    """Whether new ones are measured."""
+    sharpness: float
+
+
+class Samples:
+    """Standardised rows, in which NaN marks a gap. Results do not depend on `threads`."""
+
+    def __init__(self, rows: Array, threads: int | None = 1) -> None:
+        self.rows, self._threads = rows, threads
+        missing = np.isnan(rows)
+        self.gaps = int(missing.sum())
+        self._chunks: list[Callable[[Components, _Pass], Statistics]] = []
+        rare = []
+        for alike in same_columns(missing.T) if self.gaps else [np.arange(len(rows))]:
+            known = np.flatnonzero(~missing[alike[0]])
+            if len(known) < rows.shape[1] and len(alike) < _COMMON_PATTERN:
+                rare.append(alike)
+                continue
+            for start in range(0, len(alike), _CHUNK_ROWS):
+                blocks = _in_blocks(rows[alike[start : start + _CHUNK_ROWS]][:, known])
+                self._chunks.append(partial(_sum_pattern, blocks, known))
+        others = np.concatenate(rare) if rare else np.empty(0, int)
+        for start in range(0, len(others), _CHUNK_ROWS):
+            chunk = others[start : start + _CHUNK_ROWS]
+            new_pattern = np.any(np.diff(missing[chunk], axis=0, prepend=False), axis=1)
+            self._chunks.append(partial(_sum_rare, np.ascontiguousarray(rows[chunk]), new_pattern))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def expect(self, components: Components, diagonal: bool = False) -> Statistics:
+        """One pass. With `diagonal`, correlations are neither used nor measured."""
+        return self._sum(components, _Pass(not diagonal, not diagonal, _SOFT))
+
+    def assign(self, centres: Array, diagonal: bool = True) -> Statistics:
+        """One pass that gives each sample wholly to its nearest centre."""
+        count, size = centres.shape
+        spheres = Components(np.ones(count), centres, np.tile(np.eye(size), (count, 1, 1)))
+        return self._sum(spheres, _Pass(False, not diagonal, _HARD))
+
+    def _sum(self, components: Components, kind: _Pass) -> Statistics:
+        rounded = replace(components, means=components.means.astype(np.float32).astype(float))
+        threads = self._threads if len(self) > 2 * _CHUNK_ROWS else 1
+        parts = ordered_map(lambda chunk: chunk(rounded, kind), self._chunks, threads)
+        return sum(parts, next(parts))
+
+
+def _outputs(count: int, size: int) -> tuple[Array, Array, Array]:
+    return np.zeros(count), np.zeros((count, size)), np.zeros((count, size, size))
+
+
+def _mirrored(lower: Array) -> Array:
+    return lower + np.tril(lower, -1).transpose(0, 2, 1)
+
+
+def _sum_pattern(blocks: Array, known: Array, model: Components, kind: _Pass) -> Statistics:
+    """Samples that all have just the `known` features go through the vector kernel."""
+    count, size = len(model.weights), len(known)
+    complete = size == model.means.shape[1]
+    covariances = model.covariances if complete else model.covariances[:, known][:, :, known]
+    table = np.zeros((count, size * size + 1), np.float32)
+    if kind.correlated:
+        whiten, log_determinants = whitening(covariances)
+        table[:, :-1] = whiten.reshape(count, -1)
+    else:
+        table[:, : -1 : size + 1] = 1 / spreads(covariances)
+        log_determinants = 2 * np.log(spreads(covariances)).sum(axis=1)
+    if kind.sharpness == _SOFT:  # in k-means, constants would only swamp tiny distances
+        table[:, -1] = log_determinants + size * LOG_TWO_PI - 2 * np.log(model.weights)
+    means = np.ascontiguousarray(model.means[:, known], np.float32)
+    counts, sums, products = outputs = _outputs(count, size)
+    likelihood = sum_complete(
+        blocks, means, table, kind.correlated, kind.cross_products, kind.sharpness, *outputs
+    )
+    products = _mirrored(products)
+    if not complete:
+        # A gap's expectation is linear in the known features, so their sums imply its own.
+        across = model.covariances[:, known]
+        slopes = np.linalg.solve(covariances, across)
+        slopes[:, :, known] = np.eye(size)
+        left = model.covariances - across.mT @ slopes
+        sums = np.einsum("ki,kij->kj", sums, slopes)
+        products = slopes.mT @ products @ slopes + counts[:, None, None] * left
+    return Statistics(model.means, counts, sums, products, likelihood)
+
+
+def _sum_rare(rows: Array, new_pattern: Array, model: Components, kind: _Pass) -> Statistics:
+    means, covariances = map(np.ascontiguousarray, (model.means, model.covariances))
+    counts, sums, products = outputs = _outputs(*means.shape)
+    likelihood = sum_incomplete(
+        rows, new_pattern, means, covariances, np.log(model.weights), kind.sharpness, *outputs
+    )
+    return Statistics(model.means, counts, sums, _mirrored(products), likelihood)
+
+
+def _in_blocks(rows: Array) -> Array:
+    count, size = rows.shape
+    padded = np.zeros((count + -count % BLOCK, size + 1), np.float32)
+    padded[:count, :size], padded[:count, size] = rows, 1
+    return np.ascontiguousarray(padded.reshape(-1, BLOCK, size + 1).transpose(0, 2, 1))

@@ -1,0 +1,1 @@
+"""From a picture to a label image of its objects."""

@@ -1,0 +1,1 @@
+"""Putting photos upright on disk, without loss."""

@@ -1,0 +1,1 @@
+"""Scenes on Dask: as cubes, or on a scheduler's workers."""

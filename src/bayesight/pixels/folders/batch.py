@@ -1,0 +1,290 @@
+"""A map for each image of a folder: past any bad file, and from where a stopped run left off."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, islice
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from bayesight import __version__
+from bayesight.errors import BayesightError, ClusterError, OutputError, kept_warnings, listing, warn
+from bayesight.io.drafts import draft_folder, remove_drafts
+from bayesight.io.folders import Folder, FolderImage
+from bayesight.io.maps.parts import check_shared
+from bayesight.io.maps.writing import PARTED_SUFFIXES, Storage
+from bayesight.io.outputs import check_outputs
+from bayesight.io.raster.gdal import bounded_cache
+from bayesight.io.raster.scene import Scene
+from bayesight.io.stamps import STAMP, digest, fingerprint, stamp_of
+from bayesight.legend import Legend
+from bayesight.progress import Progress, silent, tracked
+from bayesight.threads import WORKERS, Workers, ordered_map, stop_if_withdrawn
+from bayesight.types import Array, PathLike
+
+# Up to this size an image has too few tiles to keep the cores busy, so each takes its own.
+_SMALL_BYTES = 2**23
+_MOST_SHOWN = 25
+_SHOWN_BYTES = 2**28
+_FORCED = " forced"
+
+Write = Callable[[Scene, Mapping[str, Path], Storage, int | None, Progress], Array]
+"""Writes a scene's layers to these paths on so many threads, and returns the tally."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    member: FolderImage
+    map: Path
+    status: str
+    """"written", "kept" from an earlier run, or "failed"."""
+    tally: list[int] | None = None
+    """If written: the pixels of each class, then those left unclassified, then nodata."""
+    error: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class FolderMaps:
+    folder: Folder
+    legend: Legend
+    outcomes: list[Outcome]
+
+    def having(self, status: str) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.status == status]
+
+    def first_members(self) -> list[FolderImage]:
+        """As many of the mapped images as suit a report."""
+        members = [outcome.member for outcome in self.outcomes if not outcome.error]
+        sizes = (sum(file.stat().st_size for file in member.files) for member in members)
+        fitting = sum(total <= _SHOWN_BYTES for total in accumulate(islice(sizes, _MOST_SHOWN)))
+        return members[: max(fitting, 1)]
+
+    def summary(self) -> str:
+        written, kept, failed = (len(self.having(s)) for s in ("written", "kept", "failed"))
+        return (
+            f"Mapped {written:,} of {len(self.outcomes):,} images"
+            + f", and kept {kept:,} from an earlier run" * bool(kept)
+            + f"; {failed:,} failed" * bool(failed)
+            + "."
+        )
+
+    def describe(self) -> dict[str, Any]:
+        counts = {status: len(self.having(status)) for status in ("written", "kept", "failed")}
+        images = [
+            {
+                "file": str(each.member.path),
+                "status": each.status,
+                "map": None if each.error else str(each.map),
+                "error": each.error,
+                "warnings": each.warnings,
+                "mapped_pixels": each.tally
+                and dict(zip(self.legend.names, each.tally, strict=False)),
+            }
+            for each in self.outcomes
+        ]
+        return counts | {"images": images}
+
+
+def check_roots(folder: Folder, roots: Iterable[PathLike], others: Iterable[PathLike] = ()) -> None:
+    """Refuse output folders that a batch could not use, before anything is learned."""
+    sources = [Path(each).resolve() for each in (folder, *others, *folder.files)]
+    taken = set(sources)
+    for root in map(Path, roots):
+        if root.is_file() or root.suffix.lower() in (".tif", ".tiff", ".png", *PARTED_SUFFIXES):
+            raise OutputError(
+                f"Each image of a folder gets its own map. Name a folder, not {root}."
+            )
+        if (place := root.resolve()) in taken:
+            raise OutputError(
+                f"{root} is already used for an input or another output. Name another."
+            )
+        if held := [each for each in sources if place in each.parents]:
+            raise OutputError(
+                f"{root} holds the input {held[0]}. Name a folder for the maps alone."
+            )
+        taken.add(place)
+        check_outputs([root / "map.tif" if root.is_dir() else root], overwrite=True)
+
+
+def run_batch(
+    folder: Folder,
+    roots: Mapping[str, PathLike],
+    write: Write,
+    recipe: Mapping[str, Any],
+    storage: Storage,
+    threads: int | None,
+    progress: Progress,
+    forced: bool = False,
+) -> list[Outcome]:
+    """`roots` has a folder for each layer. `recipe` is all that, besides the image, decides them.
+
+    Each output is stamped with a digest of both, which is how a later run knows it as its own.
+    Force changes no map that could be made without it, so a `forced` run keeps those too.
+    """
+    check_roots(folder, roots.values())
+    # Not the paths, so that the folders can be moved.
+    options = {**(Scene.__init__.__kwdefaults__ or {}), **folder.recipe(folder.members[0])}.items()
+    narrowing = {key: v for key, v in options if key != "image" and not isinstance(v, Path)}
+    shared = digest([__version__, recipe, narrowing, storage.compress, storage.cog])
+    jobs = [_Job.of(folder, member, roots, shared, forced, storage) for member in folder.members]
+    waiting = _waiting(jobs, folder)
+    for parent in {path.parent for job in waiting for path in job.paths.values()}:
+        parent.mkdir(parents=True, exist_ok=True)
+
+    outcomes = {job.member: Outcome(job.member, job.shown, "kept") for job in jobs}
+    with contextlib.closing(_run(waiting, roots.values(), write, threads, progress)) as results:
+        for outcome in results:
+            outcomes[outcome.member] = outcome
+            for message in (*outcome.warnings, *filter(None, [outcome.error])):
+                warn(f"{outcome.member.path}{' failed' * (message == outcome.error)}: {message}")
+    done = (job for job in waiting if not outcomes[job.member].error)
+    remove_drafts(path for job in done for path in job.paths.values())  # of workers that died
+    return list(outcomes.values())
+
+
+@dataclass(frozen=True)
+class _Job:
+    member: FolderImage
+    scene: dict[str, Any]
+    inputs: list[Path]
+    paths: dict[str, Path]
+    shown: Path
+    recipe: str
+    forced: bool
+    storage: Storage
+
+    @classmethod
+    def of(
+        cls,
+        folder: Folder,
+        member: FolderImage,
+        roots: Mapping[str, PathLike],
+        recipe: str,
+        forced: bool,
+        storage: Storage,
+    ) -> _Job:
+        paths = {layer: Path(root, f"{member.name}.tif") for layer, root in roots.items()}
+        absolute = {layer: path.absolute() for layer, path in paths.items()}
+        scene, inputs = folder.recipe(member), [f.absolute() for f in folder.files_of(member)]
+        return cls(member, scene, inputs, absolute, paths["classes"], recipe, forced, storage)
+
+    @property
+    def size(self) -> int:
+        return sum(file.stat().st_size for file in self.inputs if file.exists())
+
+    def stamp(self) -> str:
+        return digest([self.recipe, *map(fingerprint, self.inputs)]) + _FORCED * self.forced
+
+    def existing(self) -> dict[Path, bool]:
+        """The outputs that are there, and whether each is what this job would write."""
+        there = {layer: path for layer, path in self.paths.items() if path.exists()}
+        stamps: set[str] = set()
+        if there:
+            with contextlib.suppress(Exception):  # a damaged image is not the one that was mapped
+                stamps = {stamp := self.stamp(), stamp.removesuffix(_FORCED)}
+        return {p: stamp_of(p) in {(s, layer) for s in stamps} for layer, p in there.items()}
+
+    def run(self, write: Write, threads: int | None, progress: Progress = silent) -> Outcome:
+        # A layer that is there and is ours was left by a stopped run, or by a worker that died.
+        overwrite = self.storage.overwrite or self._is_begun()
+        with kept_warnings() as warnings:
+            try:
+                with contextlib.closing(Scene(**self.scene)) as scene:
+                    storage = replace(self.storage, overwrite=overwrite, tags={STAMP: self.stamp()})
+                    tally = write(scene, self.paths, storage, threads, progress)
+            except OutputError:  # the next image would fare no better
+                if not overwrite and self._is_begun():  # by a worker that was given up on
+                    return self.run(write, threads, progress)
+                raise
+            except (ClusterError, _Cancelled):
+                raise
+            except Exception as error:  # decoders raise all sorts on a damaged file
+                text = str(error) if isinstance(error, BayesightError) else repr(error)
+                if any(path.exists() for path in self.paths.values()):
+                    text += " What an earlier run wrote for it is still there."
+                return Outcome(self.member, self.shown, "failed", error=text)
+        return Outcome(self.member, self.shown, "written", tally.tolist(), warnings=warnings)
+
+    def _is_begun(self) -> bool:
+        return set(self.existing().values()) == {True}
+
+
+def _waiting(jobs: list[_Job], folder: Folder) -> list[_Job]:
+    """The jobs that are still to do. None may replace what is not its own, unless asked."""
+    inputs = {os.path.realpath(file) for file in folder.files}
+    outputs = (path for job in jobs for path in job.paths.values() if path.exists())
+    if clashes := [path for path in outputs if os.path.realpath(path) in inputs]:
+        raise OutputError(f"{clashes[0]} is also an input. Choose another folder for the output.")
+    found = [{} if job.storage.overwrite else job.existing() for job in jobs]
+    if foreign := [path for own in found for path, ours in own.items() if not ours]:
+        raise OutputError(
+            "These outputs already exist, and were not made from the same image, model and "
+            f"options: {listing(foreign, 3)}. Delete them, choose another folder, or use "
+            "--overwrite to make every map again."
+        )
+    return [job for job, own in zip(jobs, found, strict=True) if len(own) < len(job.paths)]
+
+
+class _Cancelled(Exception):
+    """Carries what a progress callback raised past the handler for bad files."""
+
+
+def _run(
+    jobs: list[_Job],
+    roots: Iterable[PathLike],
+    write: Write,
+    threads: int | None,
+    progress: Progress,
+) -> Generator[Outcome, None, None]:
+    """An image to each thread, or all threads to each large image in turn."""
+    workers, small = WORKERS.get(), all(job.size <= _SMALL_BYTES for job in jobs)
+    if not jobs:
+        return
+    if workers and (small or len(jobs) >= workers.threads):
+        results = _on_workers(workers, jobs, roots, write)
+    elif small and len(jobs) > 1:
+        results = ordered_map(lambda job: job.run(write, 1), jobs, threads)
+    else:
+        yield from _in_turn(jobs, write, threads, progress)
+        return
+    # Each image sets these too, and overlapping ones would not leave them as they were.
+    with bounded_cache(), threadpool_limits(1, "blas"), contextlib.closing(results):
+        yield from tracked(results, "Mapping images", len(jobs), progress)
+
+
+def _on_workers(
+    workers: Workers, jobs: list[_Job], roots: Iterable[PathLike], write: Write
+) -> Generator[Outcome, None, None]:
+    """A worker's own disk may have a folder of the same name, so each must see a new one there."""
+    with contextlib.ExitStack() as stack:
+        marks = [stack.enter_context(draft_folder(Path(root, "shared"))) for root in roots]
+
+        def run(job: _Job) -> Outcome:
+            for mark in marks:
+                check_shared(mark)
+            return job.run(write, 1, stop_if_withdrawn)
+
+        yield from workers.map(run, jobs)
+
+
+def _in_turn(
+    jobs: list[_Job], write: Write, threads: int | None, progress: Progress
+) -> Iterator[Outcome]:
+    for number, job in enumerate(jobs, start=1):
+
+        def report(_: str, done: int, total: int | None, number: int = number) -> None:
+            try:
+                progress(f"Mapping image {number} of {len(jobs)}", done, total)
+            except Exception as error:
+                raise _Cancelled from error
+
+        try:
+            yield job.run(write, threads, report)
+        except _Cancelled as cancelled:
+            raise cancelled.__cause__ or cancelled from None

@@ -1,0 +1,157 @@
+"""The images of a folder, opened side by side as one scene."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from bayesight.errors import InputError, MismatchError, kept_warnings, listing, warn, without_causes
+from bayesight.io.folders import Folder, FolderImage
+from bayesight.io.raster.bands import match
+from bayesight.io.raster.grid import Window
+from bayesight.io.raster.mosaic import Mosaic
+from bayesight.io.raster.scene import Scene
+from bayesight.pixels.fill import find_fill
+from bayesight.progress import Progress, silent, tracked
+from bayesight.threads import WORKERS
+
+T = TypeVar("T")
+
+_IMAGES_PER_TASK = 16
+_ROWS_PER_READ = 128
+
+
+def contact_sheet(
+    folder: Folder, members: Sequence[FolderImage] | None = None, progress: Progress = silent
+) -> Scene:
+    """The images of a folder as one scene, far enough apart not to affect each other.
+
+    Those that cannot be read, or lack the bands that most have, are named and left out.
+    """
+    members = folder.members if members is None else members
+    opened = open_all(_open_image, [folder.recipe(member) for member in members], progress)
+    images = usable_images(members, opened, strict=False)
+    if not images:
+        raise InputError(f"None of the images in {folder.path} can be read.")
+    scenes = with_usual_bands(
+        {str(member.path): image.without_fill for member, image in images.items()}
+    )
+    return scene_of(sheet_of(scenes))
+
+
+def sheet_of(scenes: dict[str, Scene]) -> Mosaic:
+    sheet = Mosaic(list(scenes.values()), list(scenes))
+    if richer := [name for name, scene in scenes.items() if len(scene.bands) > len(sheet.bands)]:
+        warn(f"Only the bands of {sheet.names[0]} are used. These have more: {listing(richer, 3)}.")
+    return sheet
+
+
+def scene_of(sheet: Mosaic) -> Scene:
+    """Each image has been searched for fill, or the user has forbidden it."""
+    return sheet.scene().with_nodata(np.nan)
+
+
+def with_usual_bands(scenes: dict[str, Scene]) -> dict[str, Scene]:
+    """The first scene of the commonest kind, then the others that have its bands."""
+    kinds = {
+        name: frozenset(band.token or band.description or band.position for band in scene.bands)
+        for name, scene in scenes.items()
+    }
+    uses = Counter(kinds.values())
+    first = max(kinds, key=lambda name: uses[kinds[name]])
+    alike, usual = {first: scenes[first]}, scenes[first]
+    for name, scene in scenes.items():
+        with contextlib.suppress(MismatchError):
+            match(usual.bands, scene.bands, usual.source_count)
+            alike[name] = scene
+    if others := [name for name in scenes if name not in alike]:
+        warn(f"Left out, not having the bands of {first}: {listing(others, 3)}.")
+    return alike
+
+
+def undamaged(folder: Folder, progress: Progress = silent) -> list[FolderImage]:
+    """The images that can be read to their ends. The others are named."""
+    opened = open_all(_read_through, [folder.recipe(each) for each in folder.members], progress)
+    return list(usable_images(folder.members, opened, strict=False))
+
+
+def _read_through(recipe: dict[str, Any]) -> bool:
+    with contextlib.closing(Scene(**recipe)) as scene:
+        height, width = scene.grid.shape
+        for top in range(0, height, _ROWS_PER_READ):
+            scene.read(Window(top, 0, min(top + _ROWS_PER_READ, height), width))
+    return True
+
+
+@dataclass(frozen=True)
+class OpenImage:
+    scene: Scene
+    fill: float | None
+    """The value that it is filled out with but does not declare."""
+
+    @classmethod
+    def of(cls, scene: Scene) -> OpenImage:
+        with contextlib.closing(scene):
+            fill = find_fill(scene)
+        return cls(scene, fill.stored if fill else None)
+
+    @property
+    def without_fill(self) -> Scene:
+        return self.scene if self.fill is None else self.scene.with_nodata(self.fill)
+
+
+def _open_image(recipe: dict[str, Any]) -> OpenImage:
+    return OpenImage.of(Scene(**recipe))
+
+
+class Unfit(InputError):
+    """A fault that leaving out one image would not cure."""
+
+
+@dataclass(frozen=True)
+class _Opened:
+    found: Any
+    error: BaseException | None
+    warnings: list[str]
+
+
+def _try_to_open(work: Callable[[T], Any], request: T) -> _Opened:
+    with kept_warnings() as warnings:
+        try:
+            return _Opened(work(request), None, warnings)
+        except InputError as error:
+            return _Opened(None, without_causes(error), warnings)
+
+
+def open_all(
+    work: Callable[[T], Any], requests: Sequence[T], progress: Progress
+) -> Iterator[_Opened]:
+    attempt, workers = partial(_try_to_open, work), WORKERS.get()
+    opened = workers.map(attempt, requests, _IMAGES_PER_TASK) if workers else map(attempt, requests)
+    return tracked(opened, "Opening images", len(requests), progress)
+
+
+def usable_images(
+    members: Sequence[FolderImage], opened: Iterator[_Opened], strict: bool
+) -> dict[FolderImage, Any]:
+    """With `strict`, someone labelled each image, so one that cannot be read stops the work."""
+    usable, unreadable, warnings = {}, [], []
+    for member, each in zip(members, opened, strict=True):
+        warnings += each.warnings
+        if each.error and (strict or isinstance(each.error, Unfit)):
+            raise each.error
+        if each.error:
+            unreadable.append(f"{member.path} ({each.error})")
+        elif each.found:
+            usable[member] = each.found
+    for warning in dict.fromkeys(warnings):
+        warn(warning)
+    if unreadable:
+        warn(f"Left out: {listing(unreadable, 3)}")
+    return usable

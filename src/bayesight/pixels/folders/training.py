@@ -1,0 +1,194 @@
+"""One model from a folder of images."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rasterio.crs import CRS
+
+from bayesight.errors import InputError, MismatchError, kept_warnings, listing, warn
+from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
+from bayesight.io.folders import Folder, as_folder
+from bayesight.io.labels import Labels, LabelSource, open_labels
+from bayesight.io.labels.mosaic import MosaicLabels
+from bayesight.io.raster.grid import Grid, crs_name
+from bayesight.io.raster.masks import TABLE_SUFFIXES, is_vector
+from bayesight.io.raster.mosaic import Mosaic
+from bayesight.io.raster.opening import open_raster
+from bayesight.io.raster.scene import Scene, is_folder
+from bayesight.pixels.folders.images import (
+    OpenImage,
+    Unfit,
+    open_all,
+    scene_of,
+    sheet_of,
+    usable_images,
+    with_usual_bands,
+)
+from bayesight.pixels.model import PixelModel
+from bayesight.pixels.sampling.examples import LabelledPixels
+from bayesight.pixels.sampling.labelled import gather
+from bayesight.pixels.sampling.validation import Suspect
+from bayesight.progress import Progress, silent
+from bayesight.types import PathLike
+
+# With fewer, each fold would learn from too little of the labels.
+_LEAST_IMAGES_TO_HOLD_OUT = 3
+# A swath's edge may cover a class in most of the images, so more than half is not enough.
+_FILL_SHARE_OF_ITS_OWN_CLASS = 0.9
+
+
+class LabelledFolder:
+    """The labelled images of a folder as one `scene`, with their `labels`.
+
+    `labels` is a folder with a file named after each image, or one georeferenced file for all.
+    """
+
+    def __init__(
+        self,
+        folder: Folder | PathLike,
+        labels: LabelSource,
+        field: str | None = None,
+        layer: str | None = None,
+        progress: Progress = silent,
+        threads: int | None = None,
+    ) -> None:
+        if not isinstance(labels, str | os.PathLike) or not Path(labels).exists():
+            raise InputError(
+                "The labels of a folder are a folder, with a file named after each image, or one "
+                f"georeferenced file. There is no {labels}."
+            )
+        self._paired, self._images_held_out = is_folder(labels), 0
+        if self._paired:
+            folder, partners = as_folder(folder).paired(labels)
+        else:
+            folder = as_folder(folder).without([labels])
+            partners = dict.fromkeys((member.name for member in folder.members), Path(labels))
+        self.folder = folder
+        members = [member for member in folder.members if member.name in partners]
+        requests = [(folder.recipe(each), partners[each.name].absolute()) for each in members]
+        opened = open_all(partial(_open_pair, field, layer, self._paired), requests, progress)
+        pairs = usable_images(members, opened, strict=self._paired)
+        if not pairs:
+            raise MismatchError(f"Nothing in {labels} lies on any image in {folder.path}.")
+        named = {str(member.path): pair for member, pair in pairs.items()}
+        scenes = {name: image.without_fill for name, (image, _) in named.items()}
+        self.sheet = sheet_of(scenes if self._paired else with_usual_bands(scenes))
+        self.scene = scene_of(self.sheet)
+        images, parts = zip(*(named[name] for name in self.sheet.names), strict=True)
+        if not self._paired:
+            _check_placed(Path(labels), layer, [image.scene.grid for image in images])
+        self.labels = MosaicLabels(self.sheet, parts, str(labels), one_file=not self._paired)
+        self._settle_fill(images, threads)
+
+    def _settle_fill(self, images: Sequence[OpenImage], threads: int | None) -> None:
+        """Put the undeclared fill back if it was labelled as a class of its own."""
+        named = zip(self.sheet.names, images, strict=True)
+        filled = [f"{name} ({image.fill:g})" for name, image in named if image.fill is not None]
+        if not filled or not len(self.labels.legend):
+            return
+        with kept_warnings():  # they have been given
+            whole = Mosaic([image.scene for image in images], self.sheet.names)
+        before, after = (
+            gather(scene, self.labels, threads, None, silent)
+            for scene in (scene_of(whole), self.scene)
+        )
+        least = 1 - _FILL_SHARE_OF_ITS_OWN_CLASS
+        if before and after and (after.census.usable < least * before.census.usable).any():
+            self.sheet, self.scene = whole, scene_of(whole)
+            return
+        warn(
+            f"These images are filled out with a value that is taken as nodata: "
+            f"{listing(filled, 3)}. If it is a measurement, use --nodata nan."
+        )
+
+    def by_image(self, examples: LabelledPixels) -> LabelledPixels:
+        """Hold out whole images if every class allows: the model is meant for images to come.
+
+        Images under one file of labels may show the same ground, so there it stays with regions.
+        """
+        images = self.sheet.images_at(examples.places)
+        folds, count = group_folds(examples.sample.labels, images), len(np.unique(images))
+        whole = self._paired and count >= _LEAST_IMAGES_TO_HOLD_OUT and NEVER_HELD_OUT not in folds
+        logging.getLogger("bayesight").info(
+            f"Learning from {count} of the {len(self.folder.members)} images, and holding out "
+            f"{'whole images' if whole else 'regions'} to check."
+        )
+        self._images_held_out = count * whole
+        return replace(examples, folds=folds, blocked=[]) if whole else examples
+
+    def located(self, model: PixelModel) -> PixelModel:
+        """The same model, with each suspect in its own image, and saying what was held out."""
+        assert model.evidence
+        suspects = [self._locate(suspect) for suspect in model.evidence.suspects]
+        model = replace(model, evidence=replace(model.evidence, suspects=suspects))
+        if not (self._images_held_out and model.validation):
+            return model
+        explanation = model.explanation.replace("held-out regions", "held-out images")
+        validation = replace(model.validation, images=self._images_held_out)
+        return replace(model, explanation=explanation, validation=validation)
+
+    def _locate(self, suspect: Suspect) -> Suspect:
+        place = np.array([suspect.row, suspect.column])
+        (image,) = self.sheet.images_at(place[None])
+        row, column = (place - self.sheet.slots[image, :2]).tolist()
+        return replace(suspect, within=(self.sheet.names[image], row, column))
+
+
+def _check_placed(labels: Path, layer: str | None, grids: Sequence[Grid]) -> None:
+    """Labels with no CRS take each image's, and the same numbers recur in every UTM zone."""
+    first, *others = {grid.crs: grid for grid in grids}.values()
+    for other in others:
+        if first.share_covered_by(replace(first, crs=other.crs)) > 0.5:
+            continue  # much the same system
+        ours, theirs = (_crs_taken(labels, layer, grid) for grid in (first, other))
+        if ours is None or ours != theirs:
+            raise MismatchError(
+                f"{labels} states no CRS, and lies on images both in {crs_name(first.crs)} and in "
+                f"{crs_name(other.crs)}. Give it its CRS."
+            )
+
+
+def _crs_taken(labels: Path, layer: str | None, grid: Grid) -> CRS | None:
+    if not is_vector(labels):
+        with contextlib.closing(open_raster(labels)) as raster:
+            return raster.grid.crs
+    from bayesight.io.vector import (
+        features,  # slow to import
+        points,  # slow to import
+    )
+
+    if labels.suffix.lower() in TABLE_SUFFIXES:
+        return points.read_points(labels, grid, layer).crs
+    return features.read_layer(labels, layer).crs
+
+
+def _open_pair(
+    field: str | None, layer: str | None, paired: bool, request: tuple[dict[str, Any], Path]
+) -> tuple[OpenImage, Labels] | None:
+    """None for an image that the one file of labels does not reach."""
+    scene = Scene(**request[0])
+    scene.close()
+    if not paired and not scene.grid.georeferenced:
+        raise Unfit(
+            "One file can label a folder only if the images are georeferenced, and "
+            f"{scene.files[0]} is not. Give a folder of labels, each named after its image."
+        )
+    try:
+        labels = open_labels(request[1], scene.grid, field, layer)
+    except MismatchError:
+        if paired:
+            raise
+        return None
+    except InputError as error:
+        raise Unfit(str(error)) from error
+    labels.close()
+    return OpenImage.of(scene), labels

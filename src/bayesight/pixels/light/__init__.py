@@ -1,0 +1,1 @@
+"""A scene in another light than the model's."""

@@ -1,0 +1,67 @@
+"""What the user asked of training, checked before any pixel is read."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bayesight.errors import InputError
+from bayesight.features.planes.request import RATIOS, Request, parse
+from bayesight.models.priors import Priors
+from bayesight.pixels.spatial.context import Context, stated_level
+
+_NO_FEATURES = (("none", ""),)
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    method: str
+    priors: Priors
+    features: Request
+    level: int | None
+    """Of context; None leaves it to the held-out regions."""
+    components: int | None = None
+
+    @classmethod
+    def stated(
+        cls,
+        method: str = "auto",
+        priors: Priors = "auto",
+        features: str | Sequence[str] | None = None,
+        context: Context | None = None,
+        components: int | None = None,
+    ) -> TrainingOptions:
+        usual = "auto" if method == "auto" else "none"
+        request = parse(usual if features is None else features, ("auto", "none"))
+        if request != _NO_FEATURES and "none" in dict(request):
+            raise InputError("The features cannot be none and something else as well.")
+        level = stated_level(usual if context is None else context)
+        options = cls(method, priors, request, level, components)
+        if method == "histogram" and not options.plain:
+            raise InputError("Histograms work on the bands alone, without features or context.")
+        return options
+
+    def with_bands_named(self, band_names: Sequence[str]) -> TrainingOptions:
+        """So that the numbers in a ratio keep their meaning when a band is left out."""
+        names = {str(n): name for n, name in enumerate(band_names, 1) if str(n) not in band_names}
+        features = tuple(
+            (name, "/".join(names.get(word.strip(), word) for word in detail.split("/")))
+            if name in RATIOS
+            else (name, detail)
+            for name, detail in self.features
+        )
+        return replace(self, features=features)
+
+    @property
+    def textbook(self) -> bool:
+        return self.method != "auto"
+
+    @property
+    def plain(self) -> bool:
+        """Whether this is a named rule on the raw bands, pixel by pixel."""
+        return self.textbook and self.features == _NO_FEATURES and self.level == 0
+
+    @property
+    def chooses_priors(self) -> bool:
+        unstated = isinstance(self.priors, str) and self.priors.strip().lower() == "auto"
+        return unstated and not self.textbook

@@ -1,0 +1,75 @@
+"""A quick look at a whole scene."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesight.errors import InputError
+from bayesight.io.raster.gdal import bounded_cache
+from bayesight.io.raster.grid import Window
+from bayesight.io.raster.scene import Scene
+from bayesight.io.raster.tiling import plan_tiles
+from bayesight.models.mixture.space import subsample
+from bayesight.types import Array
+
+_SPOTS_PER_SIDE = 5
+_SPOT_SIZE = 32
+_WHOLE_VALUES = 2**23
+SURVEY_PIXELS = 4096
+_ENOUGH_PIXELS = 64
+PERCENTILES = (2, 50, 98)
+"""The low end, middle and high end of a band."""
+
+
+@dataclass(frozen=True, eq=False)
+class SceneSurvey:
+    rows: Array
+    """A few thousand pixels from all over the scene, with NaN in the gaps."""
+    empty_bands: list[int]
+    """The bands that no pixel of the scene has."""
+
+
+def survey(scene: Scene) -> SceneSurvey:
+    """Where the spots show little, as on a narrow study area, look at every tile."""
+    lenient = scene.excusing(range(len(scene.bands)))
+    with bounded_cache():
+        rows = np.concatenate([spread(lenient, spot, SURVEY_PIXELS) for spot in spots(scene)])
+    if len(rows) < _ENOUGH_PIXELS:
+        tiling = plan_tiles(lenient)
+        share = max(SURVEY_PIXELS // len(tiling.windows), _ENOUGH_PIXELS)
+        with tiling.map(lambda window: spread(lenient, window, share), "Surveying") as parts:
+            rows = np.concatenate(list(parts))
+    if not len(rows):
+        raise InputError("Every pixel of the image is nodata or masked.")
+    unseen = np.flatnonzero(np.isnan(rows).all(axis=0)).tolist()
+    empty = [band for band in unseen if _is_empty(scene.select([band]))]
+    return SceneSurvey(evenly(rows, SURVEY_PIXELS), empty)
+
+
+def spots(scene: Scene) -> list[Window]:
+    height, width = scene.grid.shape
+    if height * width * len(scene.bands) <= _WHOLE_VALUES:
+        return [scene.grid.window]
+    steps = (np.arange(_SPOTS_PER_SIDE) + 0.5) / _SPOTS_PER_SIDE
+    return [
+        Window(top, left, min(top + _SPOT_SIZE, height), min(left + _SPOT_SIZE, width))
+        for top in (steps * height).astype(int).tolist()
+        for left in (steps * width).astype(int).tolist()
+    ]
+
+
+def spread(scene: Scene, window: Window, most: int) -> Array:
+    tile = scene.read(window)
+    return tile.rows(evenly(tile.valid_pixels(), most))
+
+
+def evenly(items: Array, most: int) -> Array:
+    """At random rather than at a stride, which could fall on the same columns of every row."""
+    return subsample(items, most, np.random.default_rng(0))
+
+
+def _is_empty(scene: Scene) -> bool:
+    with plan_tiles(scene).map(lambda window: scene.read(window).empty, "Surveying") as verdicts:
+        return all(verdicts)

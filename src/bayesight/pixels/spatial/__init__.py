@@ -1,0 +1,1 @@
+"""The default model: features of neighbourhoods, their average, and context."""

@@ -1,0 +1,179 @@
+"""The part of a scene that spatial features are learned on: bounded, whatever the scene's size."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesight.io.labels import Labels
+from bayesight.io.raster.grid import Window
+from bayesight.io.raster.scene import Scene, Tile
+from bayesight.io.raster.tiling import plan_tiles
+from bayesight.pixels.sampling.examples import LabelledPixels
+from bayesight.progress import Progress
+from bayesight.types import Array
+
+_MOST_PIXELS = 700_000
+_MOST_VALUES = 80_000_000
+_MARGIN = 32
+# The side of a square of labels, and the margin read around it. The smaller serve more regions.
+_SQUARES = ((48, 16), (16, 12), (4, 6))
+_GUTTER = 4
+_ENOUGH_SHARE, _ENOUGH_PER_CLASS, _SQUARES_PER_CLASS = 0.8, 1000, 8
+_PIXELS_PER_CLASS = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt:
+    """One image: a window of the scene, or squares from all over it with invalid pixels between."""
+
+    values: Array
+    missing: Array | None
+    valid: Array
+    margin: float
+    """How many pixels of the scene surround each labelled one."""
+    spots: Array
+    """(pixels, 2): the row and column here of some labelled pixels."""
+    places: Array
+    """The same in the scene."""
+    kin: Array
+    """For each, the pixel of the examples' sample whose class, region and fold it shares."""
+
+
+def read_excerpt(
+    examples: LabelledPixels, labels: Labels, threads: int | None, progress: Progress
+) -> Excerpt:
+    scene, places = examples.scene, examples.places
+    planes = 2 * len(scene.bands) + 3 * len(examples.legend) + 64
+    budget = min(_MOST_PIXELS, _MOST_VALUES // planes)
+    around = _grown(Window(*places.min(axis=0).tolist(), *(places.max(axis=0) + 1).tolist()), scene)
+    if np.prod(around.shape) <= budget:
+        (tile,) = _read(examples, [around], threads, progress)
+        spots, everyone = places - [around.top, around.left], np.arange(len(places))
+        return Excerpt(
+            tile.values, tile.missing, np.asarray(tile.valid), np.inf, spots, places, everyone
+        )
+
+    side, margin, corners = _choose_squares(examples, budget)
+    cores = [_grown(Window(y, x, y + side, x + side), scene, 0) for y, x in corners.tolist()]
+    tiles = _read(examples, [_grown(core, scene, margin) for core in cores], threads, progress)
+    pitch = side + 2 * margin + _GUTTER
+    slots = np.column_stack(np.divmod(np.arange(len(cores)), int(len(cores) ** 0.5))) * pitch
+    shifts = slots + margin - corners
+    values, missing, valid = _paste(tiles, shifts, slots.max(axis=0) + pitch)
+    places, classes, square = _labelled(cores, labels, examples)
+    spots = places + shifts[square]
+    usable = np.flatnonzero(valid[*spots.T])
+    kept = usable[draw_per_class(classes[usable], _PIXELS_PER_CLASS)]
+    kin = _nearest_of_class(examples, places[kept], classes[kept])
+    return Excerpt(values, missing, valid, margin, spots[kept], places[kept], kin)
+
+
+def of_sample(examples: LabelledPixels) -> Excerpt:
+    """The whole sample as an image one pixel high, for features that need no neighbours."""
+    values = np.ascontiguousarray(examples.sample.rows.T[:, None])
+    everyone = np.arange(values.shape[2])
+    spots, valid = np.column_stack([0 * everyone, everyone]), np.ones(values.shape[1:], bool)
+    return Excerpt(values, np.isnan(values), valid, 0, spots, examples.places, everyone)
+
+
+def draw_per_class(labels: Array, most: int | Array) -> Array:
+    """Indices, in random order, of at most so many samples of each class."""
+    rng = np.random.default_rng(0)
+    order = rng.permutation(len(labels))
+    limits = most[labels[order]] if isinstance(most, np.ndarray) else most
+    return rng.permutation(order[_turns(labels[order]) < limits])
+
+
+def _turns(keys: Array) -> Array:
+    """How many equal keys come before each one."""
+    order = np.argsort(keys, kind="stable")
+    turns = np.empty(len(keys), np.intp)
+    turns[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return turns
+
+
+def _grown(window: Window, scene: Scene, margin: int = _MARGIN) -> Window:
+    return window.grown(margin, scene.grid.window)
+
+
+def _read(
+    examples: LabelledPixels, windows: Sequence[Window], threads: int | None, progress: Progress
+) -> list[Tile]:
+    """Wild pixels come out invalid, so that they spoil no neighbour's features."""
+
+    def read(window: Window) -> Tile:
+        tile = examples.scene.read(window)
+        valid = np.ones(window.shape, bool) if tile.valid is None else tile.valid
+        if examples.plausible:
+            valid = valid & ~examples.plausible.wild(tile.values, tile.missing)
+        return replace(tile, valid=valid)
+
+    tiling = plan_tiles(examples.scene, threads=threads)
+    with tiling.map(read, "Reading around the labels", progress, windows) as tiles:
+        return list(tiles)
+
+
+def _choose_squares(examples: LabelledPixels, budget: int) -> tuple[int, int, Array]:
+    """The largest squares that take in enough labels, and their corners in reading order."""
+    width, n_classes = examples.scene.grid.width, len(examples.legend)
+    enough = min(_ENOUGH_SHARE * examples.weights.sum(), _ENOUGH_PER_CLASS * n_classes)
+    for side, margin in _SQUARES:
+        room = budget // (side + 2 * margin + _GUTTER) ** 2
+        cells = (examples.places // side) @ [width, 1]
+        chosen = _in_turn(cells, examples)[: max(room, n_classes)]
+        varied = len(chosen) < room or room >= _SQUARES_PER_CLASS * n_classes
+        if varied and examples.weights[np.isin(cells, chosen)].sum() >= enough:
+            break
+    return side, margin, np.column_stack(np.divmod(np.sort(chosen), width)) * side
+
+
+def _in_turn(cells: Array, examples: LabelledPixels) -> Array:
+    """The distinct cells of the sample, ordered so that classes and their regions take turns."""
+    order = np.random.default_rng(0).permutation(len(cells))
+    order = order[_turns(cells[order] * (examples.groups.max() + 1) + examples.groups[order]) == 0]
+    for keys in examples.groups, examples.sample.labels:
+        order = order[np.argsort(_turns(keys[order]), kind="stable")]
+    return cells[order][_turns(cells[order]) == 0]
+
+
+def _paste(tiles: Sequence[Tile], shifts: Array, shape: Array) -> tuple[Array, Array | None, Array]:
+    values = np.zeros((len(tiles[0].values), *shape), tiles[0].values.dtype)
+    gappy = any(tile.missing is not None for tile in tiles)
+    missing, valid = np.zeros(values.shape, bool) if gappy else None, np.zeros(shape, bool)
+    for tile, shift in zip(tiles, shifts, strict=True):
+        where = (..., *Window(*(tile.window + np.tile(shift, 2)).tolist()).slices)
+        values[where], valid[where] = tile.values, tile.valid
+        if missing is not None and tile.missing is not None:
+            missing[where] = tile.missing
+    return values, missing, valid
+
+
+def _labelled(
+    cores: Sequence[Window], labels: Labels, examples: LabelledPixels
+) -> tuple[Array, Array, Array]:
+    """The place, class and square of every labelled pixel: the sample holds too few of them."""
+    known = {class_id: k for k, class_id in enumerate(examples.legend.ids)}
+    # The last two entries answer for contested and for unlabelled pixels.
+    index = np.array([*(known.get(class_id, -1) for class_id in labels.legend.ids), -1, -1])
+    found = []
+    for square, core in enumerate(cores):
+        if marks := labels.read(core):
+            classes = index[marks.classes]
+            places = np.argwhere(classes >= 0) + np.array([core.top, core.left])
+            found.append((places, classes[classes >= 0], np.full(len(places), square)))
+    labels.close()
+    places, classes, squares = map(np.concatenate, zip(*found, strict=True))
+    return places, classes, squares
+
+
+def _nearest_of_class(examples: LabelledPixels, places: Array, classes: Array) -> Array:
+    from scipy.spatial import KDTree  # slow to import, and only large scenes need it
+
+    nearest = np.empty(len(places), np.intp)
+    for k in np.unique(classes):
+        own = np.flatnonzero(examples.sample.labels == k)
+        nearest[classes == k] = own[KDTree(examples.places[own]).query(places[classes == k])[1]]
+    return nearest

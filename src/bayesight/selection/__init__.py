@@ -1,1 +1,0 @@
-"""Choosing and checking models on held-out groups."""

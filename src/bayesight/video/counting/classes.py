@@ -1,0 +1,57 @@
+"""Classing crossings with an objects model, and noticing one that was trained at another scale."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from bayesight.errors import MismatchError, warn
+from bayesight.features.regions import measure_objects
+from bayesight.io.modelfile import as_model
+from bayesight.models.decision import Decision
+from bayesight.objects.magnification import size_mismatch
+from bayesight.objects.model import ObjectModel, evidence_table
+from bayesight.tables import Prediction
+from bayesight.types import Array, PathLike
+from bayesight.video.counting.cutout import Cutout
+
+_JUDGED = 20  # the first crossings of each line, so that a refusal wastes little
+
+
+class CrossingNamer:
+    def __init__(self, model: ObjectModel | PathLike, force: bool) -> None:
+        model = as_model(model, ObjectModel)
+        self.names = tuple(model.table.legend.names)
+        self._table, self._recipe, self._force = model.table, model.recipe, force
+        self._first: dict[int, list[Array]] = defaultdict(list)
+
+    def classify(self, cutout: Cutout, line: int) -> tuple[str, float]:
+        """The class and its confidence."""
+        evidence = self._recipe.evidence(measure_objects(*cutout))
+        row = self._table.schema.encode(evidence_table(evidence, "the video"))
+        if len(first := self._first[line]) < _JUDGED:
+            first.append(row)
+            if len(first) == _JUDGED:
+                self._check_scale(line)
+        answer = Prediction.of(self._table, row, self._table.priors, Decision())
+        return str(answer.predicted[0]), float(answer.confidence[0])
+
+    def finish(self) -> None:
+        for line, first in self._first.items():
+            if len(first) < _JUDGED:
+                self._check_scale(line)
+
+    def _check_scale(self, line: int) -> None:
+        rows = np.vstack(self._first[line])
+        zoom, changed = size_mismatch(self._table, rows)
+        if not changed:
+            return
+        note = (
+            f"What crosses line {line} is {zoom:.2g} times the size of the model's examples, "
+            f"which changes the class of {changed} of the first {len(rows)}."
+        )
+        if not self._force:
+            raise MismatchError(
+                f"{note} Train on --crops from this camera, frame size and line, or use --force "
+                "if the sizes are real."
+            )
+        warn(note)
