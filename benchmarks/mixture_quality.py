@@ -21,7 +21,6 @@ from bayesight import pixels
 from bayesight.io.raster.tiling import plan_tiles
 from bayesight.models.mixture.clusters import fit_mixture
 from bayesight.pixels.sampling.uniform import random_pixels
-from bayesight.progress import silent
 from benchmarks.measure import machine
 
 CLUSTERS, SAMPLE = 8, 50_000
@@ -32,7 +31,7 @@ def whole_fits(files: list[Path]) -> str | None:
     scene = pixels.Scene(files, missing="nodata")
     if not 1 < len(scene.bands) <= 32:
         return None
-    rows = random_pixels(plan_tiles(scene), SAMPLE, 0, silent)
+    rows = random_pixels(plan_tiles(scene), SAMPLE, 0)
     start = time.process_time()
     ours = fit_mixture(rows, CLUSTERS)
     middle = time.process_time()

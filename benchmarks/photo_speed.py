@@ -16,7 +16,7 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from bayesight.io.files import find_pictures
-from bayesight.threads import thread_count
+from bayesight.run import current
 from benchmarks.measure import BAYESIGHT, machine, usage
 
 DISTINCT = 5
@@ -65,7 +65,7 @@ def compare(folder: Path, threads: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--threads", type=int, default=thread_count(None))
+    parser.add_argument("--threads", type=int, default=current().thread_count)
     arguments = parser.parse_args()
     sources = find_pictures(arguments.folder)[-DISTINCT:]
     print(f"{machine()}; {arguments.threads} threads")

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from bayesight import pixels
-from bayesight.threads import thread_count
+from bayesight.run import current
 from benchmarks.loopback import Cluster
 from benchmarks.measure import BAYESIGHT, machine, usage
 from benchmarks.scenes import scene_files
@@ -102,7 +102,7 @@ if __name__ == "__main__":
     size, repeats = (int(text) for text in [*sys.argv[2:4], *["6000", "3"][len(sys.argv[2:4]) :]])
     work = {n: j for n, j in jobs(folder, size).items() if all(word in n for word in words)}
     with contextlib.ExitStack() as stack:
-        cluster = Cluster(folder, stack, thread_count(None))
+        cluster = Cluster(folder, stack, current().thread_count)
         cluster.client.run_on_scheduler(count_bytes)
 
         def on_workers(job, suffix):

@@ -9,7 +9,6 @@ from bayesight import pixels
 from bayesight.errors import BayesightWarning
 from bayesight.io.raster.tiling import plan_tiles
 from bayesight.pixels.sampling.uniform import random_pixels
-from bayesight.progress import silent
 
 TRUTH = np.tile(np.repeat([1, 2, 3], 20), (40, 1))
 TRANSFORM = rasterio.Affine(10, 0, 500_000, 0, -10, 5_000_000)
@@ -91,7 +90,7 @@ def test_tiles_and_threads_do_not_change_the_result():
 def test_the_sample_is_uniform_over_the_valid_pixels():
     places = np.dstack(np.mgrid[:400, :300]).astype(float)
     places[:100] = np.nan
-    rows = random_pixels(plan_tiles(pixels.Scene(places), tile_size=64), 9000, 0, silent)
+    rows = random_pixels(plan_tiles(pixels.Scene(places), tile_size=64), 9000, 0)
     assert len(np.unique(rows, axis=0)) == 9000
     counts = np.histogram2d(*rows.T, bins=3, range=[(100, 400), (0, 300)])[0]
     np.testing.assert_allclose(counts, 1000, rtol=0.12)

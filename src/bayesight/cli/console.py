@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from bayesight.progress import Progress
+from bayesight.run import Progress
 
 # The key under which the click context lists this run's warnings.
 WARNINGS = "bayesight.warnings"

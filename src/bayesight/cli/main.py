@@ -15,6 +15,7 @@ import click
 from bayesight import __version__
 from bayesight.cli.console import WARNINGS, printable
 from bayesight.errors import BayesightError, BayesightWarning
+from bayesight.run import running
 
 # Each is the module of that name in this package, with a click command called `command`.
 COMMANDS: list[str] = [
@@ -44,7 +45,7 @@ class _Commands(click.Group):
         logger.setLevel(logging.INFO)
         logger.addHandler(handler)
         try:
-            with warnings.catch_warnings():
+            with running(command_line=True), warnings.catch_warnings():
                 warnings.simplefilter("default", BayesightWarning)
                 warnings.showwarning = handler.show_warning
                 return super().invoke(ctx)

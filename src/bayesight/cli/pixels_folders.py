@@ -37,10 +37,12 @@ def report_classes(
     from bayesight.pixels.folders.preview import preview_batch
     from bayesight.report.batches import with_images
     from bayesight.report.pixels import pixel_report
+    from bayesight.run import running
 
     if any(not outcome.error for outcome in batch.outcomes):
         deciding = {name: settings[name] for name in Deciding.__optional_keys__}
-        summary = preview_batch(batch, model, settings["threads"], **deciding)
+        with running(threads=settings["threads"]):
+            summary = preview_batch(batch, model, **deciding)
         # The training pixels lie on another sheet than the one shown.
         page = pixel_report(replace(model, evidence=None), summary)
         with_images(page, batch).write(path, settings["overwrite"])

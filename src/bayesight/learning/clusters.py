@@ -8,7 +8,6 @@ import numpy as np
 from bayesight.errors import InputError, listing, warn
 from bayesight.models.mixture.clusters import KMEANS, Mixture, fit_kmeans, fit_mixture
 from bayesight.models.rules import Naming
-from bayesight.progress import Progress
 from bayesight.types import Array
 
 METHODS = ("mixture", "kmeans")
@@ -30,20 +29,12 @@ def search_clusters(
     most: int,
     restarts: int,
     seed: int,
-    progress: Progress,
 ) -> Mixture:
     """`k` clusters, or up to `most` by the mixture's BIC, which chooses for k-means too."""
     check_method(method)
     if method == "mixture" or k is None:
         mixture = fit_mixture(
-            rows,
-            k,
-            covariance,
-            most=most,
-            restarts=restarts,
-            seed=seed,
-            naming=naming,
-            progress=progress,
+            rows, k, covariance, most=most, restarts=restarts, seed=seed, naming=naming
         )
         if k is None and len(mixture) == most:
             logging.getLogger("bayesight").info(

@@ -14,7 +14,7 @@ from bayesight.models import RULES, GaussianClasses, class_moments, fit_rule, po
 from bayesight.models.histogram import HistogramClasses
 from bayesight.models.mixed import MixedClasses, category_shares
 from bayesight.models.rules import Naming
-from bayesight.progress import Progress, silent, tracked
+from bayesight.run import tracked
 from bayesight.types import Array
 
 if TYPE_CHECKING:
@@ -94,7 +94,6 @@ def learn(
     data: LabelledRows,
     method: str,
     components: int | None = None,
-    progress: Progress = silent,
     ungrouped: LabelledRows | None = None,
 ) -> Learned:
     """`components` is how many Gaussians each class of a "mixture" gets; by default BIC says.
@@ -113,12 +112,12 @@ def learn(
     freedom = len(data.labels) - len(data.counts)
     if data.counts.max() < _LEAST_TO_BLEND and freedom >= 2 * data.rows.shape[1]:
         return _learn_named(data, "lda")
-    blend, held_out = _learn_blend(data, progress)
+    blend, held_out = _learn_blend(data)
     if ungrouped is None:
         return Learned("auto", blend, held_out)
     from bayesight.models.repeats import KnownOrNew  # loads the compiler
 
-    known, groups = _learn_blend(ungrouped, progress)[0], data.groups[data.sample(MOST_EXAMPLES)]
+    known, groups = _learn_blend(ungrouped)[0], data.groups[data.sample(MOST_EXAMPLES)]
     return Learned("auto", KnownOrNew.of(known, blend, data.shares, groups), held_out)
 
 
@@ -166,7 +165,7 @@ def _fit_named(
     return MixedClasses(fit.classes, categories), fit.repairs
 
 
-def _learn_blend(data: LabelledRows, progress: Progress) -> tuple[Blend, Array]:
+def _learn_blend(data: LabelledRows) -> tuple[Blend, Array]:
     from bayesight.models.blend import MEMBERS, Blend, fit_weights  # loads the compiler
 
     count, shares = len(data.counts), data.shares
@@ -179,7 +178,7 @@ def _learn_blend(data: LabelledRows, progress: Progress) -> tuple[Blend, Array]:
     folds, labels = data.folds[checked], data.labels[checked]
     opinions = np.empty((len(MEMBERS), len(checked), count))
     trial = data.take(np.sort(data.sample(2 * MOST_EXAMPLES)))
-    for fold in tracked(np.unique(folds), "Cross-validating", len(np.unique(folds)), progress):
+    for fold in tracked(np.unique(folds), "Cross-validating", len(np.unique(folds))):
         part = trial.take(_with_every_class(trial, trial.folds != fold))
         opinions[:, folds == fold] = fit(part, TRIAL_EXAMPLES).opinions(
             data.rows[checked[folds == fold]]

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from bayesight.errors import InputError, listing, warn
+from bayesight.errors import listing, warn
 from bayesight.features.regions import (
     FEATURES,
     Measurements,
@@ -24,8 +23,7 @@ from bayesight.io.files import find_pictures
 from bayesight.io.pictures.reading import without_decoder_warnings
 from bayesight.io.tables.csvfile import csv_output
 from bayesight.objects.finding.finder import Finder, Found
-from bayesight.progress import Progress, silent, tracked
-from bayesight.threads import ordered_map
+from bayesight.run import Progress, each_file, job, silent
 from bayesight.types import Array, PathLike
 
 Images = PathLike | Iterable[PathLike]
@@ -99,6 +97,7 @@ class Batch:
             writer.columns(columns.values())
 
 
+@job
 def measure(
     images: Images,
     finder: Finder | None = None,
@@ -111,23 +110,9 @@ def measure(
     chosen = finder or Finder()
     paths = pictures_for(images, chosen)
     check_pixel_size(pixel_size)
-
-    def attempt(path: Path) -> Measured | str:
-        try:
-            return Measured.of(path, chosen.find(path))
-        except InputError as error:
-            return str(error) if str(path) in str(error) else f"{path}: {error}"
-
-    # On small matrices, BLAS threads only wait for each other.
-    with threadpool_limits(1, "blas"), without_decoder_warnings():
-        outcomes = ordered_map(attempt, paths, threads)
-        results = list(tracked(outcomes, "Measuring", len(paths), progress))
-    pictures = [each for each in results if isinstance(each, Measured)]
-    skipped = {p: each for p, each in zip(paths, results, strict=True) if isinstance(each, str)}
-    if not pictures:
-        raise InputError(" ".join(list(skipped.values())[:5]))
-    for reason in skipped.values():
-        warn(f"Skipped: {reason}")
+    with without_decoder_warnings():
+        done = each_file(lambda path: Measured.of(path, chosen.find(path)), paths, "Measuring")
+    pictures, skipped = done.results, done.skipped
     if empty := [each.path for each in pictures if not len(each)]:
         warn(f"No object was found in {listing(empty, most=50)}.")
     return Batch(pictures, skipped, chosen, pixel_size)

@@ -18,7 +18,7 @@ from bayesight.objects.batch import Batch, Images, measure
 from bayesight.objects.finding.finder import Finder
 from bayesight.objects.magnification import check_magnification
 from bayesight.objects.model import ObjectModel, evidence_table
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, job, silent
 from bayesight.tables import Prediction, Tally
 from bayesight.tables.audit import Audit
 from bayesight.tables.cases import Cases
@@ -61,6 +61,7 @@ class Classified:
         write_csv(output, header, ([each.path, *own, sum(own)] for each, own in pairs), overwrite)
 
 
+@job
 def classify(
     images: Images,
     model: ObjectModel | PathLike,
@@ -81,9 +82,7 @@ def classify(
     decision = Decision.stated(table.legend.names, costs, abstain_below)
     tally = Tally(table, table.resolve_priors(priors), decision)
     size = pixel_size or model.recipe.pixel_size or 1.0
-    batch = measure(
-        images, model.finder_with(finder), pixel_size=size, threads=threads, progress=progress
-    )
+    batch = measure(images, model.finder_with(finder), pixel_size=size)
     audit, count = Audit(table, "objects"), len(batch)
     rows = audit.encode(
         evidence_table(model.recipe.evidence(batch.in_pixels, pixel_size), "the pictures")

@@ -14,8 +14,8 @@ from bayesight.features.regions import as_channels
 from bayesight.io.outputs import atomic_output, check_outputs
 from bayesight.legend import rgb_colour
 from bayesight.objects.batch import OUTLINES_MARK, Batch, Measured
+from bayesight.run import job, ordered_map
 from bayesight.tables import Prediction
-from bayesight.threads import ordered_map
 from bayesight.types import Array, PathLike
 
 _PLAIN, _UNDECIDED = "#ffb000", "#999999"
@@ -48,6 +48,7 @@ def check_outlines(
             check_outputs([target], [target] if target.resolve() in inputs else [], overwrite)
 
 
+@job
 def write_outlines(
     batch: Batch,
     folder: PathLike,
@@ -68,7 +69,7 @@ def write_outlines(
         with atomic_output(target, overwrite) as draft:
             outlined(batch, index, prediction).save(draft, compress_level=3, pnginfo=mark)
 
-    list(ordered_map(write, range(len(paths)), threads))
+    list(ordered_map(write, range(len(paths))))
 
 
 def outlined(batch: Batch, index: int, prediction: Prediction | None = None) -> Image.Image:

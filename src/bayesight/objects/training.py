@@ -19,7 +19,7 @@ from bayesight.models.priors import Priors
 from bayesight.objects.batch import Batch, measure
 from bayesight.objects.finding.finder import Finder
 from bayesight.objects.model import ObjectModel, Recipe, is_cut
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, job, silent
 from bayesight.tables.schema import Schema
 from bayesight.tables.training import fit_model
 from bayesight.types import Array, PathLike
@@ -41,6 +41,7 @@ class Examples:
     legend: Legend
 
 
+@job
 def gather_examples(
     source: PathLike,
     labels: LabelSource | None = None,
@@ -64,11 +65,12 @@ def gather_examples(
         return Examples(batch, *marked_classes(batch.pictures[0], labels, field, layer))
     folders = class_folders(source)
     classes = {path: k for k, paths in enumerate(folders.values()) for path in paths}
-    batch = measure(classes, finder, threads=threads, progress=progress)
+    batch = measure(classes, finder)
     of_pictures = np.array([classes[picture.path] for picture in batch.pictures])
     return Examples(batch, of_pictures[batch.owners], Legend.of_names(map(tidy, folders)))
 
 
+@job
 def train(
     examples: Examples | PathLike,
     labels: LabelSource | None = None,
@@ -87,9 +89,7 @@ def train(
     """Learn from what `gather_examples` takes, or from what it found."""
     wanted = chosen_features(features)
     if not isinstance(examples, Examples):
-        examples = gather_examples(
-            examples, labels, finder, field=field, layer=layer, threads=threads, progress=progress
-        )
+        examples = gather_examples(examples, labels, finder, field=field, layer=layer)
     elif labels is not None or finder is not None:
         raise InputError("These examples are found and labelled already. Give nothing more.")
     batch, legend, measured = examples.batch, examples.legend, examples.batch.in_pixels
@@ -114,7 +114,6 @@ def train(
         group="picture" if grouped else None,
         lines=kept,
         samples="objects",
-        progress=progress,
     )
     return ObjectModel(table, recipe, batch.finder)
 

@@ -27,7 +27,7 @@ from bayesight.paint.likeness import Likeness
 from bayesight.paint.pyramid import Pyramid
 from bayesight.paint.sheet import BLOCK, PaintClass, Sheet, legend_of
 from bayesight.paint.source import Source
-from bayesight.progress import Progress, silent, tracked
+from bayesight.run import running, tracked
 from bayesight.types import PathLike
 
 LABELS, MODEL, MAP = "labels.tif", "pixels.model", "map.tif"
@@ -37,7 +37,7 @@ _DRAFT = ".export.part"
 _WHOLE_MAP_BYTES = 2**24
 
 
-def write_labels(sheet: Sheet, grid: Grid, path: PathLike, progress: Progress = silent) -> None:
+def write_labels(sheet: Sheet, grid: Grid, path: PathLike) -> None:
     """A raster of class ids that carries the names and colours."""
     classes = sheet.painted_classes
     if not classes:
@@ -52,7 +52,7 @@ def write_labels(sheet: Sheet, grid: Grid, path: PathLike, progress: Progress = 
     ids[[each.code for each in classes]] = [each.id for each in classes]
     windows = grid.window.split(BLOCK, 8 * BLOCK)
     with create_raster(path, grid, layout, Storage(), (BLOCK, BLOCK)) as writer:
-        for window in tracked(windows, "Writing labels", len(windows), progress):
+        for window in tracked(windows, "Writing labels", len(windows)):
             writer.write(window, ids[sheet.read(window)])
 
 
@@ -170,7 +170,8 @@ class Export:
             shutil.rmtree(draft, ignore_errors=True)  # left by a server that was killed
             draft.mkdir()
             _release_memory()
-            write_labels(self.sheet, self._image.grid, draft / LABELS, self._progress)
+            with running(progress=self._progress):
+                write_labels(self.sheet, self._image.grid, draft / LABELS)
             legend = self._write_map(draft, self._priors) if self._priors else None
             self._progress("Finishing")
             draft.rename(self.folder)

@@ -15,7 +15,7 @@ from bayesight.errors import LimitError
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.scene import Tile
 from bayesight.paint.sheet import places_in
-from bayesight.progress import Progress, silent, tracked
+from bayesight.run import tracked
 from bayesight.types import Array
 
 _WHOLE_BYTES = 2**27
@@ -65,10 +65,10 @@ class Pyramid:
         """The closest level at which the whole image is at most this many pixels across."""
         return ((max(self.scene.grid.shape) - 1) // side).bit_length()
 
-    def build(self, windows: Sequence[Window] = (), progress: Progress = silent) -> None:
+    def build(self, windows: Sequence[Window] = ()) -> None:
         """Fill the overview, through `windows` that suit the files if there are any."""
         windows = windows or self.window(0).split(self._side, self._side)
-        for done, window in enumerate(tracked(windows, "Overview", len(windows), progress), 1):
+        for done, window in enumerate(tracked(windows, "Overview", len(windows)), 1):
             tile = _every(self.scene.read(window), self.overview_level)
             where = (..., *tile.window.slices)
             self._values[where] = tile.values

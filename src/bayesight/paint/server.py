@@ -6,10 +6,9 @@ import threading
 import webbrowser
 from collections.abc import Callable
 
-from threadpoolctl import threadpool_limits
-
 from bayesight.errors import InputError, MissingExtraError
 from bayesight.paint.session import Session
+from bayesight.run import serial_blas
 
 _HOST = "127.0.0.1"
 
@@ -47,5 +46,5 @@ def serve(
             proxy_headers=False,
             timeout_graceful_shutdown=5,
         )
-        with threadpool_limits(1, "blas"):  # its idle threads spin, and take the browser's core
+        with serial_blas():  # its idle threads spin, and take the browser's core
             uvicorn.Server(config).run([listener])

@@ -26,6 +26,7 @@ from bayesight.paint.sheet import Sheet, block_window
 from bayesight.paint.source import Source
 from bayesight.pixels.fill import Fill, without_fill
 from bayesight.pixels.sampling.survey import survey
+from bayesight.run import running
 from bayesight.types import PathLike
 
 P = ParamSpec("P")
@@ -94,14 +95,16 @@ class Session:
         features = self.pyramid
         if surroundings.affordable(self.scene):
             features = Pyramid(surroundings.Surroundings(self.scene), surroundings.MAX_BYTES)
-            features.build(progress=self._stop_if_closing)
+            with running(progress=self._stop_if_closing):
+                features.build()
         warm_up(features)
         importlib.import_module("bayesight.report.pixels")
         return Learner(features)
 
     def _finish_overview(self) -> None:
         if not self.pyramid.built:
-            self.pyramid.build(plan_tiles(self.scene).windows, self._stop_if_closing)
+            with running(progress=self._stop_if_closing):
+                self.pyramid.build(plan_tiles(self.scene).windows)
 
     def _stop_if_closing(self, *_: object) -> None:
         if self._closing.is_set():

@@ -23,7 +23,6 @@ from bayesight.photos.cues.metadata import metadata_evidence
 from bayesight.photos.loading import Photo, map_photos
 from bayesight.photos.model import PhotoModel, Photos
 from bayesight.photos.training.trust import soft_evidence
-from bayesight.progress import Progress
 from bayesight.types import Array
 
 _CHUNK = 1024
@@ -58,12 +57,7 @@ class Findings:
 
 
 def examine(
-    model: PhotoModel,
-    photos: Photos,
-    cues: str | Iterable[str],
-    dinov2: Dinov2Source,
-    threads: int | None,
-    progress: Progress,
+    model: PhotoModel, photos: Photos, cues: str | Iterable[str], dinov2: Dinov2Source
 ) -> Findings:
     """Read the photos, and gather what each of `cues` says about each."""
     used, files = model.cues_named(cues), find_pictures(photos)
@@ -80,7 +74,7 @@ def examine(
             scores[COLOUR][:] = np.nan
         return np.concatenate([[photo.look], photo.exif, *scores.values()])
 
-    batch = map_photos(measure, files, "Reading photos", threads, progress)
+    batch = map_photos(measure, files, "Reading photos")
     starts = 1 + len(CUES) + len(model.legend) * np.arange(len(seen))
     looks, exif, *scores = np.hsplit(np.array(batch.results), [1, *starts])
     evidence = metadata_evidence(exif) | dict(zip(seen, map(soft_evidence, scores), strict=True))

@@ -7,18 +7,15 @@ import functools
 import io
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from PIL import Image, ImageCms
-from threadpoolctl import threadpool_limits
 
-from bayesight.errors import warn
 from bayesight.io.pictures.reading import (
     BeyondPillowError,
-    PictureError,
     displayed,
     is_beyond_pillow,
     open_picture,
@@ -27,8 +24,7 @@ from bayesight.io.pictures.reading import (
     without_decoder_warnings,
 )
 from bayesight.photos.cues.exif import CUES, exif_values
-from bayesight.progress import Progress, tracked
-from bayesight.threads import ordered_map
+from bayesight.run import Outcomes, each_file
 from bayesight.types import Array, PathLike
 
 T = TypeVar("T")
@@ -104,48 +100,12 @@ def _eight_bit(pixels: Array) -> Image.Image:
     return Image.fromarray(scaled.clip(0, 255).astype(np.uint8))
 
 
-@dataclass
-class Batch(Generic[T]):
-    files: list[Path] = field(default_factory=list)
-    results: list[T] = field(default_factory=list)
-    skipped: dict[Path, str] = field(default_factory=dict)
-    """Why each of the other files could not be read."""
-
-
 def map_photos(
-    work: Callable[[Photo], T],
-    files: Sequence[Path],
-    task: str,
-    threads: int | None,
-    progress: Progress,
-    quiet: bool = False,
-) -> Batch[T]:
-    """Load each photo and apply `work`. A damaged file is named, unless `quiet`, and left out."""
-
-    def attempt(file: Path) -> T | PictureError:
-        try:
-            photo = Photo.load(file)
-        except PictureError as error:
-            return PictureError(str(error))  # without the traceback, which holds the pixels
-        return work(photo)
-
+    work: Callable[[Photo], T], files: Sequence[Path], task: str, quiet: bool = False
+) -> Outcomes[T]:
+    """Load each photo and apply `work`, as `each_file` does."""
     # glibc hands freed memory back to the system unless it has seen a larger block freed. Without
     # this, each photo's working arrays are paged in afresh, which costs half as much as its cues.
     np.empty(2**24, np.uint8)
-    batch: Batch[T] = Batch()
-    with threadpool_limits(1, "blas"), without_decoder_warnings():
-        outcomes = tracked(ordered_map(attempt, files, threads), task, len(files), progress)
-        for file, outcome in zip(files, outcomes, strict=True):
-            if not isinstance(outcome, PictureError):
-                batch.files.append(file)
-                batch.results.append(outcome)
-            elif len(files) == 1:
-                raise outcome
-            else:
-                batch.skipped[file] = str(outcome)
-                if not quiet:
-                    warn(f"Skipped: {outcome}")
-    if not batch.files:
-        first = next(iter(batch.skipped.values()))
-        raise PictureError(f"None of the {len(files)} pictures could be read. {first}")
-    return batch
+    with without_decoder_warnings():
+        return each_file(lambda file: work(Photo.load(file)), files, task, quiet)

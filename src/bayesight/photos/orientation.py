@@ -12,7 +12,7 @@ from bayesight.photos.answers import Answers, Columns
 from bayesight.photos.cues.content import Dinov2Source
 from bayesight.photos.findings import examine
 from bayesight.photos.model import PhotoModel, Photos
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, job, silent
 from bayesight.types import Array, PathLike
 
 ROTATIONS = (0, 90, 180, 270)
@@ -54,6 +54,7 @@ class Rotations(Answers):
         return columns
 
 
+@job
 def orient(
     photos: Photos,
     model: PhotoModel | PathLike | None = None,
@@ -71,7 +72,7 @@ def orient(
     threshold. Under equal priors the default is the likeliest rotation, whatever the doubt.
     """
     model = OrientationModel.or_built_in(model, bool(dinov2)).with_priors(priors)
-    findings = examine(model, photos, cues, dinov2, threads, progress)
+    findings = examine(model, photos, cues, dinov2)
     probabilities = findings.posteriors()
     threshold = model.sure_enough if abstain_below is None else abstain_below
     return Rotations(findings, probabilities, *decide_turns(probabilities, threshold))

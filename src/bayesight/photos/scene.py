@@ -10,7 +10,7 @@ from bayesight.photos.answers import Answers, Columns
 from bayesight.photos.cues.content import Dinov2Source
 from bayesight.photos.findings import examine
 from bayesight.photos.model import PhotoModel, Photos
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, job, silent
 from bayesight.types import PathLike
 
 
@@ -37,6 +37,7 @@ class Tags(Answers):
         }
 
 
+@job
 def classify(
     photos: Photos,
     model: PhotoModel | PathLike | None = None,
@@ -56,6 +57,6 @@ def classify(
     """
     model = SceneModel.or_built_in(model, bool(dinov2)).with_priors(priors)
     decision = Decision.stated(model.legend.names, costs, abstain_below)
-    findings = examine(model, photos, cues, dinov2, threads, progress)
+    findings = examine(model, photos, cues, dinov2)
     probabilities = findings.posteriors()
     return Tags(findings, probabilities, *decision.decide(probabilities))

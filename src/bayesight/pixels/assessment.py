@@ -17,7 +17,7 @@ from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.geodesy import pixel_areas
 from bayesight.io.raster.opening import open_raster
 from bayesight.legend import Legend, name_key
-from bayesight.progress import Progress, silent, tracked
+from bayesight.run import Progress, job, silent, tracked
 from bayesight.types import Array, PathLike
 
 SAMPLE_DESIGNS = ("random", "stratified")
@@ -57,6 +57,7 @@ class Assessment:
         return result
 
 
+@job
 def assess(
     class_map: PathLike | Array,
     truth: LabelSource,
@@ -90,7 +91,7 @@ def assess(
     pixels, areas = np.zeros(n_classes, np.int64), np.zeros(n_classes)
     windows = grid.window.split(max(_STRIP_PIXELS // grid.width, 1), grid.width)
     with bounded_cache():
-        for window in tracked(windows, "Evaluating", len(windows), progress):
+        for window in tracked(windows, "Evaluating", len(windows)):
             tile, marks = mapped.read(window), reference.read(window)
             answers = map_classes[tile.classes] if tile else np.full(window.shape, UNANSWERED)
             classified, ground = answers >= 0, pixel_areas(grid, window)

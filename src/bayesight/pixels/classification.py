@@ -21,7 +21,7 @@ from bayesight.pixels.mapping.mapper import Mapper
 from bayesight.pixels.mapping.preview import Preview
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.spatial.context import Context
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, job, silent
 from bayesight.types import Array, PathLike
 
 _PREVIEWED = ("classes", "confidence", "atypical")
@@ -84,6 +84,7 @@ class Prediction:
     """What was allowed for in the model's bands, if anything."""
 
 
+@job
 def classify(
     image: Image,
     model: PixelModel | PathLike,
@@ -111,12 +112,13 @@ def classify(
     check_outputs(paths.values(), inputs, overwrite)
     model = as_model(model, PixelModel)
     mapper = Mapper(scene, model, {*paths, *(_PREVIEWED if preview else ())}, **deciding)
-    tiling, storage = mapper.tiling(threads, tile_size), Storage(compress, cog, overwrite)
+    tiling, storage = mapper.tiling(tile_size), Storage(compress, cog, overwrite)
     small = Preview(mapper.scene) if preview else None
-    tally = write_layers(tiling, mapper, mapper.outputs(paths), storage, small, progress)
+    tally = write_layers(tiling, mapper, mapper.outputs(paths), storage, small)
     return MapSummary(model.legend, scene.grid, mapper.priors, tally, small, mapper.light)
 
 
+@job
 def predict(
     image: Image,
     model: PixelModel | PathLike,
@@ -133,8 +135,8 @@ def predict(
     layers = {
         name: layout.blank(scene.grid.shape).copy() for name, layout in mapper.layouts.items()
     }
-    tiling = mapper.tiling(threads, tile_size)
-    with tiling.map(mapper, "Classifying", progress) as results:
+    tiling = mapper.tiling(tile_size)
+    with tiling.map(mapper, "Classifying") as results:
         for answers in results:
             for name, layer in layers.items():
                 layer[..., *answers.tile.window.slices] = answers.layers[name]

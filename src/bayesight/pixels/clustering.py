@@ -22,13 +22,7 @@ from bayesight.learning.clusters import (
     search_clusters,
 )
 from bayesight.legend import Legend
-from bayesight.models.mixture.clusters import (
-    KMEANS,
-    MOST_CLUSTERS,
-    MOST_TRIED,
-    Mixture,
-    fit_kmeans,
-)
+from bayesight.models.mixture.clusters import KMEANS, MOST_CLUSTERS, MOST_TRIED, Mixture, fit_kmeans
 from bayesight.models.mixture.space import count_distinct
 from bayesight.models.rules import Naming
 from bayesight.models.scoring import Scorer
@@ -38,7 +32,7 @@ from bayesight.pixels.mapping.mapper import MappedTile
 from bayesight.pixels.mapping.preview import Preview
 from bayesight.pixels.sampling.survey import survey
 from bayesight.pixels.sampling.uniform import distinct_pixels, random_pixels
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, job, silent
 from bayesight.types import Array, PathLike
 
 _SAMPLED_PIXELS = 100_000
@@ -73,19 +67,21 @@ class Clusters:
     def explanation(self) -> str:
         return explain_clusters(self.mixture, "pixels")
 
+    @job
     def predict(self, threads: int | None = None) -> tuple[Array, Array]:
         """For a scene that fits in memory: cluster numbers (0 for nodata), and responsibilities
         shaped (rows, columns, clusters)."""
         shape = self.scene.grid.shape
         numbers = np.empty(shape, np.uint8)
         shares = np.empty((len(self.mixture), *shape), np.float32)
-        with self.tiling(threads).map(_Mapper(self, {"probabilities"}), "Clustering") as results:
+        with self.tiling().map(_Mapper(self, {"probabilities"}), "Clustering") as results:
             for answers in results:
                 where = answers.tile.window.slices
                 numbers[where] = answers.layers["classes"]
                 shares[:, *where] = answers.layers["probabilities"]
         return numbers, np.moveaxis(shares, 0, -1)
 
+    @job
     def write(
         self,
         paths: Mapping[str, PathLike],
@@ -101,22 +97,19 @@ class Clusters:
         kmeans = fit_kmeans(self.rows, len(self.mixture)) if preview and soft else None
         mapper = _Mapper(self, {*paths, *(["confidence"] if kmeans else [])}, kmeans)
         outputs = {name: (path, _layout(name, self.legend)) for name, path in paths.items()}
-        tiling = self.tiling(threads, tile_size)
-        tally = write_layers(tiling, mapper, outputs, storage, small, progress)
+        tiling = self.tiling(tile_size)
+        tally = write_layers(tiling, mapper, outputs, storage, small)
         return ClusterSummary(self, tally[:-2], int(tally[-1]), small, kmeans)
 
-    def tiling(self, threads: int | None, tile_size: int | None = None) -> Tiling:
-        return plan_tiles(self.scene, 4 * len(self.mixture) + 10, 0, threads, tile_size)
+    def tiling(self, tile_size: int | None = None) -> Tiling:
+        return plan_tiles(self.scene, 4 * len(self.mixture) + 10, 0, tile_size)
 
 
 class _Mapper:
     """From a window to its layers. With `kmeans`, they include that rival's map."""
 
     def __init__(
-        self,
-        clusters: Clusters,
-        wanted: Collection[str],
-        kmeans: Mixture | None = None,
+        self, clusters: Clusters, wanted: Collection[str], kmeans: Mixture | None = None
     ) -> None:
         self._scene, self._wanted = clusters.scene, wanted
         self._scorer = Scorer(clusters.mixture.clusters, clusters.mixture.weights)
@@ -174,6 +167,7 @@ class ClusterSummary:
         return cluster_table(found.mixture, self.pixels, found.scene.band_names, "pixels")
 
 
+@job
 def find_clusters(
     image: Image,
     k: int | None = None,
@@ -199,7 +193,7 @@ def find_clusters(
         scene = scene.excusing(survey(scene).empty_bands)
     size = len(scene.bands)
     sample = min(_SAMPLED_PIXELS, _SAMPLED_VALUES // size) if sample is None else sample
-    rows = _sample(plan_tiles(scene, 24, 0, threads, tile_size), sample, k, seed, progress)
+    rows = _sample(plan_tiles(scene, 24, 0, tile_size), sample, k, seed)
 
     mixture = search_clusters(
         rows,
@@ -210,21 +204,21 @@ def find_clusters(
         most=most,
         restarts=restarts,
         seed=seed,
-        progress=progress,
     )
     return Clusters(scene, mixture, rows)
 
 
-def _sample(tiling: Tiling, most: int, k: int | None, seed: int, progress: Progress) -> Array:
+def _sample(tiling: Tiling, most: int, k: int | None, seed: int) -> Array:
     if most < 1 or seed < 0:
         raise InputError(f"sample must be positive and seed not negative, not {most} and {seed}.")
-    rows, needed = random_pixels(tiling, most, seed, progress), min(k or 2, MOST_CLUSTERS)
+    rows, needed = random_pixels(tiling, most, seed), min(k or 2, MOST_CLUSTERS)
     if len(rows) == most and count_distinct(rows, max(needed, 2)) < max(needed, 2):
         # Before a scene is refused as too plain, make sure that it is not just the sample.
-        rows = np.concatenate([rows, distinct_pixels(tiling, MOST_CLUSTERS, progress)])
+        rows = np.concatenate([rows, distinct_pixels(tiling, MOST_CLUSTERS)])
     return rows
 
 
+@job
 def cluster(
     image: Image,
     output: PathLike,
@@ -253,12 +247,8 @@ def cluster(
     for name, path in paths.items():
         storage.check(path, _layout(name, Legend.of_ids([1])), in_parts=True)
 
-    found = find_clusters(
-        scene, k, threads=threads, tile_size=tile_size, progress=progress, **searching
-    )
-    return found.write(
-        paths, storage, preview=preview, threads=threads, tile_size=tile_size, progress=progress
-    )
+    found = find_clusters(scene, k, tile_size=tile_size, **searching)
+    return found.write(paths, storage, preview=preview, tile_size=tile_size)
 
 
 def check_layers(names: Collection[str], method: str | None) -> None:

@@ -27,7 +27,7 @@ from bayesight.models.missing import overall_moments
 from bayesight.pixels.fill import without_fill
 from bayesight.pixels.sampling.survey import survey
 from bayesight.pixels.training import collect
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, current, job, running, silent
 from bayesight.types import Array, PathLike
 
 # The scene's statistics come from every pixel, up to about this many values.
@@ -47,6 +47,7 @@ class FeatureMaker:
     `features` is as `--features` takes it. Only "fisher" needs `labels`.
     """
 
+    @job
     def __init__(
         self,
         image: Image,
@@ -62,17 +63,17 @@ class FeatureMaker:
         scene = as_scene(image)
         usual = USUAL_FEATURES if len(scene.bands) <= MOST_BANDS else f"mnf,{USUAL_FEATURES}"
         request = parse(usual if features is None else features)
-        self._progress = progress
+        self._run = current()
         with contextlib.closing(scene):
             scene = without_fill(scene)
             seen = survey(scene)
             self._scene = scene = scene.excusing(seen.empty_bands)
             overall = _one_gaussian(seen.rows)
             self._filler = GapFiller(overall)
-            basis = self._measure(seen.rows, overall.used, threads)
+            basis = self._measure(seen.rows, overall.used)
             if labels is not None:
                 marks = open_labels(labels, scene.grid, field, layer)
-                examples = collect(scene, marks, threads, None, progress)
+                examples = collect(scene, marks, None)
                 rows = np.full((len(examples.places), len(scene.bands)), np.nan)
                 rows[:, [scene.bands.index(b) for b in examples.scene.bands]] = examples.sample.rows
                 rows = fill_gaps(rows, overall.means[0], overall.covariances[0])
@@ -84,14 +85,14 @@ class FeatureMaker:
         self._halo = halo(self._features)
         self.names = recipe.plane_names(self._features, basis, scene.band_names)
         working_bytes = 4 * len(self.names) + 24 * len(scene.bands) + 64
-        self._tiling: Tiling = plan_tiles(scene, working_bytes, self._halo, threads, tile_size)
+        self._tiling: Tiling = plan_tiles(scene, working_bytes, self._halo, tile_size)
 
     def _read(self, window: Window) -> tuple[Array, Array]:
         tile = self._scene.read(window)
         valid = np.ones(window.shape, bool) if tile.valid is None else tile.valid
         return self._filler.fill(tile.values, tile.missing, valid), valid
 
-    def _measure(self, typical: Array, used: Array, threads: int | None) -> Basis:
+    def _measure(self, typical: Array, used: Array) -> Basis:
         scene, bands = self._scene, np.flatnonzero(used)
         plausible = Plausible.of(typical)
         share = _MEASURED_VALUES / (np.prod(scene.grid.shape) * len(bands))
@@ -102,8 +103,8 @@ class FeatureMaker:
             valid = valid & ~plausible.wild(values, ~used[:, None, None])
             return Variation.of(values, valid, bands, np.flatnonzero(valid & drawn))
 
-        tiling = plan_tiles(scene, 32 * len(bands), threads=threads)
-        with tiling.map(measure, "Measuring the bands", self._progress) as parts:
+        tiling = plan_tiles(scene, 32 * len(bands))
+        with tiling.map(measure, "Measuring the bands") as parts:
             return Basis.learn(bands, sum(parts, next(parts)))
 
     def _tile(self, window: Window) -> tuple[Window, Array]:
@@ -119,7 +120,7 @@ class FeatureMaker:
     def compute(self) -> FeatureImage:
         """The features of a scene that fits in memory."""
         planes = np.empty((len(self.names), *self._scene.grid.shape), np.float32)
-        with self._tiling.map(self._tile, "Making features", self._progress) as tiles:
+        with running(self._run), self._tiling.map(self._tile, "Making features") as tiles:
             for window, tile in tiles:
                 planes[:, *window.slices] = tile
         return FeatureImage(np.moveaxis(planes, 0, -1), self.names)
@@ -137,8 +138,9 @@ class FeatureMaker:
         layout, storage = Layout.of_floats(self.names), Storage(compress, cog, overwrite)
         grid, block = self._scene.grid, self._tiling.output_block
         with (
+            running(self._run),
             create_raster(output, grid, layout, storage, block) as writer,
-            self._tiling.map(self._tile, "Making features", self._progress) as tiles,
+            self._tiling.map(self._tile, "Making features") as tiles,
         ):
             for window, tile in tiles:
                 writer.write(window, tile)

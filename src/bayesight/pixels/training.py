@@ -19,9 +19,10 @@ from bayesight.pixels.sampling.examples import LabelledPixels, prepare, too_few_
 from bayesight.pixels.sampling.labelled import gather
 from bayesight.pixels.sampling.survey import survey
 from bayesight.pixels.spatial.context import Context
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, job, silent
 
 
+@job
 def train(
     image: Image,
     labels: LabelSource,
@@ -53,55 +54,45 @@ def train(
             LabelledFolder,  # one image starts faster without it
         )
 
-        folder = LabelledFolder(image, labels, field, layer, progress, threads)  # type: ignore[arg-type]
+        folder = LabelledFolder(image, labels, field, layer)  # type: ignore[arg-type]
         with contextlib.closing(folder.scene):
-            examples = collect(folder.scene, folder.labels, threads, tile_size, progress)
-            model = fit(folder.by_image(examples), folder.labels, options, threads, progress)
+            examples = collect(folder.scene, folder.labels, tile_size)
+            model = fit(folder.by_image(examples), folder.labels, options)
         return folder.located(model)
     scene = as_scene(image)
     marks = open_labels(labels, scene.grid, field, layer)
     with contextlib.closing(scene):
-        scene = _without_fill(scene, marks, threads, tile_size)
-        examples = collect(scene, marks, threads, tile_size, progress)
-        return fit(examples, marks, options, threads, progress)
+        scene = _without_fill(scene, marks, tile_size)
+        examples = collect(scene, marks, tile_size)
+        return fit(examples, marks, options)
 
 
-def _without_fill(
-    scene: Scene, labels: Labels, threads: int | None, tile_size: int | None
-) -> Scene:
+def _without_fill(scene: Scene, labels: Labels, tile_size: int | None) -> Scene:
     """Take an undeclared fill value as nodata, unless most of a labelled class is made of it."""
 
     def is_labelled(fill: Fill) -> bool:
-        found = gather(scene.with_nodata(fill.stored), labels, threads, tile_size, silent)
+        found = gather(scene.with_nodata(fill.stored), labels, tile_size)
         return found is None or bool((2 * found.census.usable < found.census.labelled).any())
 
     return without_fill(scene, is_labelled) if len(labels.legend) else scene
 
 
-def collect(
-    scene: Scene, labels: Labels, threads: int | None, tile_size: int | None, progress: Progress
-) -> LabelledPixels:
+def collect(scene: Scene, labels: Labels, tile_size: int | None) -> LabelledPixels:
     """Read the labelled pixels, leaving out any band that none of them has."""
-    gathered = gather(scene, labels, threads, tile_size, progress) if len(labels.legend) else None
+    gathered = gather(scene, labels, tile_size) if len(labels.legend) else None
     if gathered is None:
         raise InputError(too_few_classes(labels, []))
     seen = gathered.census.band_counts > 0
     if seen.all() or not seen.any():
         return prepare(scene, labels, gathered)
     narrowed = scene.select(np.flatnonzero(seen).tolist())
-    examples = collect(narrowed, labels, threads, tile_size, progress)
+    examples = collect(narrowed, labels, tile_size)
     empty = listing(np.array(scene.band_names)[~seen])
     examples.notes.insert(0, f"Left out, having no data at any labelled pixel: {empty}.")
     return replace(examples, offered_bands=scene.band_names)
 
 
-def fit(
-    examples: LabelledPixels,
-    labels: Labels,
-    options: TrainingOptions,
-    threads: int | None = None,
-    progress: Progress = silent,
-) -> PixelModel:
+def fit(examples: LabelledPixels, labels: Labels, options: TrainingOptions) -> PixelModel:
     if examples.offered_bands:
         options = options.with_bands_named(examples.offered_bands)
     examples = examples if options.plain else examples.without_wild_pixels()
@@ -111,7 +102,7 @@ def fit(
     if not options.plain:
         from bayesight.pixels.spatial.search import choose  # plain rules start faster without it
 
-        chosen = choose(examples, labels, learned, options, threads, progress)
+        chosen = choose(examples, labels, learned, options)
         learned = replace(learned, priors=chosen.priors, explanation=chosen.explanation)
         held_out, ensemble = chosen.held_out, chosen.ensemble
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.evaluate.confusion import Confusion
@@ -20,13 +19,12 @@ from bayesight.io.tables.tablefile import TableSource, as_table, source_path, ta
 from bayesight.models import posteriors
 from bayesight.models.decision import Costs, Decision
 from bayesight.models.priors import Priors
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, job, ordered_map, serial_blas, silent
 from bayesight.tables.audit import Audit
 from bayesight.tables.cases import Cases
 from bayesight.tables.model import TableModel
 from bayesight.tables.names import indices_of
 from bayesight.tables.output import write_extended
-from bayesight.threads import ordered_map
 from bayesight.types import Array, PathLike
 
 DOUBTFUL = 12
@@ -139,6 +137,7 @@ class Tally:
         }
 
 
+@job
 def classify(
     table: TableSource,
     model: TableModel | PathLike,
@@ -166,7 +165,7 @@ def classify(
     def classified() -> Iterator[tuple[Table, dict[str, Any]]]:
         strangers: set[str] = set()
         encoded = ((batch, audit.encode(batch)) for batch in table_batches(table))
-        for batch, found in ordered_map(scored, encoded, threads):
+        for batch, found in ordered_map(scored, encoded):
             truth = _truth(batch, model, strangers)
             tally.add(Cases(batch.lines, found.rows, found.posteriors, found.answers, truth))
             progress("Classifying rows", int(tally.counts.sum()), None)
@@ -177,7 +176,7 @@ def classify(
             )
         tally.notes = audit.conclude(force) + _stranger_notes(strangers, model.label)
 
-    with threadpool_limits(1, "blas"):  # the batches have the cores, and its idle threads spin
+    with serial_blas():  # the batches have the cores, and its idle threads spin
         write_extended(output, classified(), overwrite)
     return tally
 

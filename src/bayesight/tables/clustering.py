@@ -14,7 +14,7 @@ from bayesight.io.tables.table import Table
 from bayesight.io.tables.tablefile import TableSource, as_table, source_path
 from bayesight.models.decision import Decision
 from bayesight.models.rules import Naming
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, job, silent
 from bayesight.tables.output import write_extended
 from bayesight.tables.schema import ColumnChoice, Schema, infer_schema
 from bayesight.types import Array, PathLike
@@ -81,6 +81,7 @@ class Clustering:
         write_extended(output, ((self.table.take(p), self.columns(p)) for p in parts), overwrite)
 
 
+@job
 def cluster(
     table: TableSource,
     k: int | None = None,
@@ -120,7 +121,6 @@ def cluster(
         most=most,
         restarts=restarts,
         seed=seed,
-        progress=progress,
     )
     shares = mixture.responsibilities(rows)
     return Clustering(table, features, rows, mixture, shares, (*notes, *mixture.repairs), file)

@@ -18,7 +18,7 @@ from bayesight.models import class_moments, fit_rule, posteriors, resolve_priors
 from bayesight.models.priors import Priors
 from bayesight.models.rules import Naming
 from bayesight.models.scales import MOST_LEVELS
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, job, silent
 from bayesight.tables.cases import Cases
 from bayesight.tables.groups import found_groups, stated_groups, twins
 from bayesight.tables.model import Geometry, TableModel, TrainingRows
@@ -34,6 +34,7 @@ _TOO_FEW = 3
 _ROWS_FOR_THREADS = 2000
 
 
+@job
 def train(
     table: TableSource,
     label: str,
@@ -92,7 +93,6 @@ def train(
         guessed=search and groups is not None,
         lines=table.lines,
         notes=[*notes, *inferred.warnings],
-        progress=progress,
         label=label,
         group=group,
         identifiers=inferred.identifiers,
@@ -142,7 +142,6 @@ def fit_model(
     guessed: bool = False,
     lines: Array | None = None,
     notes: Sequence[str] = (),
-    progress: Progress = silent,
     label: str = "class",
     group: str | None = None,
     identifiers: tuple[str, ...] = (),
@@ -162,7 +161,7 @@ def fit_model(
     shares = resolve_priors(priors, legend.names, data.counts, default_priors(method, data.counts))
     geometry = _geometry(data, method) if schema.numbers else None
     with threadpool_limits(1 if len(rows) < _ROWS_FOR_THREADS else None, "blas"):
-        learned = learn(data, method, components, progress, held_out_by(None) if guessed else None)
+        learned = learn(data, method, components, held_out_by(None) if guessed else None)
     notes = (*notes, *_thin_classes(data, group), *learned.repairs)
     for note in notes:
         warn(note)

@@ -11,7 +11,7 @@ from bayesight.io.outputs import check_outputs
 from bayesight.io.tables.csvfile import csv_output
 from bayesight.io.video import writing as output
 from bayesight.io.video.frames import files_read
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, job, silent
 from bayesight.types import Array, PathLike
 from bayesight.video.scan import Coverage, Scan, Step
 from bayesight.video.settings import Settings
@@ -27,6 +27,7 @@ class Foreground:
     survey: Survey | None
 
 
+@job
 def foreground(
     source: PathLike,
     masks: PathLike,
@@ -53,15 +54,7 @@ def foreground(
     check_outputs([masks, background, boxes], files_read(source), overwrite)
     if stop_after is not None and stop_after < 1:
         raise InputError(f"Frames count from 1, so there is nothing up to frame {stop_after}.")
-    scan = Scan(
-        source,
-        settings,
-        pictures=crops is not None,
-        needed=stop_after,
-        fps=fps,
-        threads=threads,
-        progress=progress,
-    )
+    scan = Scan(source, settings, pictures=crops is not None, needed=stop_after, fps=fps)
     with scan, contextlib.ExitStack() as stack:
         grid = scan.grid
         surveyor = Surveyor(scan, pixel) if survey else None

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from bayesight.errors import listing, warn
 from bayesight.io.video.pixels import Frame
 from bayesight.io.video.source import SizeChangeError, VideoSource
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, current, job, silent
 from bayesight.types import Array, PathLike
 from bayesight.video.background.grid import WorkingGrid
 from bayesight.video.background.methods import start_background
@@ -107,6 +107,7 @@ class Scan:
     are a bonus: nothing that goes wrong there is a fault.
     """
 
+    @job
     def __init__(
         self,
         source: PathLike,
@@ -118,9 +119,9 @@ class Scan:
         threads: int | None = None,
         progress: Progress = silent,
     ) -> None:
-        self.source, self.settings = VideoSource(source, fps, threads), settings or Settings()
-        self._pictures, self._needed, self._progress = pictures, needed, progress
-        self._ahead = threads != 1
+        self.source, self.settings = VideoSource(source, fps), settings or Settings()
+        self._pictures, self._needed, self._progress = pictures, needed, current().progress
+        self._ahead = current().threads != 1
         self._interrupted = False
         self._stopped: str | None = None
         self._last = 0, 0.0

@@ -13,7 +13,7 @@ import pytest
 
 from bayesight import pixels
 from bayesight.errors import ClusterError
-from bayesight.threads import WORKERS
+from bayesight.run import current
 from tests.pixels.fields import SPATIAL, SPATIAL_OPTIONS, fields, hidden, write_fields
 from tests.scenes import read_raster, write_raster
 
@@ -135,7 +135,7 @@ def wait_until(condition):
 
 def test_a_scheduler_file_stands_for_its_address(cluster, tmp_path):
     with pixels.on_scheduler(cluster.client.scheduler_file):
-        assert WORKERS.get().threads == 2
+        assert current().workers.threads == 2
     (tmp_path / "other.json").write_text("[]")
     with pytest.raises(ClusterError, match="scheduler-file"):
         pixels.on_scheduler(tmp_path / "other.json").__enter__()
@@ -144,14 +144,14 @@ def test_a_scheduler_file_stands_for_its_address(cluster, tmp_path):
 def test_only_bytecode_is_kept_from_another_python(cluster, monkeypatch):
     monkeypatch.setattr("bayesight.pixels.distributed.workers._PYTHON", "3.99")
     with pixels.on_scheduler(cluster.client):
-        assert list(WORKERS.get().map(abs, [-1])) == [1]
+        assert list(current().workers.map(abs, [-1])) == [1]
         with pytest.raises(ClusterError, match=r"this is 3\.99"):
-            list(WORKERS.get().map(lambda x: x, [1]))
+            list(current().workers.map(lambda x: x, [1]))
 
 
 def test_the_job_of_a_client_that_is_gone_is_withdrawn(cluster):
     with pixels.on_scheduler(cluster.address):
-        unfinished = WORKERS.get().map(abs, [1, 2])
+        unfinished = current().workers.map(abs, [1, 2])
         next(unfinished)
         assert jobs(cluster)
     wait_until(lambda: not jobs(cluster))
@@ -193,7 +193,7 @@ def test_every_worker_may_be_lost_as_the_job_is_sent_and_another_join_late(clust
         worker.send_signal(signal.SIGSTOP)
     threading.Thread(target=replace_them).start()
     with pixels.on_scheduler(cluster.address):
-        answered_by = set(WORKERS.get().map(lambda _: os.getpid(), range(200)))
+        answered_by = set(current().workers.map(lambda _: os.getpid(), range(200)))
     assert answered_by == {cluster.workers[0].pid}
 
 

@@ -12,7 +12,7 @@ import rasterio.shutil
 from bayesight import BayesightWarning, pixels
 from bayesight.errors import OutputError
 from bayesight.pixels.folders import batch
-from bayesight.threads import WORKERS
+from bayesight.run import running
 from tests.pixels.fields import fields
 from tests.scenes import read_raster, write_raster
 
@@ -131,13 +131,10 @@ def test_a_workers_own_folder_of_the_same_name_is_refused(model):
     def elsewhere(work, items):
         Path("maps").rename("the users")
         Path("maps").mkdir()
-        WORKERS.set(None)
-        return map(work, items)
+        with running(workers=None):
+            yield from map(work, items)
 
     write_raster(Path("images/a.tif"), IMAGE)
-    token = WORKERS.set(SimpleNamespace(threads=1, map=elsewhere))
-    try:
-        with pytest.raises(OutputError, match="A worker cannot see"):
-            statuses(model)
-    finally:
-        WORKERS.reset(token)
+    workers = SimpleNamespace(threads=1, map=elsewhere)
+    with running(workers=workers), pytest.raises(OutputError, match="A worker cannot see"):
+        statuses(model)

@@ -9,7 +9,6 @@ from bayesight import pixels
 from bayesight.io.labels import open_labels
 from bayesight.io.raster.gdal import open_dataset
 from bayesight.pixels.sampling.labelled import gather
-from bayesight.progress import silent
 from tests.scenes import LABELS, TRANSFORM, TRUTH, UTM, base_scene, read_raster, write_raster
 
 
@@ -42,7 +41,7 @@ def test_tiles_threads_and_layout_do_not_matter(tmp_path, patchwork, method):
 def test_moments_are_of_every_pixel_and_patches_cross_tiles(patchwork):
     image, labels = patchwork
     scene = pixels.Scene(image)
-    gathered = gather(scene, open_labels(labels, scene.grid), 2, 32, silent)
+    gathered = gather(scene, open_labels(labels, scene.grid), 32)
     sample = gathered.sample
     assert len(sample.labels) < labels.size / 2
     assert_array_equal(sample.rows, image.reshape(-1, 5)[sample.positions])
@@ -63,7 +62,7 @@ def test_a_diagonal_stroke_is_one_region():
     labels[np.arange(60), np.arange(60)] = 1
     labels[np.arange(20), 55 - np.arange(20)] = 2
     scene = pixels.Scene(np.zeros((64, 64)))
-    sample = gather(scene, open_labels(labels, scene.grid), 1, 16, silent).sample
+    sample = gather(scene, open_labels(labels, scene.grid), 16).sample
     assert len(set(sample.regions)) == 2
 
 

@@ -6,14 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
-
 from bayesight.errors import InputError
 from bayesight.io.raster.gdal import CACHE_BYTES, bounded_cache
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.scene import Scene
-from bayesight.progress import Progress, silent, tracked
-from bayesight.threads import WORKERS, ordered_map, thread_count
+from bayesight.run import current, ordered_map, serial_blas, tracked
 
 R = TypeVar("R")
 
@@ -49,7 +46,7 @@ class Tiling:
 
     @property
     def parallelism(self) -> int:
-        workers = WORKERS.get()
+        workers = current().workers
         return workers.threads if workers else self.threads
 
     @contextlib.contextmanager
@@ -57,7 +54,6 @@ class Tiling:
         self,
         work: Callable[[Window], R],
         task: str,
-        progress: Progress = silent,
         windows: Sequence[Window] | None = None,
         most_per_task: int = _TILES_PER_TASK,
         shrink: Callable[[list[R]], list[R]] | None = None,
@@ -67,7 +63,7 @@ class Tiling:
         On a scheduler `work` is pickled, and the last two arguments are as for `Workers.map`.
         """
         windows = self.windows if windows is None else windows
-        if workers := WORKERS.get():
+        if workers := current().workers:
             remote = partial(_with_cache, work, self.cache_bytes)
             mapped = workers.map(remote, windows, most_per_task, shrink)
         else:
@@ -75,10 +71,10 @@ class Tiling:
         with (
             contextlib.closing(self.scene),
             bounded_cache(self.cache_bytes),
-            threadpool_limits(1, "blas"),  # the tiles already keep every core busy
+            serial_blas(),  # the tiles already keep every core busy
             contextlib.closing(mapped) as results,
         ):
-            yield tracked(results, task, len(windows), progress)
+            yield tracked(results, task, len(windows))
 
 
 def _with_cache(work: Callable[[Window], R], cache_bytes: int, window: Window) -> R:
@@ -87,11 +83,7 @@ def _with_cache(work: Callable[[Window], R], cache_bytes: int, window: Window) -
 
 
 def plan_tiles(
-    scene: Scene,
-    working_bytes: int = 0,
-    halo: int = 0,
-    threads: int | None = None,
-    tile_size: int | None = None,
+    scene: Scene, working_bytes: int = 0, halo: int = 0, tile_size: int | None = None
 ) -> Tiling:
     """Plan for work that needs `working_bytes` per pixel and `halo` pixels around each tile."""
     stored = len(scene.bands) * scene.dtype.itemsize
@@ -104,8 +96,8 @@ def plan_tiles(
     else:
         height = width = tile_size
 
-    count = thread_count(threads)
-    if threads is None:
+    count = current().thread_count
+    if current().threads is None:
         tile_bytes = (height + 2 * halo) * (width + 2 * halo) * per_pixel
         count = min(count, max(_BYTES_IN_FLIGHT * (2 if halo else 1) // tile_bytes, 2))
     cache = CACHE_BYTES

@@ -16,7 +16,7 @@ from bayesight.io.video.clock import Clock, without_strays
 from bayesight.io.video.decoding import Decoding, moving_streams, open_container, require_av
 from bayesight.io.video.frames import ordered_frames
 from bayesight.io.video.pixels import Depth, Frame, Turn
-from bayesight.threads import thread_count
+from bayesight.run import current
 from bayesight.types import PathLike
 
 USUAL_RATE = 25.0
@@ -32,14 +32,12 @@ class SizeChangeError(InputError):
 class VideoSource:
     """`fps` replaces the source's own timestamps; a folder has 25 a second without it."""
 
-    def __init__(
-        self, source: PathLike, fps: float | None = None, threads: int | None = None
-    ) -> None:
+    def __init__(self, source: PathLike, fps: float | None = None) -> None:
         require_av()
         if fps is not None and not 0 < fps < math.inf:
             raise InputError(f"fps must be above 0, not {fps}.")
         self._source, self._fps = os.fspath(source), fps
-        self._threads = min(thread_count(threads), _MOST_DECODERS)
+        self._threads = min(current().thread_count, _MOST_DECODERS)
         self.path = local_path(source)
         if self.path and not self.path.exists():
             raise InputError(f"{self.path} does not exist.")

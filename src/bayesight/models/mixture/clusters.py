@@ -21,7 +21,7 @@ from bayesight.models.mixture.kmeans import lloyd, spread_centres
 from bayesight.models.mixture.space import Space, count_distinct, subsample
 from bayesight.models.priors import posteriors
 from bayesight.models.rules import Naming
-from bayesight.progress import Progress, silent, tracked
+from bayesight.run import Progress, job, silent, tracked
 from bayesight.types import Array
 
 KMEANS = "k-means"
@@ -100,6 +100,7 @@ class Mixture:
         return [{"weight": w, "mean": mean, "covariance": spread} for w, mean, spread in parts]
 
 
+@job
 def fit_mixture(
     rows: Array,
     components: int | None = None,
@@ -112,7 +113,7 @@ def fit_mixture(
     iterations: int = 300,
     start: Components | None = None,
     naming: Naming | None = None,
-    threads: int | None = 1,
+    threads: int | None = None,
     progress: Progress = silent,
 ) -> Mixture:
     """Fit so many `components` or, by BIC, up to `most`.
@@ -127,15 +128,13 @@ def fit_mixture(
         check_covariance(covariance)
     components = components if start is None else len(start.weights)
     _check_positive(most=most, restarts=restarts, iterations=iterations)
-    space, samples = _prepare(rows, components, naming, threads)
+    space, samples = _prepare(rows, components, naming)
     counts = [components] if components else _counts_to_try(samples, most)
     fits = []
     for form in _forms_to_try(samples) if covariance == "auto" else [covariance]:
         em = EM(form, space.floor, space.scale, tolerance, iterations, restarts, seed)
         if start is None:
-            run, bic = em.search(
-                samples, tracked(counts, "Fitting mixtures", len(counts), progress)
-            )
+            run, bic = em.search(samples, tracked(counts, "Fitting mixtures", len(counts)))
         else:
             run = em.run(samples, _standardised(start, space), iterations)
             bic = {counts[0]: run.bic}
@@ -183,6 +182,7 @@ def _as_mixture(
     )
 
 
+@job
 def fit_kmeans(
     rows: Array,
     clusters: int,
@@ -191,11 +191,11 @@ def fit_kmeans(
     seed: int = 0,
     iterations: int = 300,
     naming: Naming | None = None,
-    threads: int | None = 1,
+    threads: int | None = None,
 ) -> Mixture:
     """k-means on standardised features, as the mixture whose `labels` are the nearest centres."""
     _check_positive(restarts=restarts, iterations=iterations)
-    space, samples = _prepare(rows, clusters, naming, threads)
+    space, samples = _prepare(rows, clusters, naming)
     rng = np.random.default_rng(seed)
     trial = Samples(subsample(samples.rows, TRIAL_ROWS, rng))
     if count_distinct(trial.rows, clusters) < clusters:
@@ -221,9 +221,7 @@ def _check_positive(**settings: int) -> None:
             raise InputError(f"{name} must be at least 1, not {value}.")
 
 
-def _prepare(
-    rows: Array, clusters: int | None, naming: Naming | None, threads: int | None
-) -> tuple[Space, Samples]:
+def _prepare(rows: Array, clusters: int | None, naming: Naming | None) -> tuple[Space, Samples]:
     rows = np.asarray(rows, np.float64)
     if rows.ndim != 2 or not rows.shape[1]:
         raise InputError(f"Rows must be shaped (samples, features), not {rows.shape}.")
@@ -242,7 +240,7 @@ def _prepare(
         raise InputError(f"There are no {naming.samples} with values to cluster.")
     rows = rows if known.all() else np.where(known, rows, np.nan)[known.any(axis=1)]
     space = Space.of(rows, naming, clusters or 1)
-    samples = Samples(space.standardise(rows), threads)
+    samples = Samples(space.standardise(rows))
     if clusters and (distinct := count_distinct(samples.rows, clusters)) < clusters:
         raise InputError(
             f"The {naming.samples} have only {distinct} distinct values, too few for {clusters} "

@@ -13,7 +13,7 @@ from bayesight.kernels.gaussian.mixture_gaps import sum_incomplete
 from bayesight.models.covariance import spreads, whitening
 from bayesight.models.gaussian import LOG_TWO_PI
 from bayesight.models.missing import same_columns
-from bayesight.threads import ordered_map
+from bayesight.run import ordered_map
 from bayesight.types import Array
 
 _CHUNK_ROWS = 2**17
@@ -72,10 +72,10 @@ class _Pass:
 
 
 class Samples:
-    """Standardised rows, in which NaN marks a gap. Results do not depend on `threads`."""
+    """Standardised rows, in which NaN marks a gap. Results do not depend on the threads."""
 
-    def __init__(self, rows: Array, threads: int | None = 1) -> None:
-        self.rows, self._threads = rows, threads
+    def __init__(self, rows: Array) -> None:
+        self.rows = rows
         missing = np.isnan(rows)
         self.gaps = int(missing.sum())
         self._chunks: list[Callable[[Components, _Pass], Statistics]] = []
@@ -109,7 +109,7 @@ class Samples:
 
     def _sum(self, components: Components, kind: _Pass) -> Statistics:
         rounded = replace(components, means=components.means.astype(np.float32).astype(float))
-        threads = self._threads if len(self) > 2 * _CHUNK_ROWS else 1
+        threads = None if len(self) > 2 * _CHUNK_ROWS else 1
         parts = ordered_map(lambda chunk: chunk(rounded, kind), self._chunks, threads)
         return sum(parts, next(parts))
 

@@ -14,7 +14,6 @@ from bayesight.features.photo.fisher import Vocabulary
 from bayesight.features.photo.patches import Planes
 from bayesight.features.photo.weights import dinov2_weights
 from bayesight.photos.loading import Photo, map_photos
-from bayesight.progress import Progress
 from bayesight.types import Array, PathLike
 
 COLOUR, TEXTURE, LAYOUT, DINOV2 = "colour", "texture", "layout", "dinov2"
@@ -78,12 +77,7 @@ def load_transformer(source: Dinov2Source, turns: int) -> dinov2.Dinov2:
 
 
 def learn_content(
-    cues: Sequence[str],
-    turns: int,
-    source: Dinov2Source,
-    files: Sequence[Path],
-    threads: int | None,
-    progress: Progress,
+    cues: Sequence[str], turns: int, source: Dinov2Source, files: Sequence[Path]
 ) -> Content:
     """Learn the vocabularies that the cues need from a sample of the photos."""
     transformer = load_transformer(source, turns) if source else None
@@ -94,7 +88,7 @@ def learn_content(
         return {cue: choose(_PATCHES[cue](planes), _PATCHES_PER_BLOCK, axis=2) for cue in worded}
 
     some = evenly(files, _VOCABULARY_PHOTOS)
-    samples = map_photos(sample, some, "Sampling", threads, progress, quiet=True).results
+    samples = map_photos(sample, some, "Sampling", quiet=True).results
     vocabularies = {}
     for cue in worded:
         rows = np.vstack([block.T for each in samples for block in each[cue]])

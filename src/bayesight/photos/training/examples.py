@@ -16,7 +16,7 @@ from bayesight.photos.cues.content import Content, Dinov2Source, evenly, is_grey
 from bayesight.photos.loading import Photo, map_photos
 from bayesight.photos.model import CueClassifier, PhotoModel
 from bayesight.photos.training.trust import learn_trust, margin_histograms, soft_evidence
-from bayesight.progress import Progress, tracked
+from bayesight.run import tracked
 from bayesight.types import Array
 
 M = TypeVar("M", bound=PhotoModel)
@@ -57,11 +57,9 @@ class LabelledPhotos:
         turns: int,
         dinov2: Dinov2Source,
         most_views: int,
-        threads: int | None,
-        progress: Progress,
     ) -> LabelledPhotos:
         """Describe each photo and, while there is room, some variants of it as further examples."""
-        content = learn_content(cues, turns, dinov2, files, threads, progress)
+        content = learn_content(cues, turns, dinov2, files)
         count = min(max(most_views // len(files) - 1, 0), _MOST_VARIANTS)
 
         def describe(photo: Photo) -> tuple[Array, bool, dict[str, Array]]:
@@ -72,14 +70,14 @@ class LabelledPhotos:
             features = {cue: np.array([v[cue] for v in views if cue in v]) for cue in content.cues}
             return photo.exif, is_grey(photo), features
 
-        batch = map_photos(describe, files, "Reading photos", threads, progress)
+        batch = map_photos(describe, files, "Reading photos")
         exif, grey, described = zip(*batch.results, strict=True)
         features = {cue: np.array([each.pop(cue) for each in described]) for cue in content.cues}
         return cls(content, batch.files, batch.skipped, np.array(exif), np.array(grey), features)
 
-    def fit_each(self, fit: Callable[[Array], Fitted], progress: Progress) -> dict[str, Fitted]:
+    def fit_each(self, fit: Callable[[Array], Fitted]) -> dict[str, Fitted]:
         """A classifier for each cue, from its features."""
-        cues = tracked(self.features.items(), "Fitting", len(self.features), progress)
+        cues = tracked(self.features.items(), "Fitting", len(self.features))
         return {cue: fit(features) for cue, features in cues}
 
 

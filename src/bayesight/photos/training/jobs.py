@@ -6,10 +6,11 @@ from bayesight.photos.orientation import OrientationModel
 from bayesight.photos.scene import SceneModel
 from bayesight.photos.training.orientation import train_orientation
 from bayesight.photos.training.scene import train_scene
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, job, silent
 from bayesight.types import PathLike
 
 
+@job
 def train(
     folder: PathLike,
     *,
@@ -24,4 +25,4 @@ def train(
     `train_scene` and `train_orientation` also return how each photo fared when held out.
     """
     learn = train_orientation if orientation else train_scene
-    return learn(folder, priors=priors, dinov2=dinov2, threads=threads, progress=progress).model
+    return learn(folder, priors=priors, dinov2=dinov2).model

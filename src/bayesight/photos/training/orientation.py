@@ -26,7 +26,7 @@ from bayesight.photos.training.examples import (
     mean_square,
     neighbour_folds,
 )
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, job, silent
 from bayesight.types import Array
 
 MOST_PHOTOS = 3000
@@ -38,6 +38,7 @@ _RIDGE_PER_VIEW = 0.7
 _ROOT, _TURNS = OrientationModel.ROOT, OrientationModel.TURNS
 
 
+@job
 def train_orientation(
     photos: Photos,
     *,
@@ -53,7 +54,7 @@ def train_orientation(
         _ROOT, names, resolve_priors(priors, names, np.ones(_TURNS), np.array(USUAL_PRIORS))
     )
     (files,) = capped([found], MOST_PHOTOS)
-    examples = LabelledPhotos.read(files, _CUES, _TURNS, dinov2, MOST_PHOTOS, threads, progress)
+    examples = LabelledPhotos.read(files, _CUES, _TURNS, dinov2, MOST_PHOTOS)
     count = len(examples.files)
     _check_count(count)
     if count < _FEW_PHOTOS:
@@ -61,7 +62,7 @@ def train_orientation(
 
     upright = np.zeros(count, np.intp)
     folds, labels = neighbour_folds(upright), np.arange(_TURNS).repeat(count)
-    fitted = examples.fit_each(lambda features: _fit_uprightness(features, folds), progress)
+    fitted = examples.fit_each(lambda features: _fit_uprightness(features, folds))
     classifiers, nodes, evidence = calibrate(_ROOT, names, fitted, labels)
     likelihood = log_likelihood(root, nodes, evidence)
     model = OrientationModel(

@@ -27,8 +27,7 @@ from bayesight.photos.training.examples import (
     mean_square,
     neighbour_folds,
 )
-from bayesight.progress import Progress, silent
-from bayesight.threads import ordered_map
+from bayesight.run import Progress, job, ordered_map, silent
 from bayesight.types import Array, PathLike
 
 MOST_PHOTOS = 4500
@@ -40,6 +39,7 @@ _CUES = (COLOUR, TEXTURE)
 _ROOT = SceneModel.ROOT
 
 
+@job
 def train_scene(
     folder: PathLike,
     *,
@@ -57,14 +57,14 @@ def train_scene(
         f: k for k, own in enumerate(capped(list(classes.values()), MOST_PHOTOS)) for f in own
     }
 
-    examples = LabelledPhotos.read(list(label_of), _CUES, 1, dinov2, MOST_PHOTOS, threads, progress)
+    examples = LabelledPhotos.read(list(label_of), _CUES, 1, dinov2, MOST_PHOTOS)
     labels = np.array([label_of[file] for file in examples.files])
     used = np.bincount(labels, minlength=len(names))
     _check_counts(names, used)
     if few := [name for name, count in zip(names, used, strict=True) if count < _FEW_PHOTOS]:
         warn(f"Under {_FEW_PHOTOS} photos of {listing(few)}: expect rough answers.")
 
-    model, probabilities = _fit(root, counts, examples, labels, threads, progress)
+    model, probabilities = _fit(root, counts, examples, labels)
     return Training(model, examples.files, examples.skipped, labels, probabilities)
 
 
@@ -79,16 +79,11 @@ def _check_counts(names: Sequence[str], counts: Array) -> None:
 
 
 def _fit(
-    root: Node,
-    counts: Array,
-    examples: LabelledPhotos,
-    labels: Array,
-    threads: int | None,
-    progress: Progress,
+    root: Node, counts: Array, examples: LabelledPhotos, labels: Array
 ) -> tuple[SceneModel, Array]:
     """The model, and each photo's posteriors when held out."""
     names, folds, exif = [str(name) for name in root.states], neighbour_folds(labels), examples.exif
-    fitted = examples.fit_each(lambda own: _fit_svm(own[:, :, 0], labels, folds, threads), progress)
+    fitted = examples.fit_each(lambda own: _fit_svm(own[:, :, 0], labels, folds))
     classifiers, content_nodes, evidence = calibrate(_ROOT, names, fitted, labels)
     metadata = metadata_nodes(_ROOT, exif, labels, len(names))
 
@@ -113,7 +108,7 @@ def _fit(
     return model, answers["both"]
 
 
-def _fit_svm(features: Array, labels: Array, folds: Array, threads: int | None) -> Fitted:
+def _fit_svm(features: Array, labels: Array, folds: Array) -> Fitted:
     """A linear SVM for each class against the rest, from (photos, views, features)."""
     from sklearn.svm import SVC  # slow to import, and only training needs it
 
@@ -135,7 +130,7 @@ def _fit_svm(features: Array, labels: Array, folds: Array, threads: int | None) 
 
         duals, offsets = np.zeros((len(rows), n_classes)), np.zeros(n_classes)
         wanted = range(1 if n_classes == 2 else n_classes)
-        for label, svm in enumerate(ordered_map(one_against_rest, wanted, threads)):
+        for label, svm in enumerate(ordered_map(one_against_rest, wanted)):
             duals[used[svm.support_], label] = svm.dual_coef_[0] / spread
             offsets[label] = svm.intercept_[0]
         if n_classes == 2:

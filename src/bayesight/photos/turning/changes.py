@@ -14,7 +14,7 @@ from bayesight.photos.answers import write_columns
 from bayesight.photos.loading import Photo
 from bayesight.photos.orientation import Rotations
 from bayesight.photos.turning.turn import Change, digest, make_change, plan_turn
-from bayesight.progress import Progress, silent, tracked
+from bayesight.run import Progress, job, silent, tracked
 from bayesight.types import PathLike
 
 _UNDO = "undo"
@@ -37,6 +37,7 @@ class Changes:
             warn(f"Left as it was: {error}")
 
 
+@job
 def apply_rotations(
     rotations: Rotations,
     csv: PathLike,
@@ -57,7 +58,7 @@ def apply_rotations(
     }
     outcome, plans, records = Changes(), {}, {}
     looks = dict(zip(rotations.files, rotations.findings.looks, strict=True))
-    for file, degrees in tracked(due.items(), "Planning", len(due), progress):
+    for file, degrees in tracked(due.items(), "Planning", len(due)):
         with outcome.attempt(file):
             change, back = plan_turn(file, degrees)
             if Photo.load(file).look != looks[file]:
@@ -66,13 +67,14 @@ def apply_rotations(
             records[file] = f"{_RECORD_VERSION} {_route(file, csv)} {back}"
     undo_column = [records.get(file) for file in rotations.files]
     write_columns(csv, rotations.columns(explain) | {_UNDO: undo_column}, overwrite)
-    for file, change in tracked(plans.items(), "Turning", len(plans), progress):
+    for file, change in tracked(plans.items(), "Turning", len(plans)):
         with outcome.attempt(file):
             make_change(file, change, due[file])
             outcome.changed.append(file)
     return outcome
 
 
+@job
 def undo_rotations(
     csv: PathLike, *, encoding: str = "utf-8-sig", progress: Progress = silent
 ) -> Changes:
@@ -81,7 +83,7 @@ def undo_rotations(
     A file that has been edited since is named and left alone.
     """
     outcome, records = Changes(), _read_records(csv, encoding)
-    for places, change in tracked(records, "Restoring", len(records), progress):
+    for places, change in tracked(records, "Restoring", len(records)):
         found = dict(_digests(places))
         file = next((f for f in found if found[f] in (change.before, change.after)), None)
         file = file or next(iter(found), places[0])

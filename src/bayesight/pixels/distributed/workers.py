@@ -20,8 +20,6 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
-
 from bayesight import __version__
 from bayesight.errors import (
     BayesightError,
@@ -30,7 +28,7 @@ from bayesight.errors import (
     UnreadableError,
     without_causes,
 )
-from bayesight.threads import WITHDRAWN, WORKERS, stop_if_withdrawn
+from bayesight.run import Run, current, running, serial_blas, stop_if_withdrawn
 
 try:
     import cloudpickle
@@ -61,7 +59,7 @@ def on_scheduler(scheduler: Any) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         if not isinstance(scheduler, distributed.Client):
             scheduler = stack.enter_context(_connect(scheduler))
-        stack.callback(WORKERS.reset, WORKERS.set(DaskWorkers(scheduler)))
+        stack.enter_context(running(workers=DaskWorkers(scheduler)))
         yield
 
 
@@ -174,6 +172,7 @@ class _SentJob(distributed.WorkerPlugin):
     def __init__(self, pickled: bytes, client: str) -> None:
         self.name = f"bayesight-{secrets.token_hex(8)}-{client}"
         self._pickled, self._version, self._python = pickled, __version__, _PYTHON
+        self._run = Run(threads=1, command_line=current().command_line)
 
     def setup(self, worker: Any) -> None:
         self._opened: Any = None
@@ -194,17 +193,17 @@ class _SentJob(distributed.WorkerPlugin):
         with self._lock:
             if self._opened is None:
                 self._opened = pickle.loads(self._pickled)
-                self._cleanup.enter_context(threadpool_limits(1, "blas"))  # as under threads
+                self._cleanup.enter_context(serial_blas())  # as under threads
             work, shrink = self._opened
             self._running += 1
-        token, results = WITHDRAWN.set(self._withdrawn), []
+        results = []
         try:
-            for item in items:
-                stop_if_withdrawn()
-                results.append(work(item))
+            with running(self._run, withdrawn=self._withdrawn):
+                for item in items:
+                    stop_if_withdrawn()
+                    results.append(work(item))
             return shrink(results) if shrink else results
         finally:
-            WITHDRAWN.reset(token)
             with self._lock:
                 self._running -= 1
 

@@ -10,8 +10,6 @@ from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from bayesight import __version__
 from bayesight.errors import BayesightError, ClusterError, OutputError, kept_warnings, listing, warn
 from bayesight.io.drafts import draft_folder, remove_drafts
@@ -23,8 +21,7 @@ from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.scene import Scene
 from bayesight.io.stamps import STAMP, digest, fingerprint, stamp_of
 from bayesight.legend import Legend
-from bayesight.progress import Progress, silent, tracked
-from bayesight.threads import WORKERS, Workers, ordered_map, stop_if_withdrawn
+from bayesight.run import Workers, current, ordered_map, running, serial_blas, tracked
 from bayesight.types import Array, PathLike
 
 # Up to this size an image has too few tiles to keep the cores busy, so each takes its own.
@@ -33,8 +30,8 @@ _MOST_SHOWN = 25
 _SHOWN_BYTES = 2**28
 _FORCED = " forced"
 
-Write = Callable[[Scene, Mapping[str, Path], Storage, int | None, Progress], Array]
-"""Writes a scene's layers to these paths on so many threads, and returns the tally."""
+Write = Callable[[Scene, Mapping[str, Path], Storage], Array]
+"""Writes a scene's layers to these paths, and returns the tally."""
 
 
 @dataclass(frozen=True)
@@ -118,8 +115,6 @@ def run_batch(
     write: Write,
     recipe: Mapping[str, Any],
     storage: Storage,
-    threads: int | None,
-    progress: Progress,
     forced: bool = False,
 ) -> list[Outcome]:
     """`roots` has a folder for each layer. `recipe` is all that, besides the image, decides them.
@@ -138,7 +133,7 @@ def run_batch(
         parent.mkdir(parents=True, exist_ok=True)
 
     outcomes = {job.member: Outcome(job.member, job.shown, "kept") for job in jobs}
-    with contextlib.closing(_run(waiting, roots.values(), write, threads, progress)) as results:
+    with contextlib.closing(_run(waiting, roots.values(), write)) as results:
         for outcome in results:
             outcomes[outcome.member] = outcome
             for message in (*outcome.warnings, *filter(None, [outcome.error])):
@@ -190,17 +185,17 @@ class _Job:
                 stamps = {stamp := self.stamp(), stamp.removesuffix(_FORCED)}
         return {p: stamp_of(p) in {(s, layer) for s in stamps} for layer, p in there.items()}
 
-    def run(self, write: Write, threads: int | None, progress: Progress = silent) -> Outcome:
+    def run(self, write: Write) -> Outcome:
         # A layer that is there and is ours was left by a stopped run, or by a worker that died.
         overwrite = self.storage.overwrite or self._is_begun()
         with kept_warnings() as warnings:
             try:
                 with contextlib.closing(Scene(**self.scene)) as scene:
                     storage = replace(self.storage, overwrite=overwrite, tags={STAMP: self.stamp()})
-                    tally = write(scene, self.paths, storage, threads, progress)
+                    tally = write(scene, self.paths, storage)
             except OutputError:  # the next image would fare no better
                 if not overwrite and self._is_begun():  # by a worker that was given up on
-                    return self.run(write, threads, progress)
+                    return self.run(write)
                 raise
             except (ClusterError, _Cancelled):
                 raise
@@ -236,26 +231,22 @@ class _Cancelled(Exception):
 
 
 def _run(
-    jobs: list[_Job],
-    roots: Iterable[PathLike],
-    write: Write,
-    threads: int | None,
-    progress: Progress,
+    jobs: list[_Job], roots: Iterable[PathLike], write: Write
 ) -> Generator[Outcome, None, None]:
     """An image to each thread, or all threads to each large image in turn."""
-    workers, small = WORKERS.get(), all(job.size <= _SMALL_BYTES for job in jobs)
+    workers, small = current().workers, all(job.size <= _SMALL_BYTES for job in jobs)
     if not jobs:
         return
     if workers and (small or len(jobs) >= workers.threads):
         results = _on_workers(workers, jobs, roots, write)
     elif small and len(jobs) > 1:
-        results = ordered_map(lambda job: job.run(write, 1), jobs, threads)
+        results = ordered_map(lambda job: job.run(write), jobs)
     else:
-        yield from _in_turn(jobs, write, threads, progress)
+        yield from _in_turn(jobs, write)
         return
     # Each image sets these too, and overlapping ones would not leave them as they were.
-    with bounded_cache(), threadpool_limits(1, "blas"), contextlib.closing(results):
-        yield from tracked(results, "Mapping images", len(jobs), progress)
+    with bounded_cache(), serial_blas(), contextlib.closing(results):
+        yield from tracked(results, "Mapping images", len(jobs))
 
 
 def _on_workers(
@@ -268,14 +259,13 @@ def _on_workers(
         def run(job: _Job) -> Outcome:
             for mark in marks:
                 check_shared(mark)
-            return job.run(write, 1, stop_if_withdrawn)
+            return job.run(write)
 
         yield from workers.map(run, jobs)
 
 
-def _in_turn(
-    jobs: list[_Job], write: Write, threads: int | None, progress: Progress
-) -> Iterator[Outcome]:
+def _in_turn(jobs: list[_Job], write: Write) -> Iterator[Outcome]:
+    progress = current().progress
     for number, job in enumerate(jobs, start=1):
 
         def report(_: str, done: int, total: int | None, number: int = number) -> None:
@@ -285,6 +275,8 @@ def _in_turn(
                 raise _Cancelled from error
 
         try:
-            yield job.run(write, threads, report)
+            with running(progress=report):
+                outcome = job.run(write)
         except _Cancelled as cancelled:
             raise cancelled.__cause__ or cancelled from None
+        yield outcome

@@ -18,8 +18,7 @@ from bayesight.io.raster.grid import Window
 from bayesight.io.raster.mosaic import Mosaic
 from bayesight.io.raster.scene import Scene
 from bayesight.pixels.fill import find_fill
-from bayesight.progress import Progress, silent, tracked
-from bayesight.threads import WORKERS
+from bayesight.run import current, tracked
 
 T = TypeVar("T")
 
@@ -27,15 +26,13 @@ _IMAGES_PER_TASK = 16
 _ROWS_PER_READ = 128
 
 
-def contact_sheet(
-    folder: Folder, members: Sequence[FolderImage] | None = None, progress: Progress = silent
-) -> Scene:
+def contact_sheet(folder: Folder, members: Sequence[FolderImage] | None = None) -> Scene:
     """The images of a folder as one scene, far enough apart not to affect each other.
 
     Those that cannot be read, or lack the bands that most have, are named and left out.
     """
     members = folder.members if members is None else members
-    opened = open_all(_open_image, [folder.recipe(member) for member in members], progress)
+    opened = open_all(_open_image, [folder.recipe(member) for member in members])
     images = usable_images(members, opened, strict=False)
     if not images:
         raise InputError(f"None of the images in {folder.path} can be read.")
@@ -75,9 +72,9 @@ def with_usual_bands(scenes: dict[str, Scene]) -> dict[str, Scene]:
     return alike
 
 
-def undamaged(folder: Folder, progress: Progress = silent) -> list[FolderImage]:
+def undamaged(folder: Folder) -> list[FolderImage]:
     """The images that can be read to their ends. The others are named."""
-    opened = open_all(_read_through, [folder.recipe(each) for each in folder.members], progress)
+    opened = open_all(_read_through, [folder.recipe(each) for each in folder.members])
     return list(usable_images(folder.members, opened, strict=False))
 
 
@@ -129,12 +126,10 @@ def _try_to_open(work: Callable[[T], Any], request: T) -> _Opened:
             return _Opened(None, without_causes(error), warnings)
 
 
-def open_all(
-    work: Callable[[T], Any], requests: Sequence[T], progress: Progress
-) -> Iterator[_Opened]:
-    attempt, workers = partial(_try_to_open, work), WORKERS.get()
+def open_all(work: Callable[[T], Any], requests: Sequence[T]) -> Iterator[_Opened]:
+    attempt, workers = partial(_try_to_open, work), current().workers
     opened = workers.map(attempt, requests, _IMAGES_PER_TASK) if workers else map(attempt, requests)
-    return tracked(opened, "Opening images", len(requests), progress)
+    return tracked(opened, "Opening images", len(requests))
 
 
 def usable_images(

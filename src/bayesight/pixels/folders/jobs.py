@@ -27,10 +27,11 @@ from bayesight.pixels.folders.images import contact_sheet, undamaged
 from bayesight.pixels.mapping.layers import layer_paths, write_layers
 from bayesight.pixels.mapping.mapper import Mapper
 from bayesight.pixels.model import PixelModel
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, job, silent
 from bayesight.types import Array, PathLike
 
 
+@job
 def classify_folder(
     folder: Folder | PathLike,
     model: PixelModel | PathLike,
@@ -59,23 +60,20 @@ def classify_folder(
     priors = trained.resolve_priors(deciding.get("priors", "auto"))
     decision = Decision.stated(trained.legend.names, deciding.get("costs"), ids=trained.legend.ids)
 
-    def write(
-        scene: Scene, paths: Mapping[str, Path], storage: Storage, count: int | None, step: Progress
-    ) -> Array:
+    def write(scene: Scene, paths: Mapping[str, Path], storage: Storage) -> Array:
         mapper = Mapper(scene, trained, paths, **deciding)
-        return write_layers(
-            mapper.tiling(count, tile_size), mapper, mapper.outputs(paths), storage, None, step
-        )
+        return write_layers(mapper.tiling(tile_size), mapper, mapper.outputs(paths), storage, None)
 
     images, storage = as_folder(folder), Storage(compress, cog, overwrite)
     # With the defaults filled in, so that Python can resume what the command line began.
     recipe = {**(Mapper.__init__.__kwdefaults__ or {}), **deciding}
     recipe |= {"model": _digest(trained), "priors": priors, "costs": decision.costs}
     forced = bool(recipe.pop("force"))
-    outcomes = run_batch(images, roots, write, recipe, storage, threads, progress, forced)
+    outcomes = run_batch(images, roots, write, recipe, storage, forced)
     return FolderMaps(images, trained.legend, outcomes)
 
 
+@job
 def cluster_folder(
     folder: Folder | PathLike,
     output: PathLike,
@@ -96,28 +94,24 @@ def cluster_folder(
     check_layers(roots, searching.get("method"))
     images, storage = as_folder(folder), Storage(compress, cog, overwrite)
     check_roots(images, roots.values())
-    sheet = contact_sheet(images, progress=progress)
-    search = partial(
-        find_clusters, k=k, threads=threads, tile_size=tile_size, progress=progress, **searching
-    )
+    sheet = contact_sheet(images)
+    search = partial(find_clusters, k=k, tile_size=tile_size, **searching)
     try:
         found = search(sheet)
     except UnreadableError:  # damage past a header shows only in the reading
-        sheet = contact_sheet(images, undamaged(images, progress), progress)
+        sheet = contact_sheet(images, undamaged(images))
         found = search(sheet)
     mixture, bands, source_count = found.mixture, sheet.bands, sheet.source_count
     empty, no_rows = found.scene.excused, found.rows[:0].copy()
 
-    def write(
-        scene: Scene, paths: Mapping[str, Path], storage: Storage, count: int | None, step: Progress
-    ) -> Array:
+    def write(scene: Scene, paths: Mapping[str, Path], storage: Storage) -> Array:
         scene = without_fill(scene).select(match(bands, scene.bands, source_count)).excusing(empty)
         own = Clusters(scene, mixture, no_rows)
-        written = own.write(paths, storage, threads=count, tile_size=tile_size, progress=step)
+        written = own.write(paths, storage, tile_size=tile_size)
         return np.append(written.pixels, [0, written.nodata_pixels])
 
     recipe: dict[str, Any] = {"weights": mixture.weights, **mixture.clusters.to_arrays()}
-    outcomes = run_batch(images, roots, write, recipe, storage, threads, progress)
+    outcomes = run_batch(images, roots, write, recipe, storage)
     return found, FolderMaps(images, found.legend, outcomes)
 
 

@@ -20,14 +20,11 @@ from bayesight.pixels.mapping.layers import write_layers
 from bayesight.pixels.mapping.mapper import MappedTile, Mapper
 from bayesight.pixels.mapping.preview import Preview
 from bayesight.pixels.model import PixelModel
-from bayesight.progress import silent
 
 _SHOWN = ("classes", "confidence", "atypical")
 
 
-def preview_batch(
-    batch: FolderMaps, model: PixelModel, threads: int | None = None, **deciding: Unpack[Deciding]
-) -> MapSummary:
+def preview_batch(batch: FolderMaps, model: PixelModel, **deciding: Unpack[Deciding]) -> MapSummary:
     """Each image is mapped apart, as the batch mapped it: its fill and its light are its own."""
     members = batch.first_members()
     with kept_warnings():  # the batch has given them
@@ -37,8 +34,8 @@ def preview_batch(
             mapper.scene.close()
         sheet = Mosaic([mapper.scene for mapper in mappers], [each.name for each in members])
     scene, first = sheet.scene(), mappers[0]
-    tiling, preview = plan_tiles(scene, first.working_bytes, first.halo, threads), Preview(scene)
-    tally = write_layers(tiling, _SideBySide(sheet, scene, mappers), {}, Storage(), preview, silent)
+    tiling, preview = plan_tiles(scene, first.working_bytes, first.halo), Preview(scene)
+    tally = write_layers(tiling, _SideBySide(sheet, scene, mappers), {}, Storage(), preview)
     return MapSummary(model.legend, scene.grid, first.priors, tally, preview)
 
 

@@ -37,7 +37,7 @@ from bayesight.pixels.model import PixelModel
 from bayesight.pixels.sampling.examples import LabelledPixels
 from bayesight.pixels.sampling.labelled import gather
 from bayesight.pixels.sampling.validation import Suspect
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, job, silent
 from bayesight.types import PathLike
 
 # With fewer, each fold would learn from too little of the labels.
@@ -52,6 +52,7 @@ class LabelledFolder:
     `labels` is a folder with a file named after each image, or one georeferenced file for all.
     """
 
+    @job
     def __init__(
         self,
         folder: Folder | PathLike,
@@ -75,7 +76,7 @@ class LabelledFolder:
         self.folder = folder
         members = [member for member in folder.members if member.name in partners]
         requests = [(folder.recipe(each), partners[each.name].absolute()) for each in members]
-        opened = open_all(partial(_open_pair, field, layer, self._paired), requests, progress)
+        opened = open_all(partial(_open_pair, field, layer, self._paired), requests)
         pairs = usable_images(members, opened, strict=self._paired)
         if not pairs:
             raise MismatchError(f"Nothing in {labels} lies on any image in {folder.path}.")
@@ -87,9 +88,9 @@ class LabelledFolder:
         if not self._paired:
             _check_placed(Path(labels), layer, [image.scene.grid for image in images])
         self.labels = MosaicLabels(self.sheet, parts, str(labels), one_file=not self._paired)
-        self._settle_fill(images, threads)
+        self._settle_fill(images)
 
-    def _settle_fill(self, images: Sequence[OpenImage], threads: int | None) -> None:
+    def _settle_fill(self, images: Sequence[OpenImage]) -> None:
         """Put the undeclared fill back if it was labelled as a class of its own."""
         named = zip(self.sheet.names, images, strict=True)
         filled = [f"{name} ({image.fill:g})" for name, image in named if image.fill is not None]
@@ -98,8 +99,7 @@ class LabelledFolder:
         with kept_warnings():  # they have been given
             whole = Mosaic([image.scene for image in images], self.sheet.names)
         before, after = (
-            gather(scene, self.labels, threads, None, silent)
-            for scene in (scene_of(whole), self.scene)
+            gather(scene, self.labels, None) for scene in (scene_of(whole), self.scene)
         )
         least = 1 - _FILL_SHARE_OF_ITS_OWN_CLASS
         if before and after and (after.census.usable < least * before.census.usable).any():

@@ -13,8 +13,7 @@ from bayesight.io.raster.grid import Window
 from bayesight.io.raster.tiling import Tiling
 from bayesight.pixels.mapping.mapper import LAYERS, MappedTile
 from bayesight.pixels.mapping.preview import Preview
-from bayesight.progress import Progress
-from bayesight.threads import WORKERS
+from bayesight.run import current
 from bayesight.types import Array, PathLike
 
 
@@ -29,15 +28,16 @@ def write_layers(
     outputs: Mapping[str, tuple[PathLike, Layout]],
     storage: Storage,
     preview: Preview | None,
-    progress: Progress,
 ) -> Array:
     """Stream the layers to their files, which appear only once all are whole. Returns the tally."""
-    if WORKERS.get() or any(Path(p).suffix.lower() in PARTED_SUFFIXES for p, _ in outputs.values()):
+    if current().workers or any(
+        Path(p).suffix.lower() in PARTED_SUFFIXES for p, _ in outputs.values()
+    ):
         from bayesight.pixels.mapping.parts import (
             write_in_parts,  # one file starts faster without it
         )
 
-        return write_in_parts(tiling, answer, outputs, storage, preview, progress)
+        return write_in_parts(tiling, answer, outputs, storage, preview)
     grid, tallies = tiling.scene.grid, []
     with contextlib.ExitStack() as stack:
         writers = {
@@ -46,7 +46,7 @@ def write_layers(
             )
             for name, (path, layout) in outputs.items()
         }
-        for answers in stack.enter_context(tiling.map(answer, "Classifying", progress)):
+        for answers in stack.enter_context(tiling.map(answer, "Classifying")):
             tallies.append(answers.tally)
             answers.write({name: writer.write for name, writer in writers.items()})
             if preview:

@@ -100,8 +100,8 @@ class Mapper:
         elif not self._force:
             model.familiar.check(model.classes, rows, model.band_names)
 
-    def tiling(self, threads: int | None = None, tile_size: int | None = None) -> Tiling:
-        return plan_tiles(self.scene, self.working_bytes, self.halo, threads, tile_size)
+    def tiling(self, tile_size: int | None = None) -> Tiling:
+        return plan_tiles(self.scene, self.working_bytes, self.halo, tile_size)
 
     def outputs(self, paths: Mapping[str, PathLike]) -> dict[str, tuple[PathLike, Layout]]:
         return {name: (path, self.layouts[name]) for name, path in paths.items()}

@@ -14,8 +14,7 @@ from bayesight.io.raster.grid import Window
 from bayesight.io.raster.tiling import Tiling
 from bayesight.pixels.mapping.mapper import MappedTile
 from bayesight.pixels.mapping.preview import Preview
-from bayesight.progress import Progress
-from bayesight.threads import stop_if_withdrawn
+from bayesight.run import stop_if_withdrawn
 from bayesight.types import Array, PathLike
 
 _MOST_PART_PIXELS = 4096**2
@@ -29,7 +28,6 @@ def write_in_parts(
     outputs: Mapping[str, tuple[PathLike, Layout]],
     storage: Storage,
     preview: Preview | None,
-    progress: Progress,
 ) -> Array:
     """As `write_layers`, but only the tallies and the preview's pixels come back."""
     plan, tallies = Plan(tiling.scene.grid, _parts(tiling), tiling.shape, tiling.output_block), []
@@ -39,7 +37,7 @@ def write_in_parts(
             for name, (path, layout) in outputs.items()
         }
         work = _PartWriter(answer, targets, tiling.shape, preview)
-        with tiling.map(work, "Classifying", progress, plan.parts, most_per_task=1) as results:
+        with tiling.map(work, "Classifying", plan.parts, most_per_task=1) as results:
             for tally, glimpses in results:
                 tallies.append(tally)
                 if preview:

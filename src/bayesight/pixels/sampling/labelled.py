@@ -15,7 +15,6 @@ from bayesight.io.raster.scene import Scene, Tile
 from bayesight.io.raster.tiling import plan_tiles
 from bayesight.models import Moments
 from bayesight.pixels.sampling.regions import Patches, join_patches, scene_positions
-from bayesight.progress import Progress
 from bayesight.types import Array
 
 _SAMPLE_PIXELS = 40_000
@@ -77,9 +76,7 @@ def sample_size(n_classes: int) -> int:
     return max(_SAMPLE_PIXELS // n_classes, _LEAST_PER_CLASS)
 
 
-def gather(
-    scene: Scene, labels: Labels, threads: int | None, tile_size: int | None, progress: Progress
-) -> Gathered | None:
+def gather(scene: Scene, labels: Labels, tile_size: int | None) -> Gathered | None:
     """Read only the tiles that have labels; None if there are none."""
     n_classes, n_bands = len(labels.legend), len(scene.bands)
     if n_classes * n_bands**2 > MAX_COVARIANCE_VALUES:
@@ -87,9 +84,9 @@ def gather(
             f"{n_classes} classes of {n_bands} bands pass the limit of {MAX_COVARIANCE_VALUES:,} "
             "for classes x bands x bands. Pick fewer bands with --bands."
         )
-    tiling = plan_tiles(scene, _WORKING_BYTES, threads=threads, tile_size=tile_size)
+    tiling = plan_tiles(scene, _WORKING_BYTES, tile_size=tile_size)
     work = partial(gather_window, scene, labels)
-    with tiling.map(work, "Reading labels", progress, shrink=_one_sample) as parts:
+    with tiling.map(work, "Reading labels", shrink=_one_sample) as parts:
         whole = combine(parts)
     labels.close()
     return whole

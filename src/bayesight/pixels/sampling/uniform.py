@@ -4,28 +4,27 @@ import numpy as np
 
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.tiling import Tiling
-from bayesight.progress import Progress
-from bayesight.threads import WORKERS
+from bayesight.run import current
 from bayesight.types import Array
 
 _SPARE = 2
 
 
-def random_pixels(tiling: Tiling, most: int, seed: int, progress: Progress) -> Array:
+def random_pixels(tiling: Tiling, most: int, seed: int) -> Array:
     """Rows with NaN in the gaps. Neither the tiles nor the threads change which they are.
 
     Every place in the scene has a pseudo-random ticket, and the lowest tickets are drawn.
     """
     # Workers cannot be told as the bar falls, so they first try one that few pixels pass.
-    share = _SPARE * most / np.prod(tiling.scene.grid.shape, dtype=float) if WORKERS.get() else 1
-    while len(rows := _lowest_tickets(tiling, most, seed, share, progress)) < most and share < 1:
+    share = (
+        _SPARE * most / np.prod(tiling.scene.grid.shape, dtype=float) if current().workers else 1
+    )
+    while len(rows := _lowest_tickets(tiling, most, seed, share)) < most and share < 1:
         share *= _SPARE * most / max(len(rows), 1)
     return rows
 
 
-def _lowest_tickets(
-    tiling: Tiling, most: int, seed: int, share: float, progress: Progress
-) -> Array:
+def _lowest_tickets(tiling: Tiling, most: int, seed: int, share: float) -> Array:
     """Only this share of all tickets takes part."""
     scene, rng = tiling.scene, np.random.default_rng(seed)
     down, across = (rng.integers(2**62, size=side) for side in scene.grid.shape)
@@ -46,7 +45,7 @@ def _lowest_tickets(
         return tickets[order], rows[order]
 
     held, count = [], 0
-    with tiling.map(draw, "Sampling", progress) as parts:
+    with tiling.map(draw, "Sampling") as parts:
         for part in parts:
             held.append(part)
             count += len(part[0])
@@ -56,7 +55,7 @@ def _lowest_tickets(
     return lowest(held)[1]
 
 
-def distinct_pixels(tiling: Tiling, most: int, progress: Progress) -> Array:
+def distinct_pixels(tiling: Tiling, most: int) -> Array:
     """Up to `most` different pixels, however rare each is."""
 
     def distinct(rows: Array) -> Array:
@@ -70,7 +69,7 @@ def distinct_pixels(tiling: Tiling, most: int, progress: Progress) -> Array:
         return distinct(rows[np.any(np.diff(rows, axis=0, prepend=np.nan) != 0, axis=1)])
 
     found = np.empty((0, len(tiling.scene.bands)))
-    with tiling.map(look, "Looking for rare values", progress) as parts:
+    with tiling.map(look, "Looking for rare values") as parts:
         for part in parts:
             found = distinct(np.concatenate([found, part]))
     return found

@@ -12,7 +12,6 @@ from bayesight.io.raster.grid import Window
 from bayesight.io.raster.scene import Scene, Tile
 from bayesight.io.raster.tiling import plan_tiles
 from bayesight.pixels.sampling.examples import LabelledPixels
-from bayesight.progress import Progress
 from bayesight.types import Array
 
 _MOST_PIXELS = 700_000
@@ -42,15 +41,13 @@ class Excerpt:
     """For each, the pixel of the examples' sample whose class, region and fold it shares."""
 
 
-def read_excerpt(
-    examples: LabelledPixels, labels: Labels, threads: int | None, progress: Progress
-) -> Excerpt:
+def read_excerpt(examples: LabelledPixels, labels: Labels) -> Excerpt:
     scene, places = examples.scene, examples.places
     planes = 2 * len(scene.bands) + 3 * len(examples.legend) + 64
     budget = min(_MOST_PIXELS, _MOST_VALUES // planes)
     around = _grown(Window(*places.min(axis=0).tolist(), *(places.max(axis=0) + 1).tolist()), scene)
     if np.prod(around.shape) <= budget:
-        (tile,) = _read(examples, [around], threads, progress)
+        (tile,) = _read(examples, [around])
         spots, everyone = places - [around.top, around.left], np.arange(len(places))
         return Excerpt(
             tile.values, tile.missing, np.asarray(tile.valid), np.inf, spots, places, everyone
@@ -58,7 +55,7 @@ def read_excerpt(
 
     side, margin, corners = _choose_squares(examples, budget)
     cores = [_grown(Window(y, x, y + side, x + side), scene, 0) for y, x in corners.tolist()]
-    tiles = _read(examples, [_grown(core, scene, margin) for core in cores], threads, progress)
+    tiles = _read(examples, [_grown(core, scene, margin) for core in cores])
     pitch = side + 2 * margin + _GUTTER
     slots = np.column_stack(np.divmod(np.arange(len(cores)), int(len(cores) ** 0.5))) * pitch
     shifts = slots + margin - corners
@@ -99,9 +96,7 @@ def _grown(window: Window, scene: Scene, margin: int = _MARGIN) -> Window:
     return window.grown(margin, scene.grid.window)
 
 
-def _read(
-    examples: LabelledPixels, windows: Sequence[Window], threads: int | None, progress: Progress
-) -> list[Tile]:
+def _read(examples: LabelledPixels, windows: Sequence[Window]) -> list[Tile]:
     """Wild pixels come out invalid, so that they spoil no neighbour's features."""
 
     def read(window: Window) -> Tile:
@@ -111,8 +106,8 @@ def _read(
             valid = valid & ~examples.plausible.wild(tile.values, tile.missing)
         return replace(tile, valid=valid)
 
-    tiling = plan_tiles(examples.scene, threads=threads)
-    with tiling.map(read, "Reading around the labels", progress, windows) as tiles:
+    tiling = plan_tiles(examples.scene)
+    with tiling.map(read, "Reading around the labels", windows) as tiles:
         return list(tiles)
 
 

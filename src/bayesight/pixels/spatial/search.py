@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bayesight.evaluate.folds import NEVER_HELD_OUT, splits
 from bayesight.features.planes.basis import Basis, Variation
@@ -24,7 +23,7 @@ from bayesight.pixels.spatial.ensemble import Calibration, Ensemble
 from bayesight.pixels.spatial.excerpt import Excerpt, draw_per_class, of_sample, read_excerpt
 from bayesight.pixels.spatial.explanation import explain
 from bayesight.pixels.spatial.trials import Trials, Tried
-from bayesight.progress import Progress, silent, tracked
+from bayesight.run import serial_blas, tracked
 from bayesight.types import Array
 
 # How much people label says something of how common a class is, but not all of it.
@@ -50,22 +49,17 @@ class Chosen:
 
 
 def choose(
-    examples: LabelledPixels,
-    labels: Labels,
-    plain: Learned,
-    options: TrainingOptions,
-    threads: int | None = None,
-    progress: Progress = silent,
+    examples: LabelledPixels, labels: Labels, plain: Learned, options: TrainingOptions
 ) -> Chosen:
     """`plain` is what the method learned from the raw bands."""
     spectra, stated = plain.classes, None if options.chooses_priors else plain.priors
     filler = GapFiller(spectra)
-    excerpt = _filled(read_excerpt(examples, labels, threads, progress), filler)
+    excerpt = _filled(read_excerpt(examples, labels), filler)
     sample = _filled(of_sample(examples), filler)
-    with threadpool_limits(1, "blas"):  # the matrices are small, and the answer must repeat
+    with serial_blas():  # the matrices are small, and the answer must repeat
         basis = _learn_basis(excerpt, sample, examples.sample.labels, spectra)
         search = _Search(examples, excerpt, sample, basis, options, stated)
-        return search.conclude(search.try_candidates(progress), spectra)
+        return search.conclude(search.try_candidates(), spectra)
 
 
 def _filled(excerpt: Excerpt, filler: GapFiller) -> Excerpt:
@@ -121,7 +115,7 @@ class _Search:
         self._units = _cells(excerpt.places[checked], _EVIDENCE_CELL, examples.groups[kin])
         self._can_check = len(kin) >= _LEAST_HELD_OUT and np.ptp(self._labels) > 0
 
-    def try_candidates(self, progress: Progress) -> list[Tried]:
+    def try_candidates(self) -> list[Tried]:
         examples, excerpt, options = self._examples, self._excerpt, self._options
         cells = _cells(excerpt.places, CELL, examples.sample.labels[excerpt.kin]).max() + 1
         regions = evidence(self._units[:_FITTED_PIXELS]) if self._can_check else 0
@@ -130,7 +124,7 @@ class _Search:
         held_out = examples.groups[excerpt.kin[self._trials.checked]]
         conclusive = evidence(held_out) >= _CONCLUSIVE_REGIONS
         tried: list[Tried] = []
-        for candidate in tracked(offered, "Trying models", len(offered), progress):
+        for candidate in tracked(offered, "Trying models", len(offered)):
             needed = not tried or (candidate.trust and not conclusive)
             if needed or not self._solving_levels(tried):
                 tried.append(self._trials.run(candidate))

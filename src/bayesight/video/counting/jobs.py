@@ -11,7 +11,7 @@ from bayesight.io.modelfile import file_of
 from bayesight.io.outputs import check_outputs
 from bayesight.io.video.frames import files_read
 from bayesight.io.video.writing import FILM_SUFFIXES, check_suffix, crops_output, video_output
-from bayesight.progress import Progress, silent
+from bayesight.run import Progress, job, silent
 from bayesight.types import PathLike
 from bayesight.video.counting.annotate import Annotator
 from bayesight.video.counting.counter import Counter, Extras, FrameRange
@@ -28,6 +28,7 @@ MOST_LINES = 32
 _SQUARE_ENOUGH = 0.01
 
 
+@job
 def count(
     source: PathLike,
     lines: Iterable[Line | Sequence[float]],
@@ -65,15 +66,7 @@ def count(
 
         classifier = CrossingNamer(model, force)
     pictures = bool(annotated or crops or model or (survey and drawn))
-    scan = Scan(
-        source,
-        settings,
-        pictures=pictures,
-        needed=counted.last,
-        fps=fps,
-        threads=threads,
-        progress=progress,
-    )
+    scan = Scan(source, settings, pictures=pictures, needed=counted.last, fps=fps)
     with scan, contextlib.ExitStack() as outputs:
         _check_lines(drawn, zone, scan)
         write_crop = outputs.enter_context(crops_output(crops or None, scan.source, overwrite))
