@@ -16,9 +16,16 @@ import numpy as np
 from bayesight.io.labels import open_labels
 from bayesight.io.raster.grid import Window
 from bayesight.paint import Session, Source
-from bayesight.paint.quick import Learner
-from bayesight.paint.sheet import BLOCK, Block, PaintClass, Sheet, block_window, places_in
-from bayesight.paint.suggest import suggest
+from bayesight.paint.workspaces.pixels.quick import Learner
+from bayesight.paint.workspaces.pixels.sheet import (
+    BLOCK,
+    Block,
+    PaintClass,
+    Sheet,
+    block_window,
+    places_in,
+)
+from bayesight.paint.workspaces.pixels.suggest import suggest
 
 SCENES = {
     "Indian Pines": ("indian-pines", "cube.tif", "ground_truth.tif"),

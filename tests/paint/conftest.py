@@ -5,7 +5,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from bayesight.paint import Session
-from bayesight.paint.api import create_app
+from bayesight.paint.workspaces.pixels.routes import create_app
 from tests.scenes import base_scene, write_raster
 
 

@@ -1,6 +1,6 @@
 """Painting the base scene, and reading back what was painted."""
 
-from bayesight.paint import edits
+from bayesight.paint.workspaces.pixels import edits
 
 
 def rectangle(top, left, bottom, right):

@@ -17,8 +17,8 @@ from bayesight.models.missing import needs_incomplete_rows
 from bayesight.models.mixture.space import subsample
 from bayesight.models.rules import Naming
 from bayesight.models.scoring import Scorer, Scores
-from bayesight.paint.pyramid import Pyramid
-from bayesight.paint.sheet import (
+from bayesight.paint.viewing.pyramid import Pyramid
+from bayesight.paint.workspaces.pixels.sheet import (
     Block,
     PaintClass,
     Place,
@@ -27,7 +27,7 @@ from bayesight.paint.sheet import (
     places_in,
     priors_of,
 )
-from bayesight.paint.surroundings import Surroundings
+from bayesight.paint.workspaces.pixels.surroundings import Surroundings
 from bayesight.pixels.mapping.mapper import ATYPICAL
 from bayesight.pixels.sampling.regions import scene_positions
 from bayesight.types import Array

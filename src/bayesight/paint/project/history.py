@@ -23,9 +23,9 @@ from rasterio.crs import CRS
 from bayesight.errors import InputError, MismatchError, OutputError
 from bayesight.io.files import STROKES_FILE
 from bayesight.io.raster.grid import Grid
-from bayesight.paint.edits import Edit, starting_classes
-from bayesight.paint.likeness import Likeness
-from bayesight.paint.sheet import Block, PaintClass, Place, Sheet
+from bayesight.paint.project.likeness import Likeness
+from bayesight.paint.workspaces.pixels.edits import Edit, starting_classes
+from bayesight.paint.workspaces.pixels.sheet import Block, PaintClass, Place, Sheet
 from bayesight.types import PathLike
 
 FORMAT_VERSION = 1

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from bayesight.errors import InputError, LimitError
 from bayesight.io.raster.grid import Window
-from bayesight.paint import edits
-from bayesight.paint.sheet import Sheet
+from bayesight.paint.workspaces.pixels import edits
+from bayesight.paint.workspaces.pixels.sheet import Sheet
 from tests.paint.strokes import rectangle
 
 BLANK = Sheet(Window(0, 0, 300, 530), edits.starting_classes())

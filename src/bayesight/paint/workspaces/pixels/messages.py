@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from bayesight.io.raster.grid import Window
-from bayesight.paint.pictures import View
+from bayesight.paint.viewing.layers import View
 
 MAX_POINTS = 10_000
 MAX_VIEW_PIXELS = 4096 * 4096

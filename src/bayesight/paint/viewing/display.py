@@ -7,8 +7,8 @@ import numpy as np
 
 from bayesight.io.raster.geodesy import pixel_areas
 from bayesight.io.raster.grid import crs_name
-from bayesight.paint.pictures import View
-from bayesight.paint.session import Session
+from bayesight.paint.viewing.layers import View
+from bayesight.paint.workspaces.pixels.session import Session
 from bayesight.pixels.mapping import preview
 from bayesight.pixels.mapping.preview import display_bands
 from bayesight.types import Array

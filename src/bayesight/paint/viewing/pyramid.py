@@ -14,7 +14,7 @@ import numpy as np
 from bayesight.errors import LimitError
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.scene import Tile
-from bayesight.paint.sheet import places_in
+from bayesight.paint.workspaces.pixels.sheet import places_in
 from bayesight.run import tracked
 from bayesight.types import Array
 

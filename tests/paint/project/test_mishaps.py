@@ -14,14 +14,16 @@ from PIL import Image
 from scipy import ndimage
 
 from bayesight.errors import InputError, MismatchError, OutputError
-from bayesight.paint import Session, Source, edits
+from bayesight.paint import Session, Source
+from bayesight.paint.workspaces.pixels import edits
 from tests.paint.strokes import codes, paint_halves, rectangle
 from tests.scenes import LABELS, base_scene, read_raster, write_raster
 
 # With no page cache, SQLite writes to the file itself before the transaction ends.
 KILLED_WHILE_SAVING = """
 import os, signal, sys
-from bayesight.paint import Session, edits
+from bayesight.paint import Session
+from bayesight.paint.workspaces.pixels import edits
 session = Session(sys.argv[1])
 database = session._project._db
 database.execute("PRAGMA cache_size = 0")

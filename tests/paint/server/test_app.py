@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 from starlette.testclient import TestClient
 
-from bayesight.paint import edits
-from bayesight.paint.api import create_app
-from bayesight.paint.guards import MAX_BODY_BYTES
+from bayesight.paint.server.guards import MAX_BODY_BYTES
+from bayesight.paint.workspaces.pixels import edits
+from bayesight.paint.workspaces.pixels.routes import create_app
 from tests.paint.strokes import codes, paint_halves
 from tests.scenes import LABELS, TRUTH, base_scene, write_raster
 

@@ -7,7 +7,7 @@ import webbrowser
 from collections.abc import Callable
 
 from bayesight.errors import InputError, MissingExtraError
-from bayesight.paint.session import Session
+from bayesight.paint.workspaces.pixels.session import Session
 from bayesight.run import serial_blas
 
 _HOST = "127.0.0.1"
@@ -20,7 +20,7 @@ def serve(
     try:
         import uvicorn
 
-        from bayesight.paint.api import create_app
+        from bayesight.paint.workspaces.pixels.routes import create_app
     except ModuleNotFoundError as error:
         raise MissingExtraError("Painting in the browser", "paint") from error
 

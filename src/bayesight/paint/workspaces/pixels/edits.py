@@ -17,7 +17,15 @@ from bayesight.io.labels.base import MAX_CLASSES
 from bayesight.io.raster.grid import Window
 from bayesight.io.vector.shapes import Burner
 from bayesight.legend import default_colour
-from bayesight.paint.sheet import BLANK, Block, PaintClass, Place, Sheet, block_window, places_in
+from bayesight.paint.workspaces.pixels.sheet import (
+    BLANK,
+    Block,
+    PaintClass,
+    Place,
+    Sheet,
+    block_window,
+    places_in,
+)
 
 MAX_STROKE_PIXELS = 25_000_000
 MAX_NAME_LENGTH = 80

@@ -7,8 +7,8 @@ import numpy as np
 from bayesight.models import posteriors
 from bayesight.models.covariance import spreads
 from bayesight.models.mixture.space import subsample
-from bayesight.paint.quick import QuickModel
-from bayesight.paint.sheet import legend_of
+from bayesight.paint.workspaces.pixels.quick import QuickModel
+from bayesight.paint.workspaces.pixels.sheet import legend_of
 from bayesight.pixels.mapping.mapper import ATYPICAL
 from bayesight.types import Array
 

@@ -12,12 +12,14 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from bayesight.errors import BayesightError, InputError, LimitError
-from bayesight.paint import display, edits, explain, messages, pictures
-from bayesight.paint.export import REPORT
-from bayesight.paint.guards import Guard, refusal
-from bayesight.paint.heldout import held_out
-from bayesight.paint.session import Session
-from bayesight.paint.suggest import misfit_share, suggest
+from bayesight.paint.server.guards import Guard, refusal
+from bayesight.paint.viewing import display
+from bayesight.paint.viewing import layers as pictures
+from bayesight.paint.workspaces.pixels import edits, explain, messages
+from bayesight.paint.workspaces.pixels.export import REPORT
+from bayesight.paint.workspaces.pixels.heldout import held_out
+from bayesight.paint.workspaces.pixels.session import Session
+from bayesight.paint.workspaces.pixels.suggest import misfit_share, suggest
 
 _REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 # The page tries a stroke again after 507, when there may be room on the disk.
@@ -43,7 +45,7 @@ def create_app(session: Session) -> Guard:
     app = FastAPI(openapi_url=None)
     app.state.session = session
     app.include_router(router)
-    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    app.mount("/", StaticFiles(directory=Path(__file__).parents[2] / "static", html=True))
     for kind in (BayesightError, OSError):
         app.add_exception_handler(kind, _refused)
     app.add_exception_handler(RequestValidationError, _malformed)

@@ -4,11 +4,11 @@ from scipy import ndimage, stats
 
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.scene import Scene
-from bayesight.paint import edits, explain
-from bayesight.paint.heldout import held_out
-from bayesight.paint.pyramid import Pyramid
-from bayesight.paint.quick import NotReadyError
-from bayesight.paint.suggest import misfit_share, suggest
+from bayesight.paint.viewing.pyramid import Pyramid
+from bayesight.paint.workspaces.pixels import edits, explain
+from bayesight.paint.workspaces.pixels.heldout import held_out
+from bayesight.paint.workspaces.pixels.quick import NotReadyError
+from bayesight.paint.workspaces.pixels.suggest import misfit_share, suggest
 from tests.paint.strokes import codes, paint_halves, rectangle
 from tests.scenes import TRUTH, base_scene, write_raster
 
@@ -71,7 +71,9 @@ def test_the_map_needs_two_classes_on_data(session_of):
 
 @pytest.mark.parametrize("surroundings", [True, False])
 def test_a_class_that_lacks_a_band_is_still_learned(session_of, monkeypatch, surroundings):
-    monkeypatch.setattr("bayesight.paint.surroundings.affordable", lambda _: surroundings)
+    monkeypatch.setattr(
+        "bayesight.paint.workspaces.pixels.surroundings.affordable", lambda _: surroundings
+    )
     array = base_scene()
     array[:10, :10, 2] = np.nan
     session = session_of(array)

@@ -7,8 +7,8 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.evaluate.folds import group_folds, out_of_fold
 from bayesight.models import class_moments, posteriors
-from bayesight.paint.quick import QuickModel
-from bayesight.paint.sheet import BLOCK, Sheet, block_window, legend_of
+from bayesight.paint.workspaces.pixels.quick import QuickModel
+from bayesight.paint.workspaces.pixels.sheet import BLOCK, Sheet, block_window, legend_of
 from bayesight.pixels.sampling.regions import Patches, join_patches, validation_groups
 from bayesight.pixels.sampling.validation import HeldOut
 from bayesight.types import Array

@@ -7,7 +7,8 @@ import pytest
 from rasterio import Affine
 
 from bayesight.errors import InputError, MismatchError, OutputError
-from bayesight.paint import Session, Source, edits
+from bayesight.paint import Session, Source
+from bayesight.paint.workspaces.pixels import edits
 from tests.paint.strokes import codes, paint_halves, rectangle
 from tests.samples import FIXTURES
 from tests.scenes import LABELS, TRAINING_BOXES, base_scene, write_raster, write_shapes

@@ -16,14 +16,14 @@ from bayesight.io.labels import LabelSource, open_labels
 from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.scene import Scene
 from bayesight.io.raster.tiling import plan_tiles
-from bayesight.paint import edits, surroundings
-from bayesight.paint.export import Export, stated_priors
-from bayesight.paint.likeness import Likeness
-from bayesight.paint.project import Project
-from bayesight.paint.pyramid import Pyramid
-from bayesight.paint.quick import Learner, QuickModel, warm_up
-from bayesight.paint.sheet import Sheet, block_window
-from bayesight.paint.source import Source
+from bayesight.paint.project.history import Project
+from bayesight.paint.project.likeness import Likeness
+from bayesight.paint.viewing.pyramid import Pyramid
+from bayesight.paint.viewing.source import Source
+from bayesight.paint.workspaces.pixels import edits, surroundings
+from bayesight.paint.workspaces.pixels.export import Export, stated_priors
+from bayesight.paint.workspaces.pixels.quick import Learner, QuickModel, warm_up
+from bayesight.paint.workspaces.pixels.sheet import Sheet, block_window
 from bayesight.pixels.fill import Fill, without_fill
 from bayesight.pixels.sampling.survey import survey
 from bayesight.run import running

@@ -23,10 +23,10 @@ from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.opening import open_raster
 from bayesight.io.raster.scene import Scene, Tile
 from bayesight.legend import Legend
-from bayesight.paint.likeness import Likeness
-from bayesight.paint.pyramid import Pyramid
-from bayesight.paint.sheet import BLOCK, PaintClass, Sheet, legend_of
-from bayesight.paint.source import Source
+from bayesight.paint.project.likeness import Likeness
+from bayesight.paint.viewing.pyramid import Pyramid
+from bayesight.paint.viewing.source import Source
+from bayesight.paint.workspaces.pixels.sheet import BLOCK, PaintClass, Sheet, legend_of
 from bayesight.run import running, tracked
 from bayesight.types import PathLike
 

@@ -14,9 +14,9 @@ from bayesight.io.labels.base import MAX_CLASSES
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.scene import Tile
 from bayesight.legend import Legend, rgb_colour
-from bayesight.paint.pyramid import Pyramid
-from bayesight.paint.quick import QuickModel
-from bayesight.paint.sheet import BLANK, Sheet
+from bayesight.paint.viewing.pyramid import Pyramid
+from bayesight.paint.workspaces.pixels.quick import QuickModel
+from bayesight.paint.workspaces.pixels.sheet import BLANK, Sheet
 from bayesight.pixels.mapping.preview import stretch
 from bayesight.types import Array
 

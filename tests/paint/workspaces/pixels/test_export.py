@@ -5,9 +5,10 @@ import pytest
 
 from bayesight import pixels
 from bayesight.models.priors import resolve_priors
-from bayesight.paint import Source, edits
-from bayesight.paint.export import quoted, stated_priors
-from bayesight.paint.sheet import PaintClass
+from bayesight.paint import Source
+from bayesight.paint.workspaces.pixels import edits
+from bayesight.paint.workspaces.pixels.export import quoted, stated_priors
+from bayesight.paint.workspaces.pixels.sheet import PaintClass
 from tests.paint.strokes import paint_halves
 from tests.scenes import LABELS, TRUTH, base_scene, box, read_raster, write_raster, write_shapes
 

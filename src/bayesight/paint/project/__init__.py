@@ -1,0 +1,1 @@
+"""What every workspace keeps on the disk: its history and its exports."""

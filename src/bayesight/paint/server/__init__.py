@@ -1,0 +1,1 @@
+"""Serving a workspace to this machine's browser."""

@@ -1,0 +1,1 @@
+"""Showing an image of any size at any zoom."""

@@ -1,0 +1,1 @@
+"""Painting classes, and watching their map."""
