@@ -29,6 +29,7 @@ __all__ = [
 # Resolved on first use: they are slow to import, or need an extra.
 _LATE = {
     "FolderMaps": "pixels.folders.batch",
+    "Features": "pixels.features",
     "Folder": "io.folders",
     "LabelledFolder": "pixels.folders.training",
     "classify_cube": "pixels.distributed.cubes",

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from bayesight.features.planes import recipe
 from bayesight.features.planes.basis import COMPONENTS, MOST_BANDS
-from bayesight.features.planes.canvas import Canvas, Filtered, halo
+from bayesight.features.planes.canvas import Filtered
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.scene import Scene, Tile
-from bayesight.pixels.feature_images import FeatureMaker
+from bayesight.pixels.features import Features
+from bayesight.run import running
 
 MAX_BYTES = 600 * 10**6
 _COLOURS = 3
@@ -22,15 +22,16 @@ def affordable(scene: Scene) -> bool:
     return 4 * planes * scene.grid.height * scene.grid.width <= MAX_BYTES
 
 
-class Surroundings(FeatureMaker):
+class Surroundings:
     """Read like a scene: the bands (or for many, their MNF), then smoothed colour and roughness."""
 
     dtype = np.dtype(np.float32)
 
     def __init__(self, scene: Scene) -> None:
-        super().__init__(scene, "pca:1", threads=1)
-        basis, self.grid = self._basis, scene.grid
-        source, count = basis.spectrum
+        with running(threads=1):
+            found = Features.fit(scene)
+        self._scene, self.grid = scene, scene.grid
+        source, count = found.basis.spectrum
         self.own_count = count
         """How many of the planes, from the first, are of the pixel alone."""
         colours = (source, count) if count <= _COLOURS else ("pca", _COLOURS)
@@ -40,15 +41,14 @@ class Surroundings(FeatureMaker):
             *(Filtered("smooth", *colours, scale) for scale in _SMOOTHING),
         ]
         self._logged = [Filtered("roughness", *brightness, scale) for scale in _ROUGHNESS]
-        self.band_names = recipe.plane_names(self._shown + self._logged, basis, scene.band_names)
+        self._features = found.making(self._shown + self._logged)
+        self.band_names = self._features.names(scene.band_names)
 
     def read(self, window: Window) -> Tile:
         """A band that a pixel lacks comes filled with its conditional mean."""
-        features = self._shown + self._logged
-        outer = window.grown(halo(features), self.grid.window)
-        values, valid = self._read(outer)
-        canvas = Canvas(self._basis, values, valid, features)
+        around = self._scene.read(window.grown(self._features.halo, self.grid.window))
+        canvas = self._features.canvas(around)
         planes = [canvas.in_units(each) for each in self._shown]
         planes += [canvas.grid.image(canvas.for_model(each)) for each in self._logged]
-        tile = Tile(outer, np.concatenate(planes, dtype=self.dtype), None, valid)
+        tile = Tile(around.window, np.concatenate(planes, dtype=self.dtype), None, around.valid)
         return tile.crop(window)

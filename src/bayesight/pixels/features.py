@@ -1,0 +1,105 @@
+"""Feature planes of any window of a scene, with no seams between windows."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesight.errors import InputError
+from bayesight.features.planes import recipe
+from bayesight.features.planes.basis import Basis, Variation
+from bayesight.features.planes.canvas import Canvas, Feature, Filtered, halo
+from bayesight.features.planes.gaps import GapFiller
+from bayesight.features.planes.plausible import Plausible
+from bayesight.io.raster.grid import Window
+from bayesight.io.raster.scene import Scene, Tile
+from bayesight.io.raster.tiling import plan_tiles
+from bayesight.models import GaussianClasses
+from bayesight.models.covariance import shrink_correlations
+from bayesight.models.missing import overall_moments
+from bayesight.pixels.sampling.survey import survey
+from bayesight.types import Array
+
+# The scene's statistics come from every pixel, up to about this many values.
+_MEASURED_VALUES = 2**25
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Some features, set up on one scene and good for any other with the same bands."""
+
+    basis: Basis
+    filler: GapFiller
+    chosen: tuple[Feature, ...]
+
+    @classmethod
+    def fit(cls, scene: Scene, typical: Array | None = None) -> Features:
+        """Measure a scene. `typical` is a survey's rows, if one has been made.
+
+        The features are the pixel's own values, until `making` says otherwise.
+        """
+        with contextlib.closing(scene):
+            typical = survey(scene).rows if typical is None else typical
+            overall = _one_gaussian(typical)
+            filler = GapFiller(overall)
+            basis = _measure(scene, filler, Plausible.of(typical), overall.used)
+        return cls(basis, filler, (Filtered("value", *basis.spectrum),))
+
+    def making(self, chosen: Iterable[Feature]) -> Features:
+        return replace(self, chosen=tuple(chosen))
+
+    @property
+    def halo(self) -> int:
+        """How many pixels around a window have a say in its planes."""
+        return halo(self.chosen)
+
+    def names(self, band_names: Sequence[str]) -> list[str]:
+        return recipe.plane_names(self.chosen, self.basis, band_names)
+
+    def canvas(self, tile: Tile, frame: int = 1) -> Canvas:
+        """`frame` makes room for the caller's own filters."""
+        return Canvas(self.basis, *_filled(tile, self.filler), self.chosen, frame)
+
+    def read(self, scene: Scene, window: Window, in_units: bool = False) -> Tile:
+        """Float32 planes without gaps: standardised and near Gaussian, or else `in_units`."""
+        around = scene.read(window.grown(self.halo, scene.grid.window))
+        canvas, inner = self.canvas(around), (..., *window.within(around.window))
+        planes = [
+            canvas.in_units(each) if in_units else canvas.grid.image(canvas.for_model(each))
+            for each in self.chosen
+        ]
+        values = np.concatenate([each[inner] for each in planes], dtype=np.float32)
+        return Tile(window, values, None, around.crop(window).valid)
+
+
+def _filled(tile: Tile, filler: GapFiller) -> tuple[Array, Array]:
+    valid = np.ones(tile.window.shape, bool) if tile.valid is None else tile.valid
+    return filler.fill(tile.values, tile.missing, valid), valid
+
+
+def _measure(scene: Scene, filler: GapFiller, plausible: Plausible, used: Array) -> Basis:
+    bands = np.flatnonzero(used)
+    share = _MEASURED_VALUES / (np.prod(scene.grid.shape) * len(bands))
+
+    def measure(window: Window) -> Variation:
+        values, valid = _filled(scene.read(window), filler)
+        drawn = np.random.default_rng(window).random(valid.shape) < max(share, 0.02)
+        valid = valid & ~plausible.wild(values, ~used[:, None, None])
+        return Variation.of(values, valid, bands, np.flatnonzero(valid & drawn))
+
+    with plan_tiles(scene, 32 * len(bands)).map(measure, "Measuring the bands") as parts:
+        return Basis.learn(bands, sum(parts, next(parts)))
+
+
+def _one_gaussian(rows: Array) -> GaussianClasses:
+    """The whole scene as one class, for filling gaps. Only empty bands are unused."""
+    moments = overall_moments(rows[~Plausible.of(rows).wild(rows.T)])
+    used = np.asarray(~np.isnan(rows).all(axis=0))
+    if not np.isfinite(moments.scatter).all():
+        raise InputError("The image has values too large to square. Declare them with --nodata.")
+    flat = np.diag(np.diag(moments.covariance) == 0)
+    covariance = shrink_correlations(moments.covariance + flat, moments.count)
+    return GaussianClasses.single(moments.mean[None], covariance[None], used)
