@@ -19,7 +19,7 @@ import rasterio
 
 from bayesight import pixels
 from bayesight.io.labels import open_labels
-from bayesight.models.calibration import calibration_error
+from bayesight.models.scores import calibration_error
 from benchmarks.measure import machine
 
 FORESTS = ("rf", "rf_smoothed", "rf_features_smoothed", "rf_local_smoothed")

@@ -1,13 +1,13 @@
 """Type aliases shared by every layer."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NewType
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     Array = NDArray[Any]
 else:
-    Array = Any  # so that `--help` does not wait for NumPy
+    Array = NewType("Array", object)  # so that `--help` does not wait for NumPy
 
 PathLike = str | os.PathLike[str]

@@ -4,7 +4,7 @@ from scipy.optimize import check_grad
 from scipy.special import softmax
 
 from bayesight.learning.pool import Beliefs, _Objective, evidence, fit_pool
-from bayesight.models.calibration import calibration_error
+from bayesight.models.scores import calibration_error
 
 
 def answers_and_labels(count=3000, seed=0):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bayesight.models.calibration import DOUBT, calibration_error, sharpen
+from bayesight.models.calibration import DOUBT, sharpen
 
 
 def test_sharpening_raises_the_odds_to_a_power_and_applies_the_factors():
@@ -9,9 +9,3 @@ def test_sharpening_raises_the_odds_to_a_power_and_applies_the_factors():
     assert shares[0] / shares[1] == pytest.approx(((0.75 + DOUBT) / (0.25 + DOUBT)) ** 2 / 3)
     assert shares[2] == 0
     assert shares.sum() == pytest.approx(1)
-
-
-def test_calibration_error_weighs_each_bin_by_its_samples():
-    confidence = np.array([0.55, 0.55, 1.0, 0.9, 0.95, 0.95])
-    correct = np.array([True, True, True, False, True, True])
-    assert calibration_error(confidence, correct) == pytest.approx((2 * 0.45 + 4 * 0.2) / 6)

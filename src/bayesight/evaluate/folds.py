@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from bayesight.models.sampling import turns
 from bayesight.types import Array
 
 NEVER_HELD_OUT = -1
@@ -29,6 +30,11 @@ def group_folds(labels: Array, groups: Array | None = None, n_folds: int = 5) ->
         if np.ptp(folds[members]) == 0:
             folds[np.isin(group, group[members])] = NEVER_HELD_OUT
     return folds
+
+
+def neighbour_folds(labels: Array, n_folds: int = 5) -> Array:
+    """Folds that hold out runs of neighbouring samples, such as shots of the same thing."""
+    return turns(labels) * n_folds // np.bincount(labels)[labels]
 
 
 def splits(folds: Array) -> Iterator[tuple[Array, Array]]:

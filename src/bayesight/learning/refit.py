@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesight.models import GaussianClasses, Moments, class_moments, fit_rule
-from bayesight.models.covariance import shrink
+from bayesight.models.covariance import borrowed, shrink
 from bayesight.models.mixture.classes import fit_class_mixtures
 from bayesight.types import Array
 
@@ -46,9 +46,9 @@ class Refitter:
             found.append((single.means[k], whole, k, _WHOLE_SHARE if len(present) > 1 else 1))
             for part in present if len(present) > 1 else ():
                 mode = Moments.of(rows[own & (parts == part)])
-                borrowed = max(len(whole) / (len(whole) + mode.count - 1), self._shrinkage)
+                strength = max(borrowed(mode.count, len(whole) - 1), self._shrinkage)
                 weight = (1 - _WHOLE_SHARE) * mode.count / moments[k].count
-                found.append((mode.mean, shrink(mode.covariance, whole, borrowed), k, weight))
+                found.append((mode.mean, shrink(mode.covariance, whole, strength), k, weight))
         means, covariances, owners, weights = map(np.array, zip(*found, strict=True))
         return GaussianClasses(means, covariances, owners, weights, single.used)
 

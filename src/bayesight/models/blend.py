@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from bayesight.models.covariance import (
+    borrowed,
     degrees_of_freedom,
     pooled_covariance,
     shrink,
@@ -146,10 +147,8 @@ def _gaussians(
     means = np.array([own.mean for own in moments])
     full, diagonal = [], []
     for own in moments:
-        full.append(
-            shrink(own.covariance, pooled, max(_SHRINKAGE, (size + 1) / (size + own.count)))
-        )
-        diagonal.append(shrink(own.covariance, pooled, 3 / (2 + own.count)) * np.eye(size))
+        full.append(shrink(own.covariance, pooled, max(_SHRINKAGE, borrowed(own.count, size))))
+        diagonal.append(shrink(own.covariance, pooled, borrowed(own.count, 2)) * np.eye(size))
     return (
         GaussianClasses.single(means, np.array([pooled] * n_classes)),
         GaussianClasses.single(means, np.array(full)),

@@ -1,4 +1,4 @@
-"""Making confidence true, and measuring how far it is from true."""
+"""Making confidence true."""
 
 import numpy as np
 
@@ -18,9 +18,3 @@ def sharpen(probabilities: Array, sharpness: float, log_odds: Array) -> Array:
     out = np.empty_like(shares)
     sharpened(shares, DOUBT, float(sharpness), log_odds.astype(np.float32)[None], out)
     return out[:, : probabilities.shape[1]]
-
-
-def calibration_error(confidence: Array, correct: Array, bins: int = 10) -> float:
-    """The expected calibration error: the mean gap between confidence and accuracy, by bins."""
-    which = np.minimum((confidence * bins).astype(np.intp), bins - 1)
-    return float(np.abs(np.bincount(which, confidence - correct)).sum() / len(confidence))

@@ -57,6 +57,14 @@ def shrink(covariance: Array, target: Array, strength: float) -> Array:
     return (1 - strength) * covariance + strength * target
 
 
+def borrowed(count: float, size: float) -> float:
+    """How far a covariance of `size` features, from `count` samples, moves to a broader one.
+
+    It is the weight of an inverse-Wishart prior worth one sample more than there are features.
+    """
+    return (size + 1) / (size + count)
+
+
 def shrink_correlations(covariance: Array, count: float) -> Array:
     """Damp the correlations as much as `count` samples call for, which makes the matrix invertible.
 

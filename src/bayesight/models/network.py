@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayesight.errors import InputError, LimitError, listing
+from bayesight.models.priors import posteriors
 from bayesight.types import Array
 
 MAX_FACTOR_CELLS = 2**24
@@ -141,13 +142,12 @@ class BayesianNetwork:
         Each likelihood is (cases, states): one-hot if hard, all ones if absent.
         """
         log_joint = self.log_joint(name, likelihoods)
-        total = _log_sum(log_joint, axis=1)
-        if np.isneginf(total).any():
+        if np.isneginf(log_joint).all(axis=1).any():
             raise InputError(
                 f"The evidence on {listing(likelihoods)} is impossible under the network's "
                 "tables. Smooth them if nothing should be ruled out."
             )
-        return np.exp(log_joint - total[:, None])
+        return posteriors(log_joint, np.ones(log_joint.shape[1]))
 
     def log_joint(self, name: str, likelihoods: Mapping[str, Array]) -> Array:
         """log P(state, evidence) as (cases, states), by variable elimination."""

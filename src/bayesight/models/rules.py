@@ -8,6 +8,7 @@ import numpy as np
 from bayesight.errors import InputError, listing
 from bayesight.models.covariance import (
     Redundancy,
+    borrowed,
     degrees_of_freedom,
     is_singular,
     pooled_covariance,
@@ -135,11 +136,9 @@ def _covariances(
 
     causes = []
     for k, each in enumerate(moments):
-        # The weight of an inverse-Wishart prior worth one sample more than there are features.
-        borrowed = (size + 1) / (size + each.count)
-        strength = max(shrinkage, borrowed) if rule == "rda" else 0.0
+        strength = max(shrinkage, borrowed(each.count, size)) if rule == "rda" else 0.0
         if (rule != "naive" and each.count <= size) or is_singular(own[k]):
-            strength = max(strength, borrowed, _LEAST_REPAIR)
+            strength = max(strength, borrowed(each.count, size), _LEAST_REPAIR)
             cause = _cause(own[k], each.count - 1, each.count, naming)
             causes.append(f"class {naming.classes[k]} ({cause})")
         own[k] = shrink(own[k], pooled, strength)

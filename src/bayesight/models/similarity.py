@@ -15,6 +15,7 @@ from bayesight.kernels.lanes import LANES
 from bayesight.models.covariance import pooled_covariance
 from bayesight.models.missing import class_moments
 from bayesight.models.priors import posteriors
+from bayesight.models.scores import brier_scores
 from bayesight.types import Array
 
 # The space and the smoothing are learned from the first rows, so rows must come shuffled.
@@ -96,8 +97,7 @@ class KernelDensity:
         examples, owners = np.ascontiguousarray(rows @ metric, np.float32), labels.astype(np.int64)
         tried, shares = examples[: 2 * _TRIAL_ROWS], np.bincount(labels) / len(labels)
         scores = _densities(tried, examples, owners, np.array(_POWERS), groups)
-        truth = np.eye(n_classes)[labels[: len(tried)]]
-        losses = np.sum((posteriors(scores, shares) - truth) ** 2, axis=(1, 2))
+        losses = brier_scores(posteriors(scores, shares), labels[: len(tried)]).sum(axis=1)
         return cls(metric, examples, owners, np.array([_POWERS[losses.round(3).argmin()]]))
 
     def log_likelihood(self, rows: Array) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.io.files import find_pictures
+from bayesight.models.priors import posteriors
 from bayesight.photos.cues.content import (
     COLOUR,
     DINOV2,
@@ -52,8 +53,7 @@ class Findings:
         return out
 
     def posteriors(self) -> Array:
-        joint = self.log_joint(list(self.evidence))
-        return np.exp(joint - np.logaddexp.reduce(joint, axis=1, keepdims=True))
+        return posteriors(self.log_joint(list(self.evidence)), np.ones(len(self.model.legend)))
 
 
 def examine(

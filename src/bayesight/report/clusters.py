@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from bayesight.legend import Legend
 from bayesight.models.covariance import spreads
 from bayesight.models.mixture.clusters import KMEANS, Mixture, fit_kmeans
-from bayesight.models.mixture.space import subsample
+from bayesight.models.sampling import subsample
 from bayesight.report.figures.axes import bin_edges, most_telling
 from bayesight.report.figures.gaussians import draw_ellipse, panels
 from bayesight.report.page import INK, Page, new_figure, plot_style
@@ -148,7 +148,7 @@ def scatter_figure(
     """Samples in the two most telling features, with the contours, and k-means beside them."""
     pair = np.array(telling_features(mixture, 2))
     limits = [_span(np.where(np.isfinite(rows[:, j]), rows[:, j], np.nan)) for j in pair]
-    rows = subsample(rows, _PLOTTED_POINTS, np.random.default_rng(0))
+    rows = subsample(rows, _PLOTTED_POINTS)
     shown = [(mixture, np.array(colours))]
     if kmeans is not None:
         shown.append((kmeans, np.array(colours)[matched_colours(rows, mixture, kmeans)]))

@@ -1,5 +1,7 @@
 """Reports on training, classifying, projecting and clustering rows."""
 
+from functools import reduce
+
 import numpy as np
 
 from bayesight.errors import InputError
@@ -9,6 +11,7 @@ from bayesight.learning.rows import METHODS
 from bayesight.legend import Legend
 from bayesight.models.decision import Decision
 from bayesight.models.mixed import MixedClasses
+from bayesight.models.sampling import Reservoir, subsample, tickets_of
 from bayesight.report import discriminants
 from bayesight.report.cases import Subjects, add_cases
 from bayesight.report.figures.gaussians import ClassView
@@ -42,7 +45,7 @@ def training_report(model: TableModel, subjects: Subjects = _ROWS) -> Page:
             section.warning(note)
         section.table(*overview.class_table(model))
         _accuracy(page.section("Accuracy"), model, cases, noun)
-        drawn = cases.take(np.random.default_rng(0).permutation(len(cases))[: 5 * _MOST_DRAWN])
+        drawn = cases.take(subsample(np.arange(len(cases)), 5 * _MOST_DRAWN))
         _explain(page, model, drawn, drawn.truth, model.priors, Decision())
         if len(doubtful := cases.least_certain(DOUBTFUL)):
             section = page.section("Least certain")
@@ -148,12 +151,12 @@ def classification_report(tally: Tally, subjects: Subjects = _ROWS) -> Page:
 
 def projection_report(table: TableSource, model: TableModel) -> Page:
     """The sphered and Fisher views of a sample of the table, coloured by LDA's answers."""
-    lda, schema, rng = model.discriminant, Schema(model.schema.numbers), np.random.default_rng(0)
-    rows, lots = np.empty((0, len(schema.numbers))), np.empty(0)
-    for batch in table_batches(table):
-        lots = np.append(lots, rng.random(len(batch)))
-        drawn = np.argsort(lots)[:_MOST_DRAWN]
-        rows, lots = np.vstack([rows, schema.encode(batch)])[drawn], lots[drawn]
+    lda, schema = model.discriminant, Schema(model.schema.numbers)
+    parts = (
+        Reservoir.of(_MOST_DRAWN, tickets_of(batch.lines), schema.encode(batch))
+        for batch in table_batches(table)
+    )
+    (rows,) = reduce(Reservoir.merged, parts).columns
     answers = lda.values(rows).argmax(axis=1)
     view = ClassView(lda.classes, lda.priors, model.legend, schema.numbers, rows, answers)
     page = Page("Projected rows", "Colours show the class that LDA gives each row.")

@@ -19,6 +19,7 @@ from bayesight.io.tables.tablefile import TableSource, as_table, source_path, ta
 from bayesight.models import posteriors
 from bayesight.models.decision import Costs, Decision
 from bayesight.models.priors import Priors
+from bayesight.models.sampling import lowest, tickets_of
 from bayesight.run import Progress, job, ordered_map, serial_blas, silent
 from bayesight.tables.audit import Audit
 from bayesight.tables.cases import Cases
@@ -116,7 +117,6 @@ class Tally:
         self.sample = self.doubtful = self.asked = Cases(
             none, rows, np.empty((0, count)), none, none
         )
-        self._lots, self._random = np.empty(0), np.random.default_rng(0)
 
     def add(self, cases: Cases) -> None:
         self.counts += np.bincount(cases.answers % len(self.counts), minlength=len(self.counts))
@@ -124,9 +124,8 @@ class Tally:
         self.confusion += Confusion.of(self.model.legend.names, known.truth, known.answers)
         self.doubtful = (self.doubtful + cases.least_certain(DOUBTFUL)).least_certain(DOUBTFUL)
         self.asked += cases.take(np.isin(cases.lines, self.explain))
-        lots = np.append(self._lots, self._random.random(len(cases)))
-        drawn = np.sort(np.argsort(lots)[:_SAMPLED])
-        self.sample, self._lots = (self.sample + cases).take(drawn), lots[drawn]
+        self.sample += cases.take(lowest(tickets_of(cases.lines), _SAMPLED))
+        self.sample = self.sample.take(lowest(tickets_of(self.sample.lines), _SAMPLED))
 
     def describe(self) -> dict[str, Any]:
         return {

@@ -8,6 +8,7 @@ from bayesight.errors import InputError
 from bayesight.learning.rows import learn
 from bayesight.learning.rules import default_priors
 from bayesight.models import posteriors
+from bayesight.models.scores import brier_scores
 from bayesight.tables.model import TableModel
 
 COMPARED = ("mindist", "naive", "lda", "qda", "auto")
@@ -40,6 +41,6 @@ def compare_methods(model: TableModel) -> dict[str, Score]:
             accuracy=float(right.mean()),
             standard_error=float(np.linalg.norm(by_group) / len(truth)),
             confidence=float(shares.max(axis=1).mean()),
-            brier=float(np.sum((shares - np.eye(len(data.counts))[truth]) ** 2) / len(truth)),
+            brier=float(brier_scores(shares, truth).mean()),
         )
     return scores

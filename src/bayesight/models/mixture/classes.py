@@ -11,8 +11,9 @@ from bayesight.models.missing import class_moments
 from bayesight.models.mixture.clusters import check_covariance
 from bayesight.models.mixture.em import EM
 from bayesight.models.mixture.expectation import Components, Samples
-from bayesight.models.mixture.space import LEAST_VARIANCE, count_distinct, subsample, variance_floor
+from bayesight.models.mixture.space import LEAST_VARIANCE, count_distinct, variance_floor
 from bayesight.models.rules import Fit, Naming, fit_rule
+from bayesight.models.sampling import subsample
 from bayesight.types import Array
 
 MOST_PER_CLASS = 6

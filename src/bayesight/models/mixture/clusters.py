@@ -18,9 +18,10 @@ from bayesight.models.gaussian import GaussianClasses
 from bayesight.models.mixture.em import COVARIANCES, EM, TRIAL_ROWS, Run
 from bayesight.models.mixture.expectation import Components, Samples
 from bayesight.models.mixture.kmeans import lloyd, spread_centres
-from bayesight.models.mixture.space import Space, count_distinct, subsample
+from bayesight.models.mixture.space import Space, count_distinct
 from bayesight.models.priors import posteriors
 from bayesight.models.rules import Naming
+from bayesight.models.sampling import subsample
 from bayesight.run import Progress, job, silent, tracked
 from bayesight.types import Array
 

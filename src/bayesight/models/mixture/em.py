@@ -10,7 +10,8 @@ import numpy as np
 from bayesight.models.covariance import shrink_correlations
 from bayesight.models.mixture.expectation import Components, Samples, Statistics
 from bayesight.models.mixture.kmeans import lloyd, spread_centres
-from bayesight.models.mixture.space import LEAST_VARIANCE, ROUNDING, subsample
+from bayesight.models.mixture.space import LEAST_VARIANCE, ROUNDING
+from bayesight.models.sampling import subsample
 from bayesight.types import Array
 
 COVARIANCES = ("full", "diagonal", "tied", "spherical")

@@ -10,6 +10,7 @@ from bayesight.errors import InputError, listing
 from bayesight.models.covariance import redundancies
 from bayesight.models.moments import Moments
 from bayesight.models.rules import Naming
+from bayesight.models.sampling import subsample
 from bayesight.types import Array
 
 # No variance may be less than this share of its feature's typical one.
@@ -25,12 +26,6 @@ _SURVEYED_ROWS = 20_000
 _OUTLYING = 1e3
 # ...and rows this far out would overflow float32.
 _FARTHEST = 1e12
-
-
-def subsample(rows: Array, most: int, rng: np.random.Generator) -> Array:
-    if len(rows) <= most:
-        return rows
-    return rows[np.sort(rng.choice(len(rows), most, replace=False))]
 
 
 def count_distinct(rows: Array, enough: int) -> int:
@@ -116,7 +111,7 @@ class Space:
         ]
 
         varying = np.flatnonzero(used)
-        survey = subsample(rows, _SURVEYED_ROWS, np.random.default_rng(0))[:, used] - centre[used]
+        survey = subsample(rows, _SURVEYED_ROWS)[:, used] - centre[used]
         survey = survey[(np.abs(survey) < _OUTLYING * typical[used]).all(axis=1)]
         freedom = count_distinct(survey, len(varying) + 2 * _FLAT_COLOURS) - _FLAT_COLOURS
         moments = Moments.of(survey)

@@ -13,6 +13,7 @@ from bayesight.features.photo import dinov2, patches
 from bayesight.features.photo.fisher import Vocabulary
 from bayesight.features.photo.patches import Planes
 from bayesight.features.photo.weights import dinov2_weights
+from bayesight.models.sampling import spaced
 from bayesight.photos.loading import Photo, map_photos
 from bayesight.types import Array, PathLike
 
@@ -87,7 +88,7 @@ def learn_content(
         planes, choose = Planes.of(photo.thumbnail()), np.random.default_rng(0).choice
         return {cue: choose(_PATCHES[cue](planes), _PATCHES_PER_BLOCK, axis=2) for cue in worded}
 
-    some = evenly(files, _VOCABULARY_PHOTOS)
+    some = spaced(files, _VOCABULARY_PHOTOS)
     samples = map_photos(sample, some, "Sampling", quiet=True).results
     vocabularies = {}
     for cue in worded:
@@ -95,9 +96,3 @@ def learn_content(
         orders = patches.symmetries(rows.shape[1] // 4, 2, directed=cue == TEXTURE)
         vocabularies[cue] = Vocabulary.fit(rows, orders, _WHITENING[cue])
     return Content([*cues, DINOV2] if source else cues, turns, vocabularies, transformer)
-
-
-def evenly(files: Sequence[Path], most: int) -> list[Path]:
-    """At most `most` of the files, spread over them all."""
-    count = min(most, len(files))
-    return [files[i * len(files) // count] for i in range(count)]

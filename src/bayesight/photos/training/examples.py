@@ -12,7 +12,8 @@ import numpy as np
 from PIL import Image
 
 from bayesight.models.network import BayesianNetwork, Node
-from bayesight.photos.cues.content import Content, Dinov2Source, evenly, is_grey, learn_content
+from bayesight.models.sampling import spaced
+from bayesight.photos.cues.content import Content, Dinov2Source, is_grey, learn_content
 from bayesight.photos.loading import Photo, map_photos
 from bayesight.photos.model import CueClassifier, PhotoModel
 from bayesight.photos.training.trust import learn_trust, margin_histograms, soft_evidence
@@ -25,7 +26,6 @@ _LEAST_SPREAD = 1e-6
 _MOST_VARIANTS = 4
 _CROP_SIDES = (0.55, 0.9)
 _FAR_SIDES = (64, 96)
-_FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,15 +104,7 @@ def capped(groups: Sequence[Sequence[Path]], most: int) -> list[list[Path]]:
             f"Learning from {np.minimum(sizes, limit).sum():,} of the {sizes.sum():,} photos, "
             "spread evenly over them."
         )
-    return [evenly(files, limit) for files in groups]
-
-
-def neighbour_folds(labels: Array) -> Array:
-    """Folds that hold out runs of neighbouring files, which are often shots of the same thing."""
-    folds = np.empty(len(labels), np.intp)
-    for label, size in enumerate(np.bincount(labels)):
-        folds[labels == label] = np.arange(size) * _FOLDS // size
-    return folds
+    return [spaced(files, limit) for files in groups]
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayesight.errors import InputError, warn
-from bayesight.evaluate.folds import splits
+from bayesight.evaluate.folds import neighbour_folds, splits
 from bayesight.io.files import find_pictures
 from bayesight.legend import Legend
 from bayesight.models.network import BayesianNetwork, Node
@@ -24,7 +24,6 @@ from bayesight.photos.training.examples import (
     capped,
     log_likelihood,
     mean_square,
-    neighbour_folds,
 )
 from bayesight.run import Progress, job, silent
 from bayesight.types import Array

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesight.errors import InputError, LimitError, listing, warn
 from bayesight.evaluate.confusion import Confusion
-from bayesight.evaluate.folds import out_of_fold
+from bayesight.evaluate.folds import neighbour_folds, out_of_fold
 from bayesight.io.files import class_folders
 from bayesight.legend import Legend
 from bayesight.models.network import BayesianNetwork, Node
@@ -25,7 +25,6 @@ from bayesight.photos.training.examples import (
     capped,
     log_likelihood,
     mean_square,
-    neighbour_folds,
 )
 from bayesight.run import Progress, job, ordered_map, silent
 from bayesight.types import Array, PathLike

@@ -27,11 +27,12 @@ from bayesight.io.raster.cubes import BlockRaster, Cube
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.rasters import RasterBand
 from bayesight.io.raster.scene import Scene
+from bayesight.models.sampling import subsample
 from bayesight.pixels.classification import Deciding
 from bayesight.pixels.fill import find_fill
 from bayesight.pixels.mapping.mapper import LAYERS, Mapper
 from bayesight.pixels.model import PixelModel
-from bayesight.pixels.sampling.survey import SURVEY_PIXELS, evenly, spots, spread
+from bayesight.pixels.sampling.survey import SURVEY_PIXELS, spots, spread
 from bayesight.types import Array, PathLike
 
 try:
@@ -114,7 +115,7 @@ class _ChunkMapper:
     def rows(self, patches: Sequence[Array], most: int) -> Array:
         """Picked as `survey` picks them, so that a cube gives what its file gives."""
         scenes = (self._scene(each).excusing(range(len(self.bands))) for each in patches)
-        return evenly(np.concatenate([spread(s, s.grid.window, most) for s in scenes]), most)
+        return subsample(np.concatenate([spread(s, s.grid.window, most) for s in scenes]), most)
 
     def suited(self, rows: Array) -> _ChunkMapper:
         if not len(rows):

@@ -9,10 +9,11 @@ from functools import partial
 import numpy as np
 
 from bayesight.models import GaussianClasses, fill_gaps
+from bayesight.models.sampling import subsample
 from bayesight.pixels.light.correction import Light
 from bayesight.pixels.light.relighting import MOST_SCALE, LightFit, refine
 from bayesight.pixels.light.surfaces import LEAST_PIXELS, Surfaces, complete_sample
-from bayesight.pixels.sampling.survey import PERCENTILES, evenly
+from bayesight.pixels.sampling.survey import PERCENTILES
 from bayesight.types import Array
 
 _FITTED_PIXELS, _SEARCHED_PIXELS = 1024, 256
@@ -63,7 +64,7 @@ def find_light(
     fit = search.likeliest(1 if surfaces.learned else _STRICTNESS_WITHOUT_SURFACES)
     if fit is None:
         return None
-    few = evenly(complete, _FITTED_PIXELS)
+    few = subsample(complete, _FITTED_PIXELS)
     light = _on_every_band(search.light(fit), bands, classes, few)
     before, after = (classes.log_likelihood(each).argmax(axis=1) for each in (few, light.undo(few)))
     moved = float(np.mean(before != after))
@@ -87,7 +88,7 @@ class _LightSearch:
             covariances=surfaces.covariances / np.outer(spread, spread),
         )
         self._rows, self._size = (sample - centre) / spread, len(centre)
-        self._few = evenly(self._rows, _SEARCHED_PIXELS)
+        self._few = subsample(self._rows, _SEARCHED_PIXELS)
         self._zero = -centre / spread
         self._known = (percentiles - centre) / spread
         self._found = (np.percentile(everything, PERCENTILES, axis=0) - centre) / spread

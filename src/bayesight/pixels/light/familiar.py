@@ -12,10 +12,11 @@ import numpy as np
 from bayesight.errors import MismatchError, listing, warn
 from bayesight.models import GaussianClasses
 from bayesight.models.covariance import spreads
+from bayesight.models.sampling import subsample
 from bayesight.pixels.light.adaptation import Finding, find_light
 from bayesight.pixels.light.correction import Light
 from bayesight.pixels.light.surfaces import Surfaces
-from bayesight.pixels.sampling.survey import PERCENTILES, SURVEY_PIXELS, evenly
+from bayesight.pixels.sampling.survey import PERCENTILES, SURVEY_PIXELS
 from bayesight.types import Array
 
 _ONE_IN_A_MILLION = 4.75  # standard deviations
@@ -51,7 +52,7 @@ class Familiar:
 
     @classmethod
     def of(cls, classes: GaussianClasses, labelled: Array, surveyed: Array) -> Familiar:
-        labelled = evenly(labelled, SURVEY_PIXELS)
+        labelled = subsample(labelled, SURVEY_PIXELS)
         within_classes = max(float(np.quantile(_misfit(classes, labelled), 0.99)), 1.0)
         misfit = _misfit(classes, surveyed)
         tolerance = max(within_classes, 2 * float(np.quantile(misfit, 0.75)))

@@ -9,8 +9,8 @@ import numpy as np
 
 from bayesight.io.modelfile import nested, within
 from bayesight.models import GaussianClasses
+from bayesight.models.sampling import subsample
 from bayesight.pixels.light.relighting import learn_surfaces
-from bayesight.pixels.sampling.survey import evenly
 from bayesight.types import Array
 
 LEAST_PIXELS = 64
@@ -62,4 +62,4 @@ class Surfaces:
 
 def complete_sample(rows: Array, most: int) -> Array:
     """Of the complete rows. The limit keeps their squares finite."""
-    return evenly(rows[(np.abs(rows) < 1e100).all(axis=1)], most)
+    return subsample(rows[(np.abs(rows) < 1e100).all(axis=1)], most)

@@ -14,6 +14,7 @@ from bayesight.io.raster.grid import Window
 from bayesight.io.raster.scene import Scene, Tile
 from bayesight.io.raster.tiling import plan_tiles
 from bayesight.models import Moments
+from bayesight.models.sampling import lowest, tickets_of
 from bayesight.pixels.sampling.regions import Patches, join_patches, scene_positions
 from bayesight.types import Array
 
@@ -192,21 +193,5 @@ def _moments(planes: Array, pixels: Array) -> Moments:
 
 
 def _draw(labels: Array, positions: Array, n_classes: int) -> Array:
-    """Each class's pixels with the least hash of their position.
-
-    That is a uniform sample which merges, and which does not depend on the tiles.
-    """
-    most, kept = sample_size(n_classes), []
-    order = np.argsort(labels, kind="stable")
-    for own in np.split(order, np.searchsorted(labels[order], np.arange(1, n_classes))):
-        full = len(own) > most
-        kept.append(own[np.argpartition(_hash(positions[own]), most)[:most]] if full else own)
-    return np.concatenate(kept)
-
-
-def _hash(positions: Array) -> Array:
-    """The output function of SplitMix64, which is one to one, so there are no ties."""
-    mixed = positions.astype(np.uint64) + 0x9E3779B97F4A7C15
-    mixed = (mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9
-    mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EB
-    return mixed ^ (mixed >> 31)
+    """A uniform sample of each class which merges, and which does not depend on the tiles."""
+    return lowest(tickets_of(positions), sample_size(n_classes), labels)

@@ -11,7 +11,7 @@ from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.scene import Scene
 from bayesight.io.raster.tiling import plan_tiles
-from bayesight.models.mixture.space import subsample
+from bayesight.models.sampling import subsample
 from bayesight.types import Array
 
 _SPOTS_PER_SIDE = 5
@@ -45,7 +45,7 @@ def survey(scene: Scene) -> SceneSurvey:
         raise InputError("Every pixel of the image is nodata or masked.")
     unseen = np.flatnonzero(np.isnan(rows).all(axis=0)).tolist()
     empty = [band for band in unseen if _is_empty(scene.select([band]))]
-    return SceneSurvey(evenly(rows, SURVEY_PIXELS), empty)
+    return SceneSurvey(subsample(rows, SURVEY_PIXELS), empty)
 
 
 def spots(scene: Scene) -> list[Window]:
@@ -62,12 +62,7 @@ def spots(scene: Scene) -> list[Window]:
 
 def spread(scene: Scene, window: Window, most: int) -> Array:
     tile = scene.read(window)
-    return tile.rows(evenly(tile.valid_pixels(), most))
-
-
-def evenly(items: Array, most: int) -> Array:
-    """At random rather than at a stride, which could fall on the same columns of every row."""
-    return subsample(items, most, np.random.default_rng(0))
+    return tile.rows(subsample(tile.valid_pixels(), most))
 
 
 def _is_empty(scene: Scene) -> bool:

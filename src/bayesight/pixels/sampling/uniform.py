@@ -4,6 +4,7 @@ import numpy as np
 
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.tiling import Tiling
+from bayesight.models.sampling import Reservoir, lowest
 from bayesight.run import current
 from bayesight.types import Array
 
@@ -30,29 +31,23 @@ def _lowest_tickets(tiling: Tiling, most: int, seed: int, share: float) -> Array
     down, across = (rng.integers(2**62, size=side) for side in scene.grid.shape)
     bar = np.int64(min(share, 1) * 2**62)
 
-    def draw(window: Window) -> tuple[Array, Array]:
+    def draw(window: Window) -> Reservoir:
         tile, (rows, columns) = scene.read(window), window.slices
         tickets = (down[rows, None] ^ across[columns]).ravel()
         wanted = tickets <= bar
         pixels = np.flatnonzero(wanted if tile.valid is None else wanted & tile.valid.ravel())
-        if len(pixels) > most:
-            pixels = pixels[np.argpartition(tickets[pixels], most)[:most]]
-        return tickets[pixels], tile.rows(pixels)
+        pixels = pixels[lowest(tickets[pixels], most)]
+        return Reservoir(most, tickets[pixels], (tile.rows(pixels),))
 
-    def lowest(parts: list[tuple[Array, Array]]) -> tuple[Array, Array]:
-        tickets, rows = (np.concatenate(each) for each in zip(*parts, strict=True))
-        order = np.argsort(tickets)[:most]
-        return tickets[order], rows[order]
-
-    held, count = [], 0
+    held: list[Reservoir] = []
     with tiling.map(draw, "Sampling") as parts:
         for part in parts:
             held.append(part)
-            count += len(part[0])
-            if count > 2 * most:
-                held, count = [lowest(held)], most
-                bar = held[0][0][-1]
-    return lowest(held)[1]
+            if sum(len(each.tickets) for each in held) > 2 * most:
+                held = [Reservoir.merged(*held)]
+                bar = held[0].tickets.max()
+    drawn = Reservoir.merged(*held)
+    return drawn.columns[0][np.argsort(drawn.tickets)]
 
 
 def distinct_pixels(tiling: Tiling, most: int) -> Array:

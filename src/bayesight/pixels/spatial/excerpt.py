@@ -11,6 +11,7 @@ from bayesight.io.labels import Labels
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.scene import Scene, Tile
 from bayesight.io.raster.tiling import plan_tiles
+from bayesight.models.sampling import per_class, turns
 from bayesight.pixels.sampling.examples import LabelledPixels
 from bayesight.types import Array
 
@@ -63,7 +64,7 @@ def read_excerpt(examples: LabelledPixels, labels: Labels) -> Excerpt:
     places, classes, square = _labelled(cores, labels, examples)
     spots = places + shifts[square]
     usable = np.flatnonzero(valid[*spots.T])
-    kept = usable[draw_per_class(classes[usable], _PIXELS_PER_CLASS)]
+    kept = usable[per_class(classes[usable], _PIXELS_PER_CLASS)]
     kin = _nearest_of_class(examples, places[kept], classes[kept])
     return Excerpt(values, missing, valid, margin, spots[kept], places[kept], kin)
 
@@ -74,22 +75,6 @@ def of_sample(examples: LabelledPixels) -> Excerpt:
     everyone = np.arange(values.shape[2])
     spots, valid = np.column_stack([0 * everyone, everyone]), np.ones(values.shape[1:], bool)
     return Excerpt(values, np.isnan(values), valid, 0, spots, examples.places, everyone)
-
-
-def draw_per_class(labels: Array, most: int | Array) -> Array:
-    """Indices, in random order, of at most so many samples of each class."""
-    rng = np.random.default_rng(0)
-    order = rng.permutation(len(labels))
-    limits = most[labels[order]] if isinstance(most, np.ndarray) else most
-    return rng.permutation(order[_turns(labels[order]) < limits])
-
-
-def _turns(keys: Array) -> Array:
-    """How many equal keys come before each one."""
-    order = np.argsort(keys, kind="stable")
-    turns = np.empty(len(keys), np.intp)
-    turns[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    return turns
 
 
 def _grown(window: Window, scene: Scene, margin: int = _MARGIN) -> Window:
@@ -128,10 +113,10 @@ def _choose_squares(examples: LabelledPixels, budget: int) -> tuple[int, int, Ar
 def _in_turn(cells: Array, examples: LabelledPixels) -> Array:
     """The distinct cells of the sample, ordered so that classes and their regions take turns."""
     order = np.random.default_rng(0).permutation(len(cells))
-    order = order[_turns(cells[order] * (examples.groups.max() + 1) + examples.groups[order]) == 0]
+    order = order[turns(cells[order] * (examples.groups.max() + 1) + examples.groups[order]) == 0]
     for keys in examples.groups, examples.sample.labels:
-        order = order[np.argsort(_turns(keys[order]), kind="stable")]
-    return cells[order][_turns(cells[order]) == 0]
+        order = order[np.argsort(turns(keys[order]), kind="stable")]
+    return cells[order][turns(cells[order]) == 0]
 
 
 def _paste(tiles: Sequence[Tile], shifts: Array, shape: Array) -> tuple[Array, Array | None, Array]:

@@ -12,7 +12,7 @@ from bayesight.features.planes.gaps import GapFiller
 from bayesight.io.labels import Labels
 from bayesight.learning.pool import Beliefs, Pool, evidence, fit_pool
 from bayesight.models import GaussianClasses
-from bayesight.models.mixture.space import subsample
+from bayesight.models.sampling import per_class, subsample
 from bayesight.pixels.learners import Learned
 from bayesight.pixels.options import TrainingOptions
 from bayesight.pixels.sampling.examples import LabelledPixels
@@ -20,7 +20,7 @@ from bayesight.pixels.sampling.validation import HeldOut
 from bayesight.pixels.spatial.candidates import CELL, Support, candidates
 from bayesight.pixels.spatial.context import LEVEL_COSTS, MOST_LEVELS, USUAL_LEVEL
 from bayesight.pixels.spatial.ensemble import Calibration, Ensemble
-from bayesight.pixels.spatial.excerpt import Excerpt, draw_per_class, of_sample, read_excerpt
+from bayesight.pixels.spatial.excerpt import Excerpt, of_sample, read_excerpt
 from bayesight.pixels.spatial.explanation import explain
 from bayesight.pixels.spatial.trials import Trials, Tried
 from bayesight.run import serial_blas, tracked
@@ -71,10 +71,10 @@ def _learn_basis(
     excerpt: Excerpt, sample: Excerpt, labels: Array, spectra: GaussianClasses
 ) -> Basis:
     bands, rows = np.flatnonzero(spectra.used), sample.values[:, 0].T
-    places = subsample(np.flatnonzero(excerpt.valid), _SURVEYED_PIXELS, np.random.default_rng(0))
+    places = subsample(np.flatnonzero(excerpt.valid), _SURVEYED_PIXELS)
     # Labelled pixels always count: a rare class may be all that varies.
     labelled = np.ravel_multi_index(tuple(excerpt.spots.T), excerpt.valid.shape)
-    places = np.union1d(places, labelled[draw_per_class(labels[excerpt.kin], 10)])
+    places = np.union1d(places, labelled[per_class(labels[excerpt.kin], 10)])
     basis = Basis.learn(bands, Variation.of(excerpt.values, excerpt.valid, bands, places))
     return basis.with_classes(rows, labels, spectra.n_classes)
 

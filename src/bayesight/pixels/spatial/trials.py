@@ -13,10 +13,11 @@ from bayesight.features.planes.canvas import Canvas, halo
 from bayesight.features.planes.grid import DIRECTIONS, diffusion_radius, diffusion_step
 from bayesight.learning.refit import Refitter
 from bayesight.models import GaussianClasses
+from bayesight.models.sampling import per_class
 from bayesight.pixels.sampling.examples import LabelledPixels
 from bayesight.pixels.spatial.candidates import Candidate
 from bayesight.pixels.spatial.ensemble import Member, posterior_function
-from bayesight.pixels.spatial.excerpt import Excerpt, draw_per_class
+from bayesight.pixels.spatial.excerpt import Excerpt
 from bayesight.types import Array
 
 _TAUGHT_PER_CLASS = 2500
@@ -64,7 +65,7 @@ class Trials:
         most = min(_CHECKED_PIXELS, _CHECKED_VALUES // len(priors))
         quotas = np.maximum(most * examples.counts / examples.counts.sum(), 100)
         labels = examples.sample.labels[excerpt.kin[eligible]]
-        self.checked = eligible[draw_per_class(labels, quotas)]
+        self.checked = eligible[per_class(labels, quotas)]
         """The excerpt's labelled pixels that get held-out answers, in random order."""
         self._zones = _zones(excerpt, folds, diffusion_radius(levels))
 
@@ -77,7 +78,7 @@ class Trials:
             (canvas, planes) if source is excerpt else self._draw(source, candidate)
         )
         labels, folds = self._examples.sample.labels[source.kin], self._examples.folds[source.kin]
-        taught = draw_per_class(labels, _TAUGHT_PER_CLASS)
+        taught = per_class(labels, _TAUGHT_PER_CLASS)
         rows = _gather(known_planes, known.grid.positions(*source.spots[taught].T)).T
         refitter = Refitter(
             rows.astype(np.float64),

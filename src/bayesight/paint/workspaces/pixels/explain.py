@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesight.models import posteriors
 from bayesight.models.covariance import spreads
-from bayesight.models.mixture.space import subsample
+from bayesight.models.sampling import subsample
 from bayesight.paint.workspaces.pixels.quick import QuickModel
 from bayesight.paint.workspaces.pixels.sheet import legend_of
 from bayesight.pixels.mapping.mapper import ATYPICAL

@@ -14,8 +14,8 @@ from bayesight.io.raster.scene import Tile
 from bayesight.models import GaussianClasses, Moments, class_moments, fit_rule
 from bayesight.models.gaussian import chi_square_limit
 from bayesight.models.missing import needs_incomplete_rows
-from bayesight.models.mixture.space import subsample
 from bayesight.models.rules import Naming
+from bayesight.models.sampling import subsample
 from bayesight.models.scoring import Scorer, Scores
 from bayesight.paint.viewing.pyramid import Pyramid
 from bayesight.paint.workspaces.pixels.sheet import (

@@ -1,0 +1,16 @@
+"""How good probabilities are."""
+
+import numpy as np
+
+from bayesight.types import Array
+
+
+def brier_scores(probabilities: Array, labels: Array) -> Array:
+    """Each sample's squared error, from probabilities shaped (..., samples, classes)."""
+    return np.sum((probabilities - np.eye(probabilities.shape[-1])[labels]) ** 2, axis=-1)
+
+
+def calibration_error(confidence: Array, correct: Array, bins: int = 10) -> float:
+    """The expected calibration error: the mean gap between confidence and accuracy, by bins."""
+    which = np.minimum((confidence * bins).astype(np.intp), bins - 1)
+    return float(np.abs(np.bincount(which, confidence - correct)).sum() / len(confidence))
