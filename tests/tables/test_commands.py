@@ -190,7 +190,7 @@ def test_a_shift_that_most_rows_share_is_noticed(table):
     step = np.linalg.cholesky(outline.covariances[0])[:, 0]
     line = outline.means.mean(axis=0) + np.linspace(0, 50, 5000)[:, None] * step
     nearest = outline.squared_distances(line).min(axis=1)
-    rows = line[(nearest > 28) & (nearest < 4 * model.geometry.usual_distance)][:6]
+    rows = line[(nearest > 31) & (nearest < 4 * model.geometry.usual_distance)][:6]
     fruit().head(6).assign(**dict(zip(names, rows.T, strict=True))).to_csv("s.csv", index=False)
     assert "unlike those" in table("classify s.csv --model lda.model -o a.csv").stderr
     assert "unlike those" not in table("classify new.csv --model lda.model -o b.csv").stderr

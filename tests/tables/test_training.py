@@ -183,7 +183,7 @@ def test_other_units_are_refused_and_named(lda):
 def test_a_larger_unit_is_refused_although_no_single_row_is_odd():
     wine = load_wine(as_frame=True).frame.sample(frac=1, random_state=0)
     model, new = tables.train(wine[:120], "target", method="rda"), wine[120:]
-    with pytest.raises(MismatchError, match=r"too small.* proline is about 0\.\d+ where"):
+    with pytest.raises(MismatchError, match=r"other units.* proline is about 0\.\d+ where"):
         tables.predict(new.assign(proline=new.proline / 1000), model)
     lowest = new.nsmallest(10, "proline")
     assert np.mean(tables.predict(lowest, model).answers == lowest.target) > 0.8
