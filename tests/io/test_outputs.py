@@ -32,7 +32,7 @@ def write(path, text, overwrite=False):
         draft.write_text(text)
 
 
-def test_the_next_run_clears_what_a_killed_one_left_of_the_same_output(tmp_path):
+def test_a_later_run_clears_what_a_killed_one_left_of_the_same_output(tmp_path):
     path, other = tmp_path / "map.tif", tmp_path / "other.tif"
     path.write_text("earlier")
     for output in (path, other):
@@ -40,6 +40,8 @@ def test_the_next_run_clears_what_a_killed_one_left_of_the_same_output(tmp_path)
             process.kill()
     assert path.read_text() == "earlier"
     assert len(list(tmp_path.iterdir())) == 5
+    for file in tmp_path.iterdir():
+        os.utime(file, (0, 0))
     write(path, "next", overwrite=True)
     assert sorted(file.name[:6] for file in tmp_path.iterdir()) == [".other", ".other", "map.ti"]
 

@@ -136,6 +136,7 @@ def classify(
     bayesight pixels classify images/ --model cells.model -o maps/
     """
     from bayesight import pixels
+    from bayesight.io.maps.writing import check_maps
 
     training = {name: settings.pop(name) for name in _TRAINING}
     _check_source(model, labels)
@@ -143,7 +144,7 @@ def classify(
     inputs = [*scene.files, model, *scenes.label_files(labels)]
     if batch := not isinstance(scene, pixels.Scene):
         pixels_folders.check_folders(scene, layers, labels)
-    check_outputs([report] if batch else [*layers, report], inputs, settings["overwrite"])
+    check_maps([report] if batch else [*layers, report], inputs, settings["overwrite"])
     with progress_bar() as progress:
         if model:
             trained = pixels.PixelModel.load(model).with_context(settings["context"])

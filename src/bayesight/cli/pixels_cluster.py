@@ -9,7 +9,6 @@ import click
 
 from bayesight.cli import clusters, options, pixels_folders, scenes
 from bayesight.cli.console import print_json, print_table, progress_bar
-from bayesight.io.outputs import check_outputs
 
 
 @click.command("cluster")
@@ -33,12 +32,13 @@ def command(scene: Any, output: Path, report: Path | None, as_json: bool, **sett
     bayesight pixels cluster B*.tif -k 6 -o clusters.tif --probabilities soft.tif
     """
     from bayesight import pixels
+    from bayesight.io.maps.writing import check_maps
 
     if not isinstance(scene, pixels.Scene):
         pixels_folders.cluster(scene, output, report, as_json, settings)
         return
     files = [output, settings["probabilities"], settings["confidence"], report]
-    check_outputs(files, scene.files, settings["overwrite"])
+    check_maps(files, scene.files, settings["overwrite"])
     with progress_bar() as progress:
         summary = pixels.cluster(scene, output, preview=bool(report), progress=progress, **settings)
     if report:

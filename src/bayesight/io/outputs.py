@@ -3,12 +3,12 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from bayesight.errors import OutputError
 from bayesight.io.drafts import draft_name
-from bayesight.io.tables.cells import WORKBOOKS
+from bayesight.run import option
 from bayesight.types import PathLike
 
 
@@ -16,8 +16,12 @@ def check_outputs(
     outputs: Iterable[PathLike | None],
     inputs: Iterable[PathLike | None] = (),
     overwrite: bool = False,
+    is_store: Callable[[Path], bool] | None = None,
 ) -> None:
-    """Refuse, before any work is done, outputs that could not or must not be written."""
+    """Refuse, before any work is done, outputs that could not or must not be written.
+
+    `is_store` tells which folders are outputs, and so may be replaced.
+    """
     sources = [Path(source) for source in inputs if source is not None and Path(source).exists()]
     seen: set[Path] = set()
     for path in (Path(output) for output in outputs if output is not None):
@@ -26,23 +30,19 @@ def check_outputs(
         seen.add(path.resolve())
         if path.exists() and any(path.samefile(source) for source in sources):
             raise OutputError(f"{path} is also an input. Choose another name for the output.")
-        if _is_zarr(path) and any(path.resolve() in each.resolve().parents for each in sources):
+        store = bool(is_store and is_store(path))
+        if store and any(path.resolve() in each.resolve().parents for each in sources):
             raise OutputError(f"{path} holds an input. Choose another name for the output.")
-        _check_target(path, overwrite)
+        _check_target(path, overwrite, store)
 
 
-def _is_zarr(path: Path) -> bool:
-    """The one kind of folder that is an output, and so may be replaced."""
-    return path.suffix.lower() == ".zarr" and (path / ".zgroup").is_file()
-
-
-def _check_target(path: Path, overwrite: bool) -> None:
-    if path.suffix.lower() in WORKBOOKS:
-        raise OutputError(f"Cannot write {path}: tables are written as .csv or .tsv. Name one.")
-    if path.exists() and not path.is_file() and not _is_zarr(path):
+def _check_target(path: Path, overwrite: bool, store: bool = False) -> None:
+    if path.exists() and not path.is_file() and not store:
         raise OutputError(f"{path} is a folder or device. Name a file for the output.")
     if path.exists() and not overwrite:
-        raise OutputError(f"{path} already exists. Choose another name, or use --overwrite.")
+        raise OutputError(
+            f"{path} already exists. Choose another name, or use {option('overwrite', True)}."
+        )
     if not path.parent.is_dir():
         raise OutputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
     if not os.access(path.parent, os.W_OK):

@@ -7,9 +7,8 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
-from bayesight.io.maps.writing import Storage
+from bayesight.io.maps.writing import Storage, check_maps
 from bayesight.io.modelfile import as_model, file_of
-from bayesight.io.outputs import check_outputs
 from bayesight.io.raster.grid import Grid
 from bayesight.io.raster.scene import Image, as_scene
 from bayesight.legend import Legend
@@ -109,7 +108,7 @@ def classify(
     scene = as_scene(image)
     paths = layer_paths(output, confidence, probabilities, typicality)
     inputs = [*scene.files, file_of(model)]
-    check_outputs(paths.values(), inputs, overwrite)
+    check_maps(paths.values(), inputs, overwrite)
     model = as_model(model, PixelModel)
     mapper = Mapper(scene, model, {*paths, *(_PREVIEWED if preview else ())}, **deciding)
     tiling, storage = mapper.tiling(tile_size), Storage(compress, cog, overwrite)

@@ -10,8 +10,7 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.io.maps.writing import Layout, Storage
-from bayesight.io.outputs import check_outputs
+from bayesight.io.maps.writing import Layout, Storage, check_maps
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.scene import Image, Scene, as_scene
 from bayesight.io.raster.tiling import Tiling, plan_tiles
@@ -243,7 +242,7 @@ def cluster(
     scene, storage = as_scene(image), Storage(compress, cog, overwrite)
     paths = layer_paths(output, confidence, probabilities, None)
     check_layers(paths, searching.get("method"))
-    check_outputs(paths.values(), scene.files, overwrite)
+    check_maps(paths.values(), scene.files, overwrite)
     for name, path in paths.items():
         storage.check(path, _layout(name, Legend.of_ids([1])), in_parts=True)
 

@@ -2,7 +2,7 @@
 
 Under /FAULT/FIRST/EVERY/scene.tif, request number FIRST goes wrong, and then one in EVERY: "cut"
 sends half the body and "cut-N" N bytes, "hang-up" nothing, "busy" 503 and "absent" 404;
-"stall" never answers.
+"stall" never answers, and "whole" ignores the range.
 It is a process of its own because rasterio holds the GIL through some of GDAL's requests.
 """
 
@@ -32,6 +32,8 @@ class Handler(BaseHTTPRequestHandler):
         counts["faults"] += bool(fault)
         if fault in ("busy", "absent"):
             return self.answer(503 if fault == "busy" else 404)
+        if fault == "whole":
+            return self.answer(200, DATA)
         if fault in ("hang-up", "stall"):
             return time.sleep(3600 * (fault == "stall"))
         span = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))

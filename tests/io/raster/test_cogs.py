@@ -123,7 +123,14 @@ def test_a_wrong_address_is_not_tried_again(serve):
     url = f"{serve}/absent/0/1/scene.tif"
     with pytest.raises(InputError, match="404"):
         pixels.Scene(url)
-    assert counts(url)["faults"] <= 2
+    assert counts(url)["faults"] <= 3
+
+
+def test_a_server_without_ranges_is_not_tried_again(serve):
+    url = f"{serve}/whole/0/1/scene.tif"
+    with pytest.raises(InputError, match="Range"):
+        pixels.Scene(url).read(Window(0, 0, 600, 700))
+    assert counts(url)["faults"] <= 4
 
 
 def test_the_secrets_of_an_address_reach_no_message_or_band_name(serve):

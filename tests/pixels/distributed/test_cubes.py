@@ -287,3 +287,17 @@ def test_a_cube_without_coordinates(model):
     np.testing.assert_array_equal(result.classes, pixels.predict(image, model).classes)
     with pytest.raises(InputError, match="Rename them y and x"):
         pixels.classify_cube(xr.DataArray(image), model)
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [
+        {"_FillValue": -1, "missing_value": -2},
+        {"_FillValue": np.nan, "missing_value": [-1, -2]},
+        {"nodata": -2, "_FillValue": -1.0},
+    ],
+)
+def test_every_stated_missing_value_is_missing(stated):
+    values = np.arange(-2, 10, dtype=np.float32).reshape(1, 3, 4)
+    scene = pixels.Scene(xr.DataArray(values, dims=("band", "y", "x"), attrs=stated).chunk())
+    np.testing.assert_array_equal(scene.read(scene.grid.window).missing, values < 0)

@@ -84,7 +84,7 @@ def test_an_old_output_is_replaced_only_when_asked_and_only_by_a_whole_one(train
 
     pixels.classify(*trained, tmp_path / name, tile_size=32)
     before, entries = contents(), len(list(tmp_path.iterdir()))
-    with pytest.raises(OutputError, match="--overwrite"):
+    with pytest.raises(OutputError, match="overwrite=True"):
         pixels.classify(*trained, tmp_path / name)
     again = {"overwrite": True, "tile_size": 32, "reject": 0.5}
     with pytest.raises(KeyboardInterrupt):

@@ -231,7 +231,7 @@ def test_a_map_from_another_model_image_or_option_is_never_kept(made, model, tmp
         ("images", model, {"reject": 0.1}),
         (Folder("images", nodata=1000), model, {}),
     ):
-        with pytest.raises(OutputError, match="--overwrite"):
+        with pytest.raises(OutputError, match="overwrite"):
             pixels.classify_folder(images, trained, "images/maps", cog=True, **options)
     put(tmp_path / "images/b.tif", made["a"][0])
     with pytest.raises(OutputError, match=r"options: [^,]*b\.tif\. "):

@@ -1,49 +1,33 @@
-"""A layer and its grid in the CF conventions, as xarray, rioxarray and Zarr hold them."""
+"""Layers as an xarray Dataset in the CF conventions, for cubes and Zarr stores alike."""
 
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
+from bayesight.errors import MissingExtraError
 from bayesight.io.maps.legends import legend_tags
 from bayesight.io.maps.writing import Layout
-from bayesight.io.raster.grid import Grid, apply
-from bayesight.types import Array
 
-CLASS_DIMENSION = "class"
-GRID_MAPPING = "spatial_ref"
+try:
+    import xarray as xr
+except ImportError as error:
+    raise MissingExtraError("Working with xarray", "dask") from error
 
-Variable = tuple[tuple[str, ...], Array, dict[str, Any]]
-"""Dimensions, values and attributes."""
-
-
-def layer_attributes(layout: Layout) -> dict[str, Any]:
-    if layout.legend is None:
-        return {}
-    words = ("_".join(name.split()) for name in layout.legend.names)
-    flags = {"flag_values": list(layout.legend.ids), "flag_meanings": " ".join(words)}
-    return flags | legend_tags(layout.legend)
+_CLASS = "class"
 
 
-def class_coordinates(layout: Layout) -> dict[str, Variable]:
-    """The class id and name of each band, for a layer that has a band for each class."""
+def as_layer(values: Any, layout: Layout, dimensions: Sequence[Hashable]) -> xr.DataArray:
+    """`dimensions` end in rows and columns. A band for each class lies before those two."""
+    attributes: dict[str, Any] = {"_FillValue": layout.dtype.type(layout.nodata)}
+    if layout.legend:
+        words = ("_".join(name.split()) for name in layout.legend.names)
+        attributes |= {"flag_values": list(layout.legend.ids), "flag_meanings": " ".join(words)}
+        attributes |= legend_tags(layout.legend)
     if not layout.band_tags:
-        return {}
-    ids = np.array([int(tags["CLASS_ID"]) for tags in layout.band_tags])
+        return xr.DataArray(values, dims=dimensions, attrs=attributes)
+    ids = [int(tags["CLASS_ID"]) for tags in layout.band_tags]
     names = np.array([tags["CLASS_NAME"] for tags in layout.band_tags])
-    along = (CLASS_DIMENSION,)
-    return {CLASS_DIMENSION: (along, ids, {}), "class_name": (along, names, {})}
-
-
-def grid_coordinates(grid: Grid) -> dict[str, Variable]:
-    if not grid.georeferenced:
-        return {}
-    transform = grid.transform
-    place = {"GeoTransform": " ".join(map(repr, transform.to_gdal()))}
-    if grid.crs:
-        place |= dict.fromkeys(("crs_wkt", "spatial_ref"), grid.crs.to_wkt())
-    coordinates: dict[str, Variable] = {GRID_MAPPING: ((), np.array(0), place)}
-    if transform.b == transform.d == 0:
-        x = apply(transform, np.arange(grid.width) + 0.5, 0)[0]
-        y = apply(transform, 0, np.arange(grid.height) + 0.5)[1]
-        coordinates |= {"x": (("x",), x, {"axis": "X"}), "y": (("y",), y, {"axis": "Y"})}
-    return coordinates
+    coordinates = {_CLASS: ids, "class_name": (_CLASS, names)}
+    dimensions = *dimensions[:-2], _CLASS, *dimensions[-2:]
+    return xr.DataArray(values, coordinates, dimensions, attrs=attributes)

@@ -51,19 +51,6 @@ class Plan:
     block: tuple[int, int]
 
 
-def create_parts(
-    path: PathLike, plan: Plan, layout: Layout, storage: Storage
-) -> AbstractContextManager[Parts]:
-    """GeoTIFFs under a VRT, a Zarr store, or one file joined from parts, by the extension."""
-    storage.check(path, layout, in_parts=True)
-    suffix = Path(path).suffix.lower()
-    if suffix == ".zarr":
-        from bayesight.io.maps.zarrstore import create_zarr  # slow to import
-
-        return create_zarr(path, plan.grid, plan.tile, layout, storage)
-    return (_create_vrt if suffix == ".vrt" else _create_joined)(path, plan, layout, storage)
-
-
 def check_shared(folder: Path) -> None:
     if not folder.is_dir():
         raise OutputError(
@@ -92,7 +79,7 @@ class _TiffParts:
 
 
 @contextlib.contextmanager
-def _create_joined(path: PathLike, plan: Plan, layout: Layout, storage: Storage) -> Iterator[Parts]:
+def create_joined(path: PathLike, plan: Plan, layout: Layout, storage: Storage) -> Iterator[Parts]:
     """One file has one writer, so it is copied from the parts: no pixel crosses the scheduler."""
     with draft_folder(path) as folder:
         bare = replace(layout, legend=None)
@@ -109,7 +96,7 @@ def _create_joined(path: PathLike, plan: Plan, layout: Layout, storage: Storage)
 
 
 @contextlib.contextmanager
-def _create_vrt(path: PathLike, plan: Plan, layout: Layout, storage: Storage) -> Iterator[Parts]:
+def create_vrt(path: PathLike, plan: Plan, layout: Layout, storage: Storage) -> Iterator[Parts]:
     """Each run's tiles get a folder of their own, so one rename swaps the old map for the new."""
     target = Path(path).resolve()
     home = target.with_name(f"{target.stem}-tiles-{secrets.token_hex(4)}")

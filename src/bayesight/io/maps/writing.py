@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,11 @@ import rasterio.shutil
 
 from bayesight.errors import InputError, OutputError, listing
 from bayesight.io.maps.legends import SIDE_SUFFIX, legend_tags, write_side_file
-from bayesight.io.outputs import atomic_output
+from bayesight.io.outputs import atomic_output, check_outputs
 from bayesight.io.raster.gdal import GDAL_ERRORS, open_dataset, quietly, root_cause
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.legend import Legend, rgb_colour
+from bayesight.run import option
 from bayesight.types import Array, PathLike
 
 COMPRESSIONS = ("deflate", "zstd", "lzw", "none")
@@ -83,11 +84,23 @@ class Storage:
         allowed: tuple[str, ...] = (".tif", ".tiff", ".png") if png else (".tif", ".tiff")
         suffix, allowed = Path(path).suffix.lower(), (*allowed, *PARTED_SUFFIXES * in_parts)
         if suffix == ".zarr" and (self.cog or self.compress == "lzw"):
-            raise OutputError(f"Cannot write {path}: --cog and --compress lzw are for GeoTIFFs.")
+            chosen = option("cog", True) if self.cog else option("compress", "lzw")
+            raise OutputError(f"Cannot write {path}: {chosen} is for GeoTIFFs.")
         if suffix not in allowed:
             raise OutputError(
                 f"Cannot write {path}: this output must end in {' or '.join(allowed)}."
             )
+
+
+def check_maps(
+    outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None], overwrite: bool
+) -> None:
+    """As `check_outputs`, for outputs that may be Zarr stores."""
+
+    def is_zarr(path: Path) -> bool:
+        return path.suffix.lower() == ".zarr" and (path / ".zgroup").is_file()
+
+    check_outputs(outputs, inputs, overwrite, is_zarr)
 
 
 class RasterWriter:

@@ -7,20 +7,20 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from bayesight.errors import MissingExtraError, OutputError
 from bayesight.io.drafts import draft_folder
-from bayesight.io.maps import cf
-from bayesight.io.maps.parts import Parts, Write, check_shared
-from bayesight.io.maps.writing import Layout, Storage
-from bayesight.io.outputs import check_outputs
-from bayesight.io.raster.grid import Grid, Window
+from bayesight.io.maps.cf import as_layer
+from bayesight.io.maps.parts import Parts, Plan, Write, check_shared
+from bayesight.io.maps.writing import Layout, Storage, check_maps
+from bayesight.io.raster.grid import Window
 from bayesight.types import Array, PathLike
 
 try:
+    import dask.array
     import numcodecs
     import zarr
+    from rioxarray.rioxarray import affine_to_coords
 except ImportError as error:
     raise MissingExtraError("Writing Zarr", "dask") from error
 
@@ -50,16 +50,14 @@ class _ZarrParts:
 
 
 @contextlib.contextmanager
-def create_zarr(
-    path: PathLike, grid: Grid, chunk: tuple[int, int], layout: Layout, storage: Storage
-) -> Iterator[Parts]:
+def create_zarr(path: PathLike, plan: Plan, layout: Layout, storage: Storage) -> Iterator[Parts]:
     target = Path(path).resolve()
     with draft_folder(path) as folder:
-        yield _ZarrParts(folder, _describe(folder, grid, chunk, layout, storage), str(path))
+        yield _ZarrParts(folder, _describe(folder, plan, layout, storage), str(path))
         for leftover in list(folder.rglob("*.partial")):  # of a worker that died
             leftover.unlink(missing_ok=True)
         _flush(folder)
-        check_outputs([path], overwrite=storage.overwrite)  # another run may have finished first
+        check_maps([path], [], storage.overwrite)  # another run may have finished first
         with draft_folder(path) as discarded:
             old = discarded / "old"
             try:
@@ -77,35 +75,23 @@ def _flush(folder: Path) -> None:
             os.fsync(written.fileno())
 
 
-def _describe(
-    folder: Path, grid: Grid, chunk: tuple[int, int], layout: Layout, storage: Storage
-) -> str:
+def _describe(folder: Path, plan: Plan, layout: Layout, storage: Storage) -> str:
     """Write everything but the pixels, and return the layer's name."""
-    group = zarr.create_group(folder, zarr_format=2)  # the format that every reader knows
-    coordinates = cf.grid_coordinates(grid) | cf.class_coordinates(layout)
-    for name, (dimensions, values, attributes) in coordinates.items():
-        attributes = {**attributes, "_ARRAY_DIMENSIONS": dimensions}
-        group.create_array(name, data=values, fill_value=None, attributes=attributes)
-
-    banded = bool(layout.band_tags)
-    name = "classes" if layout.legend else "probabilities" if banded else layout.descriptions[0]
-    described: dict[str, Any] = cf.layer_attributes(layout)
-    described["_ARRAY_DIMENSIONS"] = [*[cf.CLASS_DIMENSION] * banded, "y", "x"]
-    if others := [each for each in coordinates if each not in described["_ARRAY_DIMENSIONS"]]:
-        described["coordinates"] = " ".join(others)
+    grid, bands = plan.grid, [len(layout.band_tags)] * bool(layout.band_tags)
+    name = "classes" if layout.legend else "probabilities" if bands else layout.descriptions[0]
+    unwritten = dask.array.empty((*bands, *grid.shape), dtype=layout.dtype, chunks=-1)
+    layer = as_layer(unwritten, layout, ("y", "x"))
     if grid.georeferenced:
-        described["grid_mapping"] = cf.GRID_MAPPING
+        if grid.transform.is_rectilinear:
+            layer = layer.assign_coords(affine_to_coords(grid.transform, grid.width, grid.height))
+        layer = layer.rio.write_transform(grid.transform)
     if grid.crs:
-        described["_CRS"] = {"wkt": grid.crs.to_wkt()}  # where GDAL looks
-    bands = [len(layout.descriptions)] * banded
-    group.create_array(
-        name,
-        shape=(*bands, *grid.shape),
-        chunks=(*[1] * banded, *chunk),
-        dtype=layout.dtype,
-        fill_value=layout.nodata,
-        compressors=_CODECS[storage.compress],
-        attributes=described,
-    )
-    zarr.consolidate_metadata(folder)
+        layer = layer.rio.write_crs(grid.crs).rio.write_coordinate_system()
+        layer.attrs["_CRS"] = {"wkt": grid.crs.to_wkt()}  # where GDAL looks
+    if "grid_mapping" in layer.encoding:  # which would leave it a variable in `open_zarr`
+        layer.attrs["grid_mapping"] = layer.encoding.pop("grid_mapping")
+    chunks = *[1] * len(bands), *plan.tile
+    layer.encoding |= {"chunks": chunks, "compressors": _CODECS[storage.compress]}
+    # Format 2 is the one that every reader knows.
+    layer.to_dataset(name=name).to_zarr(folder, zarr_format=2, compute=False, safe_chunks=False)
     return name

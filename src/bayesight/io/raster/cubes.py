@@ -112,7 +112,12 @@ def _banded(
     names = each("long_name", title if count == 1 else "")
     if marks and all(isinstance(mark, str) for mark in marks) and (along or not named):
         names = marks
-    nodata = next((attributes[n] for n in _NODATA_NAMES if attributes.get(n) is not None), None)
+    stated = [attributes[name] for name in _NODATA_NAMES if attributes.get(name) is not None]
+    absent = [value for value in np.hstack([[], *stated]).astype(float) if not np.isnan(value)]
+    nodata, *others = dict.fromkeys(absent) or [None]
+    if others:  # a band has one nodata value
+        same = np.array([nodata, *others]).astype(layer.dtype)
+        layer = layer.where(~layer.isin(same[1:]), same[0])
     scales = each("scales", attributes.get("scale_factor", 1.0))
     offsets = each("offsets", attributes.get("add_offset", 0.0))
     dtype = np.promote_types(layer.dtype, np.float32 if layer.dtype.kind == "f" else np.uint8)

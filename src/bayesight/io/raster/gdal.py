@@ -5,6 +5,7 @@ import os
 import re
 import threading
 import warnings
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -24,6 +25,9 @@ _READING = {
     "GTIFF_DIRECT_IO": "NO",
 }
 _WARNING_FILTERS = threading.RLock()
+# A process may hold few files (256 on macOS), a dataset may hold several, and a band may be a file.
+_MOST_IDLE = (os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 8192) // 4
+_IDLE: weakref.WeakSet[Any] = weakref.WeakSet()
 _SECRETS = re.compile(r"""(?<=://)[^/\s]*@|\?[^\s'"]*=[^\s'"]*[^\s'",.:]""")
 
 
@@ -98,7 +102,7 @@ class Handles:
         """With `in_turn`, threads queue for one handle, and so share the blocks it has decoded."""
         with self._turns if in_turn else contextlib.nullcontext():
             try:
-                handle = self._idle.pop()
+                _IDLE.discard(handle := self._idle.pop())
             except IndexError:
                 handle = self._opener()
             try:
@@ -106,10 +110,15 @@ class Handles:
             except BaseException:
                 handle.close()  # after a failed read, what it has cached is not to be trusted
                 raise
-            self._idle.append(handle)
+            if len(_IDLE) < _MOST_IDLE:
+                _IDLE.add(handle)
+                self._idle.append(handle)
+            else:
+                handle.close()
 
     def close(self) -> None:
         """Release the files. They reopen if they are borrowed again."""
         with contextlib.suppress(IndexError):
             while True:
-                self._idle.pop().close()
+                _IDLE.discard(handle := self._idle.pop())
+                handle.close()

@@ -105,7 +105,7 @@ class FileRaster(Raster):
             patiently(self._describe_twice, location)
         else:
             self._describe()
-        self._remote = any(map(is_remote, (location, *self.files)))
+        self._remote = next(filter(is_remote, (location, *self.files)), "")
 
     def _describe(self) -> None:
         with reading(self.name), self._handles.borrow() as dataset:
@@ -157,7 +157,7 @@ class FileRaster(Raster):
 
     def read(self, bands: Sequence[int], window: Window) -> tuple[Array, Array | None]:
         if self._remote:
-            return patiently(partial(self._read, bands, window), self.location)
+            return patiently(partial(self._read, bands, window), self._remote)
         return self._read(bands, window)
 
     def _read(self, bands: Sequence[int], window: Window) -> tuple[Array, Array | None]:

@@ -4,12 +4,14 @@ import contextlib
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 
+from bayesight.errors import OutputError
 from bayesight.io.outputs import atomic_output
-from bayesight.io.tables.cells import inert
+from bayesight.io.tables.cells import WORKBOOKS, inert
 from bayesight.types import Array, PathLike
 
 # Searching a whole column at once spares most columns the test of each cell.
@@ -62,6 +64,8 @@ def csv_output(
     path: PathLike, header: Sequence[str], overwrite: bool = False
 ) -> Iterator[CsvWriter]:
     """A UTF-8 file, with commas or for .tsv with tabs, that appears when the block succeeds."""
+    if Path(path).suffix.lower() in WORKBOOKS:
+        raise OutputError(f"Cannot write {path}: tables are written as .csv or .tsv. Name one.")
     with (
         atomic_output(path, overwrite) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,

@@ -20,7 +20,7 @@ from bayesight.errors import (
     listing,
     warn,
 )
-from bayesight.io.maps import cf
+from bayesight.io.maps.cf import as_layer
 from bayesight.io.modelfile import as_model
 from bayesight.io.raster.bands import BandChoice
 from bayesight.io.raster.cubes import BlockRaster, Cube
@@ -249,16 +249,13 @@ def _dataset(answers: Any, mapper: Mapper, cube: Cube, sides: Any) -> xr.Dataset
     result = xr.Dataset(coords=cube.array.coords)
     for name, layout in mapper.layouts.items():
         bands = [(len(layout.descriptions),)] * bool(layout.band_tags)
-        dimensions = (*steps, *[cf.CLASS_DIMENSION] * len(bands), y, x)
         values = answers.map_blocks(
             operator.itemgetter(name),
             chunks=(*answers.chunks[:-2], *bands, *answers.chunks[-2:]),
             new_axis=[len(steps)] if bands else None,
-            meta=np.empty((0,) * len(dimensions), layout.dtype),
+            meta=np.empty((0,) * (answers.ndim + len(bands)), layout.dtype),
         ).rechunk({-2: sides[0], -1: sides[1]})
-        attributes = cf.layer_attributes(layout) | {"_FillValue": layout.dtype.type(layout.nodata)}
-        result[name] = dimensions, values, attributes
-        result.coords.update(cf.class_coordinates(layout))
+        result[name] = as_layer(values, layout, (*steps, y, x))
     if not cube.grid.crs:
         return result
     return result.rio.set_spatial_dims(x, y).rio.write_crs(cube.grid.crs, cube.grid_mapping)

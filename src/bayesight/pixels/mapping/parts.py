@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from bayesight.io.maps.parts import Parts, Plan, create_parts
+from bayesight.io.maps.parts import Parts, Plan, create_joined, create_vrt
 from bayesight.io.maps.writing import Layout, Storage
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.tiling import Tiling
@@ -33,7 +34,7 @@ def write_in_parts(
     plan, tallies = Plan(tiling.scene.grid, _parts(tiling), tiling.shape, tiling.output_block), []
     with contextlib.ExitStack() as stack:
         targets = {
-            name: stack.enter_context(create_parts(path, plan, layout, storage))
+            name: stack.enter_context(_create(path, plan, layout, storage))
             for name, (path, layout) in outputs.items()
         }
         work = _PartWriter(answer, targets, tiling.shape, preview)
@@ -44,6 +45,19 @@ def write_in_parts(
                     for glimpse in glimpses:
                         preview.paste(*glimpse)
     return np.sum(tallies, axis=0)
+
+
+def _create(
+    path: PathLike, plan: Plan, layout: Layout, storage: Storage
+) -> contextlib.AbstractContextManager[Parts]:
+    """GeoTIFFs under a VRT, a Zarr store, or one file joined from parts, by the extension."""
+    storage.check(path, layout, in_parts=True)
+    suffix = Path(path).suffix.lower()
+    if suffix == ".zarr":
+        from bayesight.io.maps.zarrstore import create_zarr  # slow to import
+
+        return create_zarr(path, plan, layout, storage)
+    return (create_vrt if suffix == ".vrt" else create_joined)(path, plan, layout, storage)
 
 
 def _parts(tiling: Tiling) -> list[Window]:
