@@ -238,7 +238,7 @@ def count(
 
 
 def _print_counts(counts: Counts, interval: float | None) -> None:
-    from bayesight.video.scan import timecode
+    from bayesight.video import timecode
 
     if interval:
         print_table(
@@ -321,14 +321,15 @@ def paths(
     from bayesight.report.figures.video import write_paths
 
     check_suffix(output, PICTURE_SUFFIXES, "a picture")
-    check_outputs([output], files_read(source), given["overwrite"])
+    overwrite = given.pop("overwrite")
+    check_outputs([output], files_read(source), overwrite)
     drawn, area = [video.Line(*line) for line in lines], zone and video.Zone.of(zone)
     with progress_bar() as progress:
         survey = video.paths(
             source, lines=drawn, zone=area, progress=progress, **_with_settings(given)
         )
     line = survey.suggested_line()
-    write_paths(output, survey, drawn or ([line] if line else []), area, given["overwrite"])
+    write_paths(output, survey, drawn or ([line] if line else []), area, overwrite)
     if as_json:
         suggested = line and list(vars(line).values())
         print_json(

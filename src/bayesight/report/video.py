@@ -5,14 +5,22 @@ from pathlib import PurePath
 from bayesight.errors import InputError, listing
 from bayesight.report.figures import video as figures
 from bayesight.report.page import Page, Picture, Section, plot_style
-from bayesight.video import Counts, Coverage, Crossing, Foreground, Survey
-from bayesight.video.scan import timecode
+from bayesight.run import option
+from bayesight.video import Counts, Coverage, Crossing, Foreground, Survey, timecode
 
 _OPEN_THUMBNAILS = 60  # longer lists are folded
 
 
 def counts_page(counts: Counts, interval: float | None = None) -> Page:
-    """`interval` is the width of the bars, in seconds."""
+    """The report on a count.
+
+    Parameters
+    ----------
+    counts
+        A result that was made with `survey=True`.
+    interval
+        The width of the bars, in seconds.
+    """
     survey = _required(counts.survey)
     page = _page("Crossings in", counts.coverage)
     with plot_style():
@@ -38,6 +46,13 @@ def counts_page(counts: Counts, interval: float | None = None) -> Page:
 
 
 def foreground_page(result: Foreground) -> Page:
+    """The report on a video's masks.
+
+    Parameters
+    ----------
+    result
+        One that was made with `survey=True`.
+    """
     survey = _required(result.survey)
     page = _page("Foreground of", result.coverage)
     with plot_style():
@@ -114,7 +129,7 @@ def _pixel(section: Section, survey: Survey) -> None:
         figures.pixel_mixture(survey.pixel),
         f"The brightness of pixel ({survey.pixel.x}, {survey.pixel.y}) in every frame, and its "
         "Gaussians at the last one. What matches no background Gaussian is foreground. "
-        "Choose another pixel with --pixel X,Y.",
+        f"Choose another pixel with {option('pixel')}.",
     )
     section.table(
         ["Gaussian", "weight", "mean", "sigma"],

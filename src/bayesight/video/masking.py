@@ -22,6 +22,8 @@ _BOX_COLUMNS = ("frame", "time", "region", "x", "y", "width", "height", "area")
 
 @dataclass(frozen=True)
 class Foreground:
+    """The result of `foreground`."""
+
     coverage: Coverage
     shares: Array  # rows of a second, and the mean share of the frame that was foreground in it
     survey: Survey | None
@@ -46,8 +48,22 @@ def foreground(
 ) -> Foreground:
     """Write a lossless mask for every frame: 255 for foreground and 0 otherwise.
 
-    `background` names a picture, `boxes` a CSV of each frame's regions and `crops` a folder for
-    their pictures. `survey` keeps what a report shows.
+    Parameters
+    ----------
+    source
+        A file, a folder of frames, a playlist, a stream's address or `camera:0`.
+    masks
+        The .mkv file to write.
+    background
+        A picture to write, of the background at the end.
+    boxes
+        A CSV file to write, with the regions of each frame.
+    crops
+        A folder for the pictures of those regions.
+    stop_after
+        The last frame, counted from 1.
+    settings, survey, pixel, fps
+        As for `count`.
     """
     output.check_suffix(masks, output.MASK_SUFFIXES, "lossless masks")
     output.check_suffix(background, output.PICTURE_SUFFIXES, "a picture")

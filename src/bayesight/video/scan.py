@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from bayesight.errors import listing, warn
 from bayesight.io.video.pixels import Frame
 from bayesight.io.video.source import SizeChangeError, VideoSource
-from bayesight.run import Progress, current, job, silent
+from bayesight.run import Progress, current, job, option, silent
 from bayesight.types import Array, PathLike
 from bayesight.video.background.grid import WorkingGrid
 from bayesight.video.background.methods import start_background
@@ -42,6 +42,8 @@ class _Read(NamedTuple):
 
 @dataclass(frozen=True)
 class Step:
+    """One frame of a `Scan`."""
+
     number: int  # counted from 1
     seconds: float
     interval: float  # since the frame before
@@ -96,6 +98,13 @@ class Coverage:
 
 
 def timecode(seconds: float) -> str:
+    """A time as 0:01:05.400.
+
+    Parameters
+    ----------
+    seconds
+        Since the first frame.
+    """
     minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
     return f"{minutes // 60}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
 
@@ -103,8 +112,20 @@ def timecode(seconds: float) -> str:
 class Scan:
     """A context manager to iterate over once, for a `Step` a frame.
 
-    Inside it, the first Ctrl-C ends the frames as if the video had ended. Frames after `needed`
-    are a bonus: nothing that goes wrong there is a fault.
+    Inside it, the first Ctrl-C ends the frames as if the video had ended.
+
+    Parameters
+    ----------
+    source
+        A file, a folder of frames, a playlist, a stream's address or `camera:0`.
+    settings
+        Those of the background model.
+    pictures
+        Whether each step has the full-size frame.
+    needed
+        The last frame that matters: nothing that goes wrong after it is a fault.
+    fps
+        Frames a second, in place of the video's own timestamps.
     """
 
     @job
@@ -293,6 +314,6 @@ class Scan:
         if self.source.rate_assumed:
             warn(
                 f"{coverage.name} states no frame rate, so times assume {self.source.rate:g} a "
-                "second. Give the true rate with --fps."
+                f"second. Give the true rate with {option('fps')}."
             )
         return coverage

@@ -11,19 +11,45 @@ _FASTEST_RATE = 0.01  # however few the frames a second, a mixture needs this ma
 
 @dataclass(frozen=True)
 class Settings:
-    """Times are seconds of video."""
+    """The options of the background model. Times are seconds of video.
+
+    Parameters
+    ----------
+    method
+        "adaptive", or "histogram" for the simplified Stauffer algorithm on grey levels.
+    components
+        Gaussians a pixel, 3 to 5.
+    shrink
+        Work on frames this many times smaller; by default on about 480 x 270.
+    memory
+        The time constant with which the background forgets.
+    hold
+        How long a still object stays foreground.
+    lead_in
+        How much of the start the first background is taken from.
+    freeze_after
+        The last frame to learn from, counted from 1.
+    sensitivity
+        Added to every pixel's log odds of being foreground, from -10 to 10.
+    clean
+        False leaves each pixel to its own mixture, with nothing else.
+    shadows
+        Whether to set shadows apart from objects.
+    steady
+        Whether to cancel camera shake.
+    """
 
     method: str = "adaptive"
-    components: int = 4  # Gaussians a pixel
-    shrink: int | None = None  # work on frames this many times smaller; None for about 400 x 300
-    memory: float = 15.0  # the time constant with which the background forgets
-    hold: float = 180.0  # how long a still object stays foreground: longer than a red light
-    lead_in: float = 20.0  # how much of the start the first background is taken from
-    freeze_after: int | None = None  # the last frame to learn from, counted from 1
-    sensitivity: float = 0.0  # added to every pixel's log odds of being foreground
-    clean: bool = True  # False leaves each pixel to its own mixture, with nothing else
-    shadows: bool = True  # set shadows apart from objects
-    steady: bool = True  # cancel camera shake
+    components: int = 4
+    shrink: int | None = None
+    memory: float = 15.0
+    hold: float = 180.0  # longer than a red light
+    lead_in: float = 20.0
+    freeze_after: int | None = None
+    sensitivity: float = 0.0
+    clean: bool = True
+    shadows: bool = True
+    steady: bool = True
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:

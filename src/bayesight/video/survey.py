@@ -9,7 +9,7 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.types import Array
 from bayesight.video.background.mixture import Component
-from bayesight.video.counting.lines import Line
+from bayesight.video.lines import Line
 from bayesight.video.scan import Coverage, Scan, Step
 from bayesight.video.tracking.track import Track
 
@@ -31,6 +31,8 @@ class PixelRecord:
 
 @dataclass(frozen=True)
 class Survey:
+    """What a pass saw besides its answer, for a report or for choosing a line."""
+
     coverage: Coverage
     background: Array  # RGB
     activity: Array  # at working size: the share of frames in which a pixel was foreground

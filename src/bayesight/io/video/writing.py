@@ -14,6 +14,7 @@ from bayesight.errors import OutputError
 from bayesight.io.drafts import draft_folder
 from bayesight.io.outputs import atomic_output
 from bayesight.io.video.source import VideoSource
+from bayesight.run import option
 from bayesight.types import Array, PathLike
 
 MASK_SUFFIXES = (".mkv",)
@@ -106,7 +107,9 @@ def crops_output(
     present = [*folder.glob("*"), *folder.glob(f"{_MASKS}/*")]
     earlier = [file for file in present if _CROP_NAME.fullmatch(file.name)]
     if earlier and not overwrite:
-        raise OutputError(f"{folder} already holds crops. Choose another, or use --overwrite.")
+        raise OutputError(
+            f"{folder} already holds crops. Choose another, or use {option('overwrite', True)}."
+        )
     with draft_folder(folder / "crops" if folder.exists() else folder) as draft:
         (draft / _MASKS).mkdir()
 

@@ -12,9 +12,7 @@ from matplotlib.figure import Figure
 from bayesight.io.outputs import atomic_output
 from bayesight.report.page import new_figure, plot_style
 from bayesight.types import Array, PathLike
-from bayesight.video import Counts, Line, Survey, Zone
-from bayesight.video.counting.annotate import LINE_COLOUR, ZONE_COLOUR
-from bayesight.video.survey import PixelRecord
+from bayesight.video import Counts, Line, PixelRecord, Survey, Zone
 
 _DIRECTION_COLOURS = {"left": "#e8710a", "right": "#1a9fe0", "up": "#d63fc4", "down": "#2fb457"}
 _INTERVALS = (1, 2, 5, 10, 30, 60, 120, 300, 900, 1800, 3600, 6 * 3600, 24 * 3600)
@@ -64,7 +62,7 @@ def paths_map(survey: Survey, lines: Sequence[Line], zone: Zone | None) -> Figur
         axes.fill(
             *zip(*zone.corners, strict=True),
             fill=False,
-            color=ZONE_COLOUR,
+            color=Zone.COLOUR,
             linewidth=2,
             label="zone",
         )
@@ -73,7 +71,7 @@ def paths_map(survey: Survey, lines: Sequence[Line], zone: Zone | None) -> Figur
         axes.plot(
             x,
             y,
-            color=LINE_COLOUR,
+            color=Line.COLOUR,
             linewidth=2,
             path_effects=_OUTLINED,
             label=f"line {number}: {line}",
@@ -84,7 +82,7 @@ def paths_map(survey: Survey, lines: Sequence[Line], zone: Zone | None) -> Figur
             str(number),
             ha="center",
             va="center",
-            bbox={"boxstyle": "circle", "fc": LINE_COLOUR},
+            bbox={"boxstyle": "circle", "fc": Line.COLOUR},
         )
     if survey.paths or lines or zone:
         figure.legend(loc="outside upper center", ncols=4 if figure.get_figwidth() > 7 else 2)

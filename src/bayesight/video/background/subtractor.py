@@ -20,8 +20,22 @@ _BATCH = 16
 class BackgroundSubtractor:
     """Use it in place of `cv2.createBackgroundSubtractorMOG2()`.
 
-    Frames are uint8, grey or BGR (RGB with `rgb=True`), and come `fps` a second. `history` is the
-    memory in frames. Other keywords are those of `Settings`.
+    Frames are uint8, grey or of three channels.
+
+    Parameters
+    ----------
+    history
+        The memory in frames, in place of `memory`.
+    varThreshold
+        OpenCV's threshold: each 2 below 16 adds 1 to the sensitivity.
+    detectShadows
+        Whether shadows are marked 127, and not 255.
+    fps
+        How many frames come in a second.
+    rgb
+        Whether the channels are RGB, and not BGR.
+    **settings
+        The parameters of `Settings`.
     """
 
     def __init__(

@@ -9,11 +9,10 @@ from PIL import Image, ImageDraw, ImageFont
 from bayesight.types import Array
 from bayesight.video.background.grid import WorkingGrid
 from bayesight.video.counting.crossings import Crossing
-from bayesight.video.counting.lines import Line, Zone
+from bayesight.video.lines import Line, Zone
 from bayesight.video.scan import Step, timecode
 from bayesight.video.tracking.track import Track
 
-LINE_COLOUR, ZONE_COLOUR = "#ffd400", "#4fc3f7"
 _ALONE_COLOUR, _MERGED_COLOUR, _COUNTED_COLOUR = "#39e75f", "#ff9f40", "#ff3b6b"
 _THUMBNAIL_SIDE = 112
 _FLASH_SECONDS = 0.6
@@ -36,15 +35,15 @@ class Annotator:
         image = Image.fromarray(step.frame.rgb())
         pen = ImageDraw.Draw(image)
         if self._zone:
-            pen.line([*self._zone.corners, self._zone.corners[0]], ZONE_COLOUR, self._stroke)
+            pen.line([*self._zone.corners, self._zone.corners[0]], Zone.COLOUR, self._stroke)
         legend = [timecode(step.seconds)]
         for number, line in enumerate(self._lines, start=1):
-            pen.line([line.x1, line.y1, line.x2, line.y2], LINE_COLOUR, self._stroke)
+            pen.line([line.x1, line.y1, line.x2, line.y2], Line.COLOUR, self._stroke)
             self._write(
                 pen,
                 ((line.x1 + line.x2) / 2 + 3, (line.y1 + line.y2) / 2),
                 str(number),
-                LINE_COLOUR,
+                Line.COLOUR,
             )
             counts = (f"{name} {self._counts[number, name]}" for name in line.directions)
             legend.append(f"line {number}: {', '.join(counts)}")

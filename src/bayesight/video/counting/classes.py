@@ -10,6 +10,7 @@ from bayesight.io.modelfile import as_model
 from bayesight.models.decision import Decision
 from bayesight.objects.magnification import size_mismatch
 from bayesight.objects.model import ObjectModel, evidence_table
+from bayesight.run import option
 from bayesight.tables import Prediction
 from bayesight.types import Array, PathLike
 from bayesight.video.counting.cutout import Cutout
@@ -51,7 +52,7 @@ class CrossingNamer:
         )
         if not self._force:
             raise MismatchError(
-                f"{note} Train on --crops from this camera, frame size and line, or use --force "
-                "if the sizes are real."
+                f"{note} Train on crops from this camera, frame size and line, or use "
+                f"{option('force', True)} if the sizes are real."
             )
         warn(note)

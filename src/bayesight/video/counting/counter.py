@@ -11,7 +11,7 @@ from bayesight.errors import InputError
 from bayesight.io.video.writing import WriteCrop
 from bayesight.video.counting.annotate import thumbnail
 from bayesight.video.counting.crossings import Crossing, Crossings
-from bayesight.video.counting.lines import Line, Zone
+from bayesight.video.lines import Line, Zone
 from bayesight.video.scan import Scan, Step, timecode
 from bayesight.video.tracking.track import Track
 from bayesight.video.tracking.tracker import Tracker

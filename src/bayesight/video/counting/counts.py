@@ -9,7 +9,7 @@ from bayesight.errors import InputError, listing
 from bayesight.io.tables.csvfile import write_csv
 from bayesight.types import PathLike
 from bayesight.video.counting.crossings import Crossing
-from bayesight.video.counting.lines import Line, Zone
+from bayesight.video.lines import Line, Zone
 from bayesight.video.scan import Coverage, timecode
 from bayesight.video.survey import Survey
 

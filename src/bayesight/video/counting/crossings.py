@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayesight.types import Array
-from bayesight.video.counting.lines import Line, Zone
+from bayesight.video.lines import Line, Zone
 from bayesight.video.tracking.track import Track
 from bayesight.video.tracking.waiting import Halt
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bayesight.errors import InputError, LimitError, warn
 from bayesight.io.modelfile import file_of
@@ -16,7 +16,7 @@ from bayesight.types import PathLike
 from bayesight.video.counting.annotate import Annotator
 from bayesight.video.counting.counter import Counter, Extras, FrameRange
 from bayesight.video.counting.counts import Counts
-from bayesight.video.counting.lines import Line, Zone
+from bayesight.video.lines import Line, Zone, check_line
 from bayesight.video.scan import Scan
 from bayesight.video.settings import Settings
 from bayesight.video.survey import Survey, Surveyor
@@ -48,12 +48,34 @@ def count(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Counts:
-    """Count the objects whose centres cross each line, given as x1, y1, x2, y2.
+    """Count the objects whose centres cross each line.
 
-    Only crossings inside `zone`, in `frames` (first and last, counted from 1) and of `min_area`
-    pixels or more are counted, and an objects `model` gives each a class. `annotated` names a
-    video to write, and `crops` a folder for a picture and a mask of each crossing. `survey` keeps
-    what a report shows. A model trained on objects of another scale is refused unless `force`.
+    Parameters
+    ----------
+    source
+        A file, a folder of frames, a playlist, a stream's address or `camera:0`.
+    lines
+        Each as x1, y1, x2, y2, in pixels from the top left.
+    zone
+        Count only inside this rectangle (two corners) or polygon.
+    frames
+        The first and last to count, from 1. Earlier ones are still learned from.
+    min_area
+        Leave out objects of fewer pixels.
+    model
+        An objects model, to give each crossing a class.
+    settings
+        Those of the background model.
+    annotated
+        A video to write, with tracks and counts drawn on it.
+    crops
+        A folder for a picture and a mask of each crossing.
+    survey
+        Whether to keep what a report shows.
+    pixel
+        The x and y of the pixel whose Gaussians the survey keeps; by default a busy one.
+    fps
+        Frames a second, in place of the video's own timestamps.
     """
     drawn = tuple(line if isinstance(line, Line) else Line.of(line) for line in lines)
     zone = zone if zone is None or isinstance(zone, Zone) else Zone.of(zone)
@@ -91,9 +113,36 @@ def count(
         return Counts(drawn, zone, counter.finish(), coverage, counter.span, classes, seen)
 
 
-def paths(source: PathLike, lines: Iterable[Line] = (), **options: Any) -> Survey:
-    """Where things move, to choose a line by. The options are those of `count`."""
-    survey = count(source, lines, survey=True, **options).survey
+@job
+def paths(
+    source: PathLike,
+    lines: Iterable[Line | Sequence[float]] = (),
+    *,
+    zone: Zone | Sequence[float] | None = None,
+    frames: tuple[int | None, int | None] = (None, None),
+    settings: Settings | None = None,
+    pixel: tuple[int, int] | None = None,
+    fps: float | None = None,
+    threads: int | None = None,
+    progress: Progress = silent,
+) -> Survey:
+    """Where things move, to choose a line by.
+
+    Parameters
+    ----------
+    source, lines, zone, frames, settings, pixel, fps
+        As for `count`.
+    """
+    survey = count(
+        source,
+        lines,
+        zone=zone,
+        frames=frames,
+        settings=settings,
+        survey=True,
+        pixel=pixel,
+        fps=fps,
+    ).survey
     assert survey is not None
     return survey
 
@@ -109,6 +158,4 @@ def _check_lines(lines: Sequence[Line], zone: Zone | None, scan: Scan) -> None:
             "unstretched frame, so read them off `bayesight video paths` and not off a player."
         )
     for line in lines:
-        line.check_inside(width, height)
-        if zone:
-            zone.check_meets(line)
+        check_line(line, zone, width, height)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
+from typing import ClassVar
 
 from bayesight.errors import InputError
 
@@ -11,7 +12,15 @@ Point = tuple[float, float]
 
 @dataclass(frozen=True)
 class Line:
-    """A segment. Which end is given first makes no difference."""
+    """A segment. Which end is given first makes no difference.
+
+    Parameters
+    ----------
+    x1, y1, x2, y2
+        Its ends, in pixels from the top left.
+    """
+
+    COLOUR: ClassVar = "#ffd400"
 
     x1: float
     y1: float
@@ -24,6 +33,7 @@ class Line:
 
     @classmethod
     def of(cls, numbers: Sequence[float]) -> "Line":
+        """From x1, y1, x2, y2."""
         if isinstance(numbers, str) or not isinstance(numbers, Sized) or len(numbers) != 4:
             raise InputError(f"Each line is four numbers, X1,Y1,X2,Y2, and not {numbers!r}.")
         return cls(*numbers)
@@ -55,23 +65,18 @@ class Line:
         along = (x - self.x1) * (self.x2 - self.x1) + (y - self.y1) * (self.y2 - self.y1)
         return -1 <= along / self.length <= self.length + 1
 
-    def check_inside(self, width: int, height: int) -> None:
-        if all(0 <= each <= 1 for each in vars(self).values()):
-            raise InputError(
-                f"The line {self} lies within one pixel. Give it in pixels of the {width} x "
-                f"{height} frame, not as shares of it."
-            )
-        for x, y in (self.x1, self.y1), (self.x2, self.y2):
-            if not (0 <= x <= width and 0 <= y <= height):
-                raise InputError(
-                    f"The line {self} ends at ({x:g}, {y:g}), outside the {width} x {height} "
-                    "frame. `bayesight video paths` draws a frame with its coordinates."
-                )
-
 
 @dataclass(frozen=True)
 class Zone:
-    """A polygon."""
+    """A polygon.
+
+    Parameters
+    ----------
+    corners
+        The x and y of each, in pixels from the top left.
+    """
+
+    COLOUR: ClassVar = "#4fc3f7"
 
     corners: tuple[Point, ...]
 
@@ -94,8 +99,23 @@ class Zone:
                 inside = not inside
         return inside
 
-    def check_meets(self, line: Line) -> None:
-        steps = math.ceil(line.length)
-        dx, dy = (line.x2 - line.x1) / steps, (line.y2 - line.y1) / steps
-        if not any(self.contains(line.x1 + i * dx, line.y1 + i * dy) for i in range(steps + 1)):
-            raise InputError(f"No part of the line {line} is in the zone, so nothing could count.")
+
+def check_line(line: Line, zone: Zone | None, width: int, height: int) -> None:
+    """Refuse a line at which nothing could be counted in a frame of this size."""
+    if all(0 <= each <= 1 for each in vars(line).values()):
+        raise InputError(
+            f"The line {line} lies within one pixel. Give it in pixels of the {width} x "
+            f"{height} frame, not as shares of it."
+        )
+    for x, y in (line.x1, line.y1), (line.x2, line.y2):
+        if not (0 <= x <= width and 0 <= y <= height):
+            raise InputError(
+                f"The line {line} ends at ({x:g}, {y:g}), outside the {width} x {height} "
+                "frame. `bayesight video paths` draws a frame with its coordinates."
+            )
+    steps = math.ceil(line.length)
+    dx, dy = (line.x2 - line.x1) / steps, (line.y2 - line.y1) / steps
+    if zone and not any(
+        zone.contains(line.x1 + i * dx, line.y1 + i * dy) for i in range(steps + 1)
+    ):
+        raise InputError(f"No part of the line {line} is in the zone, so nothing could count.")
