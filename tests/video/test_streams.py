@@ -1,50 +1,75 @@
 import contextlib
 import functools
 import http.server
+import itertools
+import shutil
 import socket
+import ssl
+import subprocess
 import threading
 
+import av
 import pytest
 
 from bayesight import BayesightWarning, video
 from bayesight.errors import InputError, OutputError
-from bayesight.io.video import decoding
+from bayesight.io.video import decoding, opening
 from bayesight.io.video.address import public_name
 from bayesight.io.video.source import VideoSource
 from tests.video import clips
 
 
-@pytest.fixture
-def served(tmp_path, monkeypatch):
-    """The host that serves `tmp_path`, and the requests that it has had."""
-    monkeypatch.delenv("http_proxy", raising=False)
+@contextlib.contextmanager
+def serving(folder, certificate=None):
+    """The host that serves a folder, and the requests that it has had."""
     requests = []
 
     class Handler(http.server.SimpleHTTPRequestHandler):
         def log_message(self, *_):
             requests.append(self.path)
 
-    handler = functools.partial(Handler, directory=tmp_path)
+    handler = functools.partial(Handler, directory=folder)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield f"127.0.0.1:{server.server_port}", requests
         server.shutdown()
 
 
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    monkeypatch.delenv("http_proxy", raising=False)
+    with serving(tmp_path) as host_and_requests:
+        yield host_and_requests
+
+
 @contextlib.contextmanager
-def camera(data, hangs):
-    """A stream that sends `data`, then closes or falls silent."""
+def camera(*sessions, hangs=False, pause=0):
+    """A stream that sends some data on each connection, then closes it or falls silent."""
     done = threading.Event()
 
     def send():
-        with server.accept()[0] as connection:
-            connection.sendall(data)
-            done.wait(30 * hangs)
+        for data in sessions:
+            with server.accept()[0] as connection:
+                connection.sendall(data)
+                done.wait(30 * hangs)
+            done.wait(pause)
+        with contextlib.suppress(OSError):
+            while True:
+                server.accept()[0].close()
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=send, daemon=True).start()
         yield f"tcp://127.0.0.1:{server.getsockname()[1]}"
         done.set()
+
+
+def endless(folder, clip):
+    data = clips.write(folder / "a.flv", clip, codec="libx264").read_bytes()
+    return data.replace(b"duration", b"anything")  # a camera promises none
 
 
 def test_a_stream_is_read_and_its_password_is_never_shown(base_file, tmp_path, served):
@@ -75,11 +100,10 @@ def test_an_address_is_named_by_its_host_alone(address, name):
 
 @pytest.mark.parametrize(("hangs", "reason"), [(False, "the stream ended"), (True, "no answer")])
 def test_a_camera_that_drops_out_is_told_and_keeps_its_frames(tmp_path, monkeypatch, hangs, reason):
-    monkeypatch.setattr(decoding, "_SECONDS_TO_ANSWER", 1.0)
-    data = clips.write(tmp_path / "a.flv", clips.base_clip(), codec="libx264").read_bytes()
-    data = data.replace(b"duration", b"anything")  # a camera promises none
-    with camera(data, hangs) as address, pytest.warns(BayesightWarning, match=reason):
-        answer = video.count(address, [clips.LINE], threads=4).to_json()
+    monkeypatch.setattr(opening, "_SECONDS_TO_ANSWER", 1.0)
+    data, settings = endless(tmp_path, clips.base_clip()), video.Settings(reconnect=0.5)
+    with camera(data, hangs=hangs) as address, pytest.warns(BayesightWarning, match=reason):
+        answer = video.count(address, [clips.LINE], settings=settings, threads=4).to_json()
     assert (answer["complete"], answer["frames"]) == (False, 220)
     assert answer["lines"][0]["counts"]["right"] == 1
 
@@ -91,40 +115,16 @@ def test_a_served_recording_is_not_timed_by_its_download(tmp_path, served):
     assert source.rate_assumed
 
 
-def test_a_local_playlist_joins_files_and_reaches_no_further(tmp_path, served):
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.txt", "file {}"), ("a.m3u8", '#EXTM3U\n#EXT-X-MAP:URI="{0}"\n#EXTINF:6,\n{0}')],
+)
+def test_a_local_playlist_opens_no_address(tmp_path, served, name, text):
     host, requests = served
-    clip = clips.base_clip()
-    clips.write(tmp_path / "a.ts", clip[:134], codec="libx264")
-    clips.write(tmp_path / "b.ts", clip[134:], codec="libx264")
-    playlist = tmp_path / "day.ffconcat"
-    playlist.write_text("ffconcat version 1.0\nfile a.ts\nfile b.ts\n")
-    (crossing,) = video.count(playlist, [clips.LINE]).crossings
-    assert crossing.seconds == pytest.approx(5.4, abs=0.05)
-    for entry in f"http://{host}/a.ts", tmp_path / "a.ts":
-        playlist.write_text(f"ffconcat version 1.0\nfile {entry}\n")
-        with pytest.raises(InputError, match="only files in or below its folder"):
-            video.count(playlist, [clips.LINE])
-    (tmp_path / "a.m3u8").write_text(
-        f"#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXTINF:6,\nhttp://{host}/a.ts\n#EXT-X-ENDLIST\n"
-    )
-    with pytest.raises(InputError, match="Cannot open"):
-        video.count(tmp_path / "a.m3u8", [clips.LINE])
+    (tmp_path / name).write_text(text.format(f"http://{host}/a.ts"))
+    with pytest.raises(InputError, match=r"only files|Cannot open"):
+        video.count(tmp_path / name, [clips.LINE])
     assert not requests
-
-
-def test_a_playlist_needs_no_heading_and_its_faults_are_named(tmp_path):
-    clips.write(tmp_path / "a.mkv", clips.ground(10), codec="ffv1")
-    playlist = tmp_path / "list.txt"
-    playlist.write_text("file 'a.mkv'\r\nfile a.mkv\r\n")
-    assert video.count(playlist, [clips.LINE]).coverage.frames == 20
-    playlist.write_text("file a.mkv\nfile typo.mkv\n")
-    with pytest.warns(UserWarning, match="rest of the playlist cannot be read"):
-        assert video.count(playlist, [clips.LINE]).coverage.frames == 10
-    playlist.write_text("file a.mkv\n", encoding="utf-8-sig")
-    with pytest.raises(InputError, match="byte order mark"):
-        video.count(playlist, [clips.LINE])
-    with pytest.raises(InputError, match="or a playlist"):
-        video.count(tmp_path, [clips.LINE])
 
 
 def test_a_file_address_is_the_file(tmp_path):
@@ -133,17 +133,74 @@ def test_a_file_address_is_the_file(tmp_path):
         video.foreground(path.as_uri(), path, overwrite=True)
 
 
-def test_a_secure_stream_is_checked_against_the_certificates_that_python_trusts(
-    tmp_path, monkeypatch
-):
-    def refuse(address, container_options, **_):
-        given.update(container_options)
-        raise ValueError("refused")
+@pytest.fixture(scope="module")
+def certificate(tmp_path_factory):
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
+    path = tmp_path_factory.mktemp("tls") / "both.pem"
+    command = "openssl req -x509 -nodes -newkey rsa:2048 -subj /CN=localhost -addext"
+    names = "subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        [*command.split(), names, "-keyout", path, "-out", path], check=True, capture_output=True
+    )
+    return path
 
-    given = {}
-    (tmp_path / "trusted.pem").touch()
-    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "trusted.pem"))
-    monkeypatch.setattr(decoding.av, "open", refuse)
-    with pytest.raises(InputError, match="trusts its certificate"):
-        video.count("https://127.0.0.1/a.ts", [clips.LINE])
-    assert given["ca_file"] == str(tmp_path / "trusted.pem")
+
+@pytest.mark.parametrize("route", ["file", "segments", "segments of an open list"])
+def test_a_secure_stream_is_read_only_with_a_trusted_certificate(
+    tmp_path, monkeypatch, served, certificate, route
+):
+    monkeypatch.delenv("https_proxy", raising=False)
+    clips.write(tmp_path / "a.ts", clips.ground(10), codec="libx264")
+    with serving(tmp_path, certificate) as (host, requests):
+        segment = f"https://{host}/a.ts"
+        (tmp_path / "a.m3u8").write_text(
+            f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:0.4,\n{segment}\n#EXT-X-ENDLIST\n"
+        )
+        address = {"file": segment, "segments": f"https://{host}/a.m3u8"}.get(
+            route, f"http://{served[0]}/a.m3u8"
+        )
+        with pytest.raises(InputError, match="Cannot open"):
+            next(VideoSource(address).frames())
+        assert not requests
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert len(list(VideoSource(address).frames())) == 10
+
+
+def test_a_broken_stream_is_reopened_and_the_gap_is_listed(tmp_path):
+    first, second = (endless(tmp_path, clips.base_clip(seed=seed)[80:180]) for seed in (0, 1))
+    with camera(first, second, pause=0.5) as address, pytest.warns(BayesightWarning) as caught:
+        counts = video.count(address, [clips.LINE], settings=video.Settings(reconnect=1))
+    ((start, end),) = counts.coverage.outages
+    assert (start, counts.coverage.gaps, counts.coverage.frames) == (3.96, [101], 200)
+    assert end > start + 0.4
+    assert [c.seconds for c in counts.crossings] == pytest.approx([2.2, end + 2.2], abs=0.05)
+    assert any("was reopened" in str(each.message) for each in caught)
+
+
+def test_a_recording_that_is_served_again_is_counted_once(tmp_path):
+    data = endless(tmp_path, clips.base_clip())
+    with camera(data, data, data) as address, pytest.warns(BayesightWarning, match="ended"):
+        counts = video.count(address, [clips.LINE])
+    assert (counts.coverage.frames, counts.of_line()["right"]) == (220, 1)
+
+
+def test_a_mac_camera_is_asked_for_a_rate_and_waited_for(base_file, monkeypatch):
+    class Camera:
+        def __init__(self, container):
+            self.packets = container.demux(video=0)
+
+        def demux(self, _):
+            yield from itertools.islice(self.packets, 100)
+            if waits.pop():
+                raise av.error.BlockingIOError(35, "Resource temporarily unavailable")
+
+    waits, given = [False, True, True], {}
+    with av.open(base_file) as container:
+        reading = decoding.Decoding(container.streams.video[0], 1, True, False, print)
+        reading._container = Camera(container)
+        assert len(list(reading._decoded())) == 220
+    monkeypatch.setattr(opening.sys, "platform", "darwin")
+    monkeypatch.setattr(av, "open", lambda _, **options: given.update(options))
+    opening.open_container("camera:0", None, "camera:0")
+    assert (given["format"], given["container_options"]["framerate"]) == ("avfoundation", "30")

@@ -9,7 +9,7 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from bayesight.errors import listing, warn
@@ -66,6 +66,7 @@ class Coverage:
     lighting_changes: list[int]  # frames
     scene_changes: list[int]  # frames at which the background had to be learned anew
     pixel_aspect: float = 1.0  # how much wider than high a player shows each pixel
+    outages: list[tuple[float, float]] = field(default_factory=list)  # of a stream, in seconds
 
     @property
     def interrupted(self) -> bool:
@@ -85,6 +86,9 @@ class Coverage:
                 f"The video skips some time before frame {listing(self.gaps, 5)}. Whatever "
                 "passed then was not seen."
             )
+        if self.outages:
+            times = (f"{timecode(start)} to {timecode(end)}" for start, end in self.outages)
+            notes.append(f"The stream broke and was reopened. It was out from {listing(times, 5)}.")
         if self.scene_changes:
             notes.append(
                 f"Most of the scene changed shortly before frame {listing(self.scene_changes, 5)}, "
@@ -140,7 +144,8 @@ class Scan:
         threads: int | None = None,
         progress: Progress = silent,
     ) -> None:
-        self.source, self.settings = VideoSource(source, fps), settings or Settings()
+        self.settings = settings or Settings()
+        self.source = VideoSource(source, fps, self.settings.reconnect)
         self._pictures, self._needed, self._progress = pictures, needed, current().progress
         self._ahead = current().threads != 1
         self._interrupted = False
@@ -223,6 +228,7 @@ class Scan:
                 yield item
         finally:
             done.set()
+            self.source.patience = 0
             while not waiting.empty():
                 waiting.get()
             worker.join(1.0)
@@ -282,7 +288,7 @@ class Scan:
             usual_light += (self.model.light - usual_light) * min(interval / _SUDDEN_SECONDS, 1)
             if self.model.restarts > restarts:
                 self._scenes, restarts = [*self._scenes, number][:_MOST_NOTES], self.model.restarts
-            self._note_gap(number, interval)
+            self._note_gap(number, seconds, interval)
             self._last = number, seconds
             yield Step(number, seconds, interval, found, frame)
             self._progress("Frames", min(number, total or number), total)
@@ -291,10 +297,12 @@ class Scan:
         if not self._last[0]:
             raise KeyboardInterrupt
 
-    def _note_gap(self, number: int, interval: float) -> None:
+    def _note_gap(self, number: int, seconds: float, interval: float) -> None:
         """FFmpeg steps over lost data in some containers without a word."""
         self._intervals.append(interval)
-        if number > 2:
+        if any(end == round(seconds, 3) for _, end in self.source.outages[-_MOST_NOTES:]):
+            self._gaps = [*self._gaps, number][:_MOST_NOTES]
+        elif number > 2 and number - 1 not in self._gaps[-1:]:
             before, gap, after = self._intervals
             if gap > max(_GAP_SECONDS, _GAP_INTERVALS * max(before, after, 1 / self.source.rate)):
                 self._gaps = [*self._gaps, number - 1][:_MOST_NOTES]
@@ -308,7 +316,8 @@ class Scan:
         damaged = [number for number in self.source.damaged if number <= frames + 1]
         notes = stopped, damaged, self._gaps, self._lighting, self._scenes, self.source.pixel_aspect
         width, height = self.source.size
-        coverage = Coverage(self.source.name, width, height, frames, seconds, *notes)
+        outages = [outage for outage in self.source.outages if outage[0] < seconds]
+        coverage = Coverage(self.source.name, width, height, frames, seconds, *notes, outages)
         for note in coverage.warnings():
             warn(note)
         if self.source.rate_assumed:

@@ -11,7 +11,7 @@ _FASTEST_RATE = 0.01  # however few the frames a second, a mixture needs this ma
 
 @dataclass(frozen=True)
 class Settings:
-    """The options of the background model. Times are seconds of video.
+    """How a video is read and its background learned. Times are seconds.
 
     Parameters
     ----------
@@ -37,6 +37,8 @@ class Settings:
         Whether to set shadows apart from objects.
     steady
         Whether to cancel camera shake.
+    reconnect
+        How long to keep trying to open a stream again after it breaks.
     """
 
     method: str = "adaptive"
@@ -50,6 +52,7 @@ class Settings:
     clean: bool = True
     shadows: bool = True
     steady: bool = True
+    reconnect: float = 30.0
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -63,6 +66,8 @@ class Settings:
                 raise InputError(f"{name} must be above 0 seconds, not {getattr(self, name)}.")
         if not self.lead_in >= 0:
             raise InputError(f"The lead-in must be 0 seconds or more, not {self.lead_in}.")
+        if not self.reconnect >= 0:
+            raise InputError(f"reconnect must be 0 seconds or more, not {self.reconnect}.")
         if self.freeze_after is not None and self.freeze_after < 1:
             raise InputError(f"Frames count from 1, so learning cannot end at {self.freeze_after}.")
         if not -10 <= self.sensitivity <= 10:

@@ -32,11 +32,17 @@ class Clock:
         self._origin: float | None = None
         self._stamp: float | None = None
         self._seconds: float | None = None
+        self._earliest = 0.0
+
+    def restart(self, seconds: float) -> None:
+        """The next stamp is of another clock, and its frame comes at `seconds` or just after."""
+        self._origin = self._stamp = None
+        self._earliest = seconds
 
     def tick(self, stamp: float | None, interval: float) -> float:
         """A frame with no stamp of its own comes `interval` after the last."""
         last = self._seconds
-        self._seconds = 0.0 if last is None else last + interval
+        self._seconds = 0.0 if last is None else max(last + interval, self._earliest)
         if stamp is not None and stamp != self._stamp:
             self._stamp = stamp
             if (

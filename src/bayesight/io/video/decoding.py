@@ -1,80 +1,23 @@
-"""Opening a file, stream or camera with FFmpeg, decoding past damage, and judging how it ended."""
+"""Decoding past damage, and judging how a video ended."""
 
 from __future__ import annotations
 
-import errno
+import itertools
 import re
-import ssl
-import sys
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
-from bayesight.errors import InputError, MissingExtraError
+from bayesight.io.video.opening import SEGMENTED, av, reason
 
-try:
-    import av
-except ImportError:
-    av = None  # type: ignore[assignment]
-
-_SECONDS_TO_ANSWER = 10.0
 _LONGEST_DELAY = 32  # packets that a sound decoder may take before it gives a picture
 _MOST_BARREN = 1500  # packets of a stream in a row, with no picture
 _TRAILER_BYTES = 100
-_PLAYLISTS = ("hls", "dash")  # whose own size does not show that they have an end
 _FASTEST_AVERAGE = 1000  # frames a second; DV gives its time base in place of an average
-
-
-def require_av() -> None:
-    if av is None:
-        raise MissingExtraError("Video", "video")
-
-
-def open_container(address: str, path: Path | None, name: str, live: bool) -> Any:
-    layout = None
-    if path and path.is_char_device():
-        layout, address = "v4l2", str(path)
-    elif path:
-        # A colon in its name is not a protocol, and what a file refers to can only be a file.
-        address = f"file:{path}"
-        layout = "concat" if path.suffix.lower() in (".ffconcat", ".txt") else None
-    elif address.lower().startswith("camera:"):
-        layout, address = _camera(address.partition(":")[2])
-    # FFmpeg would take a clock that is set back for one that wraps round, 26 hours on.
-    options = {"correct_ts_overflow": "0"}
-    if address.lower().startswith(("rtsp://", "rtsps://")):
-        options["rtsp_flags"] = "prefer_tcp"
-    secure = address.lower().startswith(("https:", "rtsps:", "rtmps:"))
-    if secure and (trusted := ssl.get_default_verify_paths().cafile):
-        options["ca_file"] = trusted  # PyAV's wheels look only where Red Hat keeps it
-    # Before version 19, which Python 3.11 lacks, PyAV refuses a title that is not UTF-8.
-    lenient: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
-    timeout = _SECONDS_TO_ANSWER if live else None
-    try:
-        return av.open(
-            address, format=layout, container_options=options, timeout=timeout, **lenient
-        )
-    except (av.FFmpegError, ValueError) as error:
-        cure = "Check the address." if live else "It is damaged, unfinished or not a video."
-        if isinstance(error, OSError) and error.errno == errno.EPERM and not live:
-            cure = "A playlist may name only files in or below its folder, by A-Z, 0-9, _, - and ."
-        elif isinstance(error, OSError) and error.errno == errno.EACCES:
-            cure = "Ask for permission to read it."
-        elif layout == "concat":
-            cure = (
-                "A playlist is ASCII text with no byte order mark, and has a line such as "
-                "`file 0700.mp4` for each video. Check that the first of them is there and plays."
-            )
-        elif secure:
-            cure = "Check the address, and that this system trusts its certificate."
-        raise InputError(f"Cannot open {name} ({_reason(error)}). {cure}") from None
-
-
-def _camera(which: str) -> tuple[str, str]:
-    """FFmpeg's format and address for a camera's number or, on Windows, its name."""
-    systems = {"darwin": ("avfoundation", which), "win32": ("dshow", f"video={which}")}
-    return systems.get(sys.platform, ("v4l2", f"/dev/video{which}"))
+_LEAST_SKIP = (
+    0.5  # seconds; and a seek aims this much early, for frames that are stored out of order
+)
+_CAMERA_POLL, _CAMERA_SILENCE = 0.005, 10.0  # seconds
 
 
 def moving_streams(container: Any) -> list[Any]:
@@ -99,7 +42,8 @@ class Decoding:
         # No frame is predicted from these, so their unsmoothed block edges cannot build up.
         codec.options = {"skip_loop_filter": "noref"}
         self._layout, self._live = container.format.name, live
-        self._size = 0 if self._layout in _PLAYLISTS else max(container.size or 0, 0)
+        # The size of a list of segments does not show that they have an end.
+        self._size = 0 if self._layout in SEGMENTED else max(container.size or 0, 0)
         self.rate = _rate(stream)  # 0 if none is stated
         self.timed_on_arrival = not self.rate and not self._size and _is_bare(container)
         # ASF gives each stream the duration of the longest.
@@ -107,11 +51,24 @@ class Decoding:
         whole = max(container.duration or 0, 0) / av.time_base
         self.duration = 0.0 if piped else _duration(stream) if self._own_duration else whole
         self._endless = not (piped or self._size or self.duration)
+        # Other formats have no index, or a clock that may start again.
+        steady = not container.format.flags & av.format.Flags.ts_discont.value
+        self.seekable = steady and not (live or _is_bare(container))
         self._reached = 0.0  # the time up to which there was data
         self.cut_short: str | None = None
 
-    def pictures(self) -> Iterator[tuple[Any, float | None]]:
-        """Each picture with its timestamp."""
+    def pictures(self, skip: float = 0.0) -> Iterator[tuple[Any, float | None]]:
+        """Each picture with its timestamp. After the first, up to `skip` seconds are left out."""
+        if skip > _LEAST_SKIP and self.seekable:
+            for picture, stamp in itertools.islice(self._stamped(), 1):
+                yield picture, stamp
+                target = (stamp or 0) + skip - _LEAST_SKIP
+                self._container.seek(int(target / self._stream.time_base), stream=self._stream)
+                yield from (pair for pair in self._stamped() if pair[1] != stamp)
+        else:
+            yield from self._stamped()
+
+    def _stamped(self) -> Iterator[tuple[Any, float | None]]:
         last, longest_gap = None, 1 / (self.rate or 1)
         for picture in self._decoded():
             stamp = self._stamp(picture)
@@ -185,20 +142,32 @@ class Decoding:
         streams = [self._stream, *(s for s in others if s.type not in ("data", "attachment"))]
         position = 0
         try:
-            for packet in self._container.demux(streams):
+            for packet in self._demuxed(streams):
                 if packet.stream.index != self._stream.index:
                     end = (packet.pts or 0) + (packet.duration or 0)
                     self._reached = max(self._reached, float(end * packet.time_base))
                 elif packet.size:
                     position = (packet.pos or 0) + packet.size
                     yield packet
-        except av.FFmpegError as error:
-            if self._layout == "concat":
-                self.cut_short = f"the rest of the playlist cannot be read ({_reason(error)})"
+        except (av.FFmpegError, OSError, ValueError) as error:
             # FFmpeg takes the closing boundary of a whole multipart file for an error.
-            elif self._layout != "mpjpeg" or not 0 < self._size - position < _TRAILER_BYTES:
+            if self._layout != "mpjpeg" or not 0 < self._size - position < _TRAILER_BYTES:
                 what = "the stream broke off" if self._live else "the rest is damaged"
-                self.cut_short = f"{what} ({_reason(error)})"
+                self.cut_short = f"{what} ({reason(error)})"
+
+    def _demuxed(self, streams: list[Any]) -> Iterator[Any]:
+        """A camera that has no frame ready says to try again."""
+        heard = time.monotonic()
+        while True:
+            try:
+                for packet in self._container.demux(streams):
+                    yield packet
+                    heard = time.monotonic()
+                return
+            except BlockingIOError:
+                if time.monotonic() > heard + _CAMERA_SILENCE:
+                    raise
+                time.sleep(_CAMERA_POLL)
 
 
 def _is_bare(container: Any) -> bool:
@@ -225,9 +194,3 @@ def _duration(stream: Any) -> float:
         return float(stream.duration * stream.time_base)
     clock = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", ""))
     return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3]) if clock else 0.0
-
-
-def _reason(error: Exception) -> str:
-    if isinstance(error, av.ExitError):
-        return f"no answer in {_SECONDS_TO_ANSWER:g} s"
-    return str(getattr(error, "strerror", error))

@@ -8,6 +8,7 @@ from pathlib import Path
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.files import SUFFIXES
 from bayesight.io.video.address import local_path
+from bayesight.io.video.playlist import parts_of
 from bayesight.types import PathLike
 
 _WHOLE = re.compile(r"(\d+)")
@@ -16,9 +17,12 @@ _PADDED_FRACTION = re.compile(r"\d\.\d+0(?!\d)")
 
 
 def files_read(source: PathLike) -> list[PathLike]:
-    """What no output may replace: a video, or a folder's frames."""
-    path = local_path(source)
-    return [] if path is None else [path, *(_frames_and_others(path)[0] if path.is_dir() else ())]
+    """What no output may replace: a video, a folder's frames or a playlist's parts."""
+    if (path := local_path(source)) is None:
+        return []
+    if path.is_file():
+        return [path, *(part.path for part in parts_of(path) if part.path)]
+    return [path, *(_frames_and_others(path)[0] if path.is_dir() else ())]
 
 
 def ordered_frames(folder: Path) -> list[Path]:

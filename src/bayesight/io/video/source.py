@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import math
 import os
-from collections.abc import Generator
+import time
+from collections.abc import Generator, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,9 +17,11 @@ from bayesight.errors import InputError
 from bayesight.io.pictures.reading import PictureError, read_picture
 from bayesight.io.video.address import local_path, public_name
 from bayesight.io.video.clock import Clock, without_strays
-from bayesight.io.video.decoding import Decoding, moving_streams, open_container, require_av
+from bayesight.io.video.decoding import Decoding, moving_streams
 from bayesight.io.video.frames import ordered_frames
+from bayesight.io.video.opening import open_container, require_av
 from bayesight.io.video.pixels import Depth, Frame, Turn
+from bayesight.io.video.playlist import Part, parts_of
 from bayesight.run import current
 from bayesight.types import PathLike
 
@@ -23,6 +29,11 @@ USUAL_RATE = 25.0
 _MOST_DECODERS = 8  # each holds frames of its own
 _MOST_DAMAGE_NOTES = 100
 _SAME_SHAPE = 0.02
+_RETRY_SECONDS = 1.0
+# Apple's has the local offset, and the usual one is in UTC.
+_CREATION_TAGS = ("com.apple.quicktime.creationdate", "creation_time")
+
+Timed = Generator[tuple[Any, float], None, None]
 
 
 class SizeChangeError(InputError):
@@ -30,9 +41,12 @@ class SizeChangeError(InputError):
 
 
 class VideoSource:
-    """`fps` replaces the source's own timestamps; a folder has 25 a second without it."""
+    """`fps` replaces the source's own timestamps; a folder has 25 a second without it.
 
-    def __init__(self, source: PathLike, fps: float | None = None) -> None:
+    A stream that breaks is opened again, for up to `patience` seconds.
+    """
+
+    def __init__(self, source: PathLike, fps: float | None = None, patience: float = 0) -> None:
         require_av()
         if fps is not None and not 0 < fps < math.inf:
             raise InputError(f"fps must be above 0, not {fps}.")
@@ -44,6 +58,9 @@ class VideoSource:
         self.live = not self.path or not (self.path.is_file() or self.path.is_dir())
         self.name = str(self.path or public_name(self._source))
         self._files = ordered_frames(self.path) if self.path and self.path.is_dir() else []
+        listed = self.path and self.path.is_file()
+        self._parts = parts_of(self.path) if self.path and listed else [Part(self.path)]
+        self.patience = patience
         # The rest is known once the first frame has been read.
         self.size = 0, 0  # as displayed
         self.pixel_aspect = 1.0  # how much wider than high a player shows each pixel
@@ -53,17 +70,26 @@ class VideoSource:
         self.length: int | None = None  # in frames, where it is known beforehand
         self.cut_short: str | None = None  # why the frames ended early
         self.damaged: list[int] = []  # the first few frames at which data was bad
+        self.outages: list[tuple[float, float]] = []  # the times on either side of each break
+        self.created: str | None = None  # when the file says that it was made
+        self.seekable = bool(self._files)
 
-    def frames(self) -> Generator[Frame, None, None]:
-        """Each call starts again from the first frame."""
+    def frames(self, start: float = 0.0) -> Generator[Frame, None, None]:
+        """Each call starts again from the first frame.
+
+        Others before `start` seconds may be skipped, and then the numbers mean nothing.
+        """
         import av
 
         self.cut_short, self.damaged, self.pixel_aspect = None, [], 1.0
-        clock, depth, number = Clock(), Depth(), 0
-        pictures = self._folder(depth) if self._files else self._decoded()
+        depth, number = Depth(), 0
+        if self._files:
+            pictures = self._folder(depth, start)
+        else:
+            pictures = self._played(start) if self.path else self._streamed()
         converter = av.video.reformatter.VideoReformatter()
         try:
-            for number, (picture, stamp) in enumerate(without_strays(pictures), start=1):
+            for number, (picture, seconds) in enumerate(pictures, start=1):
                 if number == 1:
                     turn, stored = Turn.of(picture), (picture.width, picture.height)
                     self.size = stored
@@ -74,16 +100,13 @@ class VideoSource:
                     picture = av.VideoFrame.from_ndarray(
                         depth.reduced(picture.to_ndarray()), "gray"
                     )
-                seconds = (
-                    (number - 1) / self._fps if self._fps else clock.tick(stamp, 1 / self.rate)
-                )
                 yield Frame(number, seconds, picture, turn, converter)
         finally:
             pictures.close()
         if not number:
             why = f": {self.cut_short}" if self.cut_short and self.live else ""
             raise InputError(f"{self.name} holds no video frame that can be decoded{why}.")
-        if number == 1:
+        if number == 1 and start <= 0:
             raise InputError(f"{self.name} holds one picture. Name a video or a folder of frames.")
 
     def _at_size(self, picture: Any, width: int, height: int, number: int) -> Any:
@@ -102,22 +125,23 @@ class VideoSource:
         if len(self.damaged) < _MOST_DAMAGE_NOTES and number not in self.damaged:
             self.damaged.append(number)
 
-    def _folder(self, depth: Depth) -> Generator[tuple[Any, float | None], None, None]:
+    def _folder(self, depth: Depth, start: float) -> Timed:
         """The frame before stands in for a damaged one, so that the rest keep their numbers."""
         import av
 
-        self.length, picture, given, fault = len(self._files), None, 0, None
-        for index, file in enumerate(self._files):
+        self.length, picture, fault = len(self._files), None, None
+        first = given = min(max(int(start * self.rate), 0), self.length - 1)
+        for index, file in enumerate(self._files[first:], first):
             try:
                 pixels = read_picture(file)
             except PictureError as error:
-                if index < 2:
+                if index < 2 or picture is None:
                     raise
                 fault = fault or str(error).rstrip(".")
                 continue
             for number in range(given + 1, index + 1):
                 self._note_damage(number)
-                yield picture, None
+                yield picture, (number - 1) / self.rate
             if pixels.dtype not in (np.uint8, np.uint16):
                 raise InputError(
                     f"{file} holds {pixels.dtype} values. Save frames with 8 or 16 bits."
@@ -126,22 +150,98 @@ class VideoSource:
                 pixels = depth.reduced(pixels)
             layout = "rgb24" if pixels.ndim == 3 else "gray"
             picture, given, fault = av.VideoFrame.from_ndarray(pixels, layout), index + 1, None
-            yield picture, None
+            yield picture, index / self.rate
         self.cut_short = fault
 
-    def _decoded(self) -> Generator[tuple[Any, float | None], None, None]:
-        with open_container(self._source, self.path, self.name, self.live) as container:
+    def _played(self, start: float) -> Timed:
+        """Each part begins where the one before ends, whatever its own clock says."""
+        clock, begins, several = Clock(), 0.0, len(self._parts) > 1
+        number = 0
+        for index, part in enumerate(self._parts):
+            with contextlib.ExitStack() as stack:
+                try:
+                    decoding = stack.enter_context(self._opened(part.path, number))
+                except InputError as error:
+                    if not index:
+                        raise
+                    self.cut_short = f"the rest of the playlist cannot be read ({error})"
+                    return
+                whole = part == Part(part.path) and not self._fps
+                self.seekable = decoding.seekable and whole
+                clock.restart(begins)
+                seconds = begins
+                stamped = without_strays(decoding.pictures(start - begins if whole else 0))
+                wanted = (
+                    (picture, stamp)
+                    for picture, stamp in stamped
+                    if stamp is None or part.inpoint <= stamp < part.outpoint
+                )
+                for picture, seconds in self._timed(wanted, clock):
+                    number += 1
+                    yield picture, seconds
+            begins = max(begins + part.duration, seconds + 1 / self.rate)
+            self.cut_short = decoding.cut_short
+            if several and decoding.cut_short:
+                self._note_damage(number)
+
+    def _streamed(self) -> Timed:
+        clock, number, seconds = Clock(), 0, 0.0
+        opening, heard = None, time.monotonic()
+        while True:
+            try:
+                with self._opened(None, number) as decoding:
+                    stamped = without_strays(decoding.pictures())
+                    head = list(itertools.islice(stamped, 1))
+                    stamped = itertools.chain(head, stamped)
+                    content = [bytes(plane) for picture, _ in head for plane in picture.planes]
+                    # No camera repeats its noise, so this is a recording that starts again.
+                    if again := bool(content and content == opening):
+                        stamped = itertools.islice(stamped, number, None)
+                    before, opening = number, opening or content
+                    clock.restart(seconds + (0 if again else time.monotonic() - heard))
+                    for picture, now in self._timed(stamped, clock):
+                        if number and number == before and not again:
+                            self.outages.append((round(seconds, 3), round(now, 3)))
+                        number, seconds = number + 1, now
+                        yield picture, seconds
+                        heard = time.monotonic()
+                    self.cut_short = decoding.cut_short
+                    if not (number and self.cut_short) or (again and number == before):
+                        return
+            except InputError:
+                if not number:
+                    raise
+                time.sleep(_RETRY_SECONDS)
+            if time.monotonic() >= heard + self.patience:
+                return
+
+    def _timed(self, stamped: Iterator[tuple[Any, float | None]], clock: Clock) -> Timed:
+        for picture, stamp in stamped:
+            yield picture, clock.tick(None if self._fps else stamp, 1 / self.rate)
+
+    @contextlib.contextmanager
+    def _opened(self, path: Path | None, frames_before: int) -> Iterator[Decoding]:
+        name = str(path or self.name)
+        with open_container(self._source, path, name, self._fps) as container:
             streams = moving_streams(container)
             if not streams:
-                raise InputError(f"{self.name} holds no video.")
-            stream, self.videos = streams[0], len(streams)
+                raise InputError(f"{name} holds no video.")
+            stream = streams[0]
             if stream.codec_context is None:
-                raise InputError(f"{self.name} uses a video codec that PyAV cannot decode.")
-            piped = self.live and self.path is not None
-            decoding = Decoding(stream, self._threads, self.live, piped, self._note_damage)
-            self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
+                raise InputError(f"{name} uses a video codec that PyAV cannot decode.")
+            decoding = Decoding(
+                stream,
+                self._threads,
+                self.live,
+                self.live and path is not None,
+                lambda number: self._note_damage(frames_before + number),
+            )
             self.rate = self._fps or decoding.rate or USUAL_RATE
-            self.rate_assumed = not (self._fps or decoding.rate or decoding.timed_on_arrival)
-            self.length = stream.frames or round(decoding.duration * decoding.rate) or None
-            yield from decoding.pictures()
-            self.cut_short = decoding.cut_short
+            if not frames_before:
+                self.videos = len(streams)
+                self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
+                self.rate_assumed = not (self._fps or decoding.rate or decoding.timed_on_arrival)
+                self.created = next(filter(None, map(container.metadata.get, _CREATION_TAGS)), None)
+                if len(self._parts) == 1:
+                    self.length = stream.frames or round(decoding.duration * decoding.rate) or None
+            yield decoding
