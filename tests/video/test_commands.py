@@ -42,7 +42,7 @@ def test_count_with_every_output(run, base_file, tmp_path):
     ]
     assert len(rows(totals)) == len(answer["totals"]) == 3 * 2 * 2
     assert [list(row.values()) for row in rows(totals) if row["count"] != "0"] == [
-        ["4", "8", "1", "right", "1"]
+        ["4", "8", "1", "right", "1", "1", "1"]
     ]
     frames = clips.read(film, "rgb24").astype(int)
     assert frames.shape == (220, 120, 160, 3)
@@ -57,7 +57,10 @@ def test_count_with_every_output(run, base_file, tmp_path):
 def test_count_prints_a_table_and_writes_nothing_unasked(run, base_file, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = run("video", "count", base_file, *LINE).stdout
-    assert [line.split()[-2:] for line in table.splitlines()[1:]] == [["left", "0"], ["right", "1"]]
+    assert [line.split()[2:] for line in table.splitlines()[1:]] == [
+        ["left", "0", "0", "to", "0"],
+        ["right", "1", "1", "to", "1"],
+    ]
     assert not list(tmp_path.iterdir())
 
 

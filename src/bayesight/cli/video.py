@@ -11,13 +11,14 @@ import click
 from bayesight.cli import options
 from bayesight.cli.console import print_json, print_table, progress_bar
 from bayesight.cli.options import F
-from bayesight.errors import listing
+from bayesight.errors import listing, warn
 from bayesight.io.outputs import check_outputs
 
 if TYPE_CHECKING:
     from bayesight.video import Counts, Coverage
 
 _INTERRUPTED_STATUS = 130
+_INTERVAL = "90% interval"
 
 
 def _numbers(kind: type, count: int | None = None) -> Any:
@@ -136,6 +137,7 @@ _shared = options.stacked(
         type=float,
         help="Frames a second, in place of the video's own timestamps.  [folders: 25]",
     ),
+    _seconds("--reconnect", 30, "How long to keep trying to reopen a stream that breaks."),
     options.threads,
     options.overwrite,
     options.as_json,
@@ -184,11 +186,17 @@ def command() -> None:
 @click.option("--force", is_flag=True, help="Use a model that was trained at another scale.")
 @_file("--events", "F.csv", "Write a row for each crossing.")
 @_file("--totals", "F.csv", "Write the counts for each interval.")
+@_file("--movements", "F.csv", "Write the counts from each line to each other.")
+@click.option(
+    "--start",
+    metavar="TIME",
+    help="The time of the first frame, such as 2024-05-14T07:30:00 or 07:30; or file, or now.",
+)
 @click.option(
     "--interval",
     type=click.FloatRange(0.1, 1e9),
     metavar="SECONDS",
-    help="Also give counts per interval.  [--totals: 60]",
+    help="Also give counts per interval.  [--totals: 60, or 900 with --start]",
 )
 @_file("--annotated", "F.mp4", "Write the video with tracks and counts drawn on it.")
 @_crops("Write a picture and a mask of each crossing here, to train an objects model on.")
@@ -199,6 +207,7 @@ def count(
     source: str,
     events: Path | None,
     totals: Path | None,
+    movements: Path | None,
     interval: float | None,
     report: Path | None,
     as_json: bool,
@@ -214,7 +223,7 @@ def count(
 
     overwrite = given["overwrite"]
     check_outputs(
-        [events, totals, report, given["annotated"]],
+        [events, totals, movements, report, given["annotated"]],
         [*files_read(source), given["model"]],
         overwrite,
     )
@@ -225,7 +234,11 @@ def count(
     if events:
         counts.write_events(events, overwrite)
     if totals:
-        counts.write_totals(totals, interval or 60, overwrite)
+        counts.write_totals(totals, interval, overwrite)
+    if movements:
+        counts.write_movements(movements, interval, overwrite)
+        if counts.unpaired:
+            warn(f"Tracks that crossed only once are in no movement: {counts.unpaired:,}.")
     if report:
         from bayesight.report.video import counts_page
 
@@ -238,25 +251,35 @@ def count(
 
 
 def _print_counts(counts: Counts, interval: float | None) -> None:
-    from bayesight.video import timecode
-
     if interval:
         print_table(
-            ["from", "line", "direction", *(["class"] if counts.classes else []), "count"],
+            [
+                "from",
+                "line",
+                "direction",
+                *(["class"] if counts.classes else []),
+                "count",
+                _INTERVAL,
+            ],
             (
-                [timecode(t.start), *(cell for cell in t[2:] if cell is not None)]
+                [
+                    counts.clock(t.start),
+                    *(cell for cell in t[2:6] if cell is not None),
+                    f"{t.low} to {t.high}",
+                ]
                 for t in counts.totals(interval)
             ),
         )
         click.echo()
     print_table(
-        ["line", "direction", *counts.classes, "count"],
+        ["line", "direction", *counts.classes, "count", _INTERVAL],
         (
             [
                 f"{number}: {line}",
                 way,
                 *(counts.of_line(number, name)[way] for name in counts.classes),
                 total,
+                "{} to {}".format(*counts.interval(number)[way]),
             ]
             for number, line in enumerate(counts.lines, start=1)
             for way, total in counts.of_line(number).items()

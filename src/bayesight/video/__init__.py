@@ -1,9 +1,10 @@
 """Fixed-camera video: what moves, and what crosses a line."""
 
 from bayesight.video.background.subtractor import BackgroundSubtractor
-from bayesight.video.counting.counts import Counts
-from bayesight.video.counting.crossings import Crossing
+from bayesight.video.counting.counts import Counts, Movement, Total
+from bayesight.video.counting.events import Crossing, Crowding, SlitScan
 from bayesight.video.counting.jobs import count, paths
+from bayesight.video.footage import Footage
 from bayesight.video.lines import Line, Zone
 from bayesight.video.masking import Foreground, foreground
 from bayesight.video.scan import Coverage, Scan, Step, timecode
@@ -15,13 +16,18 @@ __all__ = [
     "Counts",
     "Coverage",
     "Crossing",
+    "Crowding",
+    "Footage",
     "Foreground",
     "Line",
+    "Movement",
     "PixelRecord",
     "Scan",
     "Settings",
+    "SlitScan",
     "Step",
     "Survey",
+    "Total",
     "Zone",
     "count",
     "foreground",

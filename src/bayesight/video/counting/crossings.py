@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayesight.types import Array
+from bayesight.video.counting import events
 from bayesight.video.lines import Line, Zone
 from bayesight.video.tracking.track import Track
 from bayesight.video.tracking.waiting import Halt
@@ -29,22 +30,7 @@ _LONGEST_STEP = 1.0  # seconds
 
 
 @dataclass(frozen=True)
-class Crossing:
-    """An object's centre passing a line. Positions and sizes are pixels of the displayed frame."""
-
-    frame: int
-    seconds: float
-    line: int  # counted from 1
-    direction: str
-    track: int
-    x: float
-    y: float
-    width: float
-    height: float
-    area: float
-    label: str | None = None  # its class, by an objects model
-    confidence: float | None = None
-    thumbnail: Array | None = field(default=None, repr=False, compare=False)
+class Crossing(events.Crossing):
     cutout: Cutout | None = field(default=None, repr=False, compare=False)  # until it is settled
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterable, Sequence
+from datetime import datetime, time
 from typing import TYPE_CHECKING
 
 from bayesight.errors import InputError, LimitError, warn
@@ -16,6 +17,7 @@ from bayesight.types import PathLike
 from bayesight.video.counting.annotate import Annotator
 from bayesight.video.counting.counter import Counter, Extras, FrameRange
 from bayesight.video.counting.counts import Counts
+from bayesight.video.counting.daytime import start_time
 from bayesight.video.lines import Line, Zone, check_line
 from bayesight.video.scan import Scan
 from bayesight.video.settings import Settings
@@ -38,6 +40,7 @@ def count(
     min_area: float = 0,
     model: ObjectModel | PathLike | None = None,
     force: bool = False,
+    start: datetime | time | str | None = None,
     settings: Settings | None = None,
     annotated: PathLike | None = None,
     crops: PathLike | None = None,
@@ -64,6 +67,8 @@ def count(
         Leave out objects of fewer pixels.
     model
         An objects model, to give each crossing a class.
+    start
+        The time of day of the first frame: "file" for the time that the file states, or "now".
     settings
         Those of the background model.
     annotated
@@ -91,6 +96,7 @@ def count(
     scan = Scan(source, settings, pictures=pictures, needed=counted.last, fps=fps)
     with scan, contextlib.ExitStack() as outputs:
         _check_lines(drawn, zone, scan)
+        began = None if start is None else start_time(start, scan.source)
         write_crop = outputs.enter_context(crops_output(crops or None, scan.source, overwrite))
         extras = Extras(survey, classifier, write_crop)
         counter = Counter(scan, drawn, zone, counted, min_area, extras)
@@ -110,7 +116,9 @@ def count(
             )
         classes = classifier.names if classifier else ()
         seen = surveyor.finish(coverage) if surveyor else None
-        return Counts(drawn, zone, counter.finish(), coverage, counter.span, classes, seen)
+        return Counts(drawn, zone, [], coverage, counter.span, classes, seen, start=began).revised(
+            counter.finish()
+        )
 
 
 @job
