@@ -24,7 +24,7 @@ REFERENCE = [
 def weights_folder():
     pytest.importorskip("huggingface_hub")
     try:
-        return weights._downloaded().parent
+        return weights.DINOV2.downloaded().parent
     except InputError:
         pytest.skip("the model hub cannot be reached")
 

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import numpy as np
 
+from bayesight.features.photo.layers import Layers, attention, standardised
 from bayesight.types import Array
 
 _PATCH = 14
 _HEAD_WIDTH = 64
 _NORM_EPSILON = 1e-6
-_PIXEL_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
-_PIXEL_SPREAD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
 
-class Dinov2:
+class Dinov2(Layers):
     """The transformer, from arrays named as in the `model.safetensors` of a Dinov2Model."""
 
     def __init__(self, weights: dict[str, Array], side: int) -> None:
         """For square pictures whose `side` is a multiple of 14."""
         self.side = side
-        self._weights = {name: w.astype(np.float32, copy=False) for name, w in weights.items()}
+        super().__init__(weights, _NORM_EPSILON)
         self._depth = sum(name.endswith("norm1.weight") for name in weights)
         positions = self._weights["embeddings.position_embeddings"][0]
         resample = _bicubic_matrix(round((len(positions) - 1) ** 0.5), side // _PATCH)
@@ -32,7 +31,7 @@ class Dinov2:
         Token 0 sums up the picture; the others are its patches, row by row.
         """
         count, grid = len(pictures), self.side // _PATCH
-        scaled = (pictures - _PIXEL_MEAN) / _PIXEL_SPREAD
+        scaled = standardised(pictures)
         patches = scaled.reshape(count, grid, _PATCH, grid, _PATCH, 3).transpose(0, 1, 3, 5, 2, 4)
         x = self._linear(
             "embeddings.patch_embeddings.projection", patches.reshape(count, grid**2, -1)
@@ -47,27 +46,11 @@ class Dinov2:
             x += mixed * self._weights[f"{layer}.layer_scale2.lambda1"]
         return self._norm("layernorm", x)
 
-    def _linear(self, name: str, x: Array) -> Array:
-        weight = self._weights[f"{name}.weight"]
-        out = x.reshape(-1, x.shape[-1]) @ weight.reshape(len(weight), -1).T
-        out += self._weights[f"{name}.bias"]
-        return out.reshape(*x.shape[:-1], -1)
-
-    def _norm(self, name: str, x: Array) -> Array:
-        x = x - x.mean(axis=-1, keepdims=True)
-        x /= np.sqrt(np.vecdot(x, x)[..., None] / x.shape[-1] + _NORM_EPSILON)
-        return x * self._weights[f"{name}.weight"] + self._weights[f"{name}.bias"]
-
     def _attend(self, name: str, x: Array) -> Array:
-        by_head = (*x.shape[:2], -1, _HEAD_WIDTH)
         query, key, value = (
-            self._linear(f"{name}.attention.{part}", x).reshape(by_head).swapaxes(1, 2)
-            for part in ("query", "key", "value")
+            self._linear(f"{name}.attention.{part}", x) for part in ("query", "key", "value")
         )
-        scores = query @ key.swapaxes(2, 3) * _HEAD_WIDTH**-0.5
-        weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
-        heads = weights @ value / weights.sum(axis=-1, keepdims=True)
-        return self._linear(f"{name}.output.dense", heads.swapaxes(1, 2).reshape(x.shape))
+        return self._linear(f"{name}.output.dense", attention(query, key, value, _HEAD_WIDTH))
 
 
 def _gelu(x: Array) -> Array:
