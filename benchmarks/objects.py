@@ -12,7 +12,7 @@ from scipy.optimize import linear_sum_assignment
 from skimage import data, draw
 from skimage.measure import regionprops_table
 
-from bayesight.io.pictures.reading import read_picture
+from bayesight.io.pictures import read_picture
 from bayesight.objects import find_objects, measure_objects
 from benchmarks.measure import fastest, machine
 

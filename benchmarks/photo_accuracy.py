@@ -12,7 +12,7 @@ from PIL import Image
 
 from bayesight import photos
 from bayesight.io.files import find_pictures
-from bayesight.io.pictures.reading import read_picture
+from bayesight.io.pictures import read_picture
 
 COLUMNS = (
     *(

@@ -8,9 +8,14 @@ import shapely
 from rasterio import Affine
 
 from bayesight.io.raster.gdal import open_dataset
+from bayesight.io.raster.scene import Scene
 
 UTM = "EPSG:32633"
 TRANSFORM = Affine(10, 0, 500_000, 0, -10, 5_000_000)
+SHIFTED = {
+    "crs": "+proj=tmerc +lon_0=15 +k=0.9996 +x_0=0 +datum=WGS84",
+    "transform": Affine(10, 0, 0, 0, -10, 5_000_000),
+}
 MEANS = np.array([[60.0, 80, 100], [160, 140, 120]])
 TRUTH = np.repeat([[1, 2]], 10, axis=1).repeat(20, axis=0).astype(np.uint8)
 LABELS = np.where(np.arange(20)[:, None] < 10, TRUTH, 0).astype(np.uint8)
@@ -41,6 +46,13 @@ def write_raster(path, array, descriptions=None, colormap=None, scaling=None, **
 def read_raster(path):
     with open_dataset(path) as dataset:
         return np.moveaxis(dataset.read(), 0, -1).squeeze()
+
+
+def pixels_of(image, **options):
+    """(rows, columns, bands) as a scene has them, with NaN in the gaps."""
+    scene = image if isinstance(image, Scene) else Scene(image, **options)
+    tile = scene.read(scene.grid.window)
+    return tile.rows(np.arange(tile.values[0].size)).reshape(*scene.grid.shape, -1)
 
 
 def box(top, left, bottom, right):

@@ -193,12 +193,15 @@ def test_class_names_in_an_envi_header(tmp_path):
     assert pixels.assess(path, path).confusion.accuracy == 1
 
 
-def test_class_names_in_an_attribute_table(tmp_path):
+@pytest.mark.parametrize("usages", [(2, 5), (0, 0)])
+def test_class_names_in_an_attribute_table(tmp_path, usages):
     path = write_raster(tmp_path / "l.tif", LABELS * 10)
     (tmp_path / "l.tif.aux.xml").write_text(
         '<PAMDataset><PAMRasterBand band="1"><GDALRasterAttributeTable>'
-        '<FieldDefn index="0"><Name>Cover</Name><Type>2</Type><Usage>2</Usage></FieldDefn>'
-        '<FieldDefn index="1"><Name>Value</Name><Type>0</Type><Usage>5</Usage></FieldDefn>'
+        f'<FieldDefn index="0"><Name>Cover</Name><Type>2</Type><Usage>{usages[0]}</Usage>'
+        "</FieldDefn>"
+        f'<FieldDefn index="1"><Name>Value</Name><Type>0</Type><Usage>{usages[1]}</Usage>'
+        "</FieldDefn>"
         '<Row index="0"><F>bog</F><F>20</F></Row><Row index="1"><F>sea</F><F>10</F></Row>'
         "</GDALRasterAttributeTable></PAMRasterBand></PAMDataset>"
     )

@@ -62,7 +62,7 @@ def test_the_blocks_of_a_jpeg_are_not_objects(tmp_path, quality):
 def test_further_bands_are_neither_dropped_nor_taken_for_transparency(tmp_path, layout):
     planes = np.moveaxis(np.dstack([PICTURE, PICTURE[..., 0]]), 2, 0)
     tifffile.imwrite(tmp_path / "a.tif", planes, planarconfig="separate", **layout)
-    with pytest.raises(InputError, match="--bands"):
+    with pytest.raises(InputError, match="bands="):
         objects.measure(tmp_path / "a.tif")
     assert overlap(tmp_path / "a.tif", bands="1,2,3") > 0.9
 
@@ -82,5 +82,5 @@ def test_oblong_pixels_are_named(tmp_path):
 def test_a_class_map_fits_a_picture_that_has_an_orientation_tag(tmp_path):
     path, labels = tmp_path / "a.tif", np.where(TRUTH > 0, 2, 1).astype(np.uint8)
     tifffile.imwrite(path, PICTURE, extratags=[(274, "H", 1, 4)])
-    pixels.classify(path, pixels.train(path, labels, method="lda"), tmp_path / "map.tif")
+    pixels.classify(path, pixels.train(path, labels[::-1], method="lda"), tmp_path / "map.tif")
     assert overlap(path, TRUTH[::-1], class_map=tmp_path / "map.tif", classes=["2"]) > 0.9

@@ -4,7 +4,7 @@ import pytest
 from bayesight import photos
 from bayesight.errors import InputError
 from bayesight.io.files import find_pictures
-from bayesight.io.pictures.reading import read_picture
+from bayesight.io.pictures import read_picture
 from bayesight.photos.model import BUILT_IN
 from bayesight.photos.rebuild import CREDITS, rebuild
 from tests.photos.synthetic import save, sorted_photos

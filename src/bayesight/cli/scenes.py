@@ -42,8 +42,10 @@ def scene(command: Callable[..., None]) -> Callable[..., None]:
     @_narrowing
     @functools.wraps(command)
     def with_scene(images: tuple[str, ...], **arguments: Any) -> None:
+        from bayesight.io.files import without_side_files
         from bayesight.io.raster.scene import Scene, is_folder
 
+        images = tuple(without_side_files(images))
         names = ("bands", "nodata", "mask", "invert_mask", "missing")
         narrowing = {name: arguments.pop(name) for name in names}
         if narrowing["invert_mask"] and not narrowing["mask"]:

@@ -1,41 +1,73 @@
 """Finding the pictures among a user's files and folders."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from pathlib import Path
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePath
+from typing import TypeVar
 
 from bayesight.errors import InputError, listing, warn
+from bayesight.io.tables.cells import WORKBOOKS
+from bayesight.io.unread import UNREAD, readable
 from bayesight.types import PathLike
 
-STROKES_FILE = "strokes.sqlite"
+T = TypeVar("T")
+
 # AVIF is the same container with another codec.
 HEIC_SUFFIXES = frozenset({".heic", ".heif", ".hif", ".avif"})
 SUFFIXES = HEIC_SUFFIXES | {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif"),
     *(".pbm", ".pgm", ".ppm"),
 }
-RAW_SUFFIXES = frozenset(
-    {
-        *(".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mrw"),
-        *(".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srw", ".x3f"),
-    }
+VECTOR_SUFFIXES = (
+    *(".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".kmz", ".gml", ".sqlite", ".zip"),
 )
-# Pictures too, so a folder's are named: those of cameras, editors and microscopes.
-_UNREAD_SUFFIXES = RAW_SUFFIXES | {
-    *(".jxl", ".jp2", ".psd", ".xcf", ".exr"),
-    *(".czi", ".nd2", ".lif", ".lsm", ".oib", ".oir", ".vsi", ".svs", ".ndpi"),
-}
+TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
+# Only when named: in a folder of masks, such a file is more likely something else.
+_NAMED_SUFFIXES = (*VECTOR_SUFFIXES, *TABLE_SUFFIXES, ".gdb", ".gpx", ".tab", ".mif")
+IGNORE_FILE = ".bayesightignore"
+"""No search for inputs enters a folder that holds this, and no pattern of names takes it."""
+# What systems and programs leave beside pictures: resource forks, thumbnails, drafts and projects.
+_CLUTTER = (".*", "__MACOSX", "@eaDir", "*.paint")
+_SIDE_FILE = re.compile(r"\.(aux\.xml|aux|ovr|msk|prj|wld|[tjp][fgp2]w|tifw|xml|sta|enp)$", re.I)
+
+
+def is_vector(source: object) -> bool:
+    path = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+    path = path.partition("?")[0] if "://" in path else path
+    return PurePath(path).suffix.lower() in _NAMED_SUFFIXES
+
+
+def without_side_files(given: Iterable[T]) -> list[T]:
+    """Less what a pattern such as `B*` matches besides: projects, statistics and world files."""
+    items = list(given)
+    paths = [Path(item) if isinstance(item, str | os.PathLike) else None for item in items]
+    names = {str(path) for path in paths if path}
+    stems = Counter(path.with_suffix("") for path in paths if path and path.name)
+
+    def is_beside(path: Path) -> bool:
+        if os.path.isdir(path):  # noqa: PTH112 (long URLs)
+            return path.suffix == ".paint" or os.path.lexists(path / IGNORE_FILE)
+        if not (side := _SIDE_FILE.search(path.name) or re.search(r"\.hdr$", path.name, re.I)):
+            return False
+        owner = path.with_name(path.name[: side.start()] or "_")
+        return str(owner) in names or stems[owner] > 1
+
+    kept = [item for item, path in zip(items, paths, strict=True) if not (path and is_beside(path))]
+    return kept or items
 
 
 def find_pictures(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     """The files named, and the pictures in and below the folders named, each once.
 
-    Paths are as reached from the argument. Hidden names and painting projects are passed over.
+    Paths are as reached from the argument. Hidden names and outputs are passed over.
     Pictures in formats that are not read, such as camera raw files, are named in a warning.
     """
     given = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(p) for p in paths]
     found: dict[str, Path] = {}
-    for path in given:
+    for path in without_side_files(given):
         if not os.path.lexists(path):  # a broken link is one unreadable picture
             raise InputError(f"{path} does not exist.")
         for file in _pictures_below(path) if path.is_dir() else [path]:
@@ -68,23 +100,15 @@ def class_folders(folder: PathLike) -> dict[str, list[Path]]:
 
 
 def _pictures_below(folder: Path) -> list[Path]:
-    files = list(files_below(folder, SUFFIXES | _UNREAD_SUFFIXES))
-    if unread := [file for file in files if file.suffix.lower() in _UNREAD_SUFFIXES]:
-        warn(
-            f"Passed over, being in a format that is not read: {listing(unread, most=5)}. "
-            "Export them as JPEG or TIFF."
-        )
-    return [file for file in files if file.suffix.lower() in SUFFIXES]
+    return readable(files_below(folder, {*SUFFIXES, *UNREAD}), SUFFIXES)
 
 
 def _visible(name: str) -> bool:
-    """False for what systems leave beside pictures: resource forks, thumbnails and drafts."""
-    return not name.startswith(".") and name not in ("__MACOSX", "@eaDir")
+    return not any(fnmatchcase(name, pattern) for pattern in _CLUTTER)
 
 
 def _holds_inputs(folder: Path) -> bool:
-    """False also for a painting project, whose exports lie beside its image."""
-    return _visible(folder.name) and not os.path.lexists(folder / STROKES_FILE)
+    return _visible(folder.name) and not os.path.lexists(folder / IGNORE_FILE)
 
 
 def files_below(folder: Path, suffixes: Collection[str] = SUFFIXES) -> Iterator[Path]:

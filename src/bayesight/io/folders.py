@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import copy
 import os
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from bayesight.errors import InputError, listing, warn
-from bayesight.io.files import HEIC_SUFFIXES, SUFFIXES, files_below
+from bayesight.io.files import SUFFIXES, VECTOR_SUFFIXES, files_below
+from bayesight.io.pairing import LABEL_WORD, pair_by_name, without_suffix
 from bayesight.io.raster.bands import sensor_token
-from bayesight.io.raster.masks import VECTOR_SUFFIXES
 from bayesight.io.raster.scene import Scene, is_folder
 from bayesight.io.stamps import stamp_of
+from bayesight.io.unread import UNREAD, readable
+from bayesight.run import option
 from bayesight.types import PathLike
 
-_IMAGE_SUFFIXES = SUFFIXES - HEIC_SUFFIXES | {".jp2", ".vrt", ".img", ".hdr", ".nc"}
-_LABEL_WORDS = r"masks?|labels?|gt|seg|segmentation|truth|annotations?|clouds?"
-_LABEL_WORD = re.compile(rf"(?<![a-z])({_LABEL_WORDS})(?![a-z])")
-_ROLE_WORD = re.compile(rf"(?<![a-z])({_LABEL_WORDS}|images?|imgs?|tiff?|png|jpe?g)(?![a-z])")
+_IMAGE_SUFFIXES = SUFFIXES | {".jp2", ".vrt", ".img", ".hdr", ".nc"}
+# The data of an ENVI image may bear a camera's suffix.
+_NAMED_SUFFIXES = _IMAGE_SUFFIXES | UNREAD.keys() - {".raw"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Folder:
         self.path, self._by_folder, self._narrowing = Path(path), by_folder, narrowing
         if not self.path.is_dir():
             raise InputError(f"{path} is not a folder.")
-        found = _without_headers(files_below(self.path, _IMAGE_SUFFIXES))
+        found = _without_headers(readable(files_below(self.path, _NAMED_SUFFIXES), _IMAGE_SUFFIXES))
         made = _made_by_batches(found)
         self._left_out = {file.resolve() for file in made} if len(made) < len(found) else set()
         self._files = self._remaining(found) if self._left_out else found
@@ -62,7 +62,8 @@ class Folder:
             vars(self).update(vars(self.without([mask])))
         tokens = {sensor_token(file.stem) for file in self._files}
         if not by_folder and {"B2", "B3", "B4"} <= tokens:
-            warn(f"Each file in {path} is taken as an image. If they are bands, use --by-folder.")
+            cure = option("by_folder", True)
+            warn(f"Each file in {path} is taken as an image. If they are bands, use {cure}.")
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -82,7 +83,7 @@ class Folder:
             path.relative_to(self.path).as_posix() if path != self.path else path.resolve().name
             for path in groups
         ]
-        short = names if self._by_folder else [_without_suffix(name) for name in names]
+        short = names if self._by_folder else [without_suffix(name) for name in names]
         uses = Counter(name.casefold() for name in (*short, *set(names) - set(short)))
         return [
             FolderImage(stem if uses[stem.casefold()] == 1 else name, path, tuple(files))
@@ -110,9 +111,10 @@ class Folder:
         files = _without_headers(files_below(root, {*_IMAGE_SUFFIXES, *VECTOR_SUFFIXES}))
         files = self._remaining(files)
         if root.resolve() in _lineage(self.path.resolve()):
-            files = [f for f in files if _LABEL_WORD.search(f.relative_to(root).as_posix().lower())]
+            files = [f for f in files if LABEL_WORD.search(f.relative_to(root).as_posix().lower())]
         images = self.without(files)
-        partners = _pair(images.members, root, files)
+        names = {member.path: member.name for member in images.members}
+        partners = {names[path]: file for path, file in pair_by_name(names, root, files).items()}
         if not partners:
             raise InputError(
                 f"Nothing in {root} is named after an image in {self.path}. For a.tif, name it "
@@ -160,45 +162,8 @@ def _lineage(path: Path) -> set[Path]:
     return {path, *path.parents}
 
 
-def _without_suffix(name: str) -> str:
-    return name.removesuffix(PurePosixPath(name).suffix)
-
-
 def _without_headers(files: Iterable[Path]) -> list[Path]:
     """An ENVI image counts once, whether or not its data file has a known extension."""
     found = list(files)
     data = {name for f in found if f.suffix.lower() == ".img" for name in (f, f.with_suffix(""))}
     return [f for f in found if f.suffix.lower() != ".hdr" or f.with_suffix("") not in data]
-
-
-def _plain(name: str) -> str:
-    """What is left of a name without words such as "mask" and "image"."""
-    return " ".join(re.findall(r"[^\W_]+", _ROLE_WORD.sub(" ", name.casefold())))
-
-
-def _pair(members: Sequence[FolderImage], root: Path, files: Sequence[Path]) -> dict[str, Path]:
-    """By the same path, then by a like path, then by a like file name wherever it lies."""
-    named = {file: _without_suffix(file.relative_to(root).as_posix()) for file in files}
-    folders = {f.parent: f.parent.relative_to(root).as_posix() for f in files if f.parent != root}
-    partners: dict[str, Path] = {}
-    for offered, key in (
-        (named, str),
-        (named, _plain),
-        (folders, str),  # a mask for each class
-        (named, lambda name: _plain(PurePosixPath(name).name)),
-    ):
-        taken, found = set(partners.values()), defaultdict(list)
-        for path, name in offered.items():
-            if taken.isdisjoint((path, path.parent)):
-                found[key(name)].append(path)
-        namesakes = Counter(key(member.name) for member in members)
-        for member in members:
-            own = found.get(key(member.name)) if member.name not in partners else None
-            if own and (len(own) > 1 or namesakes[key(member.name)] > 1):
-                raise InputError(
-                    f"Cannot tell whether {listing(own)} goes with {member.path}, as another "
-                    "file has a like name. Give an image and its partner the same path."
-                )
-            if own:
-                partners[member.name] = own[0]
-    return partners

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayesight.io.files import is_vector
 from bayesight.io.raster.gdal import GDAL_ERRORS, open_dataset
-from bayesight.io.raster.masks import is_vector
 from bayesight.io.raster.opening import is_cube, open_rasters
 
 STAMP = "BAYESIGHT_RECIPE"

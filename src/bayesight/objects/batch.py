@@ -20,7 +20,7 @@ from bayesight.features.regions import (
     rescaled,
 )
 from bayesight.io.files import find_pictures
-from bayesight.io.pictures.reading import without_decoder_warnings
+from bayesight.io.formats.decoding import without_decoder_warnings
 from bayesight.io.tables.csvfile import csv_output
 from bayesight.objects.finding.finder import Finder, Found
 from bayesight.run import Progress, each_file, job, silent

@@ -14,15 +14,15 @@ from typing import TypeVar
 import numpy as np
 from PIL import Image, ImageCms
 
-from bayesight.io.pictures.reading import (
+from bayesight.io.formats.decoding import (
     BeyondPillowError,
     displayed,
     is_beyond_pillow,
     open_picture,
-    read_picture,
     white_level,
     without_decoder_warnings,
 )
+from bayesight.io.pictures import read_picture
 from bayesight.photos.cues.exif import CUES, exif_values
 from bayesight.run import Outcomes, each_file
 from bayesight.types import Array, PathLike

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import ImageOps
 
 from bayesight.errors import listing
-from bayesight.io.pictures.reading import PictureError
+from bayesight.io.formats.header import PictureError
 from bayesight.models.decision import ABSTAINED
 from bayesight.photos import Photo, Rotations, SceneModel, Training
 from bayesight.photos.answers import Answers

@@ -7,8 +7,9 @@ from PIL import Image
 
 from bayesight.errors import BayesightWarning, InputError
 from bayesight.io.files import class_folders, find_pictures
-from bayesight.io.pictures import reading
-from bayesight.io.pictures.reading import PictureError, read_picture
+from bayesight.io.formats import decoding
+from bayesight.io.formats.header import PictureError
+from bayesight.io.pictures import read_picture
 from bayesight.io.raster.gdal import open_dataset
 
 QUADRANTS = np.array([[(255, 0, 0), (0, 255, 0)], [(0, 0, 255), (255, 255, 255)]], np.uint8)
@@ -48,8 +49,8 @@ def test_every_orientation_tag_is_applied_once(tmp_path, suffix, tag):
 
 @pytest.mark.parametrize("suffix", ["jpg", "tif"])
 def test_a_saved_copy_is_not_turned_again(tmp_path, suffix):
-    with reading.open_picture(save(tmp_path / f"a.{suffix}", STORED[6], 6)) as image:
-        copy = reading.displayed("a", image)
+    with decoding.open_picture(save(tmp_path / f"a.{suffix}", STORED[6], 6)) as image:
+        copy = decoding.displayed("a", image)
     copy.save(tmp_path / f"b.{suffix}", exif=copy.getexif())
     assert_upright(read_picture(tmp_path / f"b.{suffix}"))
 
@@ -82,7 +83,7 @@ def test_a_damaged_file_is_named(tmp_path, keep):
 def test_heic_without_a_decoder_says_what_to_install(tmp_path, monkeypatch):
     (tmp_path / "a.heic").write_bytes(b"\0\0\0\x18ftypheic" + bytes(20))
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    reading._load_heic_decoder.cache_clear()
+    decoding._load_heic_decoder.cache_clear()
     with pytest.raises(PictureError, match=r"a\.heic needs the 'heic' extra"):
         read_picture(tmp_path / "a.heic")
 
@@ -151,8 +152,8 @@ def test_premultiplied_grey_is_put_on_white(tmp_path, dtype, top):
 def test_a_jpeg_may_be_larger_if_it_is_decoded_smaller(tmp_path, monkeypatch):
     path = save(tmp_path / "a.jpg", UPRIGHT)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 48 * 64 // 2 - 100)
-    with reading.open_picture(path) as image:
-        assert reading.displayed(path, image, 24).size == (32, 24)
+    with decoding.open_picture(path) as image:
+        assert decoding.displayed(path, image, 24).size == (32, 24)
     with pytest.raises(PictureError, match="over the limit"):
         read_picture(path)
 
@@ -160,5 +161,7 @@ def test_a_jpeg_may_be_larger_if_it_is_decoded_smaller(tmp_path, monkeypatch):
 def test_raw_files_in_a_folder_are_named(tmp_path):
     for name in ["a.avif", "b.CR2", "c.czi", "notes.txt"]:
         (tmp_path / name).touch()
-    with pytest.warns(BayesightWarning, match=r"not read: .*b\.CR2, .*c\.czi\. "):
+    with pytest.warns(BayesightWarning, match="Passed over") as said:
         assert find_pictures(tmp_path) == [tmp_path / "a.avif"]
+    assert "b.CR2 is a camera raw file" in str(said[0].message)
+    assert "c.czi is a Zeiss CZI file" in str(said[1].message)

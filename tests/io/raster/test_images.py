@@ -12,16 +12,10 @@ from scipy.io import netcdf_file
 from bayesight import pixels
 from bayesight.errors import InputError
 from bayesight.io.raster.scene import Scene
-from tests.scenes import LABELS, TRUTH, base_scene, box, write_raster, write_shapes
+from tests.scenes import LABELS, TRUTH, base_scene, box, pixels_of, write_raster, write_shapes
 
 BYTES = base_scene().round().astype(np.uint8)
 QDA = ("--method", "qda")
-
-
-def pixels_of(image, **options):
-    scene = Scene(image, **options)
-    tile = scene.read(scene.grid.window)
-    return tile.rows(np.arange(tile.values[0].size)).reshape(*scene.grid.shape, -1)
 
 
 @pytest.mark.parametrize(

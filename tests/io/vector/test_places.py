@@ -19,6 +19,7 @@ from bayesight.io.raster.rasters import FileRaster
 from bayesight.io.raster.scene import Scene
 from tests.scenes import (
     LABELS,
+    SHIFTED,
     TRAINING_BOXES,
     TRANSFORM,
     TRUTH,
@@ -30,10 +31,6 @@ from tests.scenes import (
 
 GRID = Grid(20, 20, TRANSFORM, CRS.from_string(UTM))
 DEGREES = CRS.from_epsg(4326)
-SHIFTED = {
-    "crs": "+proj=tmerc +lon_0=15 +k=0.9996 +x_0=0 +datum=WGS84",
-    "transform": Affine(10, 0, 0, 0, -10, 5_000_000),
-}
 
 
 def ids_on(grid, source):

@@ -7,7 +7,7 @@ from bayesight import photos
 from bayesight.errors import InputError, MissingExtraError
 from bayesight.features.photo import weights
 from bayesight.io.files import find_pictures
-from bayesight.io.pictures.reading import read_picture
+from bayesight.io.pictures import read_picture
 from bayesight.photos.cues.content import load_transformer
 from tests.photos.synthetic import meadow, save
 

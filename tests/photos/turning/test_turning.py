@@ -9,7 +9,8 @@ from PIL import Image, PngImagePlugin
 
 from bayesight import photos
 from bayesight.errors import BayesightWarning, InputError, OutputError
-from bayesight.io.pictures.reading import PictureError, read_picture
+from bayesight.io.formats.header import PictureError
+from bayesight.io.pictures import read_picture
 from bayesight.photos.turning import changes, tagging, turn
 from bayesight.photos.turning.turn import make_change, plan_turn
 from tests.photos.synthetic import exposure, meadow, personal, save, tags

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from bayesight.errors import InputError
+from bayesight.io.files import is_vector
 from bayesight.io.labels.base import CONTESTED, UNLABELLED, Labels, LabelTile
 from bayesight.io.labels.per_class import PerClassLabels, masks_by_name
 from bayesight.io.labels.raster import RasterLabels
 from bayesight.io.raster.grid import Grid
-from bayesight.io.raster.masks import is_vector
 from bayesight.io.raster.opening import is_cube
 from bayesight.types import Array, PathLike
 

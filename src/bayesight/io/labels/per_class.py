@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from bayesight.errors import InputError
+from bayesight.io.files import VECTOR_SUFFIXES
 from bayesight.io.labels.base import CONTESTED, UNLABELLED, Labels, LabelTile, check_class_count
 from bayesight.io.raster.grid import Grid, Window
-from bayesight.io.raster.masks import VECTOR_SUFFIXES, open_mask
+from bayesight.io.raster.masks import open_mask
 from bayesight.legend import Legend
 from bayesight.types import Array, PathLike
 

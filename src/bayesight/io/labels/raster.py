@@ -12,7 +12,8 @@ from bayesight.io.maps.legends import stored_legend
 from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.masks import open_exact, read_codes
-from bayesight.io.raster.rasters import PaletteColours, equals_nodata
+from bayesight.io.raster.rasters import equals_nodata
+from bayesight.io.raster.views import PaletteColours
 from bayesight.legend import Legend, hex_colour
 from bayesight.types import Array, PathLike
 

@@ -16,7 +16,9 @@ SIDE_SUFFIX = ".aux.xml"
 _TAG = re.compile(r"CLASS_(-?[0-9]+)_(NAME|COLOUR)")
 # Field name, type and usage, as GDAL numbers them.
 _TABLE_FIELDS = (("Value", 0, 5), ("Class", 2, 2), ("Red", 0, 6), ("Green", 0, 7), ("Blue", 0, 8))
-_NAME_USAGE, _VALUE_USAGE = "2", "5"
+_GENERIC, _NAME_USAGE, _VALUE_USAGE, _TEXT_TYPE = "0", "2", "5", "2"
+_VALUE_TITLE = re.compile(r"value|code|^(class)?_?id$", re.IGNORECASE)
+_NAME_TITLE = re.compile(r"name|class|label|cover|categor", re.IGNORECASE)
 _MOST_CATEGORIES = 2**16
 
 
@@ -56,7 +58,7 @@ def _category_names(file: str) -> dict[int, str]:
 
 def _table_names(table: ElementTree.Element) -> dict[int, str]:
     """With no column of values, as in an ERDAS file, a row's number is its value."""
-    usages = [field.findtext("Usage") for field in table.iterfind("FieldDefn")]
+    usages = _usages(table.findall("FieldDefn"))
     rows = [[cell.text or "" for cell in row] for row in table.iterfind("Row")]
     if _NAME_USAGE not in usages:
         return {}
@@ -66,6 +68,24 @@ def _table_names(table: ElementTree.Element) -> dict[int, str]:
     ]
     names = (row[usages.index(_NAME_USAGE)].strip() for row in rows)
     return {int(k): name for k, name in zip(keys, names, strict=True) if name and k.isdecimal()}
+
+
+def _usages(fields: list[ElementTree.Element]) -> list[str]:
+    """Where no column is marked as the values or the names, as ArcGIS leaves them, titles tell."""
+    usages = [field.findtext("Usage", _GENERIC) for field in fields]
+    for usage, text, title in (
+        (_VALUE_USAGE, False, _VALUE_TITLE),
+        (_NAME_USAGE, True, _NAME_TITLE),
+    ):
+        free = [
+            i
+            for i, field in enumerate(fields)
+            if usages[i] == _GENERIC and (field.findtext("Type") == _TEXT_TYPE) == text
+        ]
+        titled = [i for i in free if title.search(fields[i].findtext("Name", ""))]
+        if usage not in usages and (found := titled or (free if text and len(free) == 1 else [])):
+            usages[found[0]] = usage
+    return usages
 
 
 def write_side_file(path: Path, legend: Legend) -> None:

@@ -1,26 +1,17 @@
 """A yes or no for each pixel, from a raster, an array or polygons."""
 
 import os
-from pathlib import PurePath
 from typing import Protocol
 
 import numpy as np
 
 from bayesight.errors import InputError
+from bayesight.io.files import is_vector
 from bayesight.io.raster.align import align
-from bayesight.io.raster.gdal import without_secrets
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.opening import open_raster
 from bayesight.io.raster.rasters import Raster, either, equals_nodata
-from bayesight.io.tables.cells import WORKBOOKS
 from bayesight.types import Array, PathLike
-
-VECTOR_SUFFIXES = (
-    *(".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".kmz", ".gml", ".sqlite", ".zip"),
-)
-TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
-# Only when named: in a folder of masks, such a file is more likely something else.
-_NAMED_SUFFIXES = (*VECTOR_SUFFIXES, *TABLE_SUFFIXES, ".gdb", ".gpx", ".tab", ".mif")
 
 
 class Mask(Protocol):
@@ -29,14 +20,9 @@ class Mask(Protocol):
     def close(self) -> None: ...
 
 
-def is_vector(source: PathLike | Array) -> bool:
-    path = without_secrets(os.fspath(source)) if isinstance(source, str | os.PathLike) else ""
-    return PurePath(path).suffix.lower() in _NAMED_SUFFIXES
-
-
 def open_mask(source: PathLike | Array, grid: Grid) -> Mask:
     """True inside polygons, or where a raster is neither zero, nodata nor transparent."""
-    if not isinstance(source, np.ndarray) and is_vector(source):
+    if isinstance(source, str | os.PathLike) and is_vector(source):
         return _ShapeMask(os.fspath(source), grid)
     return _RasterMask(open_exact(source, grid))
 

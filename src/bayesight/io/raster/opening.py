@@ -1,25 +1,37 @@
-"""From what a user names to the rasters in it, past the places where GDAL would mislead."""
+"""From what a user names to the rasters in it, as the file's own header describes them."""
+
+from __future__ import annotations
 
 import contextlib
 import logging
 import os
-import re
 from dataclasses import replace
 from pathlib import Path
-from xml.etree import ElementTree
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayesight.errors import InputError, listing
+from bayesight.errors import InputError, LimitError, UnreadableError, listing
+from bayesight.io.files import HEIC_SUFFIXES
 from bayesight.io.raster.gdal import without_secrets
-from bayesight.io.raster.rasters import ArrayRaster, FileRaster, Raster
+from bayesight.io.raster.rasters import (
+    ALPHA,
+    MAX_BANDS,
+    ArrayRaster,
+    FileRaster,
+    Raster,
+    RasterBand,
+)
+from bayesight.io.raster.views import CutOut, Decoded, Turned
+from bayesight.io.unread import export_advice
 from bayesight.types import Array, PathLike
 
-_AXES = {"C": "channels", "Z": "depths", "T": "times"}
-_ENVI_DATA_SUFFIXES = ("", ".img", ".dat", ".bsq", ".bil", ".bip", ".raw", ".bin", ".envi")
-# Fiji labels slices "c:1/3 - FILE", which names no channel and differs from file to file.
-_SLICE_NUMBER = re.compile(r"[czt]:\d+/\d+")
-_IMAGEJ_PLANES = re.compile(r"^ImageJ=.*\nimages=(\d+)")
+if TYPE_CHECKING:
+    from bayesight.io.formats.header import Header
+
+ENVI_DATA_SUFFIXES = ("", ".img", ".dat", ".bsq", ".bil", ".bip", ".raw", ".bin", ".envi")
+_PROBED_DRIVERS = ("GTiff", "JPEG", "PNG", "WEBP", "GIF")
+_MOST_DECODED_PIXELS = 2**26  # a larger JPEG is read by lines, and never held whole
 
 
 def is_cube(source: object) -> bool:
@@ -27,8 +39,12 @@ def is_cube(source: object) -> bool:
     return hasattr(source, "dims")
 
 
-def open_rasters(source: PathLike | Array | Raster) -> list[Raster]:
-    """The one raster of a file or array, or one for each page of a multi-page TIFF."""
+def open_rasters(source: PathLike | Array | Raster, first_page: bool = False) -> list[Raster]:
+    """The one raster of a file or array, or one for each page of a multi-page TIFF.
+
+    Images, labels and masks all come this way, so all are upright as a viewer shows them, unless
+    they have a place on the ground.
+    """
     if isinstance(source, np.ndarray):
         return [ArrayRaster(source)]
     if isinstance(source, Raster):
@@ -41,30 +57,10 @@ def open_rasters(source: PathLike | Array | Raster) -> list[Raster]:
         raise InputError(
             f"Give a path, a NumPy array or an xarray object, not a {type(source).__name__}."
         )
-    location = os.fspath(source)
-    if location.lower().endswith(".hdr"):
-        location = _envi_data_file(Path(location))
-    try:
-        raster = FileRaster(location)
-    except InputError:
-        if os.path.isdir(location) and not Path(location).suffix:  # noqa: PTH112 (long URLs)
-            raise InputError(f"{location} is a folder, where one image is needed.") from None
-        raise
-    if raster.driver == "GTiff" and raster.parts:
-        return _pages(raster)
-    if not raster.bands:
-        raise InputError(
-            f"{raster.name} holds several datasets. In its place, name one, or several as the "
-            f"bands of one scene: {listing(map(without_secrets, raster.parts), most=30)}."
-        )
-    promised = _IMAGEJ_PLANES.search(raster.tags.get("TIFFTAG_IMAGEDESCRIPTION", ""))
-    if promised and int(promised[1]) > len(raster.bands):
-        raise InputError(
-            f"{raster.name} is an ImageJ stack of {promised[1]} planes, of which only the first "
-            "can be read, as happens past 4 GB. Export it as OME-TIFF."
-        )
-    turned = raster.tags.get("EXIF_Orientation", "1") in tuple("2345678")
-    return [_upright(raster) if turned and not raster.grid.georeferenced else raster]
+    return [
+        CutOut(raster) if any(band.colour == ALPHA for band in raster.bands) else raster
+        for raster in _in_file(os.fspath(source), first_page)
+    ]
 
 
 def open_raster(source: PathLike | Array) -> Raster:
@@ -82,68 +78,99 @@ def with_sources(path: PathLike) -> list[PathLike]:
         return [path, *raster.files]
 
 
+def _in_file(location: str, first_page: bool) -> list[Raster]:
+    if os.path.splitext(location)[1].lower() in HEIC_SUFFIXES:  # noqa: PTH122 (long URLs)
+        header = _probe(location, first_page)
+        return [Decoded(location, header.shape, header.colour)]
+    raster = _by_gdal(location)
+    paged, placed = raster.driver == "GTiff" and bool(raster.parts), raster.grid.georeferenced
+    if raster.driver not in _PROBED_DRIVERS or (placed and not paged):
+        return [raster]
+    if not os.path.isfile(raster.location):  # noqa: PTH113 (long URLs)
+        if paged:
+            raise InputError(f"{raster.name} has several pages. Give it as a file on this disk.")
+        tag = raster.tags.get("EXIF_Orientation", "")
+        return [Turned(raster, int(tag)) if tag in tuple("2345678") else raster]
+    header = _probe(location, first_page)
+    small = raster.grid.height * raster.grid.width <= _MOST_DECODED_PIXELS
+    if raster.driver == "JPEG" and small:
+        raster.close()
+        return [Decoded(location, header.shape, header.colour)]
+    pages = _pages(raster, header, first_page) if header.pages else [raster]
+    turned = header.orientation != 1 and not placed
+    return [Turned(page, header.orientation) if turned else page for page in pages]
+
+
+def _probe(location: str, first_page: bool) -> Header:
+    from bayesight.io.formats.probe import probe  # slow to import
+
+    header = probe(location)
+    if not first_page:
+        header.check_one_image(location)
+    return header
+
+
+def _by_gdal(location: str) -> FileRaster:
+    if location.lower().endswith(".hdr"):
+        location = _envi_data_file(Path(location))
+    try:
+        raster = FileRaster(location)
+    except UnreadableError:
+        if os.path.isdir(location) and not Path(location).suffix:  # noqa: PTH112 (long URLs)
+            raise InputError(f"{location} is a folder, where one image is needed.") from None
+        if os.path.lexists(location) and (advice := export_advice(location)):
+            raise UnreadableError(advice) from None
+        raise
+    if not raster.bands:
+        raise InputError(
+            export_advice(raster.name)
+            or f"{raster.name} holds several datasets. In its place, name one, or several as the "
+            f"bands of one scene: {listing(map(without_secrets, raster.parts), most=30)}."
+        )
+    return raster
+
+
 def _envi_data_file(header: Path) -> str:
     stem = header.with_suffix("").name
-    suffixes = [*_ENVI_DATA_SUFFIXES, *map(str.upper, _ENVI_DATA_SUFFIXES)]
+    suffixes = [*ENVI_DATA_SUFFIXES, *map(str.upper, ENVI_DATA_SUFFIXES)]
     for candidate in (header.with_name(stem + suffix) for suffix in suffixes):
         if candidate.is_file():
             return str(candidate)
     raise InputError(f"{header} is an ENVI header, but its data file is not beside it.")
 
 
-def _upright(raster: FileRaster) -> Raster:
-    """Labels are painted on a photo as it is displayed, and GDAL ignores the orientation tag."""
-    from bayesight.io.pictures import reading  # slow to import
-
-    stored = np.moveaxis(raster.read(range(len(raster.bands)), raster.grid.window)[0], 0, -1)
-    shown = reading.upright(stored, int(raster.tags["EXIF_Orientation"]))
-    upright = ArrayRaster(shown, raster.name, colour=len(raster.bands) == 3)
-    upright.driver, upright.lossy = raster.driver, raster.lossy
-    return upright
-
-
-def _pages(first: FileRaster) -> list[Raster]:
-    """GDAL would read only the first page of a microscope's stack."""
-    import tifffile
-
-    if not Path(first.location).is_file():
-        raise InputError(f"{first.name} has several pages. Give it as a plain file on this disk.")
-    with tifffile.TiffFile(first.location) as tiff:
-        sizes = zip(tiff.series[0].axes, tiff.series[0].shape, strict=True)
-        stacked = {_AXES.get(axis, "pages"): n for axis, n in sizes if axis not in "YXS" and n > 1}
-        names = (tiff.imagej_metadata or {}).get("Labels") or _channel_names(tiff.ome_metadata)
-        alike = sum(each.keyframe.shape == tiff.pages.first.shape for each in tiff.series)
-        # Some exporters make an image of each channel, and then the names differ.
-        if tiff.is_ome and alike > 1 and len(set(names) - {""}) < len(first.parts):
-            raise InputError(
-                f"{first.name} holds {alike} images, such as stage positions. Export each to a "
-                "file of its own, and give their folder."
-            )
-    if len(stacked) > 1:
-        raise InputError(
-            f"{first.name} is a stack of {' x '.join(f'{n} {a}' for a, n in stacked.items())}. "
-            "Export the channels of one plane, or a projection."
-        )
-    if slices := stacked.get("depths") or stacked.get("times"):
+def _pages(whole: FileRaster, header: Header, first_only: bool) -> list[Raster]:
+    """GDAL would read only the first directory of a TIFF, even if that is a preview."""
+    listed = header.pages[:1] if first_only else header.pages
+    if len(listed) > MAX_BANDS:
+        raise LimitError(f"{whole.name} has {len(listed)} pages, and the limit is {MAX_BANDS}.")
+    if len(listed) > 1 and (steps := header.stack.keys() & {"depths", "times"}):
         logging.getLogger("bayesight").info(
-            f"The {slices} {next(iter(stacked))} of {first.name} are the bands of one image. To "
-            "map each on its own, save them as separate files and give their folder."
+            f"The {len(listed)} {steps.pop()} of {whole.name} are the bands of one image. To map "
+            "each on its own, save them as separate files and give their folder."
         )
-    pages = [
-        FileRaster(f"GTIFF_DIR:{number}:{first.location}", f"{first.name}, page {number}")
-        for number in range(1, len(first.parts) + 1)
-    ]
-    pages = [page for page in pages if page.grid.shape == first.grid.shape]  # not thumbnails
-    if isinstance(names, list) and len(names) == len(pages):
-        for page, name in zip(pages, names, strict=True):
-            if not _SLICE_NUMBER.match(name):
-                page.bands = [replace(band, description=name) for band in page.bands]
-    return list(pages)
+    pages: list[Raster] = []
+    for number, (offset, names) in enumerate(listed, start=1):
+        page = whole  # which alone has the side files
+        if number > 1 or sorted(whole.grid.shape) != sorted(header.shape):
+            location = f"GTIFF_DIR:off:{offset}:{whole.location}"
+            page = FileRaster(location, f"{whole.name}, page {number}")
+            page.files = whole.files
+        names = names if len(names) == len(page.bands) else ("",) * len(page.bands)
+        # The tag is meant where colours were multiplied by it, and a viewer never doubts it.
+        meant = header.premultiplied or first_only
+        page.bands = [_named(*each, meant) for each in zip(page.bands, names, strict=True)]
+        calibrated = replace(page.grid, calibrated=bool(header.pixel_size))
+        page.grid = pages[0].grid if pages else calibrated
+        page.intensities = header.intensities
+        page.close()
+        pages.append(page)
+    return pages
 
 
-def _channel_names(ome: str | None) -> list[str]:
-    try:
-        channels = ElementTree.fromstring(ome or "<OME/>").iterfind(".//{*}Channel")
-    except ElementTree.ParseError:
-        return []
-    return [channel.get("Name", "").strip() for channel in channels]
+def _named(band: RasterBand, name: str, alpha_is_meant: bool) -> RasterBand:
+    if band.colour != ALPHA:
+        return replace(band, description=name or band.description)
+    if name and name.casefold() != ALPHA:
+        return replace(band, description=name, colour="")
+    return replace(band, description=ALPHA) if alpha_is_meant else band

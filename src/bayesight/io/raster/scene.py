@@ -14,15 +14,17 @@ from typing import Any
 import numpy as np
 
 from bayesight.errors import InputError, LimitError
+from bayesight.io.files import without_side_files
 from bayesight.io.raster.align import align
 from bayesight.io.raster.bands import Band, BandChoice, choose, identify
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.masks import Mask, open_mask
 from bayesight.io.raster.opening import open_rasters, with_sources
-from bayesight.io.raster.rasters import PaletteColours, Raster, RasterBand, either, equals_nodata
+from bayesight.io.raster.rasters import MAX_BANDS, RGB, Raster, RasterBand, either, equals_nodata
+from bayesight.io.raster.views import CutOut, measured
+from bayesight.run import option
 from bayesight.types import Array, PathLike
 
-MAX_BANDS = 2048
 MISSING_POLICIES = ("marginalise", "nodata")
 
 
@@ -65,6 +67,8 @@ class Tile:
 class _Source:
     raster: Raster
     index: int
+    cut_out: CutOut | None = None
+    """The other reading of a raster whose alpha band may be a measurement."""
 
     @property
     def stored(self) -> RasterBand:
@@ -83,7 +87,7 @@ class Scene:
 
     def __init__(
         self,
-        image: PathLike | Array | Raster | Sequence[PathLike | Array],
+        image: PathLike | Array | Raster | Sequence[PathLike | Array | Raster],
         *,
         bands: BandChoice | None = None,
         nodata: float | None = None,
@@ -94,7 +98,7 @@ class Scene:
         if missing not in MISSING_POLICIES:
             raise InputError(f"missing must be 'marginalise' or 'nodata', not {missing!r}.")
         several = isinstance(image, Sequence) and not isinstance(image, str)
-        parts: list[Any] = list(image) if several else [image]  # type: ignore[arg-type]
+        parts: list[Any] = without_side_files(image) if several else [image]  # type: ignore[arg-type]
         self.files = [part for part in (*parts, mask) if isinstance(part, str | os.PathLike)]
         self.files += with_sources(mask)[1:] if isinstance(mask, str | os.PathLike) else []
         sources, self.bands = _sources(parts)
@@ -103,10 +107,11 @@ class Scene:
         if bands is not None:
             chosen = choose(self.bands, bands)
             sources, self.bands = [sources[i] for i in chosen], [self.bands[i] for i in chosen]
+        sources = _with_alpha_settled(sources, picked=bands is not None)
         if len(sources) > MAX_BANDS:
             raise LimitError(
                 f"The image has {len(sources)} bands, and the limit is {MAX_BANDS}. "
-                "Pick some with --bands; an array must have its bands last."
+                f"Pick some with {option('bands')}; an array must have its bands last."
             )
         rasters = list(dict.fromkeys(source.raster for source in sources))
         self.grid = _finest_grid(rasters)
@@ -124,7 +129,7 @@ class Scene:
     @property
     def colours(self) -> list[str]:
         """For each band "red", "green", "blue" or, if the file does not say, ""."""
-        return [source.stored.colour for source in self._sources]
+        return [s.stored.colour if s.stored.colour in RGB else "" for s in self._sources]
 
     @property
     def block(self) -> tuple[int, int]:
@@ -160,6 +165,19 @@ class Scene:
         """Whether the user, or the files for every band, state a nodata value."""
         declared = (source.stored.nodata for source in self._sources)
         return self._nodata is not None or all(v is not None and np.isfinite(v) for v in declared)
+
+    @property
+    def nodata(self) -> float | None:
+        """The value that the user stated."""
+        return self._nodata
+
+    def as_measured(self, stored: float) -> Array:
+        """A stored value after each band's scale and offset."""
+        return np.array([stored * s.stored.scale + s.stored.offset for s in self._sources])
+
+    def opacity(self, window: Window) -> Array | None:
+        """From 0 to 1 for each pixel, if the first file has transparency."""
+        return self._sources[0].raster.opacity(window)
 
     def with_nodata(self, value: float) -> Scene:
         declared = copy.copy(self)
@@ -259,8 +277,7 @@ def _sources(parts: Sequence[PathLike | Array]) -> tuple[list[_Source], list[Ban
     sources: list[_Source] = []
     bands: list[Band] = []
     for part in parts:
-        rasters = [_as_measurements(raster) for raster in open_rasters(part)]
-        own = [_Source(raster, index) for raster in rasters for index in range(len(raster.bands))]
+        own = [source for raster in open_rasters(part) for source in _measurements(raster)]
         one_band_file = len(own) == 1 and len(parts) > 1 and isinstance(part, str | os.PathLike)
         for source in own:
             file, stored = str(part) if one_band_file else "", source.stored
@@ -275,12 +292,32 @@ def _sources(parts: Sequence[PathLike | Array]) -> tuple[list[_Source], list[Ban
     ]
 
 
-def _as_measurements(raster: Raster) -> Raster:
-    """In a 16-bit micrograph, or as a plain grey ramp, a palette is only a way of display."""
-    palette = raster.palette
-    if palette is None or len(palette) > 256 or (np.arange(len(palette)) == palette[:, :3].T).all():
-        return raster
-    return PaletteColours(raster, palette)
+def _measurements(raster: Raster) -> list[_Source]:
+    cut_out = None
+    if isinstance(raster, CutOut) and not (transparency := raster.is_transparency()):
+        cut_out = raster if transparency is None else None
+        raster = raster.source
+    raster = measured(raster)
+    return [_Source(raster, index, cut_out) for index in range(len(raster.bands))]
+
+
+def _with_alpha_settled(sources: list[_Source], picked: bool) -> list[_Source]:
+    """An alpha band in doubt is a measurement if it was picked, and transparency if left out."""
+    used = {s.cut_out for s in sources if s.cut_out and s.index == s.cut_out.alpha}
+    if used and not picked:
+        kept = [n for n, s in enumerate(sources, 1) if not s.cut_out or s.index != s.cut_out.alpha]
+        choices = (",".join(map(str, kept)), f"1-{len(sources)}")
+        raise InputError(
+            f"The alpha band of {used.pop().name} is mostly opaque and partly not, so it may be "
+            f"soft transparency or a bright measurement. Use {option('bands', choices[0])} for "
+            f"the first, or {option('bands', choices[1])} for the second."
+        )
+    return [
+        _Source(s.cut_out, s.cut_out.kept.index(s.index))
+        if s.cut_out and s.cut_out not in used
+        else s
+        for s in sources
+    ]
 
 
 def _finest_grid(rasters: Sequence[Raster]) -> Grid:

@@ -16,7 +16,7 @@ from rasterio.crs import CRS
 
 from bayesight.errors import InputError, listing
 from bayesight.io.raster.gdal import without_secrets
-from bayesight.io.raster.truncation import check_length
+from bayesight.io.raster.quirks import check_length
 from bayesight.types import Array, PathLike
 
 # How deeply each GeoJSON geometry nests its positions in lists.

@@ -13,9 +13,9 @@ from rasterio.crs import CRS
 from rasterio.features import rasterize
 
 from bayesight.errors import InputError, MismatchError, listing, warn
+from bayesight.io.files import TABLE_SUFFIXES
 from bayesight.io.raster.gdal import quietly
 from bayesight.io.raster.grid import Grid, Window, extent_text, turns
-from bayesight.io.raster.masks import TABLE_SUFFIXES
 from bayesight.io.vector.features import read_layer
 from bayesight.types import Array, PathLike
 

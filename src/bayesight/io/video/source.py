@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.io.pictures.reading import PictureError, read_picture
+from bayesight.io.formats.header import PictureError
+from bayesight.io.pictures import read_picture
 from bayesight.io.video.address import local_path, public_name
 from bayesight.io.video.clock import Clock, without_strays
 from bayesight.io.video.decoding import Decoding, moving_streams

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,11 +12,10 @@ from scipy import ndimage
 
 from bayesight.errors import InputError, MismatchError, listing, warn
 from bayesight.io.files import find_pictures
-from bayesight.io.pictures.reading import open_picture, orientation_tag, upright
 from bayesight.models.priors import class_index
 from bayesight.objects.finding.background import GROUNDS
 from bayesight.objects.finding.segment import EIGHT_NEIGHBOURS, find_objects, objects_of_mask
-from bayesight.objects.reading import Reading, read_bands, read_whole
+from bayesight.objects.reading import Reading, read_whole
 from bayesight.types import Array, PathLike
 
 # The settings that a model remembers.
@@ -97,9 +95,7 @@ class Finder:
             return Found(picture, labels)
         partner = self._partner(path)
         if self.class_map is not None:
-            labels, names = self._map_objects(partner)
-            tag = 1 if self.bands else _tag_that_maps_ignore(path)
-            found = Found(picture, upright(labels, tag), names)
+            found = Found(picture, *self._map_objects(partner))
         else:
             found = Found(picture, self._marked_objects(partner))
         if found.labels.shape != picture.shape[:2]:
@@ -111,7 +107,7 @@ class Finder:
         return self._reading(path).picture
 
     def _reading(self, path: Path) -> Reading:
-        return read_whole(path) if self.bands is None else Reading(read_bands(path, self.bands))
+        return read_whole(path, self.bands)
 
     @cached_property
     def _by_stem(self) -> dict[str, list[Path]]:
@@ -175,19 +171,6 @@ class Finder:
             labels[own > 0] = own[own > 0] + len(names)
             names += [legend.names[k]] * int(own.max())
         return labels, np.array(names, object)
-
-
-def _tag_that_maps_ignore(path: Path) -> int:
-    """Like a GIS, `pixels` maps a TIFF or PNG as it is stored, whatever its orientation tag."""
-    from bayesight.io.raster.opening import open_raster  # GDAL is slow to import
-    from bayesight.io.raster.rasters import FileRaster
-
-    with contextlib.suppress(InputError), open_picture(path) as image:
-        raster = open_raster(path)
-        raster.close()
-        if isinstance(raster, FileRaster):  # one that was turned is an array
-            return orientation_tag(image)
-    return 1
 
 
 def _objects_side(mask: Array, path: Path) -> Array:

@@ -21,7 +21,7 @@ from rasterio import Affine
 from rasterio.crs import CRS
 
 from bayesight.errors import InputError, MismatchError, OutputError
-from bayesight.io.files import STROKES_FILE
+from bayesight.io.files import IGNORE_FILE
 from bayesight.io.raster.grid import Grid
 from bayesight.paint.project.likeness import Likeness
 from bayesight.paint.workspaces.pixels.edits import Edit, starting_classes
@@ -29,6 +29,7 @@ from bayesight.paint.workspaces.pixels.sheet import Block, PaintClass, Place, Sh
 from bayesight.types import PathLike
 
 FORMAT_VERSION = 1
+STROKES_FILE = "strokes.sqlite"
 _SCHEMA = (
     "CREATE TABLE settings (name TEXT PRIMARY KEY, json TEXT NOT NULL)",
     "CREATE TABLE edits (number INTEGER PRIMARY KEY, action TEXT NOT NULL, classes TEXT NOT NULL)",
@@ -51,6 +52,7 @@ class Project:
             self.folder.mkdir(exist_ok=True)
             if not all(os.access(p, os.W_OK) for p in (self.folder, self._file) if p.exists()):
                 raise PermissionError(errno.EACCES, "it is read-only")
+            (self.folder / IGNORE_FILE).touch()  # its exports are not images to be mapped
             self._db = sqlite3.connect(
                 self._file, timeout=0, isolation_level=None, check_same_thread=False
             )
@@ -193,6 +195,7 @@ class Project:
         self._db.close()
         if unused:
             self._file.unlink(missing_ok=True)
+            (self.folder / IGNORE_FILE).unlink(missing_ok=True)
             if self._made_folder:
                 with contextlib.suppress(OSError):
                     self.folder.rmdir()

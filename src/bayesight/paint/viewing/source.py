@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bayesight.errors import InputError
+from bayesight.io.files import without_side_files
 from bayesight.io.raster.scene import Scene
 from bayesight.types import PathLike
 
@@ -22,6 +23,9 @@ class Source:
     mask: PathLike | None = None
     invert_mask: bool = False
     missing: str = "marginalise"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "images", without_side_files(self.images))
 
     def open(self) -> Scene:
         return Scene(self.images, **{k: v for k, v in vars(self).items() if k != "images"})

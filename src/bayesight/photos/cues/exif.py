@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-from bayesight.io.pictures.reading import DAMAGE
+from bayesight.io.formats.decoding import DAMAGE
 from bayesight.types import Array
 
 FLASH = "flash"

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
 from bayesight.errors import InputError, OutputError, warn
-from bayesight.io.pictures.reading import PictureError
+from bayesight.io.formats.header import PictureError
 from bayesight.io.tables.tablefile import TableFile
 from bayesight.photos.answers import write_columns
 from bayesight.photos.loading import Photo

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from bayesight.io.pictures.reading import ORIENTATIONS
+from bayesight.io.formats.decoding import ORIENTATIONS
 
 _ORIENTATION, _XMP, _SHORT = 0x0112, 0x02BC, 3
 _EXIF_PREFIX = b"Exif\0\0"

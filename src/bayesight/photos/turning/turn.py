@@ -13,17 +13,17 @@ from pathlib import Path
 import numpy as np
 
 from bayesight.errors import warn
-from bayesight.io.outputs import atomic_output
-from bayesight.io.pictures.reading import (
+from bayesight.io.formats.decoding import (
     DAMAGE,
-    PictureError,
     check_not_raw,
     displayed,
     is_beyond_pillow,
     open_picture,
     orientation_tag,
-    read_picture,
 )
+from bayesight.io.formats.header import PictureError
+from bayesight.io.outputs import atomic_output
+from bayesight.io.pictures import read_picture
 from bayesight.photos.turning import tagging
 from bayesight.photos.turning.heic import heic_edits
 from bayesight.photos.turning.tagging import Splice, edited, reversal, turned_tag

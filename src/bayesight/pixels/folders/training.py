@@ -16,11 +16,11 @@ from rasterio.crs import CRS
 
 from bayesight.errors import InputError, MismatchError, kept_warnings, listing, warn
 from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
+from bayesight.io.files import TABLE_SUFFIXES, is_vector
 from bayesight.io.folders import Folder, as_folder
 from bayesight.io.labels import Labels, LabelSource, open_labels
 from bayesight.io.labels.mosaic import MosaicLabels
 from bayesight.io.raster.grid import Grid, crs_name
-from bayesight.io.raster.masks import TABLE_SUFFIXES, is_vector
 from bayesight.io.raster.mosaic import Mosaic
 from bayesight.io.raster.opening import open_raster
 from bayesight.io.raster.scene import Scene, is_folder

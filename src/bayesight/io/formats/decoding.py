@@ -1,7 +1,8 @@
-"""Loading ordinary picture files the way a viewer displays them."""
+"""Decoding ordinary picture files with Pillow, the way a viewer displays them."""
 
 import contextlib
 import functools
+import os
 import struct
 import warnings
 from collections.abc import Iterator
@@ -9,11 +10,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps, JpegImagePlugin, UnidentifiedImageError
+from PIL import Image, ImageOps, JpegImagePlugin, PngImagePlugin, UnidentifiedImageError
 from PIL.ExifTags import Base
 
-from bayesight.errors import BayesightError, InputError, MissingExtraError
-from bayesight.io.files import RAW_SUFFIXES
+from bayesight.errors import BayesightError, MissingExtraError
+from bayesight.io.formats.header import PictureError
+from bayesight.io.unread import RAW_SUFFIXES, export_advice
 from bayesight.types import Array, PathLike
 
 # A JPEG can be decoded at a reduced size, and phones take 200 megapixels.
@@ -33,10 +35,6 @@ ORIENTATIONS = {
     **{tag: (False, turns) for turns, tag in enumerate((1, 6, 3, 8))},
     **{tag: (True, turns) for turns, tag in enumerate((2, 7, 4, 5))},
 }
-
-
-class PictureError(InputError):
-    """One picture that cannot be read; a batch names it and goes on."""
 
 
 class BeyondPillowError(PictureError):
@@ -77,7 +75,7 @@ def _too_large(path: PathLike, most: float) -> PictureError:
 def check_not_raw(path: PathLike) -> None:
     """Many raw files are TIFFs whose first page is a small preview, which Pillow would read."""
     if Path(path).suffix.lower() in RAW_SUFFIXES:
-        raise PictureError(f"{path} is a camera raw file. Export it as JPEG or TIFF.")
+        raise PictureError(export_advice(path))
 
 
 @contextlib.contextmanager
@@ -100,7 +98,9 @@ def naming_damage(path: PathLike) -> Iterator[None]:
     except DAMAGE as error:
         if isinstance(error, OSError) and error.filename:
             raise PictureError(f"Cannot read {path}: {error.strerror}.") from error
-        raise PictureError(f"{path} is damaged ({str(error).strip()}).") from error
+        raise PictureError(
+            export_advice(path) or f"{path} is damaged ({str(error).strip()})."
+        ) from error
 
 
 @contextlib.contextmanager
@@ -115,23 +115,37 @@ def open_picture(path: PathLike) -> Iterator[Image.Image]:
 def _opened(path: PathLike, stream: BinaryIO) -> Image.Image:
     start = stream.read(64)
     stream.seek(0)
-    if start.startswith(b"\xff\xd8\xff"):  # `Image.open` has one limit, for the whole process
-        image = JpegImagePlugin.jpeg_factory(stream)
-        check_size(path, *image.size, _JPEG_ALLOWANCE)
-        return image
+    # `Image.open` has one limit of size, for the whole process, and a header is cheap at any size.
+    if start.startswith(b"\xff\xd8\xff"):
+        return JpegImagePlugin.jpeg_factory(stream)
+    if start.startswith(b"\x89PNG"):
+        return _png(stream)
     try:
         return Image.open(stream, formats=_formats_for(path, start))
     except UnidentifiedImageError as error:
-        check_not_raw(path)
+        if advice := export_advice(path):
+            raise PictureError(advice) from error
         if start.startswith(TIFF_STARTS):
             raise BeyondPillowError(f"{path} is a TIFF of an unusual type, or damaged.") from error
         raise PictureError(f"{path} is damaged or is not a picture of a known format.") from error
 
 
+def _png(stream: BinaryIO) -> Image.Image:
+    """Its EXIF may follow the pixels, which Pillow would decode to get there."""
+    image = PngImagePlugin.PngImageFile(stream)
+    stream.seek(8)
+    while len(chunk := stream.read(8)) == 8 and chunk[4:] not in (b"eXIf", b"IEND"):
+        stream.seek(int.from_bytes(chunk[:4]) + 4, os.SEEK_CUR)
+    if chunk[4:] == b"eXIf":
+        image.info["exif"] = b"Exif\0\0" + stream.read(int.from_bytes(chunk[:4]))
+    return image
+
+
 def orientation_tag(image: Image.Image) -> int:
     """The EXIF Orientation, or else XMP's; 1 if it is absent or unusable, as viewers take it."""
     try:
-        tag = image.getexif().get(Base.Orientation)
+        exif = Image.Image.getexif(image) if image.format == "PNG" else image.getexif()
+        tag = exif.get(Base.Orientation)
     except DAMAGE:
         return 1
     return tag if isinstance(tag, int) and tag in ORIENTATIONS else 1
@@ -173,6 +187,7 @@ def displayed(path: PathLike, image: Image.Image, least_side: int | None = None)
     JPEG is decoded at a reduced size, which is many times faster. Ask `is_beyond_pillow` first.
     """
     if least_side and image.format in ("JPEG", "MPO"):
+        check_size(path, *image.size, _JPEG_ALLOWANCE)
         image.draft(None, (least_side, least_side))
     check_size(path, *image.size)
     image.load()  # TIFF and HEIC turn themselves here, and drop their tag
@@ -196,27 +211,12 @@ def _grey_or_rgb(image: Image.Image) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)
 
 
-def read_picture(path: PathLike) -> Array:
-    """A picture as displayed, at its own depth: (rows, columns) or (rows, columns, 3)."""
-    return read_with_opacity(path)[0]
-
-
-def read_with_opacity(path: PathLike) -> tuple[Array, Array | None]:
-    """The same, and each pixel's opacity from 0 to 1, if the file has transparency."""
-    tag = 1
-    with contextlib.suppress(BeyondPillowError), open_picture(path) as image:
-        if not is_beyond_pillow(image):
-            return _shallow(path, image)
-        tag = orientation_tag(image)
-    from bayesight.io.pictures.deep import read_deep  # GDAL is slow to import
-
-    return read_deep(path, tag)
-
-
-def _shallow(path: PathLike, image: Image.Image) -> tuple[Array, Array | None]:
-    pixels, opacity = np.array(displayed(path, image)), None
-    if image.has_transparency_data and pixels.dtype == np.uint8:
-        alpha = np.asarray(_with_alpha(image).getchannel("A"))
-        opacity = upright(alpha, orientation_tag(image)) / np.float32(255)
-    dtype = np.uint16 if image.mode.startswith("I") else pixels.dtype  # a PGM comes as int32
+def decode(path: PathLike) -> tuple[Array, Array | None]:
+    """A picture as `displayed`, and each pixel's opacity from 0 to 1, if it has transparency."""
+    with open_picture(path) as image:
+        pixels, opacity = np.array(displayed(path, image)), None
+        if image.has_transparency_data and pixels.dtype == np.uint8:
+            alpha = np.asarray(_with_alpha(image).getchannel("A"))
+            opacity = upright(alpha, orientation_tag(image)) / np.float32(255)
+        dtype = np.uint16 if image.mode.startswith("I") else pixels.dtype  # a PGM comes as int32
     return pixels.astype(dtype, copy=False), opacity

@@ -1,0 +1,1 @@
+"""What a picture file says of itself, and its decoding by Pillow. Nothing here needs GDAL."""
