@@ -17,6 +17,7 @@ _SUBPACKAGES = (
     "video",
 )
 _EXPORTS = {
+    "BayesClassifier": "estimators",
     "BayesightError": "errors",
     "BayesightWarning": "errors",
     "GaussianClassifier": "estimators",

@@ -1,4 +1,4 @@
-"""scikit-learn estimators: thin covers over `bayesight.models`."""
+"""scikit-learn estimators: thin covers over the learning that every job shares."""
 
 from __future__ import annotations
 
@@ -10,31 +10,33 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bayesight.errors import InputError, warn
-from bayesight.evaluate.folds import group_folds
-from bayesight.learning.rules import default_priors, try_rule
-from bayesight.models import GaussianClasses, class_moments, fit_rule, resolve_priors
+from bayesight.errors import InputError, listing, warn
+from bayesight.learning.auto import learn
+from bayesight.learning.crossfit import choose_settings
+from bayesight.learning.methods import METHODS, Settings, default_priors
+from bayesight.learning.samples import LabelledRows
+from bayesight.models import RULES, GaussianClasses, resolve_priors
+from bayesight.models.likelihood import Likelihood
 from bayesight.models.priors import Priors, log_posteriors
 from bayesight.models.rules import Fit, Naming
+from bayesight.models.sampling import in_proportion
 from bayesight.types import Array
 
 # From this many values on, the vector kernel repays its start-up.
 _KERNEL_VALUES = 2**18
 _CHUNK_VALUES = 2**17
-_MOST_ROWS_TO_VALIDATE = 20_000
+_MOST_ROWS_TO_VALIDATE, _LEAST_OF_A_CLASS = 20_000, 50
 
 
-class BayesClassifier(ClassifierMixin, BaseEstimator):
+class _Estimator(ClassifierMixin, BaseEstimator):
     """What the classifiers share. NaN in `X` marks a missing value, which is marginalised.
 
-    Fitted attributes: `classes_`, `counts_`, `priors_`, `means_`, `covariances_`, and
-    `gaussians_` (a `GaussianClasses`). A change of `priors` takes effect without refitting.
+    A change of `priors` takes effect without refitting.
     """
 
     priors: Priors
-    gaussians_: GaussianClasses
 
-    def _solve(self, rows: Array, labels: Array, groups: Array | None, naming: Naming) -> Fit:
+    def _solve(self, data: LabelledRows) -> Fit[Likelihood]:
         raise NotImplementedError
 
     def _usual_priors(self) -> Array | None:
@@ -51,12 +53,11 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"There are {len(groups)} groups for {len(rows)} samples.")
         numbered = Naming.numbered(len(self.classes_), rows.shape[1]).features
         naming = Naming(self._names, list(getattr(self, "feature_names_in_", numbered)))
-        fit = self._solve(rows, labels, None if groups is None else np.asarray(groups), naming)
+        groups = None if groups is None else np.unique(groups, return_inverse=True)[1]
+        fit = self._solve(LabelledRows.of(rows, labels, groups, naming))
         for repair in fit.repairs:
             warn(repair)
-        self.gaussians_ = fit.classes
-        gaussians = [fit.classes.class_gaussian(k) for k in range(len(self.classes_))]
-        self.means_, self.covariances_ = map(np.array, zip(*gaussians, strict=True))
+        self.likelihood_ = fit.classes
         return self
 
     @property
@@ -74,18 +75,19 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Array:
         rows = self._rows(X)
-        if rows.size < _KERNEL_VALUES or np.isnan(rows.min()):
+        likelihood, few = self.likelihood_, rows.size < _KERNEL_VALUES
+        if few or not isinstance(likelihood, GaussianClasses) or np.isnan(rows.min()):
             return self.classes_[self._log_posteriors(rows).argmax(axis=1)]
         from bayesight.models.scoring import Scorer
 
-        scorer = Scorer(self.gaussians_, self.priors_)
+        scorer = Scorer(likelihood, self.priors_)
         chunks = np.array_split(rows, rows.size // _CHUNK_VALUES)
         return self.classes_.take(
             np.concatenate([scorer.score(chunk.T).labels for chunk in chunks])
         )
 
     def _log_posteriors(self, rows: Array) -> Array:
-        return log_posteriors(self.gaussians_.log_likelihood(rows), self.priors_)
+        return log_posteriors(self.likelihood_.log_likelihood(rows), self.priors_)
 
     def predict_log_proba(self, X: Any) -> Array:
         return self._log_posteriors(self._rows(X))
@@ -93,18 +95,49 @@ class BayesClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> Array:
         return np.exp(self.predict_log_proba(X))
 
-    def typicality(self, X: Any) -> Array:
-        """From 0 to 1: the chance that a member of the best-fitting class lies this far out."""
-        rows = self._rows(X)
-        return self.gaussians_.typicality(rows)
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
 
-class GaussianClassifier(BayesClassifier):
+class BayesClassifier(_Estimator):
+    """The default model of tables, or any named `method`."""
+
+    def __init__(self, method: str = "auto", priors: Priors = "auto") -> None:
+        self.method, self.priors = method, priors
+
+    def _usual_priors(self) -> Array:
+        return default_priors(self.method, self.counts_)
+
+    def _solve(self, data: LabelledRows) -> Fit[Likelihood]:
+        learned = learn(data, self.method)
+        return Fit(learned.likelihood, learned.repairs)
+
+
+class _GaussianEstimator(_Estimator):
+    """These also have `gaussians_`, and each class's `means_` and `covariances_`."""
+
+    @property
+    def gaussians_(self) -> GaussianClasses:
+        assert isinstance(self.likelihood_, GaussianClasses)
+        return self.likelihood_
+
+    @property
+    def means_(self) -> Array:
+        return np.array([self.gaussians_.class_gaussian(k)[0] for k in range(len(self.classes_))])
+
+    @property
+    def covariances_(self) -> Array:
+        return np.array([self.gaussians_.class_gaussian(k)[1] for k in range(len(self.classes_))])
+
+    def typicality(self, X: Any) -> Array:
+        """From 0 to 1: the chance that a member of the best-fitting class lies this far out."""
+        rows = self._rows(X)
+        return self.gaussians_.typicality(rows)
+
+
+class GaussianClassifier(_GaussianEstimator):
     """One Gaussian for each class, with unbiased covariances.
 
     `method` is "mindist", "naive", "lda", "qda" or "rda". For "rda", `shrinkage` is how far each
@@ -120,22 +153,17 @@ class GaussianClassifier(BayesClassifier):
     def _usual_priors(self) -> Array:
         return default_priors(self.method, self.counts_)
 
-    def _solve(self, rows: Array, labels: Array, groups: Array | None, naming: Naming) -> Fit:
+    def _solve(self, data: LabelledRows) -> Fit[Likelihood]:
         priors, self.shrinkage_ = self.priors_, self.shrinkage or 0.0
         if isinstance(self.shrinkage, str) or not 0 <= self.shrinkage_ <= 1:
             raise InputError(f"shrinkage must be None or from 0 to 1, not {self.shrinkage!r}.")
+        if self.method not in RULES:
+            raise InputError(f"Unknown method {self.method!r}. Choose from {listing(RULES)}.")
         if self.method == "rda" and self.shrinkage is None:
-            some = _balanced_sample(labels)
-            folds = group_folds(labels[some], None if groups is None else groups[some])
-            self.shrinkage_ = try_rule(rows[some], labels[some], folds, "rda", priors).shrinkage
-        moments = class_moments(rows, labels, len(priors))
-        return fit_rule(moments, self.method, self.shrinkage_, naming)
-
-
-def _balanced_sample(labels: Array) -> Array:
-    """Evenly spaced samples of every class, few enough to cross-validate quickly."""
-    step = 1 + len(labels) // _MOST_ROWS_TO_VALIDATE
-    return np.concatenate([np.flatnonzero(labels == k)[::step] for k in range(labels.max() + 1)])
+            some = np.sort(in_proportion(data.labels, _MOST_ROWS_TO_VALIDATE, _LEAST_OF_A_CLASS))
+            trial = LabelledRows.of(data.rows[some], data.labels[some], data.groups[some])
+            self.shrinkage_ = choose_settings(trial, "rda", priors)[0].shrinkage
+        return METHODS[self.method].fit(data, Settings(self.shrinkage_))
 
 
 def _seed(random_state: Any) -> int:
@@ -145,7 +173,7 @@ def _seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31))
 
 
-class MixtureClassifier(BayesClassifier):
+class MixtureClassifier(_GaussianEstimator):
     """A Gaussian mixture for each class: `n_components` each, or up to `max_components` by BIC.
 
     Small classes get fewer, as `n_components_` shows. `shrinkage` moves each component's
@@ -167,17 +195,17 @@ class MixtureClassifier(BayesClassifier):
         self.covariance, self.shrinkage, self.priors = covariance, shrinkage, priors
         self.n_init, self.random_state = n_init, random_state
 
-    def _solve(self, rows: Array, labels: Array, groups: Array | None, naming: Naming) -> Fit:
+    def _solve(self, data: LabelledRows) -> Fit[Likelihood]:
         from bayesight.models.mixture.classes import fit_class_mixtures
 
         fit = fit_class_mixtures(
-            rows,
-            labels,
+            data.rows,
+            data.labels,
             len(self.classes_),
             self.n_components,
             self.covariance,
             self.shrinkage,
-            naming,
+            data.naming,
             most=self.max_components,
             restarts=self.n_init,
             seed=_seed(self.random_state),

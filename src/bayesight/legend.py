@@ -104,6 +104,12 @@ class Legend:
     def __len__(self) -> int:
         return len(self.ids)
 
+    def check(self) -> None:
+        """Raise ValueError unless the fields, as read from a file, make a legend."""
+        colours = [colour for colour in self.colours if re.fullmatch("#[0-9a-fA-F]{6}", colour)]
+        if not len(self.ids) == len({*self.ids}) == len(self.names) == len(colours):
+            raise ValueError("its legend is malformed")
+
     def select(self, indices: Iterable[int]) -> Legend:
         rows = self.to_json()
         return Legend.from_json([rows[index] for index in indices])

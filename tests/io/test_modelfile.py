@@ -1,12 +1,14 @@
 import io
 import json
 import zipfile
+from importlib import import_module
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from bayesight import pixels
+from bayesight.cli.inspect import KINDS
 from bayesight.cli.main import cli
 from bayesight.errors import BayesightError, LimitError, ModelFileError
 from bayesight.io import modelfile
@@ -31,14 +33,16 @@ def test_stored_models_give_their_stored_answers(method):
         np.testing.assert_allclose(getattr(answers, layer)[0], values, atol=1e-5)
 
 
-def test_saving_again_loses_nothing(tmp_path):
-    pixels.PixelModel.load(QDA).save(tmp_path / "again.model")
-    before, after = members(QDA), members(tmp_path / "again.model")
-    manifest = json.loads(before.pop("manifest.json")) | {
-        "format_version": modelfile.FORMAT_VERSION
-    }
-    assert manifest.items() <= json.loads(after["manifest.json"]).items()
-    assert before.items() <= after.items()
+@EVERY_MODEL
+def test_saving_again_loses_nothing(tmp_path, model):
+    module, _, name = KINDS[json.loads(members(model)["manifest.json"])["kind"]].partition(":")
+    getattr(import_module(module), name).load(model).save(tmp_path / "again.model")
+    old, new = (
+        CliRunner().invoke(cli, ["inspect", str(path), "--json"], catch_exceptions=False).stdout
+        for path in (model, tmp_path / "again.model")
+    )
+    assert json.loads(old)["classes"]
+    assert old == new
 
 
 def members(path):

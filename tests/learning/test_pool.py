@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import check_grad
 from scipy.special import softmax
 
-from bayesight.learning.pool import Beliefs, _Objective, evidence, fit_pool
+from bayesight.learning.pool import Beliefs, _Objective, evidence, fit_average
 from bayesight.models.scores import calibration_error
 
 
@@ -17,21 +17,21 @@ def answers_and_labels(count=3000, seed=0):
 
 def test_many_groups_find_the_good_model_and_its_temperature():
     answers, labels = answers_and_labels()
-    pool = fit_pool(
+    pool = fit_average(
         answers, labels, np.arange(3000), Beliefs(np.zeros(2), np.zeros(2), np.zeros(3))
     )
     assert pool.weights.tolist() == [0, 1]
     assert pool.sharpness == pytest.approx(3, rel=0.15)
     answers, labels = answers_and_labels(seed=1)
-    shares = pool.combine(answers)
+    shares = pool.average(answers)
     assert calibration_error(shares.max(axis=0), shares.argmax(axis=0) == labels) < 0.03
 
 
 def test_few_groups_cannot_pay_for_a_costly_model():
     answers, labels = answers_and_labels()
     beliefs = Beliefs(np.array([1.0, 0]), np.array([0, 6.0]), np.zeros(3))
-    assert fit_pool(answers, labels, np.arange(3000) % 3, beliefs).weights[1] == 0
-    assert fit_pool(answers, labels, np.arange(3000), beliefs).weights[1] > 0.8
+    assert fit_average(answers, labels, np.arange(3000) % 3, beliefs).weights[1] == 0
+    assert fit_average(answers, labels, np.arange(3000), beliefs).weights[1] > 0.8
 
 
 def test_one_large_group_is_worth_about_one_sample():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from bayesight.io.codec import decode, encode
 from bayesight.models.histogram import HistogramClasses
 
 
@@ -36,7 +37,7 @@ def test_a_gap_is_the_integral_over_its_feature():
 def test_units_constants_and_storage_change_nothing():
     rows, labels = two_blobs(2)
     other = np.column_stack([rows * [1e-6, 1e4] + [0, 1e7], np.ones(len(rows))])
-    stored = HistogramClasses.from_arrays(HistogramClasses.fit(other, labels, 2).to_arrays())
+    stored = decode(HistogramClasses, *encode(HistogramClasses.fit(other, labels, 2)))
     expected = HistogramClasses.fit(rows, labels, 2).log_likelihood(rows)
     np.testing.assert_allclose(np.diff(stored.log_likelihood(other)), np.diff(expected), atol=1e-4)
 

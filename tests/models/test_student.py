@@ -1,8 +1,8 @@
 import numpy as np
 from scipy import stats
 
-from bayesight.models import GaussianClasses
-from bayesight.models.student import StudentScorer
+from bayesight.models import GaussianClasses, posteriors
+from bayesight.models.student import StudentClasses
 
 
 def test_posteriors_agree_with_scipy():
@@ -17,5 +17,7 @@ def test_posteriors_agree_with_scipy():
     ]
     expected = np.add.reduceat(joints, [0, 2, 3]) / np.sum(joints, axis=0)
     classes = GaussianClasses(means, scales, owners, weights, np.ones(5, bool))
-    found = StudentScorer(classes, priors, 8).posteriors(rows.T)
+    found = StudentClasses(classes, 8).posterior_function(priors)(rows.T)
     np.testing.assert_allclose(found, expected, atol=1e-4)
+    exact = posteriors(StudentClasses(classes, 8).log_likelihood(rows), priors)
+    np.testing.assert_allclose(exact.T, expected, atol=1e-10)

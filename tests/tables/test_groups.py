@@ -8,8 +8,8 @@ import pytest
 from bayesight import tables
 from bayesight.errors import BayesightWarning
 from bayesight.evaluate.repeats import blocks_of_runs
+from bayesight.learning.overview import validation_text
 from bayesight.tables.comparison import compare_methods
-from bayesight.tables.overview import validation_text
 from tests.samples import FIXTURES
 
 STORED = FIXTURES / "models" / "v2"
@@ -75,7 +75,7 @@ def test_shuffled_repeats_are_found_by_their_identifier():
         model = tables.train(table, "kind", method="qda")
     stated = tables.train(table, "kind", method="qda", group="patient_id")
     assert model.held_out.accuracy == pytest.approx(stated.held_out.accuracy, abs=0.1)
-    assert "each patient_id held out whole" in validation_text(model)
+    assert "each patient_id held out whole" in validation_text(model, "rows")
     assert tables.train(table.drop(columns="patient_id"), "kind", method="qda").group is None
 
 

@@ -8,8 +8,9 @@ from sklearn.datasets import load_wine
 
 from bayesight import tables
 from bayesight.errors import BayesightWarning, InputError, MismatchError, ModelFileError
+from bayesight.io.codec import encode
 from bayesight.io.modelfile import write_model
-from bayesight.learning.rows import METHODS
+from bayesight.learning.methods import METHODS
 from tests.rows import fruit
 from tests.samples import FIXTURES
 
@@ -22,7 +23,7 @@ def lda():
     return tables.train(fruit(), "kind", method="lda")
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ["auto", *METHODS])
 def test_every_method_learns_and_survives_its_file(method, tmp_path):
     model, new = tables.train(fruit(), "kind", method=method), fruit(seed=1)
     model.save(tmp_path / "m")
@@ -157,7 +158,7 @@ def test_hopeless_tables_are_refused(changes, message):
         tables.train(fruit().assign(**changes), "kind")
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ["auto", *METHODS])
 def test_one_example_of_each_class_is_enough_to_run(method):
     with pytest.warns(BayesightWarning):
         model = tables.train(fruit(3), "kind", method=method)
@@ -197,16 +198,11 @@ def test_evidence_adds_up_to_the_log_odds():
 
 
 def test_a_model_with_a_part_missing_or_misshapen_is_called_damaged(tmp_path):
-    manifest, arrays = tables.train(fruit(), "kind").stored()
+    manifest, arrays = encode(tables.train(fruit(), "kind"))
     for name in arrays:
         write_model(tmp_path / "m", "table", manifest, {**arrays, name: arrays[name][None]}, True)
-        if name not in ("counts", "priors", "held_out"):
-            with pytest.raises(ModelFileError, match="damaged"):
-                tables.TableModel.load(tmp_path / "m")
-    owners = {"density/owners": arrays["density/owners"] + 1}
-    write_model(tmp_path / "m", "table", manifest, arrays | owners, True)
-    with pytest.raises(ModelFileError, match="damaged"):
-        tables.TableModel.load(tmp_path / "m")
+        with pytest.raises(ModelFileError, match="damaged"):
+            tables.TableModel.load(tmp_path / "m")
 
 
 @pytest.mark.parametrize("third", ["cluster", "predicted"])

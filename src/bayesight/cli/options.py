@@ -16,8 +16,6 @@ EXISTING = click.Path(exists=True, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
-METHODS = ("auto", "mindist", "naive", "lda", "qda", "rda", "mixture", "histogram")
-
 
 def stacked(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     """Several options as one decorator."""
@@ -42,12 +40,23 @@ report = click.option(
 threads = click.option(
     "--threads", type=click.IntRange(1, 1024), help="Threads to use.  [default: every core]"
 )
+
+
+def _known_method(context: click.Context, parameter: click.Parameter, name: str) -> str:
+    from bayesight.learning.methods import AUTO, METHODS  # `--help` does not wait for NumPy
+
+    choice = click.Choice([AUTO, *METHODS], case_sensitive=False)
+    return str(choice.convert(name, parameter, context))
+
+
 method = click.option(
     "--method",
-    type=click.Choice(METHODS, case_sensitive=False),
+    metavar="NAME",
+    callback=_known_method,
     default="auto",
     show_default=True,
-    help="A textbook rule, or auto for the best that bayesight can do.",
+    help="auto for the best that bayesight can do, or a textbook rule such as mindist, naive, "
+    "lda, qda, rda, mixture or histogram.",
 )
 components = click.option(
     "--components",

@@ -14,7 +14,7 @@ from bayesight.io.outputs import check_outputs
 
 if TYPE_CHECKING:
     from bayesight.photos import Changes
-    from bayesight.photos.answers import Answers
+    from bayesight.photos.answers import PhotoAnswers
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _common = options.stacked(
@@ -234,14 +234,14 @@ def _check_outputs(
     return files
 
 
-def _write_report(answers: Answers, path: Path, overwrite: bool) -> None:
+def _write_report(answers: PhotoAnswers, path: Path, overwrite: bool) -> None:
     from bayesight.report.photos import answers_report
 
     answers_report(answers).write(path, overwrite)
 
 
 def _print_answers(
-    answers: Answers, changes: Changes | None, output: Path, report: Path | None, as_json: bool
+    answers: PhotoAnswers, changes: Changes | None, output: Path, report: Path | None, as_json: bool
 ) -> None:
     from bayesight.photos.overview import UNSURE, totals
 

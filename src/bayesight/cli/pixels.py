@@ -212,11 +212,12 @@ def print_result(model: PixelModel, summary: MapSummary | None, files: list[Any]
 
 
 def print_model(model: PixelModel, summary: MapSummary | None) -> None:
-    from bayesight.pixels.overview import class_table, validation_text
+    from bayesight.learning.overview import validation_text
+    from bayesight.pixels.overview import class_table
 
     click.echo(model.explanation)
     print_table(*class_table(model, summary))
     if model.evidence:
-        click.echo(validation_text(model))
+        click.echo(validation_text(model, "pixels"))
         for suspect in model.evidence.suspects[:_MOST_SUSPECTS_SHOWN]:
             click.echo(f"Worth a look: {suspect}")

@@ -51,11 +51,12 @@ def training_facts(model: TableModel) -> dict[str, Any]:
 
 
 def print_training(model: TableModel, samples: str) -> None:
+    from bayesight.learning.overview import validation_text
     from bayesight.tables import overview
 
     click.echo(f"{model.explanation} {overview.columns_text(model)}".strip())
-    print_table(*overview.class_table(model))
-    click.echo(overview.validation_text(model, samples))
+    print_table(*overview.class_table(model, samples))
+    click.echo(validation_text(model, samples))
     if model.has_thresholds:
         print_table(*overview.threshold_table(model, model.thresholds()))
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 import typing
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import Field, fields, is_dataclass
 from functools import cache
 from types import NoneType, UnionType
@@ -52,7 +52,7 @@ def decode(kind: type[T], tree: Mapping[str, Any], arrays: Mapping[str, Array]) 
     """The inverse of `encode`. Each part that has a `check` method is checked as it is built."""
 
     def built(node: Any, hint: Any) -> Any:
-        if hint is Any or (node is None and NoneType in get_args(hint)):
+        if hint in (Any, Hashable) or (node is None and NoneType in get_args(hint)):
             return node
         hint = _choose(_options(hint), node)
         inner = get_args(hint)

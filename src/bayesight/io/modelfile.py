@@ -9,15 +9,17 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from bayesight.errors import BayesightError, InputError, LimitError, ModelFileError
+from bayesight.errors import InputError, LimitError, ModelFileError
+from bayesight.io.codec import decode, encode
 from bayesight.io.outputs import atomic_output
+from bayesight.io.upgrade import upgraded
 from bayesight.types import Array, PathLike
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_UNPACKED_BYTES = 2**30
 _MANIFEST = "manifest.json"
 # What zipfile, json and NumPy raise on damaged bytes, and a model class on missing parts.
@@ -30,16 +32,28 @@ _DAMAGE = (
 @dataclass(frozen=True)
 class StoredModel:
     kind: str
-    manifest: dict[str, Any]
+    tree: dict[str, Any]
+    """In the present format, whichever the file has."""
     arrays: dict[str, Array]
 
 
-class _Model(Protocol):
+class Saved:
+    """A frozen dataclass that is a model file: every field is stored, as `io.codec` says."""
+
+    KIND: ClassVar[str]
+
+    def save(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write the model to the file `path`. Equal models give equal bytes."""
+        write_model(path, self.KIND, *encode(self), overwrite)
+
     @classmethod
-    def load(cls, path: PathLike) -> Self: ...
+    def load(cls, path: PathLike) -> Self:
+        """Read the file `path`, which any release may have saved."""
+        with open_model(path, cls.KIND) as stored:
+            return decode(cls, stored.tree, stored.arrays)
 
 
-M = TypeVar("M", bound=_Model)
+M = TypeVar("M", bound=Saved)
 
 
 def as_model(model: object, kind: type[M]) -> M:
@@ -56,26 +70,14 @@ def file_of(model: object) -> PathLike | None:
     return model if isinstance(model, str | os.PathLike) else None
 
 
-def nested(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
-    """File a model part's arrays under `prefix`."""
-    return {f"{prefix}/{name}": array for name, array in arrays.items()}
-
-
-def within(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:
-    """The arrays that `nested` filed under `prefix`."""
-    start = f"{prefix}/"
-    return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}
-
-
 def write_model(
     path: PathLike,
     kind: str,
-    manifest: Mapping[str, Any],
+    tree: Mapping[str, Any],
     arrays: Mapping[str, Array],
     overwrite: bool = False,
 ) -> None:
-    """Write a model. Equal models give equal bytes."""
-    content = {"format": "bayesight", "format_version": FORMAT_VERSION, "kind": kind, **manifest}
+    content = {"format": "bayesight", "format_version": FORMAT_VERSION, "kind": kind, **tree}
     if sum(array.nbytes for array in arrays.values()) > MAX_UNPACKED_BYTES:
         raise LimitError(_too_large(path))
     with atomic_output(path, overwrite) as draft, zipfile.ZipFile(draft, "w") as archive:
@@ -106,9 +108,9 @@ def open_model(path: PathLike, *kinds: str) -> Iterator[StoredModel]:
         yield _read(path, kinds)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise ModelFileError(f"Cannot read the model {path}: {error.strerror}.") from error
-    except _DAMAGE as error:
-        if isinstance(error, BayesightError):
-            raise
+    except (ModelFileError, LimitError):
+        raise
+    except (*_DAMAGE, InputError) as error:
         raise ModelFileError(f"{path} is damaged or is not a bayesight model ({error}).") from error
 
 
@@ -129,7 +131,7 @@ def _read(path: PathLike, kinds: tuple[str, ...]) -> StoredModel:
             raise ModelFileError(f"{path} is a model of kind {kind!r}; this job needs {needed}.")
         stored = [entry for entry in entries if entry.filename.endswith(".npy")]
         arrays = {e.filename.removesuffix(".npy"): _read_array(archive, e) for e in stored}
-    return StoredModel(kind, manifest, arrays)
+    return StoredModel(kind, manifest if version > 2 else upgraded(manifest, arrays), arrays)
 
 
 def _read_array(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:

@@ -1,7 +1,7 @@
-"""Averaging several models' posteriors, with weights and a temperature learned on held-out groups.
+"""Pooling several models' answers, with weights that are learned on held-out samples.
 
-Held-out samples of one region are nearly copies of each other, so the fit counts groups, not
-samples. With few groups the answer stays near the prior; with many the data decide.
+An average of posteriors suits models that are each sometimes badly wrong, as on images. A product
+of likelihoods suits models that each know a part of the truth, as on tables and photos.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesight.models.calibration import DOUBT, sharpen
+from bayesight.models.priors import log_posteriors
 from bayesight.types import Array
 
 _MOST_EVIDENCE = 300
@@ -38,7 +39,9 @@ class Beliefs:
 class Pool:
     weights: Array
     sharpness: float
+    """The inverse temperature of an average. A product has it in the sum of its weights."""
     log_odds: Array
+    """Added for each class."""
     loss: float = 0.0
     """Minus the log posterior of the fit, in nats, up to a constant."""
 
@@ -47,10 +50,41 @@ class Pool:
         """The pool to use when nothing can be held out."""
         return cls(beliefs.trust / beliefs.trust.sum(), 1, np.zeros_like(beliefs.lean))
 
-    def combine(self, answers: Array) -> Array:
+    def average(self, answers: Array) -> Array:
         """From posteriors shaped (models, classes, samples) to (classes, samples)."""
         mean = np.tensordot(self.weights.astype(answers.dtype), answers, axes=1)
         return sharpen(mean, self.sharpness, self.log_odds)
+
+    def product(self, scores: Array) -> Array:
+        """From log likelihoods shaped (models, samples, classes) to (samples, classes)."""
+        return np.tensordot(self.weights, scores, axes=1) + self.log_odds
+
+
+def fit_product(
+    scores: Array,
+    targets: Array,
+    priors: Array,
+    usual: Array,
+    stiffness: float = 0.0,
+    offsets: bool = False,
+) -> Pool:
+    """The product that makes the `targets`, which are counts shaped (samples, classes), likeliest.
+
+    The weights have a Gaussian prior about the `usual` ones, of precision 2 x `stiffness`.
+    """
+    from scipy.optimize import minimize  # slow to import, and classifying never needs it
+
+    count, totals = len(scores), targets.sum(axis=1, keepdims=True)
+
+    def loss(point: Array) -> tuple[float, Array]:
+        logs = log_posteriors(Pool(point[:count], 1, point[count:]).product(scores), priors)
+        errors, away = totals * np.exp(logs) - targets, point[:count] - usual
+        slopes = np.tensordot(scores, errors, axes=2) + 2 * stiffness * away
+        return stiffness * away @ away - np.vdot(logs, targets), np.append(slopes, errors.sum(0))
+
+    bounds = [(0, None)] * count + [(None, None) if offsets else (0, 0)] * len(priors)
+    found = minimize(loss, np.append(usual, 0 * priors), jac=True, bounds=bounds, tol=1e-12)
+    return Pool(found.x[:count], 1, found.x[count:], float(found.fun))
 
 
 def evidence(groups: Array) -> float:
@@ -59,10 +93,11 @@ def evidence(groups: Array) -> float:
     return min(float(sizes.sum() ** 2 / np.sum(sizes**2)), _MOST_EVIDENCE) if len(sizes) else 0.0
 
 
-def fit_pool(answers: Array, labels: Array, groups: Array, beliefs: Beliefs) -> Pool:
-    """The likeliest pool for held-out posteriors shaped (models, classes, samples).
+def fit_average(answers: Array, labels: Array, groups: Array, beliefs: Beliefs) -> Pool:
+    """The likeliest average of held-out posteriors shaped (models, classes, samples).
 
-    A model that would get hardly any weight gets none, which saves computing it.
+    Samples of one region are nearly copies of each other, so the fit counts groups: with few, it
+    stays near the prior. A model that would get hardly any weight gets none, which saves time.
     """
     kept = np.ones(len(answers), bool)
     while True:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from bayesight.kernels.gaussian.posteriors import in_whole_lanes, sharpened
 from bayesight.types import Array
 
 # Added to every probability before sharpening: no model is surer than this that a class is absent.
@@ -14,6 +13,8 @@ def sharpen(probabilities: Array, sharpness: float, log_odds: Array) -> Array:
 
     `sharpness` is the inverse temperature, and `log_odds` holds the logarithms of the factors.
     """
+    from bayesight.kernels.gaussian.posteriors import in_whole_lanes, sharpened  # slow to load
+
     shares = np.ascontiguousarray(in_whole_lanes(probabilities), np.float32)
     out = np.empty_like(shares)
     sharpened(shares, DOUBT, float(sharpness), log_odds.astype(np.float32)[None], out)

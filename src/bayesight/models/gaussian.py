@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bayesight.models.covariance import principal_axes, whitening
+from bayesight.models.likelihood import Likelihood, has_form, require
 from bayesight.models.missing import Gaps
 from bayesight.types import Array
 
@@ -20,7 +21,7 @@ _FARTHEST = 1e100
 
 
 @dataclass(frozen=True, eq=False)
-class GaussianClasses:
+class GaussianClasses(Likelihood):
     """One or more Gaussian components for each class.
 
     Methods take rows shaped (samples, features). NaN marks a missing value, which is
@@ -125,27 +126,23 @@ class GaussianClasses:
             ]
         return description
 
-    def to_arrays(self) -> dict[str, Array]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> GaussianClasses:
-        """The inverse of `to_arrays`. Raises ValueError unless the arrays make a sound model."""
-        model = cls(*(arrays[field.name] for field in fields(cls)))
-        count, size = model.means.shape
-        shapes = [array.shape for array in model.to_arrays().values()]
-        if (
-            shapes != [(count, size), (count, size, size), (count,), (count,), (size,)]
-            or "".join(array.dtype.kind for array in model.to_arrays().values()) != "ffifb"
-            or model.owners[0] != 0
-            or not np.isin(np.diff(model.owners), (0, 1)).all()
-            or not all(np.isfinite(array).all() for array in model.to_arrays().values())
-            or not (model.weights > 0).all()
-            or not (np.diagonal(model.covariances, axis1=1, axis2=2)[:, model.used] > 0).all()
-            or not np.isfinite(model.factors[1]).all()
-        ):
-            raise ValueError("its Gaussians are malformed")
-        return model
+    def check(self) -> None:
+        """Raise ValueError unless the fields, as read from a file, make a sound model."""
+        count, size = self.means.shape
+        require(
+            has_form(self.means, count, size)
+            and has_form(self.covariances, count, size, size)
+            and has_form(self.owners, count, dtype=np.int64)
+            and has_form(self.weights, count)
+            and has_form(self.used, size, dtype=bool)
+            and self.used.any()
+            and self.owners[0] == 0
+            and np.isin(np.diff(self.owners), (0, 1)).all()
+            and (self.weights > 0).all()
+            and (np.diagonal(self.covariances, axis1=1, axis2=2)[:, self.used] > 0).all()
+            and np.isfinite(self.factors[1]).all(),
+            "Gaussians",
+        )
 
 
 def describe_gaussian(mean: Array, covariance: Array) -> dict[str, Any]:

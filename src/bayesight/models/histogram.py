@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 
 from bayesight.errors import InputError
+from bayesight.models.likelihood import Likelihood, require
 from bayesight.types import Array
 
 # Bins along each axis, by the number of axes. Up to three features share one joint histogram.
@@ -22,7 +22,7 @@ _CHUNK = 2**13
 
 
 @dataclass(frozen=True, eq=False)
-class HistogramClasses:
+class HistogramClasses(Likelihood):
     """Methods take rows shaped (samples, features). NaN is marginalised.
 
     A value beyond the bins counts as lying in the outermost one.
@@ -111,22 +111,14 @@ class HistogramClasses:
                 mean[feature], mode[feature] = marginal @ centres, centres[marginal.argmax()]
         return {"mean": mean, "mode": mode}
 
-    def to_arrays(self) -> dict[str, Array]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> HistogramClasses:
-        """The inverse of `to_arrays`. Raises ValueError unless the arrays make a sound model."""
-        model = cls(*(arrays[field.name] for field in fields(cls)))
-        if (
-            not model.lows.shape == model.widths.shape == (model.n_features,)
-            or len(set(model.shares.shape[2:])) != 1
-            or model.used.sum() != len(model.shares) * (model.shares.ndim - 2)
-            or not all(np.isfinite(array).all() for array in model.to_arrays().values())
-            or not (model.shares > 0).all()
-        ):
-            raise ValueError("its histograms are malformed")
-        return model
+    def check(self) -> None:
+        require(
+            self.lows.shape == self.widths.shape == (self.n_features,)
+            and len(set(self.shares.shape[2:])) == 1
+            and self.used.sum() == len(self.shares) * (self.shares.ndim - 2)
+            and (self.shares > 0).all(),
+            "histograms",
+        )
 
 
 def _extent(values: Array, labels: Array) -> tuple[float, float]:

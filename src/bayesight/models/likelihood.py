@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -44,6 +44,10 @@ class Likelihood(ABC):
     def posterior_function(self, priors: Array) -> PosteriorFunction:
         """Override it with a vector kernel, and images are mapped at that speed."""
         return partial(_through_rows, self, priors)
+
+    def describe(self, features: Sequence[str]) -> dict[str, Any]:
+        """What `inspect` shows of it as a whole."""
+        return {}
 
     def describe_class(self, k: int) -> dict[str, Any]:
         """Class `k` as `inspect` shows it."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -17,8 +18,11 @@ from bayesight.models.covariance import (
     shrink_correlations,
 )
 from bayesight.models.gaussian import GaussianClasses
+from bayesight.models.likelihood import Likelihood
 from bayesight.models.moments import Moments, merged
 from bayesight.types import Array
+
+L_co = TypeVar("L_co", bound=Likelihood, covariant=True)
 
 RULES = {
     "mindist": "minimum distance",
@@ -50,15 +54,17 @@ class Naming:
 
 
 @dataclass(frozen=True)
-class Fit:
-    classes: GaussianClasses
+class Fit(Generic[L_co]):
+    classes: L_co
     repairs: tuple[str, ...]
     """What had to differ from the textbook rule, in words for the user."""
+    remark: str = ""
+    """What was chosen in fitting, for the explanation."""
 
 
 def fit_rule(
     moments: Sequence[Moments], rule: str, shrinkage: float = 0.0, naming: Naming | None = None
-) -> Fit:
+) -> Fit[GaussianClasses]:
     """Solve one of `RULES`. With sound data the result is exactly the textbook one.
 
     For "rda", each class covariance moves `shrinkage` of the way to the pooled one, or further

@@ -8,6 +8,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from bayesight.models.likelihood import has_form, require
 from bayesight.types import Array
 
 _KNOT_QUANTILES = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1)
@@ -54,6 +55,17 @@ class Scales:
     def sources(self) -> Array:
         """The column that each scaled feature comes from."""
         return np.append(np.arange(len(self.knots)), self.indicators[:, 0])
+
+    def check(self) -> None:
+        shape = len(self.slopes), self.knots.shape[1]
+        require(
+            has_form(self.knots, *shape)
+            and has_form(self.heights, *shape)
+            and has_form(self.slopes, shape[0])
+            and has_form(self.indicators, len(self.indicators), 2, dtype=np.int64)
+            and self.sources.min() >= 0,
+            "scales",
+        )
 
     def apply(self, rows: Array) -> Array:
         out = rows[:, self.sources]

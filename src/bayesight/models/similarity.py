@@ -1,7 +1,7 @@
 """Class models that compare a sample with stored examples, in a space learned from the labels.
 
 Rows are complete and on comparable scales; those of one group never vouch for each other.
-Log likelihoods are known up to a term that all the classes share. This module loads the compiler.
+The compiler is loaded only when one is used.
 """
 
 from __future__ import annotations
@@ -10,9 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesight.kernels.gaussian.similarity import laplace_similarities, sum_neighbours
-from bayesight.kernels.lanes import LANES
 from bayesight.models.covariance import pooled_covariance
+from bayesight.models.likelihood import Likelihood, has_form, require
 from bayesight.models.missing import class_moments
 from bayesight.models.priors import posteriors
 from bayesight.models.scores import brier_scores
@@ -31,7 +30,7 @@ _CHUNK = 256
 
 
 @dataclass(frozen=True, eq=False)
-class KernelDiscriminant:
+class KernelDiscriminant(Likelihood):
     """LDA in the space of a row's similarities to the examples (kernel Fisher analysis)."""
 
     weights: Array
@@ -72,9 +71,27 @@ class KernelDiscriminant:
             out[chunk] = _similarities(self.examples, rows[chunk] * self.weights).T @ slopes
         return out + self.intercepts
 
+    @property
+    def n_classes(self) -> int:
+        return len(self.intercepts)
+
+    @property
+    def n_features(self) -> int:
+        return int(self.examples.shape[1])
+
+    def check(self) -> None:
+        count, size = self.examples.shape
+        require(
+            has_form(self.examples, count, size, dtype=np.float32)
+            and has_form(self.weights, size)
+            and has_form(self.slopes, count, self.n_classes, dtype=np.float32)
+            and has_form(self.intercepts, self.n_classes),
+            "kernels",
+        )
+
 
 @dataclass(frozen=True, eq=False)
-class KernelDensity:
+class KernelDensity(Likelihood):
     """Parzen's estimate with a long-tailed kernel, as wide as the nearest example is far."""
 
     metric: Array
@@ -103,14 +120,37 @@ class KernelDensity:
     def log_likelihood(self, rows: Array) -> Array:
         return _densities(rows @ self.metric, self.examples, self.owners, self.power)[0]
 
+    @property
+    def n_classes(self) -> int:
+        return int(self.owners.max()) + 1
+
+    @property
+    def n_features(self) -> int:
+        return int(self.examples.shape[1])
+
+    def check(self) -> None:
+        count, size = self.examples.shape
+        require(
+            has_form(self.examples, count, size, dtype=np.float32)
+            and has_form(self.metric, size, size)
+            and has_form(self.power, 1)
+            and has_form(self.owners, count, dtype=np.int64)
+            and np.bincount(self.owners).all(),
+            "kernels",
+        )
+
 
 def _planes(rows: Array) -> Array:
+    from bayesight.kernels.lanes import LANES
+
     planes = np.zeros((rows.shape[1], -(-len(rows) // LANES) * LANES), np.float32)
     planes[:, : len(rows)] = rows.T
     return planes
 
 
 def _similarities(examples: Array, rows: Array) -> Array:
+    from bayesight.kernels.gaussian.similarity import laplace_similarities
+
     planes = _planes(rows)
     out = np.empty((len(examples), planes.shape[1]), np.float32)
     laplace_similarities(planes, examples, out)
@@ -121,6 +161,8 @@ def _densities(
     rows: Array, examples: Array, owners: Array, powers: Array, groups: Array | None = None
 ) -> Array:
     """Log densities shaped (powers, samples, classes)."""
+    from bayesight.kernels.gaussian.similarity import sum_neighbours
+
     planes, counts = _planes(rows), np.bincount(owners)
     sums = np.empty((len(powers) * len(counts), planes.shape[1]), np.float32)
     skipped = _planes(np.empty((0, 1)) if groups is None else groups[:, None])

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from bayesight.features.regions import FEATURES, GROUPS, Measurements, measure_objects, rescaled
-from bayesight.io.modelfile import open_model, write_model
+from bayesight.io.modelfile import Saved
 from bayesight.io.tables.table import Table
 from bayesight.models.decision import Decision
 from bayesight.objects.finding.finder import REMEMBERED, Finder
 from bayesight.tables import Prediction, TableModel
-from bayesight.types import Array, PathLike
+from bayesight.types import Array
 
-KIND = "objects"
 # An object is cut, and not just touched, if it meets the border along this share of its width.
 _CUT_CONTACT = 0.6
 
@@ -42,7 +41,9 @@ class Recipe:
 
 
 @dataclass(frozen=True, eq=False)
-class ObjectModel:
+class ObjectModel(Saved):
+    KIND = "objects"
+
     table: TableModel
     recipe: Recipe
     finder: Finder
@@ -67,21 +68,6 @@ class ObjectModel:
 
     def _settings(self) -> dict[str, Any]:
         return {**vars(self.recipe), **{name: getattr(self.finder, name) for name in REMEMBERED}}
-
-    def save(self, path: PathLike, overwrite: bool = False) -> None:
-        manifest, arrays = self.table.stored()
-        write_model(path, KIND, {**manifest, **self._settings()}, arrays, overwrite)
-
-    @classmethod
-    def load(cls, path: PathLike) -> ObjectModel:
-        with open_model(path, KIND) as stored:
-            manifest = stored.manifest
-            size = manifest["pixel_size"]
-            return cls(
-                TableModel.from_stored(manifest, stored.arrays),
-                Recipe(None if size is None else float(size), bool(manifest["whole_objects"])),
-                Finder(**{name: manifest[name] for name in REMEMBERED}),
-            )
 
 
 def evidence_table(evidence: Measurements, source: str) -> Table:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from bayesight.io.tables.csvfile import write_csv
+from bayesight.learning.answers import Answers
 from bayesight.models.decision import ABSTAINED
 from bayesight.photos.cues.exif import CUES
 from bayesight.photos.findings import Findings
@@ -21,13 +22,8 @@ _NEGLIGIBLE_BITS = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Answers:
+class PhotoAnswers(Answers):
     findings: Findings
-    probabilities: Array
-    """(photos, classes)"""
-    labels: Array
-    """The class decided on, or `ABSTAINED`."""
-    confidence: Array
 
     @property
     def files(self) -> list[Path]:
@@ -35,7 +31,7 @@ class Answers:
 
     @property
     def classes(self) -> list[str]:
-        return list(self.findings.model.legend.names)
+        return list(self.legend.names)
 
     @property
     def explained(self) -> Array:
@@ -79,9 +75,6 @@ class Answers:
 
     def write(self, path: PathLike, explain: bool = False, overwrite: bool = False) -> None:
         write_columns(path, self.columns(explain), overwrite)
-
-    def _probability_columns(self) -> Columns:
-        return {f"p_{name}": self.probabilities[:, k] for k, name in enumerate(self.classes)}
 
     def _explanation_columns(self) -> Columns:
         columns: Columns = {

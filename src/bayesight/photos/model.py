@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from bayesight.errors import InputError, listing
 from bayesight.features.photo.fisher import Vocabulary
-from bayesight.io.modelfile import as_model, nested, open_model, within, write_model
+from bayesight.io.modelfile import Saved, as_model
 from bayesight.legend import Legend
 from bayesight.models.network import BayesianNetwork, Node
 from bayesight.models.priors import Priors, resolve_priors
@@ -40,17 +41,16 @@ class CueClassifier:
 
 
 @dataclass(frozen=True, eq=False)
-class PhotoModel:
+class PhotoModel(Saved):
     """It holds averages, weights and tables: no photo, file name or tag of any one photo."""
 
-    KIND: ClassVar[str]
     ROOT: ClassVar[str]
     TURNS: ClassVar[int]
 
     legend: Legend
     counts: Array
     """Training photos in each class."""
-    network: BayesianNetwork
+    nodes: Sequence[Node]
     classifiers: Mapping[str, CueClassifier]
     vocabularies: Mapping[str, Vocabulary]
     validation: Mapping[str, Any]
@@ -58,6 +58,10 @@ class PhotoModel:
     ranking: Sequence[RankedCue] = ()
     knows_grey: bool = True
     """Whether it saw enough grey photos for their lack of colour to mean anything."""
+
+    @cached_property
+    def network(self) -> BayesianNetwork:
+        return BayesianNetwork(self.nodes)
 
     @property
     def priors(self) -> Array:
@@ -85,7 +89,7 @@ class PhotoModel:
         """The same model under other priors; "auto" keeps its own."""
         table = resolve_priors(priors, self.legend.names, self.counts, auto=self.priors)
         nodes = [Node(self.ROOT, self.legend.names, table), *(self.network[c] for c in self.cues)]
-        return dataclasses.replace(self, network=BayesianNetwork(nodes))
+        return dataclasses.replace(self, nodes=nodes)
 
     def cues_named(self, cues: str | Iterable[str]) -> list[str]:
         """The cues that "all", "metadata", "content" or their own names stand for."""
@@ -113,66 +117,13 @@ class PhotoModel:
             "method": "Bayesian network",
             "cues": self.cues,
             "held_out": self.validation,
-            "divergence_in_bits": {each.cue.name: each.divergence for each in self.ranking} or None,
+            "divergence_in_bits": {each.name: each.divergence for each in self.ranking} or None,
             "classes": [{**own, "count": count, "prior": prior} for own, count, prior in classes],
             "nodes": [vars(self.network[cue]) for cue in self.cues],
         }
 
-    def save(self, path: PathLike, overwrite: bool = False) -> None:
-        nodes = self.network.nodes.values()
-        manifest = {
-            "classes": self.legend.to_json(),
-            "counts": self.counts.tolist(),
-            "nodes": [{"name": n.name, "states": n.states, "parents": n.parents} for n in nodes],
-            "classifiers": list(self.classifiers),
-            "vocabularies": list(self.vocabularies),
-            "ranking": {each.cue.name: each.photos for each in self.ranking},
-            "validation": self.validation,
-            "knows_grey": self.knows_grey,
-        }
-        arrays = nested("tables", {node.name: node.table for node in nodes})
-        arrays |= nested("histograms", {each.cue.name: each.distributions for each in self.ranking})
-        for cue, classifier in self.classifiers.items():
-            arrays |= nested(f"classifiers/{cue}", dataclasses.asdict(classifier))
-        for cue, vocabulary in self.vocabularies.items():
-            arrays |= nested(f"vocabularies/{cue}", dataclasses.asdict(vocabulary))
-        write_model(path, self.KIND, manifest, arrays, overwrite)
-
-    @classmethod
-    def load(cls, path: PathLike) -> Self:
-        with open_model(path, cls.KIND) as stored:
-            if not all(np.isfinite(array).all() for array in stored.arrays.values()):
-                raise ValueError("it holds numbers that are not finite")
-            try:
-                model = cls._restored(stored.manifest, stored.arrays)
-            except InputError as error:
-                raise ValueError(error) from error
-            model._check()
-        return model
-
-    @classmethod
-    def _restored(cls, manifest: dict[str, Any], arrays: dict[str, Array]) -> Self:
-        cues, histograms = {cue.name: cue for cue in CUES}, within("histograms", arrays)
-        nodes = [Node(**node, table=arrays[f"tables/{node['name']}"]) for node in manifest["nodes"]]
-        return cls(
-            Legend.from_json(manifest["classes"]),
-            np.array(manifest["counts"], np.int64),
-            BayesianNetwork(nodes),
-            {
-                c: CueClassifier(**within(f"classifiers/{c}", arrays))
-                for c in manifest["classifiers"]
-            },
-            {
-                c: Vocabulary(**within(f"vocabularies/{c}", arrays))
-                for c in manifest["vocabularies"]
-            },
-            dict(manifest["validation"]),
-            [RankedCue(cues[c], int(n), histograms[c]) for c, n in manifest["ranking"].items()],
-            bool(manifest["knows_grey"]),
-        )
-
-    def _check(self) -> None:
-        """Raise one of Python's own errors unless the parts fit together."""
+    def check(self) -> None:
+        """Raise ValueError unless the parts, as read from a file, fit together."""
         size = len(self.legend)
         content = Content(list(self.classifiers), self.TURNS, self.vocabularies)
         with np.errstate(all="raise", under="ignore"):
@@ -185,9 +136,7 @@ class PhotoModel:
         if (
             set(shapes) != {(size,)}
             or any(len(self.network[cue].states) != states[cue] for cue in self.cues)
-            or any(
-                each.distributions.shape != (size, states[each.cue.name]) for each in self.ranking
-            )
+            or any(each.distributions.shape != (size, states[each.name]) for each in self.ranking)
             or any(each.distributions.min() <= 0 for each in self.ranking)
         ):
             raise ValueError("its parts do not fit together")

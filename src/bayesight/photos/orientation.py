@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesight.models.decision import ABSTAINED, Decision
 from bayesight.models.priors import Priors
-from bayesight.photos.answers import Answers, Columns
+from bayesight.photos.answers import Columns, PhotoAnswers
 from bayesight.photos.cues.content import Dinov2Source
 from bayesight.photos.findings import examine
 from bayesight.photos.model import PhotoModel, Photos
@@ -31,7 +31,7 @@ class OrientationModel(PhotoModel):
         return self.validation["threshold"] if np.ptp(self.priors) else 0.0
 
 
-class Rotations(Answers):
+class Rotations(PhotoAnswers):
     """`confidence` is the probability that `degrees` is right, also where it is 0 for doubt."""
 
     @property
@@ -75,7 +75,7 @@ def orient(
     findings = examine(model, photos, cues, dinov2)
     probabilities = findings.posteriors()
     threshold = model.sure_enough if abstain_below is None else abstain_below
-    return Rotations(findings, probabilities, *decide_turns(probabilities, threshold))
+    return Rotations(model.legend, probabilities, *decide_turns(probabilities, threshold), findings)
 
 
 def decide_turns(probabilities: Array, abstain_below: float) -> tuple[Array, Array]:

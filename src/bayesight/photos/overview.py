@@ -4,7 +4,7 @@ import numpy as np
 
 from bayesight.evaluate.confusion import percent
 from bayesight.models.decision import ABSTAINED
-from bayesight.photos.answers import Answers
+from bayesight.photos.answers import PhotoAnswers
 from bayesight.photos.model import PhotoModel
 from bayesight.photos.orientation import Rotations
 from bayesight.photos.scene import SceneModel
@@ -40,7 +40,7 @@ def held_out_tables(model: PhotoModel) -> list[Table]:
     return tables
 
 
-def totals(answers: Answers) -> dict[str, int]:
+def totals(answers: PhotoAnswers) -> dict[str, int]:
     """How many photos got each answer."""
     names = answers.classes
     if isinstance(answers, Rotations):

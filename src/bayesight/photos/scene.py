@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from bayesight.models.decision import ABSTAINED, Costs, Decision
+from bayesight.models.decision import Costs, Decision
 from bayesight.models.priors import Priors
-from bayesight.photos.answers import Answers, Columns
+from bayesight.photos.answers import Columns, PhotoAnswers
 from bayesight.photos.cues.content import Dinov2Source
 from bayesight.photos.findings import examine
 from bayesight.photos.model import PhotoModel, Photos
@@ -20,12 +20,11 @@ class SceneModel(PhotoModel):
     TURNS = 1
 
 
-class Tags(Answers):
+class Tags(PhotoAnswers):
     @property
     def predicted(self) -> list[str | None]:
         """Each photo's class; None where the confidence was too low."""
-        names = self.classes
-        return [None if label == ABSTAINED else names[label] for label in self.labels]
+        return list(self._named(None))
 
     def columns(self, explain: bool = False) -> Columns:
         return {
@@ -59,4 +58,4 @@ def classify(
     decision = Decision.stated(model.legend.names, costs, abstain_below)
     findings = examine(model, photos, cues, dinov2)
     probabilities = findings.posteriors()
-    return Tags(findings, probabilities, *decision.decide(probabilities))
+    return Tags(model.legend, probabilities, *decision.decide(probabilities), findings)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from bayesight.errors import InputError
 from bayesight.features.planes.request import RATIOS, Request, parse
+from bayesight.learning.methods import check_method
 from bayesight.models.priors import Priors
 from bayesight.pixels.spatial.context import Context, stated_level
 
@@ -31,15 +32,13 @@ class TrainingOptions:
         context: Context | None = None,
         components: int | None = None,
     ) -> TrainingOptions:
+        check_method(method, components)
         usual = "auto" if method == "auto" else "none"
         request = parse(usual if features is None else features, ("auto", "none"))
         if request != _NO_FEATURES and "none" in dict(request):
             raise InputError("The features cannot be none and something else as well.")
         level = stated_level(usual if context is None else context)
-        options = cls(method, priors, request, level, components)
-        if method == "histogram" and not options.plain:
-            raise InputError("Histograms work on the bands alone, without features or context.")
-        return options
+        return cls(method, priors, request, level, components)
 
     def with_bands_named(self, band_names: Sequence[str]) -> TrainingOptions:
         """So that the numbers in a ratio keep their meaning when a band is left out."""

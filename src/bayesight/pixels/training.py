@@ -9,9 +9,11 @@ import numpy as np
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.labels import Labels, LabelSource, open_labels
 from bayesight.io.raster.scene import Image, Scene, as_scene, is_folder
+from bayesight.learning.crossfit import Learned, learn_named
+from bayesight.learning.methods import METHODS, default_priors
+from bayesight.models import GaussianClasses, fit_rule, posteriors
 from bayesight.models.priors import Priors
 from bayesight.pixels.fill import Fill, without_fill
-from bayesight.pixels.learners import learner
 from bayesight.pixels.light.familiar import Familiar
 from bayesight.pixels.model import Evidence, PixelModel
 from bayesight.pixels.options import TrainingOptions
@@ -20,6 +22,9 @@ from bayesight.pixels.sampling.labelled import gather
 from bayesight.pixels.sampling.survey import survey
 from bayesight.pixels.spatial.context import Context
 from bayesight.run import Progress, job, silent
+from bayesight.types import Array
+
+_LEAST_SHRINKAGE = 0.05
 
 
 @job
@@ -47,7 +52,6 @@ def train(
     `image` may also be a folder or a `Folder`. Then `labels` is a folder with a file named after
     each labelled image, or one georeferenced file for all.
     """
-    learner(method, components)
     options = TrainingOptions.stated(method, priors, features, context, components)
     if is_folder(image):
         from bayesight.pixels.folders.training import (
@@ -97,16 +101,26 @@ def fit(examples: LabelledPixels, labels: Labels, options: TrainingOptions) -> P
         options = options.with_bands_named(examples.offered_bands)
     examples = examples if options.plain else examples.without_wild_pixels()
     scene, legend, sample = examples.scene, examples.legend, examples.sample
-    learned = learner(options.method, options.components)(examples, options.priors)
-    held_out, ensemble = examples.held_out(learned.held_out), None
-    if not options.plain:
+    priors = examples.resolve_priors(
+        options.priors, default_priors(options.method, examples.counts)
+    )
+    learned, classes = _on_bands(examples, options, priors)
+    if options.plain:
+        held_out, ensemble = examples.held_out(posteriors(learned.held_out, priors)), None
+        title, count = METHODS[options.method].title, classes.used.sum()
+        summary = f"{title[0].upper()}{title[1:]} on {count} band{'s' * int(count != 1)}."
+        summary = f"{summary} {learned.remark}".strip()
+    else:
         from bayesight.pixels.spatial.search import choose  # plain rules start faster without it
 
-        chosen = choose(examples, labels, learned, options)
-        learned = replace(learned, priors=chosen.priors, explanation=chosen.explanation)
+        chosen = choose(examples, labels, classes, priors, options)
+        priors, summary = chosen.priors, chosen.explanation
         held_out, ensemble = chosen.held_out, chosen.ensemble
+    validation = held_out.validation(legend, examples.blocked, examples.group)
+    if validation and examples.images:
+        validation = replace(validation, n_groups=examples.images)
 
-    familiar = Familiar.of(learned.classes, sample.rows, survey(scene).rows)
+    familiar = Familiar.of(classes, sample.rows, survey(scene).rows)
     notes = [*examples.notes, *learned.repairs]
     if familiar.unexplained > 0.5:
         notes.append(
@@ -121,14 +135,27 @@ def fit(examples: LabelledPixels, labels: Labels, options: TrainingOptions) -> P
         bands=tuple(scene.bands),
         source_count=scene.source_count,
         counts=examples.counts,
-        priors=learned.priors,
+        priors=priors,
         method=options.method,
-        explanation=learned.explanation,
-        classes=learned.classes,
+        summary=summary,
+        classes=classes,
         familiar=familiar,
-        validation=held_out.validation(legend, examples.blocked),
+        validation=validation,
         notes=tuple(notes),
-        histograms=learned.histograms,
+        likelihood=learned.likelihood,
         ensemble=ensemble,
         evidence=Evidence(sample.rows, sample.labels, examples.places, suspects),
     )
+
+
+def _on_bands(
+    examples: LabelledPixels, options: TrainingOptions, priors: Array
+) -> tuple[Learned, GaussianClasses]:
+    """The likelihood of a pixel's own bands, and Gaussians for typicality and gaps."""
+    if not options.textbook:
+        fit = fit_rule(examples.moments, "rda", _LEAST_SHRINKAGE, examples.naming)
+        return Learned(options.method, fit.classes, np.empty(0), fit.repairs), fit.classes
+    learned = learn_named(examples.data, options.method, priors, options.components)
+    if isinstance(learned.likelihood, GaussianClasses):
+        return learned, learned.likelihood
+    return learned, fit_rule(examples.moments, "rda", naming=examples.naming).classes

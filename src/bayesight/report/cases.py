@@ -36,7 +36,9 @@ def add_cases(
     if subjects.portrait:
         shown = zip(map(subjects.portrait, cases.lines), titles, odds, strict=True)
         section.pictures(Picture(pixels, f"{title}: {text}") for pixels, title, text in shown)
-    values = model.discriminant_values(cases.rows, model.classes.log_likelihood(cases.rows), priors)
+    values = model.discriminant_values(
+        cases.rows, model.likelihood.log_likelihood(cases.rows), priors
+    )
     columns = {"": titles, "Answer": [names[k] for k in cases.answers]}
     if (cases.truth >= 0).any():
         columns["Labelled"] = [(*model.legend.names, "")[k] for k in cases.truth]

@@ -10,7 +10,6 @@ from bayesight.legend import Legend
 from bayesight.models import GaussianClasses
 from bayesight.models.decision import Decision
 from bayesight.models.discriminant import Discriminant
-from bayesight.models.mixed import MixedClasses
 from bayesight.models.thresholds import find_thresholds
 from bayesight.report.figures.decisions import errors_figure, roc_figure
 from bayesight.report.figures.gaussians import (
@@ -32,11 +31,8 @@ _MOST_LISTED = 12
 def class_view(model: TableModel, cases: Cases, labels: Array, priors: Array) -> ClassView:
     """The model's Gaussians, over the cases that have a label."""
     assert model.geometry is not None
-    classes = model.geometry.outline
-    if isinstance(model.classes, MixedClasses) and isinstance(
-        model.classes.numbers, GaussianClasses
-    ):
-        classes = model.classes.numbers
+    density = model.density
+    classes = density if isinstance(density, GaussianClasses) else model.geometry.outline
     numbers = cases.rows[labels >= 0, : classes.n_features]
     return ClassView(
         classes, priors, model.legend, model.schema.numbers, numbers, labels[labels >= 0]
@@ -116,12 +112,12 @@ class _SquareView(ClassView):
 
 def add_errors(section: Section, model: TableModel, view: ClassView, decision: Decision) -> None:
     """The two error areas: of the model itself for one feature, else of its closest classes."""
-    if model.has_thresholds and isinstance(model.classes, MixedClasses) and model.classes.numbers:
+    if model.has_thresholds and model.density:
         found = model.thresholds(view.priors, decision.costs)
         samples = [view.rows[view.labels == k, 0] for k in (0, 1)]
         section.figure(
             errors_figure(
-                model.classes.numbers, found, view.legend, view.features[0], view.limits(0), samples
+                model.density, found, view.legend, view.features[0], view.limits(0), samples
             ),
             "The shaded areas are the two kinds of error; the percentages are of each true class.",
         )

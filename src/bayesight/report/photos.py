@@ -11,7 +11,7 @@ from bayesight.errors import listing
 from bayesight.io.formats.header import PictureError
 from bayesight.models.decision import ABSTAINED
 from bayesight.photos import Photo, Rotations, SceneModel, Training
-from bayesight.photos.answers import Answers
+from bayesight.photos.answers import PhotoAnswers
 from bayesight.photos.cues.metadata import LEAST_DIVERGENCE, LEAST_PHOTOS
 from bayesight.photos.model import PhotoModel
 from bayesight.photos.overview import held_out_tables, totals
@@ -44,10 +44,10 @@ def training_report(training: Training[Any]) -> Page:
     return page
 
 
-def answers_report(answers: Answers) -> Page:
+def answers_report(answers: PhotoAnswers) -> Page:
     model, turning = answers.findings.model, isinstance(answers, Rotations)
     page = Page("Photo orientation" if turning else "Photo tags", f"{len(answers.files):,} photos")
-    summary = page.section("Answers")
+    summary = page.section("PhotoAnswers")
     summary.facts({name: f"{count:,}" for name, count in totals(answers).items()})
     _warn_of_skipped(summary, answers.findings.skipped)
 

@@ -5,12 +5,13 @@ import numpy as np
 from bayesight.errors import InputError, listing
 from bayesight.evaluate.confusion import percent
 from bayesight.features.planes.recipe import plane_names
+from bayesight.learning.overview import validation_text
 from bayesight.models import jeffries_matusita
 from bayesight.pixels import MapSummary, PixelModel
 from bayesight.pixels.mapping.mapper import ATYPICAL
 from bayesight.pixels.mapping.preview import Preview
 from bayesight.pixels.model import Evidence
-from bayesight.pixels.overview import class_table, validation_text
+from bayesight.pixels.overview import class_table
 from bayesight.report.figures.gaussians import ClassView, histograms_figure, scatter_figure
 from bayesight.report.figures.maps import class_picture, highlighted, marked_figure, share_picture
 from bayesight.report.figures.matrices import confusion_figure, separability_figure
@@ -81,7 +82,7 @@ def _confidence(section: Section, preview: Preview, picture: Array) -> None:
 
 
 def _accuracy(section: Section, model: PixelModel) -> None:
-    section.text(validation_text(model))
+    section.text(validation_text(model, "pixels"))
     if model.validation:
         section.figure(
             confusion_figure(model.validation.confusion),
@@ -96,8 +97,8 @@ def _method(section: Section, model: PixelModel) -> None:
         return
     members = sorted(ensemble.members, key=lambda member: -member.weight)
     section.table(
-        ["Classifier", "Weight", "Features", "Components"],
-        ([m.name, percent(m.weight), m.classes.n_features, len(m.classes.means)] for m in members),
+        ["Classifier", "Weight", "Features"],
+        ([m.name, percent(m.weight), m.likelihood.n_features] for m in members),
     )
     details = section.details("The features of each classifier")
     for member in members:

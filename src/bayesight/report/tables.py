@@ -7,10 +7,10 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.evaluate.confusion import percent
 from bayesight.io.tables.tablefile import TableSource, table_batches
-from bayesight.learning.rows import METHODS
+from bayesight.learning.auto import title as method_title
+from bayesight.learning.overview import validation_text
 from bayesight.legend import Legend
 from bayesight.models.decision import Decision
-from bayesight.models.mixed import MixedClasses
 from bayesight.models.sampling import Reservoir, subsample, tickets_of
 from bayesight.report import discriminants
 from bayesight.report.cases import Subjects, add_cases
@@ -43,7 +43,7 @@ def training_report(model: TableModel, subjects: Subjects = _ROWS) -> Page:
         section.facts({noun: f"{len(cases):,}", "classes": len(model.legend), **accuracy})
         for note in model.notes:
             section.warning(note)
-        section.table(*overview.class_table(model))
+        section.table(*overview.class_table(model, noun))
         _accuracy(page.section("Accuracy"), model, cases, noun)
         drawn = cases.take(subsample(np.arange(len(cases)), 5 * _MOST_DRAWN))
         _explain(page, model, drawn, drawn.truth, model.priors, Decision())
@@ -58,7 +58,7 @@ def training_report(model: TableModel, subjects: Subjects = _ROWS) -> Page:
 
 
 def _accuracy(section: Section, model: TableModel, cases: Cases, noun: str) -> None:
-    section.text(overview.validation_text(model, noun))
+    section.text(validation_text(model, noun))
     if not model.held_out:
         return
     scores = compare_methods(model)
@@ -66,7 +66,7 @@ def _accuracy(section: Section, model: TableModel, cases: Cases, noun: str) -> N
         ["Method, on the same folds", "Accuracy", "Mean confidence", "Brier score"],
         (
             [
-                f"{name}: {METHODS[name]}{' (this model)' * (name == model.method)}",
+                f"{name}: {method_title(name)}{' (this model)' * (name == model.method)}",
                 f"{percent(score.accuracy)} ± {100 * score.standard_error:.1f}",
                 percent(score.confidence),
                 f"{score.brier:.3f}",
@@ -92,8 +92,8 @@ def _explain(
         discriminants.add_spaces(section, view, model.discriminant)
         discriminants.add_coefficients(section.details("The linear discriminant functions"), model)
         discriminants.add_errors(page.section("Two kinds of error"), model, view, decision)
-    if not isinstance(model.classes, MixedClasses):
-        _blend(page.section("The blend"), model.classes.describe(model.schema.features))
+    if blend := model.likelihood.describe(model.schema.features).get("blend"):
+        _blend(page.section("The blend"), blend)
     if model.schema.categories:
         _categories(page.section("Categories"), model, cases, labels)
 
@@ -136,7 +136,7 @@ def classification_report(tally: Tally, subjects: Subjects = _ROWS) -> Page:
         for note in tally.notes:
             section.warning(note)
         section.table(*overview.count_table(tally))
-        section.text(f"In training: {overview.validation_text(model, noun)}")
+        section.text(f"In training: {validation_text(model, noun)}")
         if text := overview.accuracy_text(tally):
             section = page.section("Against the table's labels")
             section.text(text)

@@ -16,6 +16,7 @@ from bayesight.io.tables.cells import GAPS
 from bayesight.io.tables.csvfile import precise
 from bayesight.io.tables.table import Table
 from bayesight.io.tables.tablefile import TableSource, as_table, source_path, table_batches
+from bayesight.learning.answers import Answers
 from bayesight.models import posteriors
 from bayesight.models.decision import Costs, Decision
 from bayesight.models.priors import Priors
@@ -33,28 +34,34 @@ _SAMPLED = 4000
 
 
 @dataclass(frozen=True, eq=False)
-class Prediction:
+class Prediction(Answers):
+    """The answers for rows in memory."""
+
     model: TableModel
     priors: Array
     rows: Array
     log_likelihood: Array
-    posteriors: Array
-    """(rows, classes), in the order of `model.legend`."""
-    answers: Array
-    """Class indices; -1 where the decision was to abstain."""
-    confidence: Array
-    """The posterior of the class decided on."""
 
     @classmethod
     def of(cls, model: TableModel, rows: Array, priors: Array, decision: Decision) -> Prediction:
-        scores = model.classes.log_likelihood(rows)
+        scores = model.likelihood.log_likelihood(rows)
         shares = posteriors(scores, priors)
-        return cls(model, priors, rows, scores, shares, *decision.decide(shares))
+        return cls(model.legend, shares, *decision.decide(shares), model, priors, rows, scores)
+
+    @property
+    def posteriors(self) -> Array:
+        """The `probabilities`."""
+        return self.probabilities
+
+    @property
+    def answers(self) -> Array:
+        """The `labels`."""
+        return self.labels
 
     @property
     def predicted(self) -> Array:
         """Class names; empty where the decision was to abstain."""
-        return np.array([*self.model.legend.names, ""], object)[self.answers]
+        return self._named("")
 
     @property
     def discriminants(self) -> Array:
@@ -62,8 +69,7 @@ class Prediction:
 
     def columns(self) -> dict[str, Any]:
         """`predicted`, `confidence` and `p_<class>`, ready for `frame.assign(**columns)`."""
-        shares = zip(self.model.legend.names, self.posteriors.T, strict=True)
-        named = {f"p_{name}": column for name, column in shares}
+        named = self._probability_columns()
         return {"predicted": self.predicted, "confidence": self.confidence, **named}
 
     def cells(self, discriminants: bool) -> dict[str, Any]:
@@ -166,7 +172,7 @@ def classify(
         encoded = ((batch, audit.encode(batch)) for batch in table_batches(table))
         for batch, found in ordered_map(scored, encoded):
             truth = _truth(batch, model, strangers)
-            tally.add(Cases(batch.lines, found.rows, found.posteriors, found.answers, truth))
+            tally.add(Cases(batch.lines, found.rows, found.probabilities, found.labels, truth))
             progress("Classifying rows", int(tally.counts.sum()), None)
             yield batch, found.cells(discriminants)
         if absent := sorted({*explain} - {*tally.asked.lines.tolist()}):

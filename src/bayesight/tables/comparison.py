@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.learning.rows import learn
-from bayesight.learning.rules import default_priors
+from bayesight.learning.auto import learn
+from bayesight.learning.methods import default_priors
 from bayesight.models import posteriors
 from bayesight.models.scores import brier_scores
 from bayesight.tables.model import TableModel

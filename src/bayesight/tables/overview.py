@@ -6,23 +6,16 @@ import numpy as np
 
 from bayesight.errors import listing
 from bayesight.evaluate.confusion import percent
+from bayesight.learning.overview import as_table, class_columns
 from bayesight.models.thresholds import Thresholds
 from bayesight.tables.classification import Tally
 from bayesight.tables.model import TableModel
 
-Grid = tuple[list[str], list[list[object]]]
+Grid = tuple[list[str], list[list[str]]]
 
 
-def class_table(model: TableModel) -> Grid:
-    columns: dict[str, Sequence[object]] = {
-        "Class": model.legend.names,
-        "Examples": [f"{count:,}" for count in model.counts],
-        "Prior": [*map(percent, model.priors)],
-    }
-    if model.held_out:
-        columns["Recall"] = [*map(percent, model.held_out.recall)]
-        columns["Precision"] = [*map(percent, model.held_out.precision)]
-    return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
+def class_table(model: TableModel, samples: str) -> Grid:
+    return as_table(class_columns(model, samples, model.priors))
 
 
 def count_table(tally: Tally) -> Grid:
@@ -38,16 +31,6 @@ def columns_text(model: TableModel) -> str:
         "Identifiers, not learned from": model.identifiers,
     }
     return " ".join(f"{kind}: {listing(names)}." for kind, names in kinds.items() if names)
-
-
-def validation_text(model: TableModel, samples: str = "rows") -> str:
-    if not model.held_out:
-        return f"There are too few {samples} to hold any out, so the accuracy is unknown."
-    count, accuracy = model.held_out.counts.sum(), percent(model.held_out.accuracy)
-    result = f"Held-out accuracy: {accuracy} of {count:,} {samples}"
-    if model.group:
-        return f"{result}, each {model.group} held out whole."
-    return f"{result}, drawn at random."
 
 
 def accuracy_text(tally: Tally) -> str:

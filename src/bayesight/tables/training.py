@@ -6,15 +6,17 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bayesight.errors import InputError, LimitError, listing, warn
-from bayesight.evaluate.confusion import UNANSWERED, Confusion
-from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
+from bayesight.evaluate.confusion import UNANSWERED
+from bayesight.evaluate.folds import NEVER_HELD_OUT
 from bayesight.io.tables.cells import GAPS
 from bayesight.io.tables.table import Table
 from bayesight.io.tables.tablefile import TableSource, as_table
-from bayesight.learning.rows import LabelledRows, learn, outline
-from bayesight.learning.rules import default_priors
+from bayesight.learning.auto import learn
+from bayesight.learning.methods import default_priors
+from bayesight.learning.samples import LabelledRows
+from bayesight.learning.validation import Validation
 from bayesight.legend import Legend
-from bayesight.models import class_moments, fit_rule, posteriors, resolve_priors
+from bayesight.models import posteriors, resolve_priors
 from bayesight.models.priors import Priors
 from bayesight.models.rules import Naming
 from bayesight.models.scales import MOST_LEVELS
@@ -155,11 +157,11 @@ def fit_model(
 
     def held_out_by(groups: Array | None) -> LabelledRows:
         keys = twins(rows, labels) if groups is None else groups
-        return LabelledRows(rows, labels, keys, group_folds(labels, keys), naming, schema.levels)
+        return LabelledRows(rows, labels, keys, naming, schema.levels)
 
     data = held_out_by(groups)
     shares = resolve_priors(priors, legend.names, data.counts, default_priors(method, data.counts))
-    geometry = _geometry(data, method) if schema.numbers else None
+    geometry = Geometry.of(data.numbers, method) if schema.numbers else None
     with threadpool_limits(1 if len(rows) < _ROWS_FOR_THREADS else None, "blas"):
         learned = learn(data, method, components, held_out_by(None) if guessed else None)
     notes = (*notes, *_thin_classes(data, group), *learned.repairs)
@@ -174,13 +176,11 @@ def fit_model(
         schema=schema,
         label=label,
         method=learned.method,
-        classes=learned.classes,
+        likelihood=learned.likelihood,
         counts=data.counts,
         priors=shares,
         geometry=geometry,
-        held_out=Confusion.of(legend.names, labels[checked], answers[checked])
-        if checked.any()
-        else None,
+        validation=Validation.of(legend.names, labels, held_out, data.groups, group),
         group=group,
         identifiers=identifiers,
         notes=notes,
@@ -197,13 +197,6 @@ def _check_size(schema: Schema, rows: Array, n_classes: int) -> None:
         )
     for j in np.flatnonzero((np.abs(rows) > 1e100).any(axis=0))[:1]:
         raise InputError(f"{schema.features[j]} has values beyond 1e100. Empty or correct them.")
-
-
-def _geometry(data: LabelledRows, method: str) -> Geometry:
-    moments = class_moments(data.numbers, data.labels, len(data.counts))
-    pooled = fit_rule(moments, "lda", naming=data.number_naming).classes
-    classes, usual_distance = outline(data, method)
-    return Geometry(classes, pooled, usual_distance)
 
 
 def _thin_classes(data: LabelledRows, group: str | None) -> list[str]:

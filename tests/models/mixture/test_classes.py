@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.mixture import GaussianMixture
 
+from bayesight.io.codec import decode, encode
 from bayesight.models import GaussianClasses, class_moments, fit_rule
 from bayesight.models.mixture.classes import fit_class_mixtures
 from bayesight.models.mixture.em import COVARIANCES
@@ -26,7 +27,7 @@ def test_each_class_gets_its_modes(covariance):
     classes = fit_class_mixtures(*chequers(), 2, covariance=covariance).classes
     assert classes.owners.tolist() == [0, 0, 1, 1]
     rows, truth = chequers(seed=1)
-    assert (predict(GaussianClasses.from_arrays(classes.to_arrays()), rows) == truth).all()
+    assert (predict(decode(GaussianClasses, *encode(classes)), rows) == truth).all()
 
 
 def test_likelihood_is_close_to_scikit_learn():

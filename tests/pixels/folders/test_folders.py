@@ -92,7 +92,7 @@ def test_validation_holds_out_whole_images(tmp_path):
         put(tmp_path / f"labels/{number}.tif", labels)
     model = pixels.train(tmp_path / "images", tmp_path / "labels", method="lda")
     assert model.validation.confusion.accuracy < 0.6
-    assert "over 10 images" in model.validation.summary()
+    assert "each image held out whole (10 in all)" in model.validation.summary()
 
 
 @pytest.mark.parametrize(

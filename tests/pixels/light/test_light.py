@@ -1,8 +1,8 @@
 """A saved model on a scene in other light, and on scenes that only look that way."""
 
 import contextlib
+import dataclasses
 import json
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -185,11 +185,10 @@ def test_tiles_threads_and_units_change_nothing():
 
 
 def test_a_model_that_keeps_no_surfaces_uses_its_classes(model, tmp_path):
-    model.save(tmp_path / "new")
-    with zipfile.ZipFile(tmp_path / "new") as new, zipfile.ZipFile(tmp_path / "old", "w") as old:
-        for name in (name for name in new.namelist() if "surfaces" not in name):
-            old.writestr(name, new.read(name))
-    assert not pixels.PixelModel.load(tmp_path / "old").familiar.surfaces.learned
+    dataclasses.replace(model, familiar=dataclasses.replace(model.familiar, surfaces=None)).save(
+        tmp_path / "old"
+    )
+    assert not pixels.PixelModel.load(tmp_path / "old").familiar.surfaces
     assert np.mean(corrected(1.05 * scene(1), tmp_path / "old").classes == TRUTH) > 0.99
 
 

@@ -209,7 +209,6 @@ def test_the_command_line_passes_both_options_and_shows_the_members(work):
     assert_array_equal(work.classify(base_scene(), None, "--context", "none"), TRUTH)
     assert "already trained" in work.refusal(base_scene(), None, "--features", "none")
     assert "no feature 'smoth'" in work.refusal(base_scene(), LABELS, "--features", "smoth")
-    assert "alone" in work.refusal(base_scene(), LABELS, "--method", "histogram", "--context", "2")
 
 
 def test_the_stored_model_gives_the_answers_it_always_gave():

@@ -11,6 +11,7 @@ from bayesight.errors import InputError
 from bayesight.features.planes.reduction import fisher_axes, noise_fractions, principal_components
 from bayesight.models import GaussianClasses, Moments, class_moments
 from bayesight.models.covariance import spreads
+from bayesight.models.likelihood import has_form, require
 from bayesight.models.moments import merged
 from bayesight.types import Array
 
@@ -125,25 +126,16 @@ class Basis:
                     np.clip(deviations, -_FARTHEST, _FARTHEST, out=deviations)
                 np.copyto(plane, deviations, "same_kind", where)
 
-    def to_arrays(self) -> dict[str, Array]:
-        return {"bands": self.bands, "centre": self.centre, "spread": self.spread, **self.axes}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array], n_bands: int) -> Basis:
-        """The inverse of `to_arrays`. Raises ValueError unless the arrays make a sound basis."""
-        axes = dict(arrays)
-        basis = cls(axes.pop("bands"), axes.pop("centre"), axes.pop("spread"), axes)
-        shape = (len(basis.bands),)
-        if (
-            basis.bands.dtype.kind != "i"
-            or not np.isin(basis.bands, range(n_bands)).all()
-            or {basis.bands.shape, basis.centre.shape, basis.spread.shape} != {shape}
-            or any(matrix.shape[1:] != shape for matrix in axes.values())
-            or not all(np.isfinite(array).all() for array in arrays.values())
-            or not (basis.spread > 0).all()
-        ):
-            raise ValueError("its feature basis is malformed")
-        return basis
+    def check(self) -> None:
+        size = len(self.bands)
+        require(
+            has_form(self.bands, size, dtype=np.int64)
+            and self.bands.min() >= 0
+            and self.centre.shape == self.spread.shape == (size,)
+            and all(matrix.shape[1:] == (size,) for matrix in self.axes.values())
+            and (self.spread > 0).all(),
+            "feature axes",
+        )
 
 
 def _rounded(centre: Array, spread: Array) -> Array:

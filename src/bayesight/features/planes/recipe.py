@@ -1,9 +1,7 @@
 """Lists of features: made from what users ask for, and stored in models."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Sequence
 
 from bayesight.errors import InputError, LimitError, listing
 from bayesight.features.planes.basis import COMPONENTS, Basis
@@ -103,20 +101,11 @@ def _infrared_and_red(band_names: Sequence[str]) -> tuple[int, int]:
     )
 
 
-def to_manifest(features: Sequence[Feature]) -> list[dict[str, Any]]:
-    return [asdict(feature) for feature in features]
-
-
-def from_manifest(
-    entries: Sequence[Mapping[str, Any]], basis: Basis, n_bands: int
-) -> tuple[Feature, ...]:
-    """The inverse of `to_manifest`. Raises ValueError if the basis cannot supply a feature."""
-    features = tuple(Filtered(**entry) if "kind" in entry else Ratio(**entry) for entry in entries)
-    for feature in features:
-        if isinstance(feature, Ratio):
-            sound = {feature.plus, feature.minus} <= set(range(n_bands))
-        else:
-            sound = feature.count in range(1, basis.size(feature.source) + 1)
-        if not sound:
-            raise ValueError("its features do not match its bands")
-    return features
+def can_supply(features: Sequence[Feature], basis: Basis, n_bands: int) -> bool:
+    """Whether features that a file names can be made from these bands."""
+    return int(basis.bands.max()) < n_bands and all(
+        {feature.plus, feature.minus} <= set(range(n_bands))
+        if isinstance(feature, Ratio)
+        else 1 <= feature.count <= basis.size(feature.source)
+        for feature in features
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from bayesight.errors import InputError, MismatchError, listing, warn
+from bayesight.io.codec import UNSAVED
 from bayesight.io.files import find_pictures
 from bayesight.models.priors import class_index
 from bayesight.objects.finding.background import GROUNDS
@@ -47,10 +48,10 @@ class Finder:
     min_area: int | None = None
     bands: str | None = None
     """One or three bands of a multi-band raster, to take as grey or as red, green and blue."""
-    mask: PathLike | None = None
-    label_image: PathLike | None = None
-    class_map: PathLike | None = None
-    classes: Sequence[str] = ()
+    mask: PathLike | None = field(default=None, metadata=UNSAVED)
+    label_image: PathLike | None = field(default=None, metadata=UNSAVED)
+    class_map: PathLike | None = field(default=None, metadata=UNSAVED)
+    classes: Sequence[str] = field(default=(), metadata=UNSAVED)
     """The classes of `class_map` that are objects; all, if none is named."""
 
     def __post_init__(self) -> None:

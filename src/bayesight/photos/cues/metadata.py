@@ -25,11 +25,15 @@ _LEAST_FURTHER_DIVERGENCE = 0.5
 
 @dataclass(frozen=True, eq=False)
 class RankedCue:
-    cue: Cue
+    name: str
     photos: int
     """How many training photos record it."""
     distributions: Array
     """(classes, bins)"""
+
+    @property
+    def cue(self) -> Cue:
+        return {cue.name: cue for cue in CUES}[self.name]
 
     @property
     def divergence(self) -> float:
@@ -52,7 +56,7 @@ def rank_cues(exif: Array, labels: Array, n_classes: int) -> list[RankedCue]:
     for cue, values in zip(CUES, exif.T, strict=True):
         known = ~np.isnan(values)
         counts = np.eye(n_classes)[labels[known]].T @ _blurred(cue, values[known])
-        ranked.append(RankedCue(cue, int(known.sum()), _smoothed(counts)))
+        ranked.append(RankedCue(cue.name, int(known.sum()), _smoothed(counts)))
     return sorted(ranked, key=lambda each: -each.divergence)
 
 

@@ -11,7 +11,7 @@ from bayesight.errors import InputError, warn
 from bayesight.evaluate.folds import neighbour_folds, splits
 from bayesight.io.files import find_pictures
 from bayesight.legend import Legend
-from bayesight.models.network import BayesianNetwork, Node
+from bayesight.models.network import Node
 from bayesight.models.priors import Priors, posteriors, resolve_priors
 from bayesight.photos.cues.content import COLOUR, DINOV2, LAYOUT, TEXTURE, Dinov2Source
 from bayesight.photos.model import Photos
@@ -67,7 +67,7 @@ def train_orientation(
     model = OrientationModel(
         Legend.of_names(names),
         np.full(_TURNS, count),
-        BayesianNetwork([root, *nodes]),
+        [root, *nodes],
         classifiers,
         examples.content.vocabularies,
         _validation(fitted, likelihood, root.table, labels),

@@ -12,7 +12,7 @@ from bayesight.evaluate.confusion import Confusion
 from bayesight.evaluate.folds import neighbour_folds, out_of_fold
 from bayesight.io.files import class_folders
 from bayesight.legend import Legend
-from bayesight.models.network import BayesianNetwork, Node
+from bayesight.models.network import Node
 from bayesight.models.priors import Priors, posteriors, resolve_priors
 from bayesight.photos.cues.content import COLOUR, TEXTURE, Dinov2Source
 from bayesight.photos.cues.metadata import metadata_evidence, metadata_nodes, rank_cues
@@ -97,7 +97,7 @@ def _fit(
     model = SceneModel(
         Legend.of_names(names),
         counts,
-        BayesianNetwork([root, *metadata, *content_nodes]),
+        [root, *metadata, *content_nodes],
         classifiers,
         examples.content.vocabularies,
         _validation(names, answers, labels, exif),

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayesight.learning.pool import Pool, fit_product
 from bayesight.models.network import conditional_table, count_cases
-from bayesight.models.priors import log_posteriors
 from bayesight.types import Array
 
 MARGIN_EDGES = np.arange(-10, 11)
@@ -32,14 +32,14 @@ def learn_trust(scores: Mapping[str, Array], labels: Array) -> dict[str, Trust]:
     Each is calibrated alone. Then all are scaled together, because classifiers that see the same
     pixels make the same mistakes, and their evidence must not be counted twice.
     """
-    alone = {cue: _softmax_fit([own], labels) for cue, own in scores.items()}
-    calibrated = [scale[0] * scores[cue] + offsets for cue, (scale, offsets) in alone.items()]
-    shares, _ = _softmax_fit(calibrated, labels, offsets=False)
+    alone = {cue: _product([own], labels, offsets=True) for cue, own in scores.items()}
+    calibrated = [pool.product(scores[cue][None]) for cue, pool in alone.items()]
+    shares = _product(calibrated, labels, offsets=False).weights
     return {
-        cue: Trust(float(share * scale[0]), share * offsets, _table(share * own, labels))
-        for (cue, (scale, offsets)), own, share in zip(
-            alone.items(), calibrated, shares, strict=True
+        cue: Trust(
+            float(share * pool.weights[0]), share * pool.log_odds, _table(share * own, labels)
         )
+        for (cue, pool), own, share in zip(alone.items(), calibrated, shares, strict=True)
     }
 
 
@@ -57,28 +57,13 @@ def margin_histograms(scores: Array, labels: Array) -> Array:
     return conditional_table(count_cases([labels, bins], [scores.shape[1], len(MARGIN_EDGES) - 1]))
 
 
-def _softmax_fit(
-    scores: Sequence[Array], labels: Array, offsets: bool = True
-) -> tuple[Array, Array]:
-    """A scale for each set of scores and an offset for each class, with classes weighted alike."""
-    from scipy.optimize import minimize  # slow to import, and only training needs it
-
-    stack = np.array(scores, np.float64)
-    count, _, n_classes = stack.shape
-    sizes = np.bincount(labels)[labels, None]
+def _product(scores: Sequence[Array], labels: Array, offsets: bool) -> Pool:
+    """With the classes weighted alike."""
+    stack, sizes = np.array(scores, np.float64), np.bincount(labels)[labels, None]
+    equal = np.ones(stack.shape[2])
     # Platt's targets: a few photos without an error are no ground for certainty.
-    targets = (np.eye(n_classes)[labels] * sizes + 1 / n_classes) / (sizes + 1)
-
-    def loss(parameters: Array) -> tuple[float, Array]:
-        summed = np.tensordot(parameters[:count], stack, axes=1) + parameters[count:]
-        logs = log_posteriors(summed, np.ones(n_classes))
-        errors = (np.exp(logs) - targets) / sizes
-        slopes = np.concatenate([np.tensordot(stack, errors, axes=2), errors.sum(axis=0)])
-        return -float((targets * logs / sizes).sum()), slopes
-
-    bounds = [(0, None)] * count + [(None, None) if offsets else (0, 0)] * n_classes
-    best = minimize(loss, np.zeros(count + n_classes), jac=True, bounds=bounds, tol=1e-12).x
-    return best[:count], best[count:]
+    targets = (np.diag(equal)[labels] * sizes + 1 / len(equal)) / (sizes + 1)
+    return fit_product(stack, targets / sizes, equal, np.zeros(len(stack)), offsets=offsets)
 
 
 def _table(scores: Array, labels: Array) -> Array:

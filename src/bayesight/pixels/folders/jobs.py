@@ -13,6 +13,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from bayesight.errors import UnreadableError
+from bayesight.io.codec import encode
 from bayesight.io.folders import Folder, as_folder
 from bayesight.io.maps.writing import Storage
 from bayesight.io.modelfile import as_model
@@ -110,7 +111,7 @@ def cluster_folder(
         written = own.write(paths, storage, tile_size=tile_size)
         return np.append(written.pixels, [0, written.nodata_pixels])
 
-    recipe: dict[str, Any] = {"weights": mixture.weights, **mixture.clusters.to_arrays()}
+    recipe: dict[str, Any] = {"weights": mixture.weights, **encode(mixture.clusters)[1]}
     outcomes = run_batch(images, roots, write, recipe, storage)
     return found, FolderMaps(images, found.legend, outcomes)
 

@@ -67,7 +67,7 @@ class LabelledFolder:
                 "The labels of a folder are a folder, with a file named after each image, or one "
                 f"georeferenced file. There is no {labels}."
             )
-        self._paired, self._images_held_out = is_folder(labels), 0
+        self._paired = is_folder(labels)
         if self._paired:
             folder, partners = as_folder(folder).paired(labels)
         else:
@@ -122,19 +122,13 @@ class LabelledFolder:
             f"Learning from {count} of the {len(self.folder.members)} images, and holding out "
             f"{'whole images' if whole else 'regions'} to check."
         )
-        self._images_held_out = count * whole
-        return replace(examples, folds=folds, blocked=[]) if whole else examples
+        return replace(examples, folds=folds, blocked=[], images=count) if whole else examples
 
     def located(self, model: PixelModel) -> PixelModel:
-        """The same model, with each suspect in its own image, and saying what was held out."""
+        """The same model, with each suspect in its own image."""
         assert model.evidence
         suspects = [self._locate(suspect) for suspect in model.evidence.suspects]
-        model = replace(model, evidence=replace(model.evidence, suspects=suspects))
-        if not (self._images_held_out and model.validation):
-            return model
-        explanation = model.explanation.replace("held-out regions", "held-out images")
-        validation = replace(model.validation, images=self._images_held_out)
-        return replace(model, explanation=explanation, validation=validation)
+        return replace(model, evidence=replace(model.evidence, suspects=suspects))
 
     def _locate(self, suspect: Suspect) -> Suspect:
         place = np.array([suspect.row, suspect.column])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
 
@@ -12,6 +12,7 @@ import numpy as np
 from bayesight.errors import MismatchError, listing, warn
 from bayesight.models import GaussianClasses
 from bayesight.models.covariance import spreads
+from bayesight.models.likelihood import has_form, require
 from bayesight.models.sampling import subsample
 from bayesight.pixels.light.adaptation import Finding, find_light
 from bayesight.pixels.light.correction import Light
@@ -48,7 +49,7 @@ class Familiar:
     training scene may itself be full of things that nobody labelled."""
     unexplained: float
     """The share of the training scene that fits no class."""
-    surfaces: Surfaces
+    surfaces: Surfaces | None = None
 
     @classmethod
     def of(cls, classes: GaussianClasses, labelled: Array, surveyed: Array) -> Familiar:
@@ -68,19 +69,21 @@ class Familiar:
         if 2 * len(dead) <= classes.used.sum():
             light = replace(light, dead=dead)
         elif not force:
-            self.check(classes, rows, band_names)
+            self.judge(classes, rows, band_names)
             stuck = listing(band_names[band] for band in dead)
             raise self._refusal(f"This image is all one value in {stuck}.", rows, band_names)
         rows, found = light.undo(rows), None
         if not np.array_equal(_percentiles(classes, rows), self.percentiles):
-            found = find_light(self.surfaces, classes, self.percentiles, rows)
+            found = find_light(
+                self.surfaces or Surfaces.of_classes(classes), classes, self.percentiles, rows
+            )
         if found and self._is_worth_undoing(found, classes, rows):
             with contextlib.suppress(MismatchError):  # then the scene is judged as it was given
-                self.check(classes, found.light.undo(rows), band_names)
+                self.judge(classes, found.light.undo(rows), band_names)
                 return replace(found.light, dead=light.dead)
         if force:
             return light
-        self.check(classes, rows, band_names)
+        self.judge(classes, rows, band_names)
         if found and found.doubt and found.matters:
             raise MismatchError(
                 "This image seems to differ from the one that the model learned from by "
@@ -96,7 +99,7 @@ class Familiar:
         needed = found.helps or np.median(misfit) > self.tolerance / 2
         return bool(needed) and not self._reordered(classes, rows, misfit)
 
-    def check(self, classes: GaussianClasses, rows: Array, band_names: Sequence[str]) -> None:
+    def judge(self, classes: GaussianClasses, rows: Array, band_names: Sequence[str]) -> None:
         """Refuse a scene that mostly fits no class, saying which bands are off."""
         misfit = _misfit(classes, rows)
         if (lost := np.mean(misfit > self.tolerance)) > 0.5:
@@ -157,16 +160,13 @@ class Familiar:
                 return f"This image fits the model far better in the band order {numbers}."
         return ""
 
-    def to_arrays(self) -> dict[str, Array]:
-        numbers = {name: np.asarray(getattr(self, name)) for name in ("tolerance", "unexplained")}
-        return {"percentiles": self.percentiles, **numbers, **self.surfaces.to_arrays()}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array], classes: GaussianClasses) -> Familiar:
-        shape = len(PERCENTILES), classes.n_features
-        percentiles = arrays["percentiles"].astype(float).reshape(shape)
-        numbers = float(arrays["tolerance"]), float(arrays["unexplained"])
-        return cls(percentiles, *numbers, Surfaces.from_arrays(arrays, classes))
+    def check_against(self, classes: GaussianClasses) -> None:
+        require(has_form(self.percentiles, len(PERCENTILES), classes.n_features), "percentiles")
+        if surfaces := self.surfaces:
+            known = surfaces.components.used & np.isin(surfaces.bands, np.flatnonzero(classes.used))
+            require(
+                has_form(surfaces.bands, len(known), dtype=np.int64) and known.all(), "surfaces"
+            )
 
 
 def _percentiles(classes: GaussianClasses, rows: Array) -> Array:

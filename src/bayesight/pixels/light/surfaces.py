@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from bayesight.io.modelfile import nested, within
 from bayesight.models import GaussianClasses
 from bayesight.models.sampling import subsample
 from bayesight.pixels.light.relighting import learn_surfaces
@@ -41,23 +39,6 @@ class Surfaces:
         if len(rows) < LEAST_PIXELS:
             return start
         return cls(start.bands, learn_surfaces(start.components, rows))
-
-    def to_arrays(self) -> dict[str, Array]:
-        arrays = {"bands": self.bands, **self.components.to_arrays()}
-        return nested("surfaces", arrays) if self.learned else {}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array], classes: GaussianClasses) -> Surfaces:
-        if not (own := within("surfaces", arrays)):
-            return cls.of_classes(classes)
-        bands, components = own["bands"], GaussianClasses.from_arrays(own)
-        if (
-            bands.dtype.kind != "i"
-            or bands.shape != components.used.shape
-            or not (components.used & np.isin(bands, np.flatnonzero(classes.used))).all()
-        ):
-            raise ValueError("its surfaces are malformed")
-        return cls(bands, components)
 
 
 def complete_sample(rows: Array, most: int) -> Array:

@@ -17,8 +17,8 @@ from bayesight.io.raster.tiling import Tiling, plan_tiles
 from bayesight.kernels.tally import count_codes, look_up
 from bayesight.models.decision import ABSTAINED, Costs, Decision
 from bayesight.models.gaussian import chi_square_limit, chi_square_tail
-from bayesight.models.priors import Priors, posteriors
-from bayesight.models.scoring import Scorer, Scores
+from bayesight.models.priors import Priors
+from bayesight.models.scoring import Scores
 from bayesight.pixels.fill import without_fill
 from bayesight.pixels.light.correction import Light
 from bayesight.pixels.model import PixelModel
@@ -76,13 +76,13 @@ class Mapper:
         if look:
             self.scene, rows = _fit_scene(scene, model)
             self._suit(rows)
-        self._scorer = Scorer(model.classes, self.priors)
+        self._scorer = model.scorer(self.priors)
         self._needs_posteriors = not self._decision.is_plain or not {
             "confidence",
             "probabilities",
         }.isdisjoint(wanted)
         self._needs_distances = reject > 0 or not {"typicality", "atypical"}.isdisjoint(wanted)
-        self.halo = model.ensemble.halo if model.ensemble else 0
+        self.halo = self._scorer.halo
 
     def suited(self, rows: Array) -> Mapper:
         """A copy for the scene that these surveyed pixels come from, unless that is refused."""
@@ -98,7 +98,7 @@ class Mapper:
             for note in light.notes(model.band_names):
                 warn(note)
         elif not self._force:
-            model.familiar.check(model.classes, rows, model.band_names)
+            model.familiar.judge(model.classes, rows, model.band_names)
 
     def tiling(self, tile_size: int | None = None) -> Tiling:
         return plan_tiles(self.scene, self.working_bytes, self.halo, tile_size)
@@ -111,10 +111,8 @@ class Mapper:
         """Memory per pixel of a tile, besides its bands."""
         posterior_bytes = 4 * (len(self.model.legend) + 1)
         mended = 5 * len(self.model.bands) * bool(self.light)
-        if self.model.histograms:
-            return mended + 10 * posterior_bytes + 16 * len(self.model.bands)
         copies = self._needs_posteriors + 4 * (not self._decision.is_plain)
-        spatial = self.model.ensemble.bytes_per_pixel if self.model.ensemble else 0
+        spatial = self._scorer.bytes_per_pixel
         return 2 + mended + spatial + posterior_bytes * copies + 24 * self._needs_distances
 
     def __call__(self, window: Window) -> MappedTile:
@@ -126,32 +124,14 @@ class Mapper:
             tally[-1] = tile.values[0].size
             blank = {name: layout.blank(window.shape) for name, layout in self.layouts.items()}
             return MappedTile(tile, blank, tally)
-        scores = self._score_in_place(tile, around) if self.model.ensemble else self._score(tile)
+        scores = self._scorer.score(
+            around, window, posteriors=self._needs_posteriors, distances=self._needs_distances
+        )
         codes, confidence = self._decide(scores, tile)
         count_codes(codes, tally)
         layers = {name: self._layer(name, tile, scores, codes, confidence) for name in self.layouts}
         shaped = {name: a.reshape(*a.shape[:-1], *window.shape) for name, a in layers.items()}
         return MappedTile(tile, shaped, tally)
-
-    def _score(self, tile: Tile) -> Scores:
-        planes = tile.values.reshape(len(tile.values), -1)
-        missing = None if tile.missing is None else tile.missing.reshape(planes.shape)
-        wanted = {"posteriors": self._needs_posteriors, "distances": self._needs_distances}
-        scores = self._scorer.score(planes, missing, **wanted)
-        if self.model.histograms is None:
-            return scores
-        likelihoods = self.model.histograms.log_likelihood(tile.rows(np.arange(planes.shape[1])))
-        shares = posteriors(likelihoods, self.priors).T.astype(np.float32)
-        return Scores(shares.argmax(axis=0), shares, scores.squared_distances)
-
-    def _score_in_place(self, tile: Tile, around: Tile) -> Scores:
-        """With the neighbours, which lie in the tile `around`."""
-        assert self.model.ensemble
-        valid = np.ones(around.window.shape, bool) if around.valid is None else around.valid
-        shares = self.model.ensemble.posteriors(around.values, around.missing, valid, self.priors)
-        shares = shares[:, *tile.window.within(around.window)].reshape(len(shares), -1)
-        distances = self._score(tile).squared_distances if self._needs_distances else None
-        return Scores(shares.argmax(axis=0), shares, distances)
 
     def _decide(self, scores: Scores, tile: Tile) -> tuple[Array, Array | None]:
         """Each pixel's place in the tally, and its confidence if that is known on the way."""

@@ -11,6 +11,7 @@ from bayesight.evaluate.folds import group_folds
 from bayesight.features.planes.plausible import Plausible
 from bayesight.io.labels import Labels
 from bayesight.io.raster.scene import Scene
+from bayesight.learning.samples import LabelledRows
 from bayesight.legend import Legend
 from bayesight.models import Moments, class_moments, resolve_priors
 from bayesight.models.covariance import spreads
@@ -45,6 +46,17 @@ class LabelledPixels:
     """Pixels outside these limits are not learned from."""
     offered_bands: list[str] | None = None
     """The names of all the bands, if some were left out of `scene`."""
+    images: int = 0
+    """How many images of a folder are held out whole, if they stand for regions."""
+
+    @property
+    def group(self) -> str:
+        return "image" if self.images else "region"
+
+    @property
+    def data(self) -> LabelledRows:
+        rows, labels = self.sample.rows, self.sample.labels
+        return LabelledRows(rows, labels, self.groups, self.naming, (), self.folds, self.moments)
 
     @property
     def naming(self) -> Naming:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayesight.errors import listing
-from bayesight.evaluate.confusion import Confusion
+from bayesight.learning.validation import Validation
 from bayesight.legend import Legend
 from bayesight.types import Array
 
@@ -43,46 +41,6 @@ class Suspect:
 
 
 @dataclass(frozen=True, eq=False)
-class Validation:
-    confusion: Confusion
-    """In pixels, scaled up from the sample where a class has more than it keeps."""
-    n_groups: int
-    blocked: tuple[str, ...]
-    """The classes with one region, which was cut into blocks."""
-    images: int = 0
-    """How many images of a folder were held out whole, if they stood for regions. Not saved."""
-
-    def summary(self) -> str:
-        confusion = self.confusion
-        groups = f"{self.images:,} images" if self.images else f"{self.n_groups:,} regions"
-        text = (
-            f"Held-out accuracy: {confusion.accuracy:.1%} (kappa {confusion.kappa:.2f}), over "
-            f"{groups}, each classified by a model that had not seen it."
-        )
-        if self.blocked:
-            text += (
-                " Blocks of one region stand in for regions, which flatters the figure, "
-                f"for: {listing(self.blocked)}."
-            )
-        if unchecked := np.array(confusion.names)[confusion.support == 0].tolist():
-            text += f" Too few labels to check: {listing(unchecked)}."
-        return text
-
-    def describe(self) -> dict[str, Any]:
-        return {**self.confusion.describe(), "regions": self.n_groups, "blocked": self.blocked}
-
-    def to_json(self) -> dict[str, Any]:
-        counts = self.confusion.counts.tolist()
-        return {"counts": counts, "groups": self.n_groups, "blocked": self.blocked}
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any], legend: Legend) -> Validation:
-        counts = np.array(stored["counts"], np.int64).reshape(len(legend), len(legend) + 1)
-        blocked = tuple(map(str, stored["blocked"]))
-        return cls(Confusion(legend.names, counts), int(stored["groups"]), blocked)
-
-
-@dataclass(frozen=True, eq=False)
 class HeldOut:
     """Sampled training pixels, each with posteriors from a model that never saw its group."""
 
@@ -96,15 +54,12 @@ class HeldOut:
     weights: Array
     """How many labelled pixels each stands for."""
 
-    def validation(self, legend: Legend, blocked: list[int]) -> Validation | None:
-        checked = ~np.isnan(self.posteriors[:, 0])
-        if len(np.unique(self.labels[checked])) < 2:
-            return None
-        answers = self.posteriors[checked].argmax(axis=1)
-        scaled = Confusion.of(legend.names, self.labels[checked], answers, self.weights[checked])
-        confusion = Confusion(legend.names, scaled.counts.round().astype(np.int64))
-        names = tuple(legend.names[k] for k in blocked)
-        return Validation(confusion, len(np.unique(self.groups[checked])), names)
+    def validation(
+        self, legend: Legend, blocked: list[int], group: str = "region"
+    ) -> Validation | None:
+        names = legend.names
+        found = Validation.of(names, self.labels, self.posteriors, self.groups, group, self.weights)
+        return found and replace(found, blocked=tuple(names[k] for k in blocked))
 
     def suspects(self, legend: Legend, feature_numbers: Array | None) -> list[Suspect]:
         """The regions that look mislabelled, those with the most misplaced pixels first."""

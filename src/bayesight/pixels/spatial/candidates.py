@@ -21,14 +21,15 @@ _OVERREACH = 1.5
 class Candidate:
     name: str
     features: tuple[Feature, ...]
-    components: int = 1
+    components: int | None = 1
     """The most Gaussians that a class may have."""
     shrinkage: float = 0.05
     trust: float = 0
     cost: float = 0
     """See `learning.pool.Beliefs` for these two."""
-    rule: str = "rda"
+    method: str = "mixture"
     freedom: float | None = 8
+    """The degrees of freedom of the Student-t tails that Gaussians are given."""
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,8 @@ def candidates(
 
 def _by_the_book(candidate: Candidate, options: TrainingOptions) -> Candidate:
     if options.method == "mixture":
-        return replace(candidate, components=options.components or 4, freedom=None)
-    return replace(candidate, components=1, rule=options.method, shrinkage=0.25, freedom=None)
+        return replace(candidate, components=options.components, freedom=None)
+    return replace(candidate, components=1, method=options.method, shrinkage=0.25, freedom=None)
 
 
 def _defaults(basis: Basis, support: Support) -> list[Candidate]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,27 +14,16 @@ from bayesight.features.planes.basis import Basis
 from bayesight.features.planes.canvas import Canvas, Feature, Filtered, halo
 from bayesight.features.planes.gaps import GapFiller
 from bayesight.features.planes.grid import diffusion_radius, diffusion_step
-from bayesight.io.modelfile import nested, within
 from bayesight.models import GaussianClasses
 from bayesight.models.calibration import sharpen
+from bayesight.models.likelihood import Likelihood, has_form, require
+from bayesight.models.planes import posterior_function
 from bayesight.models.priors import log_priors
-from bayesight.models.scoring import Scorer
-from bayesight.models.student import StudentScorer
 from bayesight.pixels.spatial.context import MOST_LEVELS
 from bayesight.types import Array
 
 # Pixels scored at a time: few enough that their features stay in the processor's cache.
 _CHUNK = 2**13
-
-
-def posterior_function(
-    classes: GaussianClasses, priors: Array, freedom: float | None
-) -> Callable[[Array], Array]:
-    """From (features, samples) to (classes, samples). Without `freedom` the tails are Gaussian."""
-    if freedom:
-        return StudentScorer(classes, priors, freedom).posteriors
-    scorer = Scorer(classes, priors)
-    return lambda planes: np.asarray(scorer.score(planes, posteriors=True).posteriors)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +32,7 @@ class Member:
 
     name: str
     features: tuple[Feature, ...]
-    classes: GaussianClasses
-    freedom: float | None
-    """The degrees of freedom of its Student-t tails."""
+    likelihood: Likelihood
     weight: float
 
 
@@ -80,7 +67,7 @@ class Ensemble:
             means=(own.means - basis.centre) / basis.spread,
             covariances=own.covariances / np.outer(basis.spread, basis.spread),
         )
-        member = Member("bands", (Filtered("value", "bands", len(basis.bands)),), scaled, None, 1)
+        member = Member("bands", (Filtered("value", "bands", len(basis.bands)),), scaled, 1)
         return cls(classes, basis, (member,), 0, None)
 
     @property
@@ -108,7 +95,7 @@ class Ensemble:
         return self._scorers(self.calibration.priors)
 
     def _scorers(self, priors: Array) -> list[Callable[[Array], Array]]:
-        return [posterior_function(each.classes, priors, each.freedom) for each in self.members]
+        return [posterior_function(each.likelihood, priors) for each in self.members]
 
     def posteriors(
         self, values: Array, missing: Array | None, valid: Array, priors: Array
@@ -151,17 +138,17 @@ class Ensemble:
             "temperature": self.calibration and 1 / float(self.calibration.sharpness[self.context]),
             "details": {
                 "standardised_bands": self.basis.names("bands", band_names),
-                **{key: value for key, value in self.basis.to_arrays().items() if key != "bands"},
+                "centre": self.basis.centre,
+                "spread": self.basis.spread,
+                **self.basis.axes,
             },
             "members": [
                 {
                     "name": member.name,
                     "weight": member.weight,
-                    "degrees_of_freedom": member.freedom,
                     "features": recipe.plane_names(member.features, self.basis, band_names),
-                    "gaussians_per_class": np.bincount(member.classes.owners).tolist(),
                     "details": [
-                        {"name": name, **member.classes.describe_class(k)}
+                        {"name": name, **member.likelihood.describe_class(k)}
                         for k, name in enumerate(class_names)
                     ],
                 }
@@ -169,59 +156,24 @@ class Ensemble:
             ],
         }
 
-    def to_stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        """A manifest entry and arrays. `spectra` is the caller's to store."""
-        manifest: dict[str, Any] = {"context": self.context, "members": []}
-        manifest["chosen_context"] = self.chosen_context
-        arrays = nested("basis", self.basis.to_arrays())
-        for number, member in enumerate(self.members):
-            entry = {"name": member.name, "freedom": member.freedom, "weight": member.weight}
-            manifest["members"].append({**entry, "features": recipe.to_manifest(member.features)})
-            arrays |= nested(f"member{number}", member.classes.to_arrays())
-        if self.calibration:
-            arrays |= nested("calibration", vars(self.calibration))
-        return manifest, arrays
-
-    @classmethod
-    def from_stored(
-        cls, spectra: GaussianClasses, manifest: Mapping[str, Any], arrays: Mapping[str, Array]
-    ) -> Ensemble:
-        """The inverse of `to_stored`. Raises ValueError unless the parts fit together."""
-        basis = Basis.from_arrays(within("basis", arrays), spectra.n_features)
-        members = tuple(
-            Member(
-                str(entry["name"]),
-                recipe.from_manifest(entry["features"], basis, spectra.n_features),
-                GaussianClasses.from_arrays(within(f"member{number}", arrays)),
-                entry["freedom"] and float(entry["freedom"]),
-                float(entry["weight"]),
-            )
-            for number, entry in enumerate(manifest["members"])
-        )
-        parts = within("calibration", arrays)
-        calibration = Calibration(**parts) if parts else None
-        level, chosen = int(manifest["context"]), manifest["chosen_context"]
-        ensemble = cls(spectra, basis, members, level, calibration, chosen and int(chosen))
-        if not ensemble._is_sound():
-            raise ValueError("its averaged models are malformed")
-        return ensemble
-
-    def _is_sound(self) -> bool:
+    def check(self) -> None:
         """The kernels check no bounds, so every shape is checked here."""
         n_classes, names = self.spectra.n_classes, [""] * self.spectra.n_features
-        positive = [value for m in self.members for value in (m.weight, m.freedom or 1)]
+        positive = [member.weight for member in self.members]
         if calibration := self.calibration:
-            positive += [*calibration.priors.reshape(n_classes)]
-            positive += [*calibration.sharpness.reshape(MOST_LEVELS + 1)]
-        return (
+            sound = has_form(calibration.priors, n_classes)
+            require(sound and has_form(calibration.sharpness, MOST_LEVELS + 1), "temperatures")
+            positive += [*calibration.priors, *calibration.sharpness]
+        require(
             {self.context, self.chosen_context} <= {None, *range(MOST_LEVELS + 1)}
             and self.basis.size("fisher") > 0
-            and bool(self.members)
-            and all(0 < value < np.inf for value in positive)
+            and self.members
+            and min(positive) > 0
+            and recipe.can_supply(self.features, self.basis, len(names))
             and all(
-                member.classes.n_classes == n_classes
-                and member.classes.n_features
-                == len(recipe.plane_names(member.features, self.basis, names))
+                (member.likelihood.n_classes, member.likelihood.n_features)
+                == (n_classes, len(recipe.plane_names(member.features, self.basis, names)))
                 for member in self.members
-            )
+            ),
+            "averaged models",
         )

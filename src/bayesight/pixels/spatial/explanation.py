@@ -5,24 +5,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayesight.features.planes.canvas import Filtered
-from bayesight.models import RULES
-from bayesight.pixels.spatial.context import in_words
+from bayesight.learning.methods import METHODS
 from bayesight.pixels.spatial.ensemble import Ensemble, Member
 
 _PRIORS = ("nearly equal", "between equal and the training shares", "near the training shares")
 
 
 def explain(
-    ensemble: Ensemble, method: str, tried: Sequence[str], checked: bool, share_power: float | None
+    ensemble: Ensemble,
+    method: str,
+    tried: Sequence[str],
+    checked: str | None,
+    share_power: float | None,
 ) -> str:
-    """`tried` names every candidate, and `checked` says whether any labels could be held out.
+    """`tried` names every candidate, and `checked` is what was held out, if anything was.
 
     If priors were chosen for unequal classes, they are the training shares to `share_power`.
     """
     members = sorted(ensemble.members, key=lambda member: -member.weight)
     parts = "; ".join(_member(member, weighted=len(members) > 1) for member in members)
     if method != "auto":
-        subject = RULES.get(method, "Gaussian mixtures")
+        subject = METHODS[method].title
     elif len(members) > 1:
         subject = f"an average of {len(members)} heavy-tailed Bayes classifiers,"
     else:
@@ -40,15 +43,16 @@ def explain(
         sentences.append(f"Priors are {_PRIORS[place]}.")
     if method == "auto":
         sentences.append(
-            "Confidence is calibrated on held-out regions."
+            f"Confidence is calibrated on held-out {checked}s."
             if checked
             else "There are too few labels to validate on, so this is the simplest model, and its "
             "confidence is not calibrated."
         )
-    return " ".join([*sentences, in_words(ensemble.context)])
+    return " ".join(sentences)
 
 
 def _member(member: Member, weighted: bool) -> str:
-    most = int(np.bincount(member.classes.owners).max()) - 1  # one spans the others
+    classes = map(member.likelihood.describe_class, range(member.likelihood.n_classes))
+    most = max(len(own.get("components", ())) for own in classes) - 1  # one spans the others
     details = [f"{member.weight:.0%}"] * weighted + [f"up to {most} modes a class"] * (most > 1)
     return f"{member.name} ({', '.join(details)})" if details else member.name

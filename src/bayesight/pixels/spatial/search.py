@@ -10,10 +10,9 @@ from bayesight.evaluate.folds import NEVER_HELD_OUT, splits
 from bayesight.features.planes.basis import Basis, Variation
 from bayesight.features.planes.gaps import GapFiller
 from bayesight.io.labels import Labels
-from bayesight.learning.pool import Beliefs, Pool, evidence, fit_pool
+from bayesight.learning.pool import Beliefs, Pool, evidence, fit_average
 from bayesight.models import GaussianClasses
 from bayesight.models.sampling import per_class, subsample
-from bayesight.pixels.learners import Learned
 from bayesight.pixels.options import TrainingOptions
 from bayesight.pixels.sampling.examples import LabelledPixels
 from bayesight.pixels.sampling.validation import HeldOut
@@ -49,10 +48,14 @@ class Chosen:
 
 
 def choose(
-    examples: LabelledPixels, labels: Labels, plain: Learned, options: TrainingOptions
+    examples: LabelledPixels,
+    labels: Labels,
+    spectra: GaussianClasses,
+    priors: Array,
+    options: TrainingOptions,
 ) -> Chosen:
-    """`plain` is what the method learned from the raw bands."""
-    spectra, stated = plain.classes, None if options.chooses_priors else plain.priors
+    """`spectra` are the classes on the raw bands."""
+    stated = None if options.chooses_priors else priors
     filler = GapFiller(spectra)
     excerpt = _filled(read_excerpt(examples, labels), filler)
     sample = _filled(of_sample(examples), filler)
@@ -167,7 +170,8 @@ class _Search:
         names = [each.candidate.name for each in tried]
         lean = self._lean
         power = _SHARE_POWER + pool.log_odds @ lean / (lean @ lean) if np.ptp(lean) > 0.1 else None
-        explanation = explain(ensemble, options.method, names, self._can_check, power)
+        checked = self._examples.group if self._can_check else None
+        explanation = explain(ensemble, options.method, names, checked, power)
         return Chosen(ensemble, priors, explanation, self._held_out(posteriors))
 
     def _pool(self, answers: Array, tried: list[Tried]) -> tuple[int, Pool, Array]:
@@ -178,11 +182,11 @@ class _Search:
             return self._cross_fit(answers, beliefs, self._useful_levels(tried))
         level = USUAL_LEVEL if self._options.level is None else self._options.level
         pool = Pool.untested(beliefs)
-        return level, pool, pool.combine(answers[:, level])
+        return level, pool, pool.average(answers[:, level])
 
     def _fit(self, answers: Array, beliefs: Beliefs, pixels: Array) -> Pool:
         pixels = pixels[:_FITTED_PIXELS]
-        return fit_pool(answers[..., pixels], self._labels[pixels], self._units[pixels], beliefs)
+        return fit_average(answers[..., pixels], self._labels[pixels], self._units[pixels], beliefs)
 
     def _cross_fit(
         self, answers: Array, beliefs: Beliefs, offered: list[int]
@@ -199,7 +203,7 @@ class _Search:
         posteriors = np.empty(answers.shape[2:], np.float32)
         for others, own in splits(self._folds):
             _, fair_level, fair = ranked(contenders, np.flatnonzero(others))[0]
-            posteriors[:, own] = fair.combine(answers[:, fair_level][..., own])
+            posteriors[:, own] = fair.average(answers[:, fair_level][..., own])
         return level, pool, posteriors
 
     def _sharpness_by_level(self, answers: Array, level: int, pool: Pool) -> Array:

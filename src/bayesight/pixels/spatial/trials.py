@@ -11,12 +11,16 @@ from bayesight.evaluate.folds import NEVER_HELD_OUT
 from bayesight.features.planes.basis import Basis
 from bayesight.features.planes.canvas import Canvas, halo
 from bayesight.features.planes.grid import DIRECTIONS, diffusion_radius, diffusion_step
-from bayesight.learning.refit import Refitter
+from bayesight.learning.methods import METHODS, Refit, Settings
+from bayesight.learning.samples import LabelledRows
 from bayesight.models import GaussianClasses
+from bayesight.models.likelihood import Likelihood
+from bayesight.models.planes import posterior_function
 from bayesight.models.sampling import per_class
+from bayesight.models.student import StudentClasses
 from bayesight.pixels.sampling.examples import LabelledPixels
 from bayesight.pixels.spatial.candidates import Candidate
-from bayesight.pixels.spatial.ensemble import Member, posterior_function
+from bayesight.pixels.spatial.ensemble import Member
 from bayesight.pixels.spatial.excerpt import Excerpt
 from bayesight.types import Array
 
@@ -31,16 +35,13 @@ _CHUNK = 2**14
 @dataclass(frozen=True, eq=False)
 class Tried:
     candidate: Candidate
-    classes: GaussianClasses
+    likelihood: Likelihood
     """Learned from every fold."""
     answers: Array
     """(levels of context, classes, checked pixels): posteriors from the other folds."""
 
     def as_member(self, weight: float) -> Member:
-        candidate = self.candidate
-        return Member(
-            candidate.name, candidate.features, self.classes, candidate.freedom, float(weight)
-        )
+        return Member(self.candidate.name, self.candidate.features, self.likelihood, float(weight))
 
 
 class Trials:
@@ -80,24 +81,21 @@ class Trials:
         labels, folds = self._examples.sample.labels[source.kin], self._examples.folds[source.kin]
         taught = per_class(labels, _TAUGHT_PER_CLASS)
         rows = _gather(known_planes, known.grid.positions(*source.spots[taught].T)).T
-        refitter = Refitter(
-            rows.astype(np.float64),
-            labels[taught],
-            candidate.rule,
-            candidate.shrinkage,
-            candidate.components,
-        )
-        whole = refitter.fit(np.ones(len(taught), bool))
+        refit = _refit(candidate, LabelledRows.of(rows.astype(np.float64), labels[taught]))
+        whole = refit(np.ones(len(taught), bool))
 
         grid, beside = canvas.grid, _folds_beside(source, labels, folds, min(reach, _MOST_BUFFER))
         shares = np.zeros((whole.n_classes, grid.size), np.float32)
         for fold, zone in self._zones.items():
-            classes = whole
+            likelihood: Likelihood | None = whole
             if fold != NEVER_HELD_OUT:
                 apart = (beside[taught] >> fold & 1) == 0
-                classes = _without(refitter, labels[taught], [apart, folds[taught] != fold], whole)
-            posteriors = posterior_function(classes, self._priors, candidate.freedom)
+                likelihood = _without(refit, labels[taught], [apart, folds[taught] != fold])
             positions = grid.positions(*zone)
+            if likelihood is None:
+                shares[:, positions] = self._priors[:, None]
+                continue
+            posteriors = posterior_function(likelihood, self._priors)
             for start in range(0, len(positions), _CHUNK):
                 chunk = positions[start : start + _CHUNK]
                 shares[:, chunk] = posteriors(_gather(planes, chunk))
@@ -119,17 +117,26 @@ def _gather(planes: list[Array], positions: Array) -> Array:
     return np.concatenate([each.take(positions, axis=1) for each in planes])
 
 
-def _without(
-    refitter: Refitter, labels: Array, masks: list[Array], whole: GaussianClasses
-) -> GaussianClasses:
+def _refit(candidate: Candidate, data: LabelledRows) -> Refit:
+    settings, freedom = Settings(candidate.shrinkage, candidate.components), candidate.freedom
+    refit = METHODS[candidate.method].refit(data, settings)
+
+    def with_tails(chosen: Array) -> Likelihood:
+        found = refit(chosen)
+        if freedom and isinstance(found, GaussianClasses):
+            return StudentClasses(found, freedom)
+        return found
+
+    return with_tails
+
+
+def _without(refit: Refit, labels: Array, masks: list[Array]) -> Likelihood | None:
     """Fit each class on the first of two masks, or on the second if the first leaves it little."""
-    apart, others = (np.bincount(labels[mask], minlength=whole.n_classes) for mask in masks)
-    chosen = np.where((3 * apart > others)[labels], *masks) | (others == 0)[labels]
+    apart, others = (np.bincount(labels[mask], minlength=labels.max() + 1) for mask in masks)
     try:
-        return refitter.fit(chosen)
-    except InputError:  # what is left is constant, so it tells the classes apart no better
-        first = np.zeros(whole.n_classes, np.intp)
-        return GaussianClasses.single(whole.means[first], whole.covariances[first], whole.used)
+        return refit(np.where((3 * apart > others)[labels], *masks) | (others == 0)[labels])
+    except InputError:  # what is left is constant, so it does not tell the classes apart
+        return None
 
 
 def _zones(excerpt: Excerpt, folds: Array, radius: int) -> dict[int, tuple[Array, ...]]:

@@ -203,7 +203,7 @@ class Export:
         return scene
 
     def _write_map(self, folder: Path, priors: str) -> Legend:
-        from bayesight.pixels.overview import validation_text
+        from bayesight.learning.overview import validation_text
         from bayesight.report.pixels import pixel_report  # slow to import
 
         scene, progress = self._open_scene(), self._progress
@@ -231,6 +231,6 @@ class Export:
         _release_memory()
         pixel_report(model, summary).write(folder / REPORT)
         (folder / COMMAND).write_text(f"{self.command}\n", encoding="utf-8")
-        notes = dict.fromkeys([validation_text(model), *model.notes, *warnings])
+        notes = dict.fromkeys([validation_text(model, "pixels"), *model.notes, *warnings])
         self._findings = {"explanation": model.explanation, "notes": list(notes)}
         return model.legend

@@ -6,19 +6,15 @@ from sklearn.datasets import make_moons
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.naive_bayes import CategoricalNB
 
-from bayesight.evaluate.folds import group_folds
-from bayesight.learning.rows import LabelledRows, learn
+from bayesight.learning.auto import learn
+from bayesight.learning.samples import LabelledRows
 from bayesight.models import posteriors, similarity
-from bayesight.models.rules import Naming
 from bayesight.models.scales import Scales
 
 EQUAL = np.array([0.5, 0.5])
 
 
-def labelled(rows, labels, groups=None, levels=()):
-    groups = np.arange(len(rows)) if groups is None else groups
-    naming = Naming.numbered(labels.max() + 1, rows.shape[1])
-    return LabelledRows(rows, labels, groups, group_folds(labels, groups), naming, levels)
+labelled = LabelledRows.of
 
 
 def noisy_moons(seed, count=300):
@@ -27,7 +23,7 @@ def noisy_moons(seed, count=300):
 
 
 def accuracy(learned, rows, labels):
-    return np.mean(learned.classes.log_likelihood(rows).argmax(axis=1) == labels)
+    return np.mean(learned.likelihood.log_likelihood(rows).argmax(axis=1) == labels)
 
 
 def test_the_default_learns_curved_classes_among_useless_columns():
@@ -43,8 +39,8 @@ def test_more_rows_than_one_kernel_system_takes(monkeypatch):
 def test_units_change_nothing():
     (rows, labels), (new, _) = noisy_moons(0, 100), noisy_moons(1, 50)
     scale, shift = np.logspace(-6, 6, 7), np.logspace(-3, 9, 7)
-    plain = learn(labelled(rows, labels), "auto").classes.log_likelihood(new)
-    moved = learn(labelled(rows * scale + shift, labels), "auto").classes
+    plain = learn(labelled(rows, labels), "auto").likelihood.log_likelihood(new)
+    moved = learn(labelled(rows * scale + shift, labels), "auto").likelihood
     np.testing.assert_allclose(moved.log_likelihood(new * scale + shift), plain, atol=1e-3)
 
 
@@ -52,7 +48,7 @@ def test_posteriors_are_near_the_true_ones_with_and_without_gaps():
     rng = np.random.default_rng(0)
     labels, apart = np.arange(1500) % 2, np.array([2.0, 1, 0])
     rows = rng.normal(labels[:, None] * apart)
-    classes = learn(labelled(rows[:1000], labels[:1000]), "auto").classes
+    classes = learn(labelled(rows[:1000], labels[:1000]), "auto").likelihood
     for hidden in ([], [0], [1, 2], [0, 1, 2]):
         new = rows[1000:].copy()
         new[:, hidden] = np.nan
@@ -76,7 +72,7 @@ def test_categories_are_naive_bayes_for_a_rule_and_interact_in_the_default():
     codes = np.random.default_rng(0).integers(3, size=(200, 2))
     labels = (codes[:, 0] == codes[:, 1]).astype(int)
     data = labelled(codes.astype(float), labels, levels=(3, 3))
-    shares = posteriors(learn(data, "lda").classes.log_likelihood(data.rows), data.counts / 200)
+    shares = posteriors(learn(data, "lda").likelihood.log_likelihood(data.rows), data.counts / 200)
     np.testing.assert_allclose(shares, CategoricalNB().fit(codes, labels).predict_proba(codes))
     assert accuracy(learn(data, "auto"), data.rows, labels) == 1
 

@@ -1,0 +1,60 @@
+"""The one way to get scores from a pixel model, whatever it is made of."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayesight.io.raster.grid import Window
+from bayesight.io.raster.scene import Tile
+from bayesight.models import GaussianClasses
+from bayesight.models.likelihood import Likelihood
+from bayesight.models.planes import score_planes
+from bayesight.models.scoring import Scorer, Scores
+from bayesight.pixels.spatial.ensemble import Ensemble
+from bayesight.types import Array
+
+
+class TileScorer:
+    """It may be sent to workers, and used from any thread."""
+
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        ensemble: Ensemble | None,
+        classes: GaussianClasses,
+        priors: Array,
+    ) -> None:
+        self._likelihood, self._ensemble, self._priors = likelihood, ensemble, priors
+        self._gaussians = Scorer(classes, priors)
+        self._is_gaussian = ensemble is None and isinstance(likelihood, GaussianClasses)
+        self.halo = ensemble.halo if ensemble else 0
+        """How many pixels round a window its scores depend on."""
+        by_rows = 0 if self._is_gaussian else 4 * likelihood.n_classes + 8
+        self.bytes_per_pixel = ensemble.bytes_per_pixel if ensemble else by_rows
+        """The working memory, besides the bands and what is asked for."""
+
+    def score(
+        self, around: Tile, window: Window, *, posteriors: bool = False, distances: bool = False
+    ) -> Scores:
+        """Flat over `window`, which `around` holds with its halo. Distances are from `classes`."""
+        if self._is_gaussian:
+            planes = _planes(around.crop(window))
+            return self._gaussians.score(*planes, posteriors=posteriors, distances=distances)
+        if self._ensemble:
+            valid = np.ones(around.window.shape, bool) if around.valid is None else around.valid
+            shares = self._ensemble.posteriors(around.values, around.missing, valid, self._priors)
+            shares = shares[:, *window.within(around.window)].reshape(len(shares), -1)
+            scores = Scores(shares.argmax(axis=0), shares, None)
+        else:
+            scores = score_planes(self._likelihood, self._priors, *_planes(around.crop(window)))
+        if not distances:
+            return scores
+        nearest = self._gaussians.score(*_planes(around.crop(window)), distances=True)
+        return replace(scores, squared_distances=nearest.squared_distances)
+
+
+def _planes(tile: Tile) -> tuple[Array, Array | None]:
+    planes = tile.values.reshape(len(tile.values), -1)
+    return planes, None if tile.missing is None else tile.missing.reshape(planes.shape)
