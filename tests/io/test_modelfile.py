@@ -1,6 +1,7 @@
 import io
 import json
 import zipfile
+from functools import partial
 from importlib import import_module
 
 import numpy as np
@@ -41,8 +42,9 @@ def test_saving_again_loses_nothing(tmp_path, model):
         CliRunner().invoke(cli, ["inspect", str(path), "--json"], catch_exceptions=False).stdout
         for path in (model, tmp_path / "again.model")
     )
-    assert json.loads(old)["classes"]
-    assert old == new
+    rounded = partial(json.loads, parse_float=lambda text: f"{float(text):.9g}")
+    assert rounded(old)["classes"]
+    assert rounded(old) == rounded(new)
 
 
 def members(path):

@@ -26,7 +26,7 @@ def test_classes_with_two_modes_are_learned_and_saved(tmp_path):
 def test_the_number_of_components_can_be_given():
     model = pixels.train(*chequers(), method="mixture", components=3)
     assert np.bincount(model.classes.owners).tolist() == [3, 3]
-    with pytest.raises(InputError, match="only for --method mixture"):
+    with pytest.raises(InputError, match="only for method='mixture'"):
         pixels.train(*chequers(), method="qda", components=3)
 
 
