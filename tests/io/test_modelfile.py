@@ -1,5 +1,7 @@
 import io
 import json
+import subprocess
+import sys
 import zipfile
 from functools import partial
 from importlib import import_module
@@ -45,6 +47,14 @@ def test_saving_again_loses_nothing(tmp_path, model):
     rounded = partial(json.loads, parse_float=lambda text: f"{float(text):.9g}")
     assert rounded(old)["classes"]
     assert rounded(old) == rounded(new)
+
+
+def test_a_fresh_process_finds_every_part():
+    program = "import sys; from bayesight import pixels; pixels.PixelModel.load(sys.argv[1])"
+    done = subprocess.run(
+        [sys.executable, "-c", program, STORED / "pixels-auto.model"], check=False
+    )
+    assert done.returncode == 0
 
 
 def members(path):

@@ -8,10 +8,13 @@ open, as `Likelihood` does, the key "type" names it. A field that a file lacks t
 from __future__ import annotations
 
 import math
+import pkgutil
 import typing
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import Field, fields, is_dataclass
 from functools import cache
+from importlib import import_module
+from itertools import chain
 from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_origin
 
@@ -106,8 +109,19 @@ def _item_hints(arguments: tuple[Any, ...], count: int) -> Sequence[Any]:
 def _choose(options: list[Any], node: Any) -> Any:
     classes = [each for each in options if isinstance(each, type)]
     if classes and isinstance(node, dict) and "type" in node:
-        return {each.__name__: each for base in classes for each in _family(base)}[node["type"]]
+        return _named(node["type"], classes)
     return type(node) if type(node) in options else options[0]
+
+
+def _named(name: str, bases: list[type]) -> Any:
+    """A subclass that nothing has imported yet is looked for in the modules beside its base."""
+    package = import_module(bases[0].__module__.rpartition(".")[0])
+    beside = (each.name for each in pkgutil.iter_modules(package.__path__, f"{package.__name__}."))
+    for module in chain([bases[0].__module__], beside):
+        import_module(module)
+        if found := [each for base in bases for each in _family(base) if each.__name__ == name]:
+            return found[-1]
+    raise ValueError(f"it has a part of unknown type {name!r}")
 
 
 def _family(base: Any) -> Iterator[type]:
