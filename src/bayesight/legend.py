@@ -1,4 +1,4 @@
-"""The user's classes: their ids, names and colours."""
+"""The user's classes: their ids, names and colours, and when two spellings are one name."""
 
 from __future__ import annotations
 
@@ -7,10 +7,18 @@ import itertools
 import math
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from bayesight.errors import InputError, listing
+
+_INVISIBLE = "\0\N{BOM}\N{ZERO WIDTH SPACE}"
+# What a word processor or a spreadsheet makes of the marks that were typed.
+_AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
+# With fewer different letters a name is a code, like the genotype AABB or the map unit Ms.
+_LETTERS_OF_A_WORD = 3
 
 # Paul Tol's colour-blind-safe hues first; further classes step round the hue circle.
 _PALETTE = (
@@ -53,9 +61,78 @@ def _default_colours(names: Iterable[str], taken: Iterable[str]) -> list[str]:
     return [colour or next(spare) for colour in chosen]
 
 
+def tidy_name(text: str) -> str:
+    """A name without the differences that nobody can see."""
+    return unicodedata.normalize("NFC", text).strip().strip(_INVISIBLE).strip()
+
+
 def name_key(name: str) -> str:
-    """The same for all the ways that people type one class's name: "Bog", "bog", "bog."."""
-    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+    """Equal for two names only if they are one: in other Unicode forms, or as "1" and "1.0"."""
+    plain = " ".join(unicodedata.normalize("NFKC", tidy_name(name)).translate(_AS_TYPED).split())
+    return plain.partition(".")[0] if re.fullmatch(r"-?[0-9]+\.0*", plain) else plain
+
+
+def folded(name: str) -> str:
+    """What is left of a name when case, spaces, underscores and a final full stop do not count."""
+    return re.sub(r"[\s_]+", "", name_key(name).casefold()).removesuffix(".")
+
+
+def word_key(name: str) -> str:
+    """Equal for names that may be one word, as "Oak" and "oak." are. Codes keep their case."""
+    word = folded(name)
+    return word if len(set(filter(str.isalpha, word))) >= _LETTERS_OF_A_WORD else name_key(name)
+
+
+def usual_spellings(cells: Iterable[str], join: bool = False) -> dict[str, str]:
+    """Each cell's name, in its commonest spelling. With `join`, what is alike `folded` is one."""
+    counts, key = Counter(cells), folded if join else name_key
+    usual: dict[str, str] = {}
+    ranked = sorted(counts, key=lambda cell: (-counts[cell], cell))
+    return {cell: usual.setdefault(key(cell), tidy_name(cell)) for cell in ranked}
+
+
+def lookalikes(names: Iterable[str]) -> list[str]:
+    """Distinct names that may be one word typed in several ways, as "'Oak' and 'oak'"."""
+    groups = defaultdict[str, list[str]](list)
+    for name in sorted(set(names)):
+        groups[word_key(name)].append(name)
+    # Nobody slips into AaBbCc: there, case is meaning.
+    alike = (own for own in groups.values() if not re.search("[a-z][A-Z]", " ".join(own)))
+    return [" and ".join(map(repr, own)) for own in alike if len(own) > 1]
+
+
+def in_order(names: Iterable[str]) -> tuple[str, ...]:
+    """Each name once: whole numbers by value, then the rest as text."""
+
+    def place(name: str) -> tuple[bool, int, str]:
+        is_number = name.removeprefix("-").isdecimal()
+        return not is_number, int(name) if is_number else 0, name
+
+    return tuple(sorted(set(names), key=place))
+
+
+def find_names(
+    wanted: Iterable[str], names: Sequence[str], *looser: Callable[[str], str]
+) -> dict[str, int]:
+    """Where each is among `names`: itself, or else the only one like it. -1 if there is none."""
+    found = dict.fromkeys(wanted, -1)
+    for key in (str, name_key, word_key, *looser):
+        if not (left := [name for name, index in found.items() if index < 0]):
+            break
+        keys = list(map(key, names))
+        uses = Counter(keys)
+        places = {own: index for index, own in enumerate(keys) if uses[own] == 1}
+        found |= {name: places.get(key(name), -1) for name in left}
+    return found
+
+
+def class_index(key: str, names: Sequence[str], ids: Sequence[int] = ()) -> int:
+    """The class that an option means by `key`: its name, in any case, or its id."""
+    if key not in names and key in (numbers := list(map(str, ids))):
+        return numbers.index(key)
+    if (index := find_names([key], names, folded)[key]) < 0:
+        raise InputError(f"There is no class {key!r}. The classes are {listing(names, most=30)}.")
+    return index
 
 
 def hex_colour(channels: Iterable[int]) -> str:

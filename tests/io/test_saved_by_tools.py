@@ -78,7 +78,7 @@ def test_vector_paths_are_not_urls(work, name):
 
 
 def test_an_undeclared_ignore_value_is_not_learned_as_a_class():
-    with pytest.raises(InputError, match="mostly 255"):
+    with pytest.raises(InputError, match="holds 255"):
         pixels.train(base_scene(), np.where(LABELS, LABELS, 255).astype(np.uint8))
 
 

@@ -204,7 +204,7 @@ def test_further_pages_are_refused_but_a_preview_is_not(command):
 def test_points_without_classes_are_refused(command):
     Path("points.csv").write_text("x,y,class\n5,5,\n9,9,\n")
     result = command("train trays/mixed.png --labels points.csv -o new", fails=True)
-    assert "gives no point a class" in result.stderr
+    assert "is empty for every feature" in result.stderr
 
 
 def test_a_black_on_white_mask_gives_the_same_objects(command):

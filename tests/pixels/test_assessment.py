@@ -6,7 +6,7 @@ from PIL import Image
 from rasterio import Affine
 
 from bayesight import pixels
-from bayesight.errors import BayesightWarning, MismatchError
+from bayesight.errors import BayesightWarning, InputError, MismatchError
 from bayesight.io.raster.gdal import open_dataset
 from tests.scenes import LABELS, TRAINING_BOXES, TRUTH, base_scene, box, write_raster, write_shapes
 
@@ -94,7 +94,7 @@ def test_a_reference_class_with_no_name_is_paired_by_id(tmp_path):
 
 
 def test_a_class_that_the_reference_cannot_check_is_pointed_out(tmp_path):
-    with pytest.warns(BayesightWarning, match="0 is a class of the map"):
+    with pytest.raises(InputError, match="0 is a class of the map"):
         pixels.assess(write_raster(tmp_path / "m.tif", TRUTH - 1, nodata=255), TRUTH - 1)
 
 

@@ -171,8 +171,8 @@ def test_an_output_is_what_its_name_says(table):
 @pytest.mark.parametrize("spelling", ["{:.2f} g", "${:,.2f}", "{:.2f}°C"])
 def test_numbers_with_units_are_named_as_such(table, spelling):
     fruit().assign(mass=fruit().mass.map(spelling.format)).to_csv("units.csv", index=False)
-    result = table("train units.csv --label kind --method lda -o m")
-    assert "mass (numbers with a unit" in result.stderr
+    result = table("train units.csv --label kind --method lda -o m", fails=True)
+    assert "'mass' of units.csv holds numbers with a unit" in result.stderr
 
 
 def test_one_wild_training_row_does_not_hide_other_units(table):

@@ -6,7 +6,7 @@ import pytest
 
 from bayesight import tables
 from bayesight.errors import BayesightWarning, InputError
-from bayesight.tables.names import distinct_names, indices_of
+from bayesight.tables.names import indices_of, levels_of
 from tests.rows import fruit
 
 pytestmark = pytest.mark.filterwarnings("error::bayesight.errors.BayesightWarning")
@@ -64,7 +64,7 @@ def test_an_ambiguous_date_is_never_guessed(tmp_path):
     new = fruit(2).assign(picked=["02/01/2024", "01/02/2024"])
     new.to_csv(tmp_path / "t.csv", index=False)
     model = trained(DAYS.strftime("%Y-%m-%d"))
-    with pytest.raises(InputError, match=r"row 2, column 'picked' holds '02/01/2024'.*--dates"):
+    with pytest.raises(InputError, match=r"row 2, column 'picked' holds '02/01/2024'.*dates="):
         codes(model, tmp_path / "t.csv")
     assert codes(model, tables.TableFile(tmp_path / "t.csv", dates="day-first")) == [0, 1]
     assert codes(model, tables.TableFile(tmp_path / "t.csv", dates="month-first")) == [1, 0]
@@ -73,7 +73,7 @@ def test_an_ambiguous_date_is_never_guessed(tmp_path):
 
     unsettled = trained([*new.picked] * 15)
     assert codes(unsettled, new) == [1, 0]
-    with pytest.raises(InputError, match="train again with --dates"):
+    with pytest.raises(InputError, match="train again with dates="):
         codes(unsettled, fruit().assign(picked=DAYS))
 
 
@@ -101,5 +101,5 @@ def test_cells_find_their_names(names, cells, expected):
 
 def test_spellings_of_a_date_in_one_column_are_joined():
     cells = ["2/1/2024", "2/1/2024", "02/01/2024", "13/01/2024", "2024-01-13"]
-    names = distinct_names(cells)[0]
+    names = levels_of(cells)
     assert [names[k] for k in indices_of(cells, names)] == ["2024-01-02"] * 3 + ["2024-01-13"] * 2

@@ -80,7 +80,8 @@ def test_the_default_trains_through_gaps():
         ("Bean ID", np.arange(90) // 2),
         ("sampleId", [f"s{n % 7}" for n in range(90)]),
         ("Unnamed: 0", np.arange(90) * 100),
-        ("counter", np.arange(90)[::-1] * 2 + 1000),
+        ("Obs", np.arange(90)[::-1] * 2 + 1000),
+        ("ImageNumber", np.arange(90) % 3),
         ("name", [f"fruit {n}" for n in range(90)]),
     ],
 )
@@ -114,7 +115,7 @@ def test_labels_keep_their_spelling_and_order():
         assert tables.train(table, "kind", method="lda").legend.names == ("1", "2", "10")
 
 
-@pytest.mark.parametrize("gap", ["NA", "?", "#N/A"])
+@pytest.mark.parametrize("gap", ["N/A", "?", "#N/A"])
 def test_an_unknown_label_is_no_class(gap):
     table = fruit()
     table.loc[:5, "kind"] = gap
@@ -135,11 +136,12 @@ def test_numbers_among_many_words_are_not_quietly_categories():
         tables.train(fruit().assign(lead=lead), "kind", method="lda")
 
 
-def test_spellings_of_one_class_are_joined_but_short_codes_are_not():
+def test_spellings_of_a_word_are_asked_about_and_codes_are_kept():
     table = fruit()
     table.loc[[0, 3], "kind"] = ["Apple", "apple."]
-    with pytest.warns(BayesightWarning, match="'Apple' as 'apple'"):
-        assert tables.train(table, "kind", method="lda").counts.tolist() == [30, 30, 30]
+    with pytest.raises(InputError, match=r"'Apple' and 'apple'.*spellings='join'"):
+        tables.train(table, "kind", method="lda")
+    assert tables.train(table, "kind", method="lda", spellings="join").counts.tolist() == [30] * 3
     genotypes = fruit().assign(kind=["AA", "Aa", "aa"] * 30)
     assert tables.train(genotypes, "kind", method="lda").legend.names == ("AA", "Aa", "aa")
 

@@ -53,6 +53,7 @@ def _print_confusion(assessment: Assessment) -> None:
         f"{confusion.counts.sum():,} reference pixels), kappa "
         + ("undefined" if math.isnan(confusion.kappa) else f"{confusion.kappa:.3f}")
     )
+    click.echo(str(assessment.left_out))
     if adjusted := assessment.adjusted:
         accuracy = adjusted.accuracy
         click.echo(

@@ -103,3 +103,22 @@ abstain = click.option(
     help="Give no class where the confidence is below P.",
 )
 decision = stacked(costs, abstain)
+
+
+def class_reading(**settings: Any) -> list[Callable[[F], F]]:
+    """The answers to what labels leave open."""
+    return [
+        click.option(
+            "--unlabelled",
+            multiple=True,
+            metavar="VALUE|none",
+            help="A value of the labels that means no class. With none, 0 is a class too.",
+            **settings,
+        ),
+        click.option(
+            "--spellings",
+            type=click.Choice(["join", "keep"]),
+            help="Whether names such as Oak and oak are one or two.",
+            **settings,
+        ),
+    ]

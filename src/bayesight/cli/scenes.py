@@ -6,14 +6,11 @@ import functools
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from bayesight.cli import options
-
-if TYPE_CHECKING:
-    from bayesight.io.labels import LabelSource
 
 _FILE_OR_FOLDER = click.Path(path_type=Path)
 _narrowing = options.stacked(
@@ -116,17 +113,29 @@ def labels(flag: str = "--labels", required: bool = False) -> Callable[[options.
         ),
         click.option("--field", metavar="NAME", help="The class field of polygons or points."),
         click.option("--layer", metavar="NAME", help="The layer, if the file has several."),
+        *options.class_reading(expose_value=False, is_eager=True, callback=_note),
     )
 
 
-def _label_source(_: click.Context, __: click.Parameter, given: list[str]) -> LabelSource | None:
-    return given[0] if len(given) == 1 else list(given) or None
+def _note(context: click.Context, parameter: click.Parameter, value: Any) -> None:
+    if value:
+        context.meta.setdefault("stated", {})[parameter.name] = value
+
+
+def _label_source(context: click.Context, _: click.Parameter, given: list[str]) -> Any:
+    source = given[0] if len(given) == 1 else list(given) or None
+    if source and (stated := context.meta.get("stated")):
+        from bayesight.io.labels import LabelFile
+
+        return LabelFile(source, **stated)
+    return source
 
 
 def label_files(source: Any) -> list[Any]:
     """The files that outputs must not replace."""
     from bayesight.io.raster.opening import with_sources
 
+    source = getattr(source, "source", source)
     items = [source] if isinstance(source, str) else source or []
     inside = [str(file) for item in items if Path(item).is_dir() for file in Path(item).iterdir()]
     named = [*items, *inside, *(item.partition("=")[2] for item in items if "=" in item)]

@@ -63,6 +63,8 @@ def command() -> None:
 @click.option("--label", required=True, metavar="COLUMN", help="The column of classes.")
 @_columns
 @click.option("--categorical", multiple=True, metavar="COLUMN", help="Numbers that are only codes.")
+@click.option("--numeric", multiple=True, metavar="COLUMN", help="Measurements named like ids.")
+@options.stacked(*options.class_reading())
 @click.option(
     "--group",
     metavar="COLUMN|none",

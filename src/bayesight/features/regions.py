@@ -5,12 +5,11 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from bayesight.errors import InputError, MismatchError, listing
-from bayesight.features import POSITION
 from bayesight.kernels.image import regions as r
 from bayesight.types import Array
 
 GROUPS = {
-    "position": POSITION,
+    "position": ("x", "y", "left", "top", "right", "bottom", "angle"),
     "size": ("area", "perimeter", "diameter", "length", "width", "feret"),
     "shape": ("elongation", "circularity", "solidity", "ellipticity", "taper", "bend"),
     "colour": ("red", "green", "blue"),

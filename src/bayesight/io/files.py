@@ -23,6 +23,7 @@ SUFFIXES = HEIC_SUFFIXES | {
 }
 VECTOR_SUFFIXES = (
     *(".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".kmz", ".gml", ".sqlite", ".zip"),
+    ".roi",
 )
 TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
 # Only when named: in a folder of masks, such a file is more likely something else.

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.models.priors import by_label, class_index, named_numbers
+from bayesight.legend import class_index
+from bayesight.models.priors import by_label, named_numbers
 from bayesight.types import Array
 
 ABSTAINED = -1

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayesight.errors import InputError, listing
+from bayesight.legend import class_index
 from bayesight.types import Array
 
 Priors = str | Mapping[Any, float] | Sequence[float] | Array
@@ -60,18 +61,6 @@ def _parse(text: str) -> list[tuple[str, float]]:
         raise InputError(
             f"Cannot read the priors {text!r}. Use auto, equal, training or NAME=P,NAME=P."
         ) from None
-
-
-def class_index(key: str, names: Sequence[str], ids: Sequence[int] = ()) -> int:
-    """The class that a user means by `key`: its name, its id, or its name in another case."""
-    for spellings, wanted in (
-        (list(names), key),
-        ([str(class_id) for class_id in ids], key),
-        ([name.casefold() for name in names], key.casefold()),
-    ):
-        if spellings.count(wanted) == 1:
-            return spellings.index(wanted)
-    raise InputError(f"There is no class {key!r}. The classes are {listing(names, most=30)}.")
 
 
 def _stated(pairs: Sequence[tuple[str, float]], names: Sequence[str], ids: Sequence[int]) -> Array:

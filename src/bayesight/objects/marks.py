@@ -1,18 +1,13 @@
 """Classes marked on one picture: painted, outlined or pointed at."""
 
-from pathlib import Path
-
 import numpy as np
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.labels import LabelSource, open_labels
 from bayesight.io.raster.grid import Grid
 from bayesight.io.raster.opening import open_raster
-from bayesight.io.tables.cells import WORKBOOKS
-from bayesight.io.tables.tablefile import TableFile
 from bayesight.legend import Legend
 from bayesight.objects.batch import Measured
-from bayesight.tables.names import distinct_names, indices_of
 from bayesight.types import Array
 
 # An object takes the class that has at least this share of the marks on it.
@@ -24,14 +19,13 @@ def marked_classes(
 ) -> tuple[Array, Legend]:
     """A class index for each of the picture's objects; -1 where it has no marks, or mixed ones."""
     labels = picture.labels
-    if isinstance(marks, str | Path) and Path(marks).suffix.lower() in (".csv", ".tsv", *WORKBOOKS):
-        objects, classes, legend = _points(Path(marks), field, labels)
-    else:
-        source = open_labels(marks, _grid(picture), field, layer)
-        tile, legend = source.read(Grid(labels.shape[0], labels.shape[1]).window), source.legend
-        source.close()
-        painted = np.full(labels.shape, -1) if tile is None else tile.classes
-        objects, classes = labels[painted >= 0], painted[painted >= 0]
+    source = open_labels(marks, _grid(picture), field, layer, picture.path)
+    tile, legend = source.read(Grid(labels.shape[0], labels.shape[1]).window), source.legend
+    source.close()
+    painted = np.full(labels.shape, -1) if tile is None else tile.classes
+    objects, classes = labels[painted >= 0], painted[painted >= 0]
+    if tile and tile.shapes is not None and source.feature_numbers is not None:
+        _check_hits(source.name, source.feature_numbers, tile.shapes[(painted >= 0) & (labels > 0)])
     votes = np.zeros((len(picture) + 1, len(legend)), np.int64)
     np.add.at(votes, (objects, classes), 1)
     marked, agreed = (
@@ -54,31 +48,12 @@ def _grid(picture: Measured) -> Grid:
     return Grid(picture.shape[0], picture.shape[1])
 
 
-def _points(path: Path, field: str | None, labels: Array) -> tuple[Array, Array, Legend]:
-    """The object under each point of a table with columns x, y and the class."""
-    table = TableFile(path).read()
-    if not (field or table.find("class")):
+def _check_hits(name: str, numbers: Array, hits: Array) -> None:
+    astray = np.setdiff1d(numbers, numbers[hits])
+    if 2 * len(astray) > len(np.unique(numbers)):
         raise InputError(
-            f"Name the column of classes in {path} with --field: {listing(table.names)}."
+            f"Most marks of {name} lie on no object. Give x and y in pixels from the top left, "
+            "and look at the outlines of what `objects measure` finds."
         )
-    cells, x, y = table.texts(field or "class"), table.numbers("x"), table.numbers("y")
-    inside = (x > -0.5) & (x < labels.shape[1]) & (y > -0.5) & (y < labels.shape[0])
-    for row in np.flatnonzero(~inside)[:1]:
-        raise InputError(
-            f"{path}, row {table.lines[row]}: ({x[row]:g}, {y[row]:g}) is not a pixel of the "
-            f"{labels.shape[1]} x {labels.shape[0]} picture."
-        )
-    names, joined = distinct_names(filter(None, cells))
-    if not names:
-        raise InputError(f"{path} gives no point a class. Fill in its column {field or 'class'!r}.")
-    if joined:
-        warn(f"In {path}, read {joined}.")
-    classes, objects = indices_of(cells, names), labels[y.astype(int), x.astype(int)]
-    if np.mean(objects[classes >= 0] == 0) > 1 / 2:
-        raise InputError(
-            f"Most points of {path} lie on no object. Give x and y in pixels from the top left, "
-            "and see what was found by running `bayesight objects measure` with --outlines."
-        )
-    if not objects.all():
-        warn(f"These points of {path} lie on no object: row {listing(table.lines[objects == 0])}.")
-    return objects[classes >= 0], classes[classes >= 0], Legend.of_names(names)
+    if len(astray):
+        warn(f"These marks of {name} lie on no object: {listing(astray)}.")

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import Any
 
+from bayesight.io.labels import LabelFile
 from bayesight.io.raster.scene import Scene
 from bayesight.pixels.assessment import Assessment, assess
 from bayesight.pixels.classification import MapSummary, Prediction, classify, predict
@@ -14,6 +15,7 @@ __all__ = [
     "Assessment",
     "ClusterSummary",
     "Clusters",
+    "LabelFile",
     "MapSummary",
     "PixelModel",
     "Prediction",

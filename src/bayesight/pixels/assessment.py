@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import contextlib
+import itertools
+from dataclasses import asdict, dataclass
+from dataclasses import field as dataclass_field
 from typing import Any
 
 import numpy as np
@@ -11,21 +14,37 @@ from bayesight.errors import InputError, MismatchError, listing, warn
 from bayesight.evaluate.areas import AdjustedAreas, adjust_areas
 from bayesight.evaluate.confusion import UNANSWERED, Confusion
 from bayesight.io.labels import CONTESTED, Labels, LabelSource, open_labels
-from bayesight.io.labels.raster import RasterLabels
-from bayesight.io.maps.legends import stored_legend
-from bayesight.io.raster.gdal import bounded_cache
-from bayesight.io.raster.geodesy import pixel_areas
+from bayesight.io.labels.classmap import ClassMap, Cover, windows_of
+from bayesight.io.labels.stated import cure
+from bayesight.io.raster.grid import Grid
 from bayesight.io.raster.opening import open_raster
-from bayesight.legend import Legend, name_key
+from bayesight.legend import Legend, find_names, folded
 from bayesight.run import Progress, job, silent, tracked
 from bayesight.types import Array, PathLike
 
 SAMPLE_DESIGNS = ("random", "stratified")
-_STRIP_PIXELS = 2**21
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """The part of a reference that was not compared with the map."""
+
+    share: float = 0.0
+    unit: str = "features"
+    """What the share is of: the features of a file of shapes, or else pixels."""
+    reasons: dict[str, float] = dataclass_field(default_factory=dict)
+    """The share for each reason."""
+
+    def __str__(self) -> str:
+        reasons = ", ".join(f"{share:.1%} {reason}" for reason, share in self.reasons.items())
+        text = f"Left out: {self.share:.1%} of the reference's {self.unit}"
+        return f"{text} ({reasons})." if reasons else f"{text}."
 
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
+    """A map's accuracy, and the areas of its classes."""
+
     legend: Legend
     """The classes of the map and of the reference together."""
     confusion: Confusion
@@ -35,6 +54,7 @@ class Assessment:
     """Each class's square metres on the map; None if the map is not placed on the Earth."""
     adjusted: AdjustedAreas | None
     """In square metres, or in pixels where `areas` is None."""
+    left_out: LeftOut = dataclass_field(default_factory=LeftOut)
 
     def describe(self) -> dict[str, Any]:
         def by_class(values: Array) -> dict[str, Any]:
@@ -45,6 +65,7 @@ class Assessment:
             "ids": self.legend.ids,
             "reference_pixels": confusion.counts.sum(),
             "correct_pixels": np.trace(confusion.matrix),
+            "left_out": asdict(self.left_out),
             "unmapped": by_class(confusion.unanswered),
             "mapped_pixels": by_class(self.pixels),
             "area_m2": None if self.areas is None else by_class(self.areas),
@@ -69,126 +90,148 @@ def assess(
 ) -> Assessment:
     """Compare a map with labels that played no part in making it.
 
-    Give `sample` ("random", or "stratified" by map class) only if the reference pixels were drawn
-    that way; it adds error-adjusted areas and accuracies with their intervals.
+    Parameters
+    ----------
+    class_map
+        The map, as a file or an array of class ids.
+    truth
+        The reference, in any form that labels take.
+    field
+        The field of polygons or points that holds the class.
+    layer
+        The layer, if the file has several.
+    sample
+        "random", or "stratified" by map class, if the reference pixels were drawn that way. It adds
+        error-adjusted areas and accuracies with their intervals.
     """
     if sample not in (None, *SAMPLE_DESIGNS):
         raise InputError(f"Unknown sample design {sample!r}. Use random or stratified.")
-    raster = open_raster(class_map)
-    if len(raster.bands) not in (1, 3):
-        raise InputError(f"{raster.name} has {len(raster.bands)} bands, so is no map of classes.")
-    grid = raster.grid
-    reference = open_labels(truth, grid, field, layer)
-    # A map that covers its whole scene never uses its nodata value.
-    declared = raster.bands[0].nodata is not None
-    mapped = RasterLabels(class_map, grid, zero_is_class=declared or 0 in reference.legend.ids)
-    legend, truth_classes = _joint_legend(mapped.legend, *stored_legend(raster), reference)
+    with contextlib.closing(open_raster(class_map)) as raster:
+        grid, name = raster.grid, raster.name
+    reference = open_labels(truth, grid, field, layer, name)
+    mapped = ClassMap(class_map, zero_is_nodata=0 not in reference.legend.ids)
+    if 0 in mapped.present and reference.zero_in_doubt:
+        raise InputError(
+            f"0 is a class of the map, and in {reference.name} it may be that class or may mean "
+            f"unlabelled. Say which: {cure('unlabelled', 'none')} or {cure('unlabelled', 0)}."
+        )
+    legend, truth_classes = _joint_legend(mapped, reference)
     map_classes = np.append(np.searchsorted(legend.ids, mapped.legend.ids), UNANSWERED)
 
-    n_classes, nothing = len(legend), np.empty(0, int)
+    nothing, windows = np.empty(0, int), windows_of(grid)
     confusion, contested = Confusion.of(legend.names, nothing, nothing), 0
-    shapes = set[int]()
-    pixels, areas = np.zeros(n_classes, np.int64), np.zeros(n_classes)
-    windows = grid.window.split(max(_STRIP_PIXELS // grid.width, 1), grid.width)
-    with bounded_cache():
+    covers, answered = list[Cover](), dict[int, int]()
+    with contextlib.closing(mapped), contextlib.closing(reference):
         for window in tracked(windows, "Evaluating", len(windows)):
-            tile, marks = mapped.read(window), reference.read(window)
-            answers = map_classes[tile.classes] if tile else np.full(window.shape, UNANSWERED)
-            classified, ground = answers >= 0, pixel_areas(grid, window)
-            pixels += np.bincount(answers[classified], minlength=n_classes)
-            weights = np.nan if ground is None else ground[classified]
-            areas += (
-                weights if ground is None else np.bincount(answers[classified], weights, n_classes)
-            )
-            if marks:
+            answers = map_classes[mapped.read(window)]
+            covers.append(Cover.of(answers, len(legend), grid, window))
+            if marks := reference.read(window):
                 known = marks.classes >= 0
-                confusion += Confusion.of(
-                    legend.names, truth_classes[marks.classes[known]], answers[known]
-                )
-                if marks.shapes is not None:
-                    shapes.update(np.unique(marks.shapes[known]).tolist())
+                true, given = truth_classes[marks.classes[known]], answers[known]
+                confusion += Confusion.of(legend.names, true, given)
                 contested += int(np.sum(marks.classes == CONTESTED))
-    for reader in (raster, mapped, reference):
-        reader.close()
+                if marks.shapes is not None:
+                    shapes, first = np.unique(marks.shapes[known], return_index=True)
+                    answered |= zip(shapes.tolist(), given[first].tolist(), strict=True)
 
     _check(confusion, mapped, reference, contested)
-    if reference.feature_numbers is not None:
-        _check_features(reference, reference.feature_numbers, shapes, confusion if sample else None)
-    on_earth = bool(np.isfinite(areas).all())
-    adjusted = adjust_areas(confusion, areas if on_earth else pixels * 1.0) if sample else None
-    return Assessment(legend, confusion, pixels, areas if on_earth else None, adjusted)
+    if reference.feature_numbers is None:
+        left_out = _pixels_left_out(reference, confusion, contested, grid)
+    else:
+        left_out = _features_left_out(reference, reference.feature_numbers, list(answered))
+        if sample:
+            _check_sample(reference, confusion, answered, legend)
+    cover = Cover.total(covers)
+    adjusted = adjust_areas(confusion, cover.sizes) if sample else None
+    return Assessment(legend, confusion, cover.pixels, cover.areas, adjusted, left_out)
 
 
-def _joint_legend(
-    mapped: Legend, names: dict[int, str], colours: dict[int, str], reference: Labels
-) -> tuple[Legend, Array]:
+def _joint_legend(mapped: ClassMap, reference: Labels) -> tuple[Legend, Array]:
     """All the classes, and the index among them of each reference class.
 
-    The reference is paired by name where the map has its names, and otherwise by id.
+    The reference is paired by name or paint where the map has those, and otherwise by id.
     """
-    theirs = reference.legend
-    own = dict(zip(mapped.ids, mapped.names, strict=True))  # told apart, if the file repeats one
-    known = {name_key(name): i for i, name in (names | own).items() if name != str(i)}
-    by_colour = {colour: i for i, colour in colours.items()}
-    found = [known.get(name_key(name), by_colour.get(name)) for name in theirs.names]
-    if any(i is not None for i in found):
-        if reference.numbered:  # a class that has only its id
-            free = (
-                i if name == str(i) and i not in found else None
-                for i, name in zip(theirs.ids, theirs.names, strict=True)
-            )
-            found = [bare if i is None else i for i, bare in zip(found, free, strict=True)]
-        if strangers := [name for name, i in zip(theirs.names, found, strict=True) if i is None]:
-            warn(
-                f"The map has no class named {listing(strangers)}, so those pixels count as wrong."
-            )
-        spare = iter(range(max([*mapped.ids, *names, *theirs.ids * reference.numbered]) + 1, 2**62))
-        ids = [next(spare) if i is None else i for i in found]
-    elif reference.numbered:
+    ours, theirs = mapped.legend, reference.legend
+    by_name = find_names(theirs.names, ours.names, folded)
+    by_other = dict(zip([*ours.colours, *map(str, ours.ids)], ours.ids * 2, strict=True))
+    found = [ours.ids[by_name[n]] if by_name[n] >= 0 else by_other.get(n) for n in theirs.names]
+    bare = [name == str(i) for i, name in zip(theirs.ids, theirs.names, strict=True)]
+    if reference.numbered and all(
+        is_bare or i is None for i, is_bare in zip(found, bare, strict=True)
+    ):
         ids = list(theirs.ids)
-    else:
+    elif all(i is None for i in found):
         raise MismatchError(
             "The reference names its classes, and the map has none of those names. "
             "Use a reference that holds the map's ids.\n"
-            f"  the map: {listing(mapped.names)}\n  the reference: {listing(theirs.names)}"
+            f"  the map: {listing(ours.names)}\n  the reference: {listing(theirs.names)}"
         )
-    named = dict(zip(ids, theirs.names, strict=True)) | {
-        i: (names | own)[i] for i in known.values()
-    }
-    legend = Legend.of_ids([*mapped.ids, *ids], named, colours)
+    else:
+        if strangers := [name for name, i in zip(theirs.names, found, strict=True) if i is None]:
+            warn(f"The map has no class named {listing(strangers)}, so those count as wrong.")
+        spare = itertools.count(max(ours.ids + theirs.ids * reference.numbered) + 1)
+        ids = [next(spare) if i is None else i for i in found]
+    named = {i: name for i, name in zip(ours.ids, ours.names, strict=True) if name != str(i)}
+    names = dict(zip(ids, theirs.names, strict=True)) | named
+    legend = Legend.of_ids([*ours.ids, *ids], names, dict(zip(ours.ids, ours.colours, strict=True)))
     return legend, np.searchsorted(legend.ids, ids)
 
 
-def _check_features(
-    reference: Labels, numbers: Array, counted: set[int], sample: Confusion | None
-) -> None:
-    if lost := np.setdiff1d(numbers, numbers[sorted(counted)]).tolist():
+def _left_out(unit: str, reasons: dict[str, float]) -> LeftOut:
+    return LeftOut(sum(reasons.values()), unit, {k: share for k, share in reasons.items() if share})
+
+
+def _pixels_left_out(
+    reference: Labels, confusion: Confusion, contested: int, grid: Grid
+) -> LeftOut:
+    own = reference.own_grid
+    placed = own is not None and own.georeferenced and grid.georeferenced
+    on_map, reached = (
+        (own.share_covered_by(grid), grid.share_covered_by(own)) if own and placed else (1, 1)
+    )
+    covered = max(round(grid.height * grid.width * reached), confusion.counts.sum() + contested)
+    reasons = {
+        "unlabelled": on_map * float(covered - confusion.counts.sum() - contested) / covered,
+        "claimed by several classes": on_map * contested / covered,
+        "off the map": round(1 - on_map, 6),
+    }
+    return _left_out("pixels", reasons)
+
+
+def _features_left_out(reference: Labels, numbers: Array, counted: list[int]) -> LeftOut:
+    if lost := np.setdiff1d(numbers, numbers[counted]).tolist():
         warn(
             f"{len(lost)} of the features in {reference.name} lie off the map or cover no pixel's "
             f"centre of their own, and were left out (counting from 1: {listing(lost)})."
         )
-    if sample is not None and sample.counts.sum() > len(counted):
+    total = len(np.unique(numbers)) + reference.blank_features
+    reasons = {"with no class": reference.blank_features, "on no pixel of their own": len(lost)}
+    return _left_out("features", {reason: count / total for reason, count in reasons.items()})
+
+
+def _check_sample(
+    reference: Labels, sample: Confusion, answered: dict[int, int], legend: Legend
+) -> None:
+    if sample.counts.sum() > len(answered):
         warn(
             f"The intervals take the {sample.counts.sum():,} reference pixels as drawn one by one, "
-            f"but they come from {len(counted):,} shapes. The true intervals are wider."
+            f"but they come from {len(answered):,} shapes. The true intervals are wider."
         )
+    elif reference.strata is not None:
+        ids = [*map(str, legend.ids), ""]
+        pairs = {(reference.strata[shape], ids[k]) for shape, k in answered.items()}
+        if len(pairs) > len({mapped for _, mapped in pairs}):
+            raise MismatchError(
+                f"The strata of {reference.name} are not the classes of this map, so the areas "
+                "would be biased. Evaluate the map that the sample was drawn from."
+            )
 
 
-def _check(confusion: Confusion, mapped: Labels, reference: Labels, contested: int) -> None:
+def _check(confusion: Confusion, mapped: ClassMap, reference: Labels, contested: int) -> None:
     if not confusion.counts.any():
         raise InputError(f"{reference.name} has no labelled pixel on the map.")
     if contested:
         warn(f"{contested:,} reference pixels are claimed by several classes and were left out.")
-    if (
-        0 in mapped.legend.ids
-        and 0 not in reference.legend.ids
-        and reference.numbered
-        and isinstance(reference, RasterLabels)
-    ):
-        warn(
-            f"0 is a class of the map, but in {reference.name} it means unlabelled, so that class "
-            "is not checked. If it is a class there too, number the classes from 1."
-        )
     if len(confusion.names) == len(mapped.legend) + len(reference.legend):
         warn(
             f"The map's classes ({listing(mapped.legend.ids)}) and the reference's "

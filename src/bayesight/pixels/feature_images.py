@@ -63,7 +63,7 @@ class FeatureMaker:
             self._scene = scene = scene.excusing(seen.empty_bands)
             found = Features.fit(scene, seen.rows)
             if labels is not None:
-                marks = open_labels(labels, scene.grid, field, layer)
+                marks = open_labels(labels, scene.grid, field, layer, *scene.files[:1])
                 found = _with_classes(found, scene, collect(scene, marks, None))
         if left_out := np.delete(scene.band_names, found.basis.bands).tolist():
             warn(f"Left out, being constant or empty: {listing(left_out)}.")

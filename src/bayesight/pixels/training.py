@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayesight.errors import InputError, listing, warn
-from bayesight.io.labels import Labels, LabelSource, open_labels
+from bayesight.io.labels import Labels, LabelSource, training_labels
 from bayesight.io.raster.scene import Image, Scene, as_scene, is_folder
 from bayesight.learning.crossfit import Learned, learn_named
 from bayesight.learning.methods import METHODS, default_priors
@@ -64,7 +64,7 @@ def train(
             model = fit(folder.by_image(examples), folder.labels, options)
         return folder.located(model)
     scene = as_scene(image)
-    marks = open_labels(labels, scene.grid, field, layer)
+    marks = training_labels(labels, scene, field, layer)
     with contextlib.closing(scene):
         scene = _without_fill(scene, marks, tile_size)
         examples = collect(scene, marks, tile_size)

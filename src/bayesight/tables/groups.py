@@ -1,24 +1,25 @@
 """Which rows of a table belong together, and so are held out together."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.evaluate.repeats import are_repeats, blocks_of_runs
+from bayesight.io.tables.classes import ClassReading
 from bayesight.io.tables.table import Table
-from bayesight.tables.names import distinct_names, indices_of
 from bayesight.tables.schema import Inferred
 from bayesight.types import Array
 
 RUNS = "run of similar rows"
 
 
-def stated_groups(table: Table, name: str) -> Array:
+def stated_groups(table: Table, name: str, reading: ClassReading) -> Array:
     cells = table.texts(name)
     if "" in cells:
         raise InputError(f"{table.where(name, cells.index(''))}. Give every row a group.")
-    return indices_of(cells, distinct_names(cells)[0])
+    return replace(reading, unlabelled=()).classes(cells, f"column {name!r} of {table.source}")[0]
 
 
 def found_groups(

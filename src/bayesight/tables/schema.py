@@ -10,27 +10,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayesight.errors import InputError, LimitError, listing
-from bayesight.features import POSITION
-from bayesight.io.tables.cells import GAPS, has_unit, is_gap, looks_numeric
-from bayesight.io.tables.dates import meanings, of_serial
-from bayesight.io.tables.table import Table
-from bayesight.tables.names import AMBIGUOUS, distinct_names, indices_of
+from bayesight.io.tables.cells import GAPS, is_blank, is_gap, looks_numeric, share_a_unit
+from bayesight.io.tables.dates import ORDERS, meanings, of_serial
+from bayesight.io.tables.table import NotANumberError, Table
+from bayesight.legend import lookalikes
+from bayesight.run import option
+from bayesight.tables import identifiers
+from bayesight.tables.names import AMBIGUOUS, indices_of, levels_of
 from bayesight.types import Array
 
 MOST_COLUMNS = 1000
-_ID_WORD = re.compile(r"(?i:(?<![a-z])(?:uu|gu)?id(?![a-z]))|(?<=[a-z])I[dD]$")
-_BOOKKEEPING = re.compile(
-    r"(?i)file_? ?(name)?|path|object|unnamed: \d+|replicate|notes|comments?|remarks?"
-)
-# These identify a group if the rows that share a value are near copies.
-_WHO = re.compile(
-    r"(?i)(sample|specimen|patient|subject|participant|person|speaker|animal)"
-    r"[ _]?(no\.?|nr\.?|#|number|name|code)?"
-)
-# These name identifiers only when the values mostly differ.
-_PERHAPS_ID = re.compile(
-    r"(?i)(.*[ _])?(no\.?|nr\.?|#|name|serial|key|code)|index|idx|row|sample|number|column 1"
-)
 _DATE_WORD = re.compile(r"(?i)(?<![a-z])date(?![a-z])|^day$")
 _SERIAL_DAYS = range(25569, 73051)  # 1970 to 2099
 # Among fewer rows, values may all differ by chance.
@@ -81,7 +70,7 @@ class Schema:
 
 
 def _ambiguous_date(table: Table, name: str, row: int, levels: Sequence[str]) -> str:
-    cure = "--dates day-first or --dates month-first"
+    cure = " or ".join(option("dates", order) for order in ORDERS)
     if unsettled := [level for level, days in meanings(levels).items() if len(days) > 1]:
         return (
             f"{table.where(name, row)}, but the model has dates like {unsettled[0]!r}, in which "
@@ -98,6 +87,9 @@ class ColumnChoice:
     use: Sequence[str] = ()
     """Only these, whatever they look like."""
     categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    """Measurements, whatever they are called."""
+    spellings: str | None = None
 
 
 @dataclass(frozen=True)
@@ -109,24 +101,25 @@ class Inferred:
     """Features that the user did not ask for, and whose names may say who was measured."""
 
 
-def infer_schema(table: Table, choice: ColumnChoice, reserved: Collection[str] = ()) -> Inferred:
+def infer_schema(
+    table: Table, choice: ColumnChoice, reserved: Collection[str] = (), labels: Array | None = None
+) -> Inferred:
     """`reserved` columns, such as the label, are never evidence."""
-    use, ignore, forced = (
-        _named(table, names) for names in (choice.use, choice.ignore, choice.categorical)
+    use, ignore, forced, numeric = (
+        _named(table, names)
+        for names in (choice.use, choice.ignore, choice.categorical, choice.numeric)
     )
     names = [n for n in table.names if n in (use or table.names) and n not in (*ignore, *reserved)]
     if len(names) > MOST_COLUMNS:
         raise LimitError(
             f"{table.source} has {len(names)} columns to learn from, and the limit is "
-            f"{MOST_COLUMNS}. Pick some with --use, or average neighbouring ones."
+            f"{MOST_COLUMNS}. Pick some with {option('use')}, or average neighbouring ones."
         )
-    answers = (_earlier_answers(table.names) | _places(table.names)) - {*use}
+    wanted = {*use, *forced, *numeric}
+    books = identifiers.bookkeeping(table.names) - wanted
     kinds = {
-        n: "identifier" if n in answers else _kind(table, n, n in use, n in forced) for n in names
+        n: "identifier" if n in books else _kind(table, n, n in wanted, n in forced) for n in names
     }
-    if not {"number", "category"} & {*kinds.values()}:  # then 1, 2, 3... is what was measured
-        kinds = {name: kind.replace("sequence", "number") for name, kind in kinds.items()}
-
     if "category" in kinds.values() and not any(
         kind == "number" and np.nanmin(values := table.numbers(name)) < np.nanmax(values)
         for name, kind in kinds.items()
@@ -139,7 +132,6 @@ def infer_schema(table: Table, choice: ColumnChoice, reserved: Collection[str] =
     reasons = {
         "empty": "no values",
         "constant": "always the same",
-        "with unit": "numbers with a unit or currency sign; remove it from the cells",
         "dates": "dates or times that differ in most rows",
         "free text": "text that differs in most rows",
     }
@@ -148,13 +140,17 @@ def infer_schema(table: Table, choice: ColumnChoice, reserved: Collection[str] =
         raise InputError(
             f"{table.source} has no column to learn from among {listing(table.names)}. "
             + "".join(f"Left out: {each}. " for each in left_out)
-            + "If one was taken for an identifier, name it with --use."
+            + f"If one was taken for an identifier, name it with {option('use')}."
         )
     warnings = [f"Not learned from: {'; '.join(left_out)}."] if left_out else []
     categories = {}
     for name in of("category"):
-        categories[name], joined = distinct_names(_filled_cells(table, name))
-        warnings += [f"In column {name}, read {joined}."] if joined else []
+        categories[name] = levels_of(_filled_cells(table, name), choice.spellings == "join")
+        if not choice.spellings and (doubts := lookalikes(categories[name])):
+            warnings.append(
+                f"In column {name}, {listing(doubts, 4)} are kept apart. If they are one level, "
+                f"use {option('spellings', 'join')}."
+            )
         words = [level for level in categories[name] if not looks_numeric(level)]
         if name not in forced and words and len(categories[name]) - len(words) >= _FEW_ROWS:
             warnings.append(
@@ -162,8 +158,30 @@ def infer_schema(table: Table, choice: ColumnChoice, reserved: Collection[str] =
                 f"{listing(map(repr, words), most=3)}. If they are amounts, give those a number."
             )
     schema = Schema(of("number"), categories)
-    who = (n for n in schema.features if _WHO.fullmatch(n) and n not in (*use, *forced))
-    return Inferred(schema, of("identifier", "sequence"), (*warnings,), (*who,))
+    if labels is not None:
+        _ask_about_ids(table, of("numbered"), labels)
+        warnings += _row_counters(table, [n for n in schema.numbers if n not in wanted], labels)
+    who = (n for n in schema.features if identifiers.may_say_who(n) and n not in wanted)
+    return Inferred(schema, of("identifier", "numbered"), (*warnings,), (*who,))
+
+
+def _ask_about_ids(table: Table, names: Sequence[str], labels: Array) -> None:
+    for name in (n for n in names if identifiers.may_be_measured(table, n, labels)):
+        raise InputError(
+            f"Column {name!r} of {table.source} is named like an identifier, but its numbers tell "
+            f"of the class. Say which it is: {option('numeric', name)} learns from it, and "
+            f"{option('ignore', name)} does not."
+        )
+
+
+def _row_counters(table: Table, names: Sequence[str], labels: Array) -> list[str]:
+    return [
+        f"Column {name} counts the rows, and is learned from. If it only numbers them, it gives "
+        f"the class away: use {option('ignore', name)}."
+        for name in names
+        if identifiers.counts_rows(values := table.numbers(name))
+        and identifiers.tells_of(values, labels)
+    ]
 
 
 def _named(table: Table, names: Sequence[str]) -> list[str]:
@@ -174,49 +192,44 @@ def _named(table: Table, names: Sequence[str]) -> list[str]:
     )
 
 
-def _earlier_answers(names: Sequence[str]) -> set[str]:
-    """The columns that `classify` or `cluster` added, if the table is their output."""
-    classes = [name[2:] for name in names if name.startswith("p_")]
-    classified = "predicted" in names and len(classes) > 1
-    if "confidence" not in names or not (classified or {"cluster", "p_1"} <= {*names}):
-        return set()
-    own = {"predicted", "cluster", "confidence", *(f"{x}_{c}" for c in classes for x in "pd")}
-    return {name for name in names if re.sub("^(input_)+", "", name) in own}
-
-
-def _places(names: Sequence[str]) -> set[str]:
-    """The columns that say where each object lay, if the table is an output of `objects`."""
-    return {*POSITION, "on_border"} if {"file", "object", "on_border"} <= {*names} else set()
-
-
 def _kind(table: Table, name: str, wanted: bool, categorical: bool) -> str:
-    named_as_id = not wanted and bool(_ID_WORD.search(name) or _BOOKKEEPING.fullmatch(name))
+    called_id = not wanted and identifiers.is_called_id(name)
+    categorical |= name in table.categorical
     if not categorical and (wanted or not _holds_serial_dates(table, name)):
         try:
-            return _number_kind(table.numbers(name), name, wanted, named_as_id)
+            return _number_kind(table.numbers(name), name, wanted)
         except InputError as error:
-            if not named_as_id and _mostly_numbers(table.texts(name)):
-                hint = " If the column holds codes, use --categorical." * (
-                    "not a number" in str(error)
-                )
-                raise InputError(f"{error}{hint}") from None
+            if not called_id and _mostly_numbers(table.texts(name)):
+                hint = f" If the column holds codes, use {option('categorical', name)}."
+                raise InputError(f"{error}{hint * isinstance(error, NotANumberError)}") from None
     cells = _filled_cells(table, name)
     distinct = len(set(cells))
-    if not cells or wanted or categorical:
+    if not cells or wanted:
         return "category" if cells else "empty"
     varied = distinct > len(cells) / 2 and distinct >= min(_FEW_ROWS, max(len(cells), 3))
-    if named_as_id or (varied and _PERHAPS_ID.fullmatch(name)):
+    if called_id or (varied and identifiers.may_be_id(name)):
         return "identifier"
     if not varied:
         return "category"
     if len(meanings(some := set(cells[:_FEW_ROWS]))) == len(some):
         return "dates"
-    return "with unit" if all(map(has_unit, cells)) else "free text"
+    if share_a_unit(cells):
+        raise InputError(
+            f"Column {name!r} of {table.source} holds numbers with a unit, such as {cells[0]!r}. "
+            f"Take the unit out of the cells, or leave the column out: {option('ignore', name)}."
+        )
+    return "free text"
 
 
 def _filled_cells(table: Table, name: str) -> list[str]:
-    cells = [cell for cell in table.texts(name) if cell.lower() not in GAPS]
-    return [min(of_serial(cell)) for cell in cells] if _holds_serial_dates(table, name) else cells
+    """Among words, NA and null are words too. Nothing is lost if they do mean "unknown"."""
+    cells = table.texts(name)
+    distinct = set(cells)
+    words = [cell for cell in distinct if cell.lower() not in GAPS]
+    blank = set(filter(is_blank, distinct)) if words else distinct
+    if _holds_serial_dates(table, name):
+        return [day for cell in cells for day in of_serial(cell)]
+    return [cell for cell in cells if cell not in blank]
 
 
 def _holds_serial_dates(table: Table, name: str) -> bool:
@@ -233,17 +246,11 @@ def _mostly_numbers(cells: Sequence[str]) -> bool:
     return 2 * sum(n for cell, n in counts.items() if looks_numeric(cell)) >= sum(counts.values())
 
 
-def _number_kind(values: Array, name: str, wanted: bool, named_as_id: bool) -> str:
+def _number_kind(values: Array, name: str, wanted: bool) -> str:
     values = values[~np.isnan(values)]
     if not len(values):
         return "empty"
     if wanted or (values != values.round()).any():
         return "number"
-    all_differ = len(np.unique(values)) == len(values)
-    if named_as_id or (all_differ and _PERHAPS_ID.fullmatch(name)):
-        return "identifier"
-    # Measurements packed this closely would repeat.
-    packed = len(values) >= _FEW_ROWS and np.ptp(values) < max(
-        1.2 * len(values), len(values) ** 2 / 30
-    )
-    return "sequence" if all_differ and packed else "number"
+    unique = identifiers.may_be_id(name) and len(np.unique(values)) == len(values)
+    return "numbered" if unique or identifiers.is_called_id(name) else "number"

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 from bayesight.errors import InputError, LimitError, listing, warn
 from bayesight.evaluate.confusion import UNANSWERED
 from bayesight.evaluate.folds import NEVER_HELD_OUT
-from bayesight.io.tables.cells import GAPS
+from bayesight.io.tables.classes import ClassReading, Unlabelled
 from bayesight.io.tables.table import Table
 from bayesight.io.tables.tablefile import TableSource, as_table
 from bayesight.learning.auto import learn
@@ -20,11 +20,10 @@ from bayesight.models import posteriors, resolve_priors
 from bayesight.models.priors import Priors
 from bayesight.models.rules import Naming
 from bayesight.models.scales import MOST_LEVELS
-from bayesight.run import Progress, job, silent
+from bayesight.run import Progress, job, option, silent
 from bayesight.tables.cases import Cases
 from bayesight.tables.groups import found_groups, stated_groups, twins
 from bayesight.tables.model import Geometry, TableModel, TrainingRows
-from bayesight.tables.names import distinct_names, indices_of
 from bayesight.tables.schema import ColumnChoice, Schema, infer_schema
 from bayesight.types import Array
 
@@ -47,7 +46,10 @@ def train(
     ignore: Sequence[str] = (),
     use: Sequence[str] = (),
     categorical: Sequence[str] = (),
+    numeric: Sequence[str] = (),
     group: str | None = None,
+    unlabelled: Unlabelled = None,
+    spellings: str | None = None,
     progress: Progress = silent,
 ) -> TableModel:
     """Learn the classes in column `label` from the other columns.
@@ -63,25 +65,26 @@ def train(
     if str(group).lower() == "none" and (search or not table.find("none")):
         group = None
     label, *grouping = table.require([str(name) for name in (label, group) if name is not None])
-    table, names, notes = _labelled(table, label)
-    choice = ColumnChoice(ignore, use, categorical)
-    inferred = infer_schema(table, choice, [label, *grouping])
-    labels = indices_of(table.texts(label), names)
+    reading = ClassReading.stated(unlabelled, spellings)
+    table, labels, names, notes = _labelled(table, label, reading)
+    choice = ColumnChoice(ignore, use, categorical, numeric, spellings)
+    inferred = infer_schema(table, choice, [label, *grouping], labels)
     rows = inferred.schema.encode(table)
     _check_size(inferred.schema, rows, len(names))
     groups = None
     if grouping:
-        group, groups = grouping[0], stated_groups(table, grouping[0])
+        group, groups = grouping[0], stated_groups(table, grouping[0], reading)
     elif search:
         group, groups = found_groups(table, inferred, rows, labels)
         if group in inferred.perhaps_groups:
-            inferred = infer_schema(table, choice, [label, group])
+            inferred = infer_schema(table, choice, [label, group], labels)
             rows = inferred.schema.encode(table)
         if group:
             notes.append(
                 f"Rows repeat, as those of one person, site or specimen do, so each {group} is "
                 "held out whole: the accuracy shown is for new ones. If a column tells better who "
-                "is who, name it in --group; --group none holds out rows at random."
+                f"is who, name it in {option('group')}; {option('group', 'none')} holds out rows "
+                "at random."
             )
     return fit_model(
         inferred.schema,
@@ -101,10 +104,11 @@ def train(
     )
 
 
-def _labelled(table: Table, label: str) -> tuple[Table, tuple[str, ...], list[str]]:
-    cells = table.texts(label)
-    gaps = _gaps_among({*cells})
-    names, joined = distinct_names(cell for cell in cells if cell not in gaps)
+def _labelled(
+    table: Table, label: str, reading: ClassReading
+) -> tuple[Table, Array, tuple[str, ...], list[str]]:
+    """The rows that have a class, their classes, the classes' names, and notes."""
+    labels, names = reading.classes(table.texts(label), f"column {label!r} of {table.source}")
     if len(names) < 2:
         raise InputError(
             f"Column {label!r} of {table.source} must hold at least two classes; "
@@ -115,20 +119,10 @@ def _labelled(table: Table, label: str) -> tuple[Table, tuple[str, ...], list[st
             f"Column {label!r} has {len(names)} different values in {len(table)} rows. Classes "
             f"must repeat, and the limit is {MOST_CLASSES}. Is it the right column?"
         )
-    notes = [f"In column {label}, read {joined}."] if joined else []
-    blank = np.array([cell in gaps for cell in cells])
-    if blank.any():
-        notes.append(f"Left out for having no {label}: row {listing(table.lines[blank], most=8)}.")
-    return table.take(~blank), names, notes
-
-
-def _gaps_among(labels: set[str]) -> set[str]:
-    """The labels that say there is none. "null", or NA beside EU and AS, may well be a class."""
-    gaps = {label for label in labels if label.lower() in GAPS} - {"null", "Null", "Na"}
-    others = labels - gaps
-    if all(len(label) == 2 and label.isalpha() and label.isupper() for label in others):
-        gaps -= {"NA"}
-    return gaps if len(labels - gaps) > 1 else {""}
+    if (known := labels >= 0).all():
+        return table, labels, names, []
+    note = f"Left out for having no {label}: row {listing(table.lines[~known], most=8)}."
+    return table.take(known), labels[known], names, [note]
 
 
 def fit_model(
@@ -193,7 +187,8 @@ def _check_size(schema: Schema, rows: Array, n_classes: int) -> None:
     if n_classes * size**2 > MOST_COVARIANCE_VALUES:
         raise LimitError(
             f"{n_classes} classes of {size} features (numbers, and levels of categories) are too "
-            f"many: classes x features² may be {MOST_COVARIANCE_VALUES:,}. Pick columns with --use."
+            f"many: classes x features² may be {MOST_COVARIANCE_VALUES:,}. Pick columns with "
+            f"{option('use')}."
         )
     for j in np.flatnonzero((np.abs(rows) > 1e100).any(axis=0))[:1]:
         raise InputError(f"{schema.features[j]} has values beyond 1e100. Empty or correct them.")

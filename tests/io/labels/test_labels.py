@@ -48,7 +48,7 @@ def test_zero_is_a_class_only_when_another_nodata_is_used(work, tmp_path):
     learns_the_truth(work, write_raster(tmp_path / "l.tif", LABELS - 1, nodata=255), ids=(0, 1))
     with open_dataset(work.map) as dataset:
         assert dataset.nodata == 255
-    assert "0 means unlabelled" in work.refusal(base_scene(), TRUTH - 1)
+    assert "--unlabelled none" in work.refusal(base_scene(), TRUTH - 1)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,8 @@ def test_untidy_attributes(work, tmp_path):
         box(12, 0, 14, 2),
     ]
     labels = write_shapes(tmp_path / "l.gpkg", boxes, label=["Bog", "bog. ", "Bog", "Wood", None])
-    learns_the_truth(work, labels)
+    assert "'Bog' and 'bog.'" in work.refusal(base_scene(), labels)
+    learns_the_truth(work, labels, "--spellings", "join")
     assert legend(work) == [(1, "Bog"), (2, "Wood")]
     assert "with no 'label' were left out: 5" in work.messages
 
@@ -216,7 +217,7 @@ def test_unusable_labels_are_refused(work, tmp_path, name, labels, message):
 def test_minus_one_for_unlabelled_does_not_cost_class_zero():
     labels = LABELS.astype(int) - 1
     labels[5:] = -1
-    with pytest.raises(InputError, match="mostly -1"):
+    with pytest.raises(InputError, match="holds -1"):
         pixels.train(base_scene(), labels, method="qda")
     assert pixels.train(base_scene(), np.ma.masked_less(labels, 0), method="qda").legend.ids == (
         0,

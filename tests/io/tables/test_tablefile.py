@@ -80,7 +80,7 @@ def test_what_a_file_cannot_say_can_be_stated(read):
     assert read("a;b\n1,234;2\n", decimal=",").numbers("a") == [1.234]
     assert read("a;b\n1,234;2\n", decimal=".").numbers("a") == [1234]
     assert read("a,b\né,2\n", "cp1252", encoding="cp1252").texts("a") == ["é"]
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="encoding="):
         read("a,b\né,2\n", "cp1252")
 
 
@@ -93,7 +93,7 @@ def test_batches_join_up(read, monkeypatch):
 
 def test_a_workbook(tmp_path):
     frame = pd.DataFrame({"mass": [1234.5, None], "length": [2, 3.25], "kind": ["a", "b"]})
-    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+    with pd.ExcelWriter(tmp_path / "t.xlsx", engine="openpyxl") as book:
         frame.to_excel(book, sheet_name="data", index=False, startrow=2)
         book.sheets["data"]["A1"] = "A title"
         pd.DataFrame({"class": [1, 2]}).to_excel(book, sheet_name="other", index=False)

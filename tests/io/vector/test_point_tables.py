@@ -105,7 +105,7 @@ def test_fijis_points_may_be_in_microns(tmp_path):
 
 
 def test_rows_with_gaps_are_named(tmp_path):
-    points = write(tmp_path, {"x": ["", *X[1:]], "y": Y, "cover": [*COVER[:-1], "NA"]})
+    points = write(tmp_path, {"x": ["", *X[1:]], "y": Y, "cover": [*COVER[:-1], "#N/A"]})
     with pytest.warns(BayesightWarning) as said:
         assert open_labels(points, GRID).legend.names == ("bog", "wood")
     assert [str(each.message).split("left out: ")[1] for each in said] == ["2.", f"{len(X) + 1}."]

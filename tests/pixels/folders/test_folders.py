@@ -135,7 +135,8 @@ def test_named_classes_are_joined_by_name_and_bands_by_description(tmp_path):
     (tmp_path / "l").mkdir()
     write_shapes(tmp_path / "l/a.gpkg", boxes, label=["crop", "Water"])
     write_shapes(tmp_path / "l/b.gpkg", boxes, label=["wood", "water"])
-    model = pixels.train(tmp_path / "i", tmp_path / "l", method="lda")
+    labels = pixels.LabelFile(tmp_path / "l", spellings="join")
+    model = pixels.train(tmp_path / "i", labels, method="lda")
     assert dict(zip(model.legend.names, model.counts, strict=True)) == {
         "Water": 400,
         "crop": 100,

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from bayesight.errors import LimitError
-from bayesight.io.raster.grid import Window
+from bayesight.io.raster.grid import Grid, Window
 from bayesight.legend import Legend
 from bayesight.types import Array
 
@@ -30,6 +30,14 @@ class Labels(ABC):
     """Whether the ids are the user's own, rather than given in order of name or colour."""
     feature_numbers: Array | None = None
     """For vector labels, each shape's feature in the file, counted from 1."""
+    blank_features = 0
+    """For vector labels, how many features have no class."""
+    strata: Array | None = None
+    """For a drawn sample, the stratum of each shape."""
+    own_grid: Grid | None = None
+    """For a raster, the grid that it is stored on."""
+    zero_in_doubt = False
+    """Whether 0, or black, is unlabelled only by custom: neither the file nor the user says so."""
 
     @abstractmethod
     def read(self, window: Window) -> LabelTile | None:

@@ -1,14 +1,16 @@
 """The labels of many images, on the sheet that holds the images."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from bayesight.errors import MismatchError
 from bayesight.io.labels.base import CONTESTED, UNLABELLED, Labels, LabelTile, check_class_count
+from bayesight.io.labels.stated import LabelFile, reading_of
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.mosaic import Mosaic, RecentlyRead
-from bayesight.legend import Legend, default_colour, name_key
+from bayesight.legend import Legend, default_colour, in_order
 
 
 class MosaicLabels(Labels):
@@ -17,7 +19,10 @@ class MosaicLabels(Labels):
     If the parts are all `one_file` of shapes, a feature is one region however many images show it.
     """
 
-    def __init__(self, sheet: Mosaic, parts: Sequence[Labels], name: str, one_file: bool) -> None:
+    def __init__(
+        self, sheet: Mosaic, parts: Sequence[Labels], source: LabelFile, one_file: bool
+    ) -> None:
+        name, reading = os.fspath(source), reading_of(source)
         self._sheet, self._parts, self._recent = sheet, parts, RecentlyRead()
         self.name, marked = name, [part for part in parts if len(part.legend)]
         kinds = {part.numbered: part.name for part in marked}
@@ -27,7 +32,9 @@ class MosaicLabels(Labels):
                 "Label every image in the same way."
             )
         self.numbered = True in kinds
-        self.legend = _by_id(marked) if self.numbered else _by_name(marked)
+        self.zero_in_doubt = any(part.zero_in_doubt for part in parts)
+        self._names = reading.names([n for part in marked for n in part.legend.names], name)
+        self.legend = (_by_id if self.numbered else _by_name)(marked, self._names)
         check_class_count(len(self.legend), name, "Are these images rather than labels?")
         index = {key: k for k, key in enumerate(self._keys(self.legend))}
         self._classes = [
@@ -39,7 +46,7 @@ class MosaicLabels(Labels):
             self.feature_numbers = np.unique(np.concatenate(numbers))
 
     def _keys(self, legend: Legend) -> Sequence[object]:
-        return legend.ids if self.numbered else list(map(name_key, legend.names))
+        return legend.ids if self.numbered else [self._names[name] for name in legend.names]
 
     def read(self, window: Window) -> LabelTile | None:
         classes, features = np.full(window.shape, UNLABELLED, np.int16), self.feature_numbers
@@ -62,13 +69,13 @@ def _chosen_colours(legend: Legend) -> list[str | None]:
     return [None if c == default_colour(k) else c for k, c in enumerate(legend.colours)]
 
 
-def _by_id(parts: Sequence[Labels]) -> Legend:
+def _by_id(parts: Sequence[Labels], usual: Mapping[str, str]) -> Legend:
     names: dict[int, str] = {}
     colours: dict[int, str] = {}
     for part in parts:
         legend = part.legend
         for i, name, colour in zip(legend.ids, legend.names, _chosen_colours(legend), strict=True):
-            if name != str(i) and name_key(names.setdefault(i, name)) != name_key(name):
+            if name != str(i) and names.setdefault(i, usual[name]) != usual[name]:
                 raise MismatchError(
                     f"Class {i} is {name!r} in {part.name}, but {names[i]!r} in another file. "
                     "Number the classes alike in all of them."
@@ -78,19 +85,17 @@ def _by_id(parts: Sequence[Labels]) -> Legend:
     return Legend.of_ids((i for part in parts for i in part.legend.ids), names, colours)
 
 
-def _by_name(parts: Sequence[Labels]) -> Legend:
+def _by_name(parts: Sequence[Labels], usual: Mapping[str, str]) -> Legend:
     """The files' own ids are kept if they all agree; otherwise classes are numbered by name."""
-    names: dict[str, str] = {}
     colours: dict[str, str] = {}
     pairs = set()
     for legend in (part.legend for part in parts):
         for i, name, colour in zip(legend.ids, legend.names, _chosen_colours(legend), strict=True):
-            names.setdefault(key := name_key(name), name)
-            pairs.add((key, i))
+            pairs.add((usual[name], i))
             if colour:
-                colours.setdefault(key, colour)
+                colours.setdefault(usual[name], colour)
     ids = dict(pairs)
     if not len(pairs) == len(ids) == len(set(ids.values())):
-        ids = {key: i for i, key in enumerate(sorted(names, key=names.__getitem__), start=1)}
-    named, coloured = ({ids[key]: text for key, text in each.items()} for each in (names, colours))
-    return Legend.of_ids(named, named, coloured)
+        ids = {name: i for i, name in enumerate(in_order(ids), start=1)}
+    names = {i: name for name, i in ids.items()}
+    return Legend.of_ids(names, names, {ids[name]: each for name, each in colours.items()})

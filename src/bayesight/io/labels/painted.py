@@ -2,11 +2,13 @@
 
 import itertools
 import logging
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from bayesight.errors import InputError, warn
+from bayesight.io.labels.stated import cure
 from bayesight.types import Array
 
 _BLACK, _WHITE = 0x000000, 0xFFFFFF
@@ -38,6 +40,16 @@ def solid_colours(codes: Array, marked: Array) -> set[int]:
     return set(np.unique(centre[solid]).tolist())
 
 
+def lone_colours(codes: Array, marked: Array) -> Counter[int]:
+    """How often each colour has only itself and the canvas round it, as a thin hard stroke has."""
+    ink = np.pad(np.where(marked & (codes != _WHITE), codes, 0), 1)
+    rows, columns = np.nonzero(ink)
+    around = np.array([ink[rows + i, columns + j] for i in (-1, 0, 1) for j in (-1, 0, 1)])
+    own = ink[rows, columns]
+    lone = np.unique(own[((around == own) | (around == 0)).all(axis=0)], return_counts=True)
+    return Counter(dict(zip(*(each.tolist() for each in lone), strict=True)))
+
+
 def is_reordered(counts: Mapping[int, int], palette: Array) -> bool:
     """Whether an editor numbered the palette as it liked, leaving the canvas off index 0."""
     commonest = max(counts, key=counts.__getitem__)
@@ -51,12 +63,21 @@ def is_reordered(counts: Mapping[int, int], palette: Array) -> bool:
     )
 
 
-def paints(counts: Mapping[int, int], solid: set[int], transparent: bool, name: str) -> list[int]:
-    """The colours that are classes, ascending. The canvas is transparent, white or black."""
-    white = 2 * counts.get(_WHITE, 0) >= sum(counts.values())
-    canvas = [] if transparent else [_WHITE if white else _BLACK]
-    if canvas == [_WHITE]:
+def canvas_of(counts: Mapping[int, int], name: str) -> int:
+    """The colour that is unlabelled: white if it covers half the picture, and otherwise black."""
+    white, black = (2 * counts.get(code, 0) >= sum(counts.values()) for code in (_WHITE, _BLACK))
+    if white:
         logging.getLogger("bayesight").info(f"The white of {name} is taken as unlabelled.")
+    elif _WHITE in counts and not black:
+        raise InputError(
+            f"The white of {name} may be a class or the canvas. Say which colour is unlabelled: "
+            f"{cure('unlabelled', 'white')}, black or none."
+        )
+    return _WHITE if white else _BLACK
+
+
+def paints(counts: Mapping[int, int], solid: set[int], canvas: list[int], name: str) -> list[int]:
+    """The colours that are classes, ascending."""
     colours = sorted(set(counts) - set(canvas), key=lambda code: (-counts[code], code))
     painted = sum(counts[code] for code in colours)
     kept = [code for code in colours if code in solid or code == _BLACK]

@@ -1,35 +1,45 @@
 """Labels as a raster of class ids, palette indices or painted colours."""
 
+import contextlib
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+from PIL import ImageColor
 
 from bayesight.errors import InputError
 from bayesight.io.labels import painted
 from bayesight.io.labels.base import UNLABELLED, Labels, LabelTile, check_class_count
+from bayesight.io.labels.stated import cure
 from bayesight.io.maps.legends import stored_legend
 from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.masks import open_exact, read_codes
+from bayesight.io.raster.opening import open_raster
 from bayesight.io.raster.rasters import equals_nodata
 from bayesight.io.raster.views import PaletteColours
-from bayesight.legend import Legend, hex_colour
+from bayesight.io.tables.classes import ClassReading
+from bayesight.legend import Legend, folded, hex_colour
 from bayesight.types import Array, PathLike
 
 _SCAN_PIXELS = 2**21
 _CELL = 64  # the side of the squares that are remembered as blank or not
+_GREY = 0x010101
 _MOST_CODES = 2**15
 _SMALL_IDS = 32
+# What segmentation tools, scikit-learn and GIS write for "ignore".
+_VOIDS = (255, 65535, -1, -99, -100, -128, -999, -9999, -32768)
+_VOID_NAME = re.compile(r"un(classified|labell?ed|known)|nodata|void|ignore|none|background|")
+_PASCAL_VOID = (224, 224, 192)
 
 
 class RasterLabels(Labels):
-    """Nodata is unlabelled. So is 0, unless another nodata value is declared and used.
+    """Nodata is unlabelled. So is 0, unless the file or the user marks another value so."""
 
-    With `zero_is_class`, as in a finished map, only nodata is unlabelled.
-    """
-
-    def __init__(self, source: PathLike | Array, grid: Grid, zero_is_class: bool = False) -> None:
+    def __init__(self, source: PathLike | Array, grid: Grid, reading: ClassReading) -> None:
+        with contextlib.closing(open_raster(source)) as stored:
+            self.own_grid = stored.grid
         self._raster = open_exact(source, grid)
         self.name = "the label array" if isinstance(source, np.ndarray) else self._raster.name
         bands = self._raster.bands
@@ -39,15 +49,55 @@ class RasterLabels(Labels):
                 "Labels are one band of class ids, or an 8-bit colour picture."
             )
         self._scan()
+        self._names, self._tints = stored_legend(self._raster)
         palette = self._raster.palette
-        if palette is not None and not self._gaps and painted.is_reordered(self._counts, palette):
+        # Only a picture editor renumbers a palette, and it leaves no names, nodata or CRS.
+        plain = not (self._gaps or self._names or self._raster.grid.crs or reading.unlabelled)
+        if palette is not None and plain and painted.is_reordered(self._counts, palette):
             self._raster = PaletteColours(self._raster, palette)
             self._scan()
-        coloured = len(self._raster.bands) == 3
-        self._gaps |= zero_is_class and not coloured
-        self.numbered = not coloured or painted.is_grey(self._counts)
-        self._codes, self.legend = self._ids() if self.numbered else self._colours()
+        self.numbered = len(self._raster.bands) == 1 or painted.is_grey(self._counts)
+        if reading.unlabelled is None:
+            voids = self._voids()
+            self.zero_in_doubt = voids == [0] and 0 in self._counts and bands[0].nodata != 0
+        else:
+            voids = list(map(self._code, reading.unlabelled))
+        self._codes, self.legend = self._ids(voids) if self.numbered else self._colours(voids)
         self._raster.close()
+
+    def _code(self, value: str) -> int:
+        """An id or a colour that the user names."""
+        coloured = len(self._raster.bands) == 3
+        if re.fullmatch("-?[0-9]+", value):
+            return int(value) * (_GREY if coloured else 1)
+        with contextlib.suppress(ValueError):
+            if coloured:
+                return int(painted.pack(np.array(ImageColor.getrgb(value)[:3])))
+        kind = "a colour, such as white or #ff0000" if coloured else "a whole number"
+        raise InputError(f"What is unlabelled in {self.name} is {kind}, not {value!r}.")
+
+    def _voids(self) -> list[int]:
+        """The codes that are unlabelled besides nodata, as far as the file shows."""
+        palette, coloured = self._raster.palette, len(self._raster.bands) == 3
+        if self._gaps and not (coloured and self.numbered):
+            return []
+        if not self.numbered:
+            return [painted.canvas_of(self._counts, self.name)]
+        if palette is not None and len(palette) > 255 and tuple(palette[255, :3]) == _PASCAL_VOID:
+            return [255]
+        classes = {i for i, name in self._names.items() if not _VOID_NAME.fullmatch(folded(name))}
+        ids = {code & 0xFF if coloured else code for code in self._counts}
+        for void in (ids - classes).intersection(_VOIDS):
+            others = ids - {void}
+            # Beside 0 and 128, 255 is only the next shade of grey.
+            aloof = len(others) > 1 and max(others) < min(max(_SMALL_IDS, 2 * len(others)), 200)
+            if self._raster.bands[0].nodata is None and (void < 0 or aloof):
+                raise InputError(
+                    f"{self.name} holds {void}, which may be a class or may mean unlabelled. Say "
+                    f"which values are unlabelled: {cure('unlabelled', void)} makes every "
+                    f"other value a class, 0 too; {cure('unlabelled', 0)} makes {void} one."
+                )
+        return [] if 0 in classes else [0]
 
     def _read_codes(self, window: Window) -> tuple[Array, Array | None]:
         values, absent = read_codes(self._raster, window)
@@ -64,7 +114,7 @@ class RasterLabels(Labels):
         """Count each code, and note where there is anything but zeros and gaps."""
         self._counts: Counter[int] = Counter()
         self._solid: set[int] = set()
-        self._gaps = False
+        self._gaps, lone = False, Counter[int]()
         occupied = []
         for window, codes, absent in self._strips():
             marked, present = codes != 0, codes.size
@@ -81,6 +131,8 @@ class RasterLabels(Labels):
             self._counts += Counter({0: int(present - len(found))})
             if len(self._raster.bands) == 3:
                 self._solid |= painted.solid_colours(codes, marked)
+                lone += painted.lone_colours(codes, marked)
+        self._solid |= {code for code, count in lone.items() if 2 * count > self._counts[code]}
         self._occupied = np.concatenate(occupied)
 
     def _declares(self, absent: Array) -> bool:
@@ -110,31 +162,17 @@ class RasterLabels(Labels):
         if len(self._counts) > _MOST_CODES:
             check_class_count(len(self._counts), self.name, "Is it an image rather than labels?")
 
-    def _ids(self) -> tuple[Array, Legend]:
-        grey = len(self._raster.bands) == 3
-        codes = sorted(code for code in self._counts if code or (self._gaps and not grey))
+    def _ids(self, voids: list[int]) -> tuple[Array, Legend]:
+        grey, codes = len(self._raster.bands) == 3, sorted(set(self._counts) - set(voids))
         check_class_count(len(codes), self.name, "Is it an image rather than labels?")
-        commonest = max(self._counts, key=self._counts.__getitem__, default=0)
-        # Far above a few small ids, 255 is how segmentation tools say "ignore".
-        aloof = commonest in (255, 65535) and len(codes) > 2 and codes[-2] < _SMALL_IDS
-        aloof &= self._raster.bands[0].nodata is None and self._raster.palette is None
-        # With -1 for unlabelled, as in scikit-learn, 0 is the first class and must not be lost.
-        most = 2 * self._counts[commonest] > self._counts.total()
-        unsure = (commonest < 0 and most) if 0 in self._counts else (commonest < 0 or aloof)
-        if unsure and not self._gaps:
-            raise InputError(
-                f"{self.name} is mostly {commonest}, which may be a class or may mean unlabelled. "
-                "Declare the unlabelled value as nodata, or use 0 for it and for no class."
-            )
         ids = [code & 0xFF for code in codes] if grey else codes
-        names, colours = stored_legend(self._raster)
-        palette = self._raster.palette
+        palette, colours = self._raster.palette, self._tints
         if palette is not None and not painted.is_grey(painted.pack(palette.T[:3])):
             colours = {i: hex_colour(palette[i, :3]) for i in ids if i < len(palette)} | colours
-        return np.array(codes, np.int64), Legend.of_ids(ids, names, colours)
+        return np.array(codes, np.int64), Legend.of_ids(ids, self._names, colours)
 
-    def _colours(self) -> tuple[Array, Legend]:
-        codes = painted.paints(self._counts, self._solid, self._gaps, self.name)
+    def _colours(self, canvas: list[int]) -> tuple[Array, Legend]:
+        codes = painted.paints(self._counts, self._solid, canvas, self.name)
         colours = dict(enumerate((f"#{code:06x}" for code in codes), start=1))
         return np.array(codes, np.int64), Legend.of_ids(colours, colours, colours)
 

@@ -1,9 +1,9 @@
 """Labels as polygons, lines or points with a class field."""
 
+import contextlib
 import json
 import logging
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,76 +12,75 @@ import shapely
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.labels.base import CONTESTED, UNLABELLED, Labels, LabelTile, check_class_count
-from bayesight.io.raster.grid import Grid, Window
-from bayesight.io.tables.cells import tidy
-from bayesight.io.vector.shapes import Burner, read_features
+from bayesight.io.raster.grid import Window
+from bayesight.io.tables.cells import as_text, tidy
+from bayesight.io.tables.classes import ClassReading
+from bayesight.io.vector.shapes import Burner, Features
 from bayesight.legend import Legend, hex_colour, name_key
-from bayesight.types import Array, PathLike
+from bayesight.run import option
+from bayesight.types import Array
 
-_CLASS_FIELD = re.compile(
-    r"(class(ification)?|label|category|land_?cover)_?(id|name|code)?", re.IGNORECASE
+_CLASS = r"class(ification)?|label|category|land_?cover"
+_CLASS_FIELD = re.compile(rf"({_CLASS})_?(id|name|code|value)?|reference", re.IGNORECASE)
+_ID_FIELD = re.compile(rf"({_CLASS}|.*[_ ]|grid)?(id|code)|({_CLASS})_?(value)?", re.IGNORECASE)
+_NAME_FIELD = re.compile(
+    rf"({_CLASS}|.*[_ ])?(name|{_CLASS}|cover|land_?use|type|legend|desc(ription)?)", re.IGNORECASE
 )
-_NAME_FIELD = re.compile(rf"{_CLASS_FIELD.pattern}|name", re.IGNORECASE)
 _HEX_COLOUR = re.compile(r"#[0-9a-f]{6}", re.IGNORECASE)
-
-Column = list[int] | list[str]
 
 
 class VectorLabels(Labels):
-    """Other fields that go one to one with the class field give its ids, names and colours."""
+    """A field that is called an id or a name, and agrees with the class field, supplies them."""
 
-    def __init__(self, path: PathLike, grid: Grid, field: str | None, layer: str | None) -> None:
-        features = read_features(path, grid, layer)
+    def __init__(self, features: Features, field: str | None, reading: ClassReading) -> None:
         self.name = features.name
-        fields = {name: _cells(values) for name, values in features.fields.items()}
+        fields = {name: list(map(_text, values)) for name, values in features.fields.items()}
         fields = _with_objects_unpacked(fields)
-        field = _class_field(list(fields), field, self.name)
-        given = np.array([cell is not None for cell in fields[field]])
+        field = _class_field(list(fields), field or features.class_field, self.name)
+        indices, names = reading.classes(fields[field], f"the field {field!r} of {self.name}")
+        given = indices >= 0
         if not given.any():
             raise InputError(f"The field {field!r} of {self.name} is empty for every feature.")
-        if not given.all():
-            numbers = listing(np.unique(features.numbers[~given]))
-            warn(f"Features of {self.name} with no {field!r} were left out: {numbers}.")
-        columns = {name: _column(np.array(cells, object)[given]) for name, cells in fields.items()}
-        keys = columns[field]
-        if keys is None:
+        self.blank_features = len(blank := np.unique(features.numbers[~given]))
+        if len(blank):
+            warn(f"Features of {self.name} with no {field!r} were left out: {listing(blank)}.")
+        if features.fields[field].dtype.kind == "f" and _whole_numbers(names) is None:
             raise InputError(
                 f"The field {field!r} holds fractions. Classes are whole numbers or text."
             )
-        check_class_count(len(set(keys)), f"The field {field!r}", "Choose another with --field.")
-        usable = {name: column for name, column in columns.items() if column is not None}
-        ids = self._build_legend(keys, usable, len(np.unique(features.numbers[given])))
+        check_class_count(
+            len(names), f"The field {field!r}", f"Choose another with {option('field')}."
+        )
+        others = {name: _of_each_class(cells, indices) for name, cells in fields.items()}
+        # With one feature to a class any row number would pass, so the name must vouch for it.
+        if len(np.unique(features.numbers[given])) == len(names):
+            others = {n: cells for n, cells in others.items() if n.lower() not in ("id", "fid")}
+        ids = self._build_legend(names, {name: own for name, own in others.items() if own})
 
         # In a fixed order, so that the order of the file makes no difference.
-        classes, shapes = np.searchsorted(self.legend.ids, ids), features.shapes[given]
+        classes = np.searchsorted(self.legend.ids, ids)[indices[given]]
+        shapes = features.shapes[given]
         order = np.lexsort((*shapely.bounds(shapes).T, classes))
         self._classes = np.append(classes[order], UNLABELLED).astype(np.int16)
         self._burner, self.feature_numbers = Burner(shapes[order]), features.numbers[given][order]
+        if "stratum" in fields:
+            self.strata = np.array(fields["stratum"])[given][order]
 
-    def _build_legend(
-        self, keys: Column, columns: Mapping[str, Column], n_features: int
-    ) -> Sequence[int]:
-        """Set the legend, and return each shape's class id."""
-        ids: Any = keys if isinstance(keys[0], int) else None
-        names: Any = keys if ids is None else None
-        colours: Any = []
-        n_classes = len(set(keys))
-        for name, column in columns.items():
-            if len(set(zip(keys, column, strict=True))) != n_classes:
-                continue
-            if all(_HEX_COLOUR.fullmatch(str(cell)) for cell in column):
-                colours = colours or [str(cell).lower() for cell in column]
-            # With one feature to a class any row number would pass, so the name must vouch for it.
-            elif len(set(column)) == n_classes and (
-                n_features > n_classes or _NAME_FIELD.fullmatch(name)
-            ):
-                ids = ids or (column if isinstance(column[0], int) else None)
-                names = names or (column if isinstance(column[0], str) else None)
-        self.numbered = isinstance(keys[0], int)
-        if ids is None:
-            rank = {name: number for number, name in enumerate(sorted(set(names)), start=1)}
-            ids = [rank[name] for name in names]
-        by_id = (dict(zip(ids, column or [], strict=False)) for column in (names, colours))
+    def _build_legend(self, keys: Sequence[str], others: Mapping[str, list[str]]) -> Sequence[int]:
+        """Set the legend, and return the id of each of `keys`."""
+        ids = _whole_numbers(keys)
+        self.numbered = ids is not None
+        names, colours = [] if self.numbered else keys, list[str]()
+        for field, cells in others.items():
+            numbers, distinct = _whole_numbers(cells), len(set(cells)) == len(cells)
+            if all(map(_HEX_COLOUR.fullmatch, cells)):
+                colours = colours or [cell.lower() for cell in cells]
+            elif distinct and numbers and _ID_FIELD.fullmatch(field):
+                ids = ids or numbers
+            elif distinct and not numbers and _NAME_FIELD.fullmatch(field):
+                names = names or cells
+        ids = ids or list(range(1, len(keys) + 1))
+        by_id = (dict(zip(ids, cells, strict=False)) for cells in (names, colours))
         self.legend = Legend.of_ids(ids, *by_id)
         return ids
 
@@ -104,47 +103,45 @@ def _class_field(fields: list[str], wanted: str | None, name: str) -> str:
     else:
         found = fields if len(fields) == 1 else list(filter(_CLASS_FIELD.fullmatch, fields))
     if len(found) != 1:
-        problem = (
-            f"has no field {wanted!r}" if wanted else "needs --field to say which is the class"
-        )
+        needs = f"needs {option('field')} to say which is the class"
+        problem = f"has no field {wanted!r}" if wanted else needs
         raise InputError(f"{name} {problem}. Its fields are: {listing(fields, 30) or 'none'}.")
     if wanted is None and len(fields) > 1:
         logging.getLogger("bayesight").info(f"The class of {name} is its field {found[0]!r}.")
     return found[0]
 
 
-def _cells(values: Array) -> list[str | float | None]:
-    """Attributes as tidy text or numbers, and None where empty."""
-    if values.dtype.kind in "biuf":
-        return [None if np.isnan(value) else value for value in values.astype(float).tolist()]
-    texts = ("" if value is None else " ".join(str(value).split()) for value in values)
-    return [tidy(text) or None for text in texts]
+def _text(value: Any) -> str:
+    return tidy(as_text(value.item() if isinstance(value, np.generic) else value))
 
 
-def _with_objects_unpacked(fields: dict[str, list[Any]]) -> dict[str, list[Any]]:
-    """QuPath saves a class as {"name": "Tumor", "color": [200, 0, 0]}."""
+def _with_objects_unpacked(fields: dict[str, list[str]]) -> dict[str, list[str]]:
     unpacked = dict(fields)
     for field, cells in fields.items():
-        try:
-            objects: list[Any] = [
-                json.loads(cell) if cell is not None else {"name": None} for cell in cells
-            ]
-            unpacked[field] = _cells(np.array([each["name"] for each in objects], object))
-            colours = [each["name"] and hex_colour(each["color"]) for each in objects]
-            unpacked[f"{field}.color"] = colours
-        except (ValueError, TypeError, KeyError):
-            continue
+        with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError):
+            classes = [_qupath_class(json.loads(cell)) if cell else ("", "") for cell in cells]
+            unpacked[field], unpacked[f"{field}.color"] = map(list, zip(*classes, strict=True))
     return unpacked
 
 
-def _column(cells: Array) -> Column | None:
-    """Whole numbers, or text with one spelling for each word; None for anything else."""
-    if any(cell is None for cell in cells):
+def _qupath_class(saved: dict[str, Any]) -> tuple[str, str]:
+    """The name and colour. A derived class has `names`, and early releases pack the colour."""
+    name = saved.get("name") or ": ".join(saved["names"])
+    packed = f"#{saved['colorRGB'] & 0xFFFFFF:06x}" if "colorRGB" in saved else ""
+    return _text(name), hex_colour(saved["color"]) if "color" in saved else packed
+
+
+def _of_each_class(cells: Sequence[str], classes: Array) -> list[str] | None:
+    """The one value that a field has in each class; None if it varies or is empty in any."""
+    pairs = sorted({(k, cell) for k, cell in zip(classes.tolist(), cells, strict=True) if k >= 0})
+    values = [cell for _, cell in pairs]
+    return values if len(values) == classes.max() + 1 and all(values) else None
+
+
+def _whole_numbers(cells: Sequence[str]) -> list[int] | None:
+    """None unless they are all whole numbers that a map can hold, and stay distinct as such."""
+    keys = list(map(name_key, cells))
+    if not all(re.fullmatch(r"-?[0-9]{1,10}", key) and abs(int(key)) < 2**31 for key in keys):
         return None
-    if all(isinstance(cell, float) or re.fullmatch(r"-?[0-9]+(\.0*)?", cell) for cell in cells):
-        numbers = cells.astype(float)
-        whole = (numbers == numbers.round()).all() and np.abs(numbers).max() < 2**31
-        return numbers.astype(int).tolist() if whole else None
-    uses = Counter(cells)
-    commonest = {name_key(text): text for text in sorted(uses, key=lambda t: (uses[t], t))}
-    return [commonest[name_key(text)] for text in cells]
+    numbers = list(map(int, keys))
+    return numbers if len(set(numbers)) == len(set(keys)) else None

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
+from bayesight.legend import tidy_name
+
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # How spreadsheets, R, pandas and public data sets spell "no value".
 _ERRORS = {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
@@ -17,8 +19,6 @@ _FORMULA = re.compile(
 # A spreadsheet that expects semicolons starts cells in mid-text. There, only calls can do harm.
 _BREAK, _CALL = r"(?<=[;\t\r\n])", r"(?=[ \"]*[=@+-][^;\t\r\n]{0,999}[(|])"
 _INNER_FORMULA, _INNER_GUARD = re.compile(_BREAK + _CALL), re.compile(f"{_BREAK}'{_CALL}")
-# What a word processor or a spreadsheet makes of the marks that were typed.
-_AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
 def _number_pattern(point: str, grouping: str) -> re.Pattern[str]:
@@ -38,6 +38,11 @@ def _plain(cell: str) -> str:
     return unicodedata.normalize("NFKC", cell).strip().lower().replace("\N{MINUS SIGN}", "-")
 
 
+def is_blank(cell: str) -> bool:
+    """Whether a cell among names is none: it is empty, or a spreadsheet's error."""
+    return not cell or cell.lower() in _ERRORS
+
+
 def is_gap(cell: str) -> bool:
     """Whether a cell in a column of numbers says that there is no value."""
     return _plain(cell) in _NUMERIC_GAPS
@@ -49,10 +54,12 @@ def looks_numeric(cell: str) -> bool:
     return any(_NUMBERS[mark].fullmatch(text) for mark in ".,")
 
 
-def has_unit(cell: str) -> bool:
-    """Whether a cell is a number with a currency sign or a unit: "$1,400", "40.5 cm"."""
-    bare = re.sub(r"^[$€£¥]\s*|\s*(?:[$€£¥]|°?[^\W\d][\w/]{0,5}|°)$", "", cell.strip())
-    return bare != cell.strip() and looks_numeric(bare)
+def share_a_unit(cells: Iterable[str]) -> bool:
+    """Whether the cells are numbers with one currency sign or unit: "$1,400", "40.5 cm"."""
+    unit = r"^[$€£¥]|(?:[$€£¥]|°?[^\W\d][\w/]{0,5}|°)$"
+    filled = [cell for cell in cells if not is_gap(cell)]
+    units = {"".join(re.findall(unit, cell)) for cell in filled}
+    return len(units) == 1 and all(looks_numeric(re.sub(unit, "", cell)) for cell in filled)
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -92,14 +99,5 @@ def inert(text: str) -> str:
 
 def tidy(cell: str) -> str:
     """A name without the differences that nobody can see, or the apostrophe that `inert` gave."""
-    name = unicodedata.normalize("NFC", cell).strip().strip("\0\N{BOM}\N{ZERO WIDTH SPACE}")
-    if "'" not in name:
-        return name
-    name = _INNER_GUARD.sub("", name)
+    name = tidy_name(_INNER_GUARD.sub("", cell))
     return name[1:].lstrip() if name.startswith("'") and _FORMULA.match(name[1:]) else name
-
-
-def folded(name: str) -> str:
-    """What is left of a name when letter case, width, spacing and curly quotes do not count."""
-    plain = unicodedata.normalize("NFKC", tidy(name)).translate(_AS_TYPED)
-    return re.sub(r"[\s_]+", "", plain.casefold())

@@ -3,7 +3,7 @@
 import math
 
 from bayesight.errors import InputError
-from bayesight.io.tables.tablefile import TableFile
+from bayesight.io.tables.tablefile import SideTable
 from bayesight.types import PathLike
 
 
@@ -12,7 +12,7 @@ def read_costs(path: PathLike) -> dict[str, dict[str, float]]:
 
     The first column holds the true classes. An empty cell keeps its default.
     """
-    table = TableFile(path).read()
+    table = SideTable(path).read()
     first, *decisions = table.names
     truths = table.texts(first)
     form = (

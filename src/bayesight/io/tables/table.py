@@ -11,9 +11,15 @@ from typing import Any
 import numpy as np
 
 from bayesight.errors import InputError, MismatchError, listing
-from bayesight.io.tables.cells import as_text, folded, looks_numeric, number_text, tidy
+from bayesight.io.tables.cells import as_text, looks_numeric, number_text, tidy
 from bayesight.io.tables.dates import ORDERS, readings
+from bayesight.legend import folded
+from bayesight.run import option
 from bayesight.types import Array
+
+
+class NotANumberError(InputError):
+    """A word in a column of numbers."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +35,10 @@ class Table:
     """The decimal mark of numbers held as text, if it is known."""
     dates: str | None = None
     """One of `ORDERS`, if it was stated."""
+    decimal_cure: str = "Give the column as numbers."
+    """What to tell the user where the decimal mark is needed."""
+    categorical: frozenset[str] = frozenset()
+    """The columns that their source declares to be categories."""
 
     def __post_init__(self) -> None:
         if len(set(self.names)) < len(self.names):
@@ -93,7 +103,8 @@ class Table:
                 tidied[cell] = both[ORDERS.index(str(self.dates))] or ""
                 if not tidied[cell]:
                     where = self.where(name, cells.index(cell))
-                    raise InputError(f"{where}, which is no {self.dates} date. Check --dates.")
+                    cure = f"Check {option('dates')}."
+                    raise InputError(f"{where}, which is no {self.dates} date. {cure}")
         return [tidied[cell] for cell in cells]
 
     def numbers(self, name: str) -> Array:
@@ -116,18 +127,18 @@ class Table:
             try:
                 values[row] = float(number_text(cell, self.decimal))
             except ValueError:
-                raise InputError(self._not_a_number(name, row)) from None
+                raise self._not_a_number(name, row) from None
         return values
 
-    def _not_a_number(self, name: str, row: int) -> str:
+    def _not_a_number(self, name: str, row: int) -> InputError:
+        where = self.where(name, row)
         if not looks_numeric(self.column(name)[row]):
-            return f"{self.where(name, row)}, which is not a number. Correct the cell or empty it."
+            return NotANumberError(f"{where}, which is not a number. Correct the cell or empty it.")
         if self.decimal is None:
-            return (
-                f"{self.where(name, row)}, whose comma may mark decimals or thousands. "
-                "State the decimal mark: --decimal comma or --decimal point."
+            return InputError(
+                f"{where}, whose comma may mark decimals or thousands. {self.decimal_cure}"
             )
-        return f"{self.where(name, row)}, but the table's decimal mark is {self.decimal!r}."
+        return InputError(f"{where}, but the table's decimal mark is {self.decimal!r}.")
 
     def copied(self, name: str) -> Array | list[str]:
         """A column for a comma-separated output: as it is, but with points for decimal commas."""

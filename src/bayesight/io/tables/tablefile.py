@@ -20,6 +20,7 @@ from bayesight.io.tables.dates import ORDERS
 from bayesight.io.tables.layout import HEAD_ROWS, Row
 from bayesight.io.tables.table import Table
 from bayesight.io.tables.workbook import workbook_rows
+from bayesight.run import option
 from bayesight.types import PathLike
 
 BATCH_CELLS = 2**16
@@ -51,6 +52,17 @@ class TableFile:
                     f"{name} must be {' or '.join(map(repr, allowed))}, not {given!r}."
                 )
 
+    def _cure(self, setting: str) -> str:
+        """How the user states what the file does not."""
+        comma = option("decimal", ",", "--decimal comma")
+        point = option("decimal", ".", "--decimal point")
+        return {
+            "sheet": f"Pick one with {option('sheet')}.",
+            "decimal": f"State the decimal mark: {comma} or {point}.",
+            "encoding": 'Save it as "CSV UTF-8" or xlsx, or name its encoding, as in '
+            f"{option('encoding', 'cp1252')} or utf-16.",
+        }[setting]
+
     def read(self) -> Table:
         first, *others = batches = list(self.batches())
         if not others:
@@ -63,7 +75,7 @@ class TableFile:
         """At least one batch, none of them empty."""
         is_workbook, decimal = Path(self.path).suffix.lower() in WORKBOOKS, self.decimal
         if is_workbook:
-            everything, decimal = workbook_rows(self.path, self.sheet, decimal)
+            everything, decimal = workbook_rows(self.path, self.sheet, decimal, self._cure("sheet"))
         else:
             everything = self._text_rows()
         rows = (row for row in everything if "".join(row[1]).strip())
@@ -76,7 +88,8 @@ class TableFile:
         while batch := list(itertools.islice(rest, BATCH_CELLS // len(names) + 1)):
             cells = np.array([self._fitted(row, len(names)) for row in batch], object)
             lines = np.array([line for line, _ in batch])
-            yield Table(str(self.path), names, list(cells.T), lines, decimal, self.dates)
+            cure = self._cure("decimal")
+            yield Table(str(self.path), names, list(cells.T), lines, decimal, self.dates, cure)
         if summaries:
             warn(f"Left out as totals of the rows above: {self.path}, row {listing(summaries)}.")
 
@@ -121,8 +134,8 @@ class TableFile:
                     line = reader.line_num
         except (UnicodeError, LookupError) as error:
             raise InputError(
-                f"{self.path} is not {self.encoding.removesuffix('-sig')} text. Save it as "
-                '"CSV UTF-8" or xlsx, or name its encoding, as in --encoding cp1252 or utf-16.'
+                f"{self.path} is not {self.encoding.removesuffix('-sig')} text. "
+                + self._cure("encoding")
             ) from error
         except csv.Error as error:
             raise InputError(
@@ -139,8 +152,19 @@ class TableFile:
                     return
                 raise InputError(
                     f"{self.path} holds {dotted[0]!r}, whose point may mark decimals or thousands. "
-                    "State the decimal mark: --decimal comma or --decimal point."
+                    + self._cure("decimal")
                 )
+
+
+class SideTable(TableFile):
+    """A table of points or costs, given to a command that has no options for reading tables."""
+
+    def _cure(self, setting: str) -> str:
+        return {
+            "sheet": "Put the table on the first.",
+            "decimal": "Save the table as xlsx.",
+            "encoding": 'Save it as "CSV UTF-8" or xlsx.',
+        }[setting]
 
 
 def source_path(source: TableSource) -> PathLike | None:

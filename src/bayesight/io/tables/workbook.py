@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 
 
 def workbook_rows(
-    path: PathLike, title: str | None, decimal: str | None
+    path: PathLike, title: str | None, decimal: str | None, cure: str
 ) -> tuple[Iterator[Row], str | None]:
     """The rows, and their decimal mark: that stated, or that of any numbers held as text."""
     has_merges = Path(path).suffix.lower() != ".ods"  # calamine cannot tell for those
-    sheet = _sheet(path, title, has_merges)
+    sheet = _sheet(path, title, has_merges, cure)
     if sheet.start is None:
         return iter(()), decimal
     values = _unmerged(sheet, sheet.start[1]) if has_merges else sheet.iter_rows()
@@ -35,7 +35,7 @@ def workbook_rows(
     return enumerate(([*map(text, row)] for row in itertools.chain(head, values)), start=1), mark
 
 
-def _sheet(path: PathLike, title: str | None, has_merges: bool) -> "CalamineSheet":
+def _sheet(path: PathLike, title: str | None, has_merges: bool, cure: str) -> "CalamineSheet":
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
@@ -57,7 +57,7 @@ def _sheet(path: PathLike, title: str | None, has_merges: bool) -> "CalamineShee
     except CalamineError as error:
         raise InputError(f"Cannot read the workbook {path} ({error}).") from error
     if sheet is None:
-        raise InputError(f"Pick one of the sheets of {path} with --sheet: {listing(titles)}.")
+        raise InputError(f"No sheet of {path} looks like a table: {listing(titles)}. {cure}")
     if title is None and len(titles) > 1:
         logging.getLogger("bayesight").info(
             f"{path}: reading the sheet {sheet.name!r} of {listing(titles)}."

@@ -4,7 +4,6 @@ import json
 import os
 import warnings
 import zipfile
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -17,8 +16,11 @@ from rasterio.crs import CRS
 from bayesight.errors import InputError, listing
 from bayesight.io.raster.gdal import without_secrets
 from bayesight.io.raster.quirks import check_length
+from bayesight.io.vector.layer import Layer
+from bayesight.run import option
 from bayesight.types import Array, PathLike
 
+_JSON_SUFFIXES = (".geojson", ".json")
 # How deeply each GeoJSON geometry nests its positions in lists.
 _DEPTHS = {
     "point": 0,
@@ -28,17 +30,6 @@ _DEPTHS = {
     "polygon": 2,
     "multipolygon": 3,
 }
-
-
-@dataclass(frozen=True, eq=False)
-class Layer:
-    name: str
-    """What messages call the file."""
-    shapes: Array
-    """One for each feature, or None."""
-    crs: CRS | None
-    fields: dict[str, Array]
-    numbers: Array
 
 
 def read_layer(path: PathLike, layer: str | None) -> Layer:
@@ -63,7 +54,15 @@ def read_layer(path: PathLike, layer: str | None) -> Layer:
     known = meta["crs"] and "undefined cartesian" not in meta["crs"].lower()
     crs = CRS.from_user_input(meta["crs"]) if known else None
     fields = dict(zip(map(str, meta["fields"]), columns, strict=True))
-    return Layer(name, shapes, crs, fields, np.arange(1, len(shapes) + 1))
+    is_geojson = Path(name).suffix.lower() in _JSON_SUFFIXES
+    from_qupath = is_geojson and not {"objectType", "object_type"}.isdisjoint(fields)
+    if from_qupath or (is_geojson and crs and crs.is_geographic and beyond_the_poles(shapes)):
+        crs = None  # GeoJSON claims degrees even when it was saved in the image's own units
+    return Layer(name, shapes, crs, fields, np.arange(1, len(shapes) + 1), from_qupath)
+
+
+def beyond_the_poles(shapes: Array) -> bool:
+    return bool((np.abs(shapely.get_coordinates(shapes)[:, 1]) > 90).any())
 
 
 def _only_layer(source: str | bytes, name: str) -> int:
@@ -76,8 +75,8 @@ def _only_layer(source: str | bytes, name: str) -> int:
         }
     if len(layers) > 1:
         raise InputError(
-            f"{name} has several layers: {listing(layers.values())}. Choose one with --layer, or "
-            "for a mask, save the layer as a file of its own."
+            f"{name} has several layers: {listing(layers.values())}. Choose one with "
+            f"{option('layer')}, or for a mask, save the layer as a file of its own."
         )
     return next(iter(layers), 0)
 
@@ -87,7 +86,7 @@ def _source(path: PathLike) -> str | bytes:
         return os.fspath(path)
     file, location = Path(path), os.fspath(path)
     suffix = file.suffix.lower()
-    if suffix in (".geojson", ".json") and (mended := _mended_geojson(file)):
+    if suffix in _JSON_SUFFIXES and (mended := _mended_geojson(file)):
         return mended
     # pyogrio parses a path as a URL, and would open another file if it holds "!" or ";".
     if "!" in location or ";" in file.name:

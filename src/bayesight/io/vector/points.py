@@ -11,11 +11,11 @@ from rasterio.crs import CRS
 from rasterio.errors import CRSError
 
 from bayesight.errors import InputError, MismatchError, listing
-from bayesight.io.raster.grid import Grid, apply, crs_name, extent_text, reproject, unwrapped
-from bayesight.io.tables.cells import GAPS, folded
+from bayesight.io.raster.grid import Grid, crs_name, extent_text, reproject, unwrapped
 from bayesight.io.tables.table import Table
-from bayesight.io.tables.tablefile import TableFile
-from bayesight.io.vector.features import Layer
+from bayesight.io.tables.tablefile import SideTable
+from bayesight.io.vector.layer import Layer
+from bayesight.legend import folded
 from bayesight.types import Array, PathLike
 
 # Column names, once their case, punctuation and anything in brackets are gone.
@@ -34,17 +34,7 @@ _WGS84 = CRS.from_epsg(4326)
 
 
 def read_points(path: PathLike, grid: Grid, sheet: str | None) -> Layer:
-    try:
-        return _layer(TableFile(path, sheet).read(), grid)
-    except InputError as error:
-        # The reader's cures name options of the table commands.
-        text = str(error).replace("--sheet", "--layer")
-        text = re.sub(r", or name its encoding.*", ".", text)
-        text = re.sub(r"State the decimal mark.*", "Save the table as xlsx.", text)
-        raise type(error)(text) from error
-
-
-def _layer(table: Table, grid: Grid) -> Layer:
+    table = SideTable(path, sheet).read()
     pairs = {
         kind: (xs[0], ys[0])
         for kind, patterns in _PAIRS.items()
@@ -67,15 +57,16 @@ def _layer(table: Table, grid: Grid) -> Layer:
             f"Cannot tell which columns of {table.source} are the coordinates. Name one pair lon "
             f"and lat, x and y, or column and row. Its columns are {listing(table.names, 30)}."
         )
-    if kind in ("pixels", "napari"):
-        shapes, crs = _from_pixels(shapes, grid), None
+    if in_pixels := kind in ("pixels", "napari"):
+        # At centres, which no rounding moves to a neighbour.
+        shapes, crs = shapely.transform(shapes, lambda at: np.floor(at) + 0.5), None
     elif stated:
         shapes, crs = _in_stated_crs(shapes, table, stated[0])
     else:
         crs = _meant_crs(shapes, kind, grid, f"{' and '.join(columns)} of {table.source}")
     places = {*drawn, *stated, *(name for pair in pairs.values() for name in pair)}
-    fields = {name: _cells(table, name) for name in table.names if name not in places}
-    return Layer(table.source, shapes, crs, fields, table.lines)
+    fields = {n: np.array(table.copied(n), object) for n in table.names if n not in places}
+    return Layer(table.source, shapes, crs, fields, table.lines, in_pixels)
 
 
 def _columns(table: Table, pattern: str) -> list[str]:
@@ -83,23 +74,11 @@ def _columns(table: Table, pattern: str) -> list[str]:
     return [name for name, p in zip(table.names, plain, strict=True) if re.fullmatch(pattern, p)]
 
 
-def _cells(table: Table, name: str) -> Array:
-    cells = (str(cell).strip() for cell in table.copied(name))
-    return np.array([None if cell.lower() in GAPS else cell for cell in cells], object)
-
-
 def _geometries(cells: list[str]) -> Array:
     """Well-known text as QGIS exports it, or GeoJSON as Earth Engine does."""
     readers = (shapely.from_geojson if c.startswith("{") else shapely.from_wkt for c in cells)
     pairs = zip(readers, cells, strict=True)
     return np.array([read(cell, on_invalid="ignore") for read, cell in pairs], object)
-
-
-def _from_pixels(points: Array, grid: Grid) -> Array:
-    """In the image's own coordinates, and at centres, which no rounding moves to a neighbour."""
-    return shapely.transform(
-        points, lambda at: np.column_stack(apply(grid.transform, *(np.floor(at.T) + 0.5)))
-    )
 
 
 def _in_stated_crs(shapes: Array, table: Table, column: str) -> tuple[Array, CRS | None]:

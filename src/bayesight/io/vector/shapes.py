@@ -16,7 +16,11 @@ from bayesight.errors import InputError, MismatchError, listing, warn
 from bayesight.io.files import TABLE_SUFFIXES
 from bayesight.io.raster.gdal import quietly
 from bayesight.io.raster.grid import Grid, Window, extent_text, turns
-from bayesight.io.vector.features import read_layer
+from bayesight.io.vector.annotations import read_annotations
+from bayesight.io.vector.features import beyond_the_poles, read_layer
+from bayesight.io.vector.imagej import is_imagej, read_rois
+from bayesight.io.vector.layer import Layer
+from bayesight.io.vector.points import read_points
 from bayesight.types import Array, PathLike
 
 _OFF_THE_IMAGE = shapely.Point(-1e9, -1e9)
@@ -35,24 +39,46 @@ class Features:
     fields: dict[str, Array]
     numbers: Array
     """The feature's number in the file, from 1, or its row in a table, for messages."""
+    class_field: str | None
+    """The field that holds the class, where the format says."""
+
+    @property
+    def clicks(self) -> Array:
+        """The (x, y) of the shapes that are points."""
+        return shapely.get_coordinates(self.shapes[shapely.get_dimensions(self.shapes) == 0])
+
+    def instances(self, window: Window) -> Array:
+        """Each polygon's feature number on its pixels, and 0 elsewhere. The smaller lies on top."""
+        areas, burner = shapely.area(self.shapes), Burner(self.shapes)
+        near = burner.near(window)
+        near = near[np.argsort(-areas[near], kind="stable")]
+        return np.append(self.numbers, 0)[burner.burn(near[areas[near] > 0], window)]
 
 
-def read_features(path: PathLike, grid: Grid, layer: str | None = None) -> Features:
+def read_shapes(
+    path: PathLike, grid: Grid, layer: str | None = None, image: PathLike | None = None
+) -> Layer:
+    """Any file of shapes, as it stands. `image` picks from a file that annotates several."""
     if Path(path).suffix.lower() in TABLE_SUFFIXES:
-        from bayesight.io.vector.points import read_points
+        return read_points(path, grid, layer)
+    if is_imagej(path):
+        return read_rois(path)
+    return read_annotations(path, grid, layer or image) or read_layer(path, layer)
 
-        found = read_points(path, grid, layer)
-    else:
-        found = read_layer(path, layer)
+
+def read_features(
+    path: PathLike, grid: Grid, layer: str | None = None, image: PathLike | None = None
+) -> Features:
+    found = read_shapes(path, grid, layer, image)
     shapes, owners = _single_parts(found.shapes)
     if not len(shapes):
         raise InputError(f"{found.name} holds no polygons, lines or points.")
     if blank := np.delete(found.numbers, owners).tolist():
         warn(f"Features of {found.name} with no shape were left out: {listing(blank)}.")
-    placed, sources = _place(shapes, found.crs, grid, Path(found.name).name)
+    placed, sources = _place(shapes, found, grid)
     owners = owners[sources]
     fields = {name: values[owners] for name, values in found.fields.items()}
-    return Features(found.name, placed, fields, found.numbers[owners])
+    return Features(found.name, placed, fields, found.numbers[owners], found.class_field)
 
 
 def _single_parts(whole: Array) -> tuple[Array, Array]:
@@ -68,11 +94,16 @@ def _single_parts(whole: Array) -> tuple[Array, Array]:
     return shapes[drawn], owners[drawn]
 
 
-def _place(shapes: Array, crs: CRS | None, grid: Grid, name: str) -> tuple[Array, Array]:
+def _place(shapes: Array, layer: Layer, grid: Grid) -> tuple[Array, Array]:
     """The shapes in pixel coordinates, and the index in `shapes` of each."""
     x, y = shapely.get_coordinates(shapes).T
-    if crs and crs.is_geographic and np.abs(y).max() > 90:
-        crs = None  # GeoJSON claims degrees even when it was saved in the image's own units
+    crs, name = layer.crs, Path(layer.name).name
+    grid = Grid(*grid.shape) if layer.in_pixels else grid
+    if crs and grid.crs and crs.is_geographic and beyond_the_poles(shapes):
+        raise MismatchError(
+            f"{name} says that it is in degrees, which it cannot be: {extent_text(x, y, crs)}. "
+            "Give it its true CRS."
+        )
     if crs and grid.control and not grid.georeferenced:
         raise MismatchError(
             f"{name} is in map coordinates, but the image has only ground control points or RPCs. "
@@ -81,8 +112,8 @@ def _place(shapes: Array, crs: CRS | None, grid: Grid, name: str) -> tuple[Array
     near, sources = _near_image(shapes, crs or grid.crs, grid)
     points = shapely.get_coordinates(near)
     columns, rows = grid.to_pixels(points[:, 0], points[:, 1], crs)
-    if not grid.georeferenced and rows.mean() < 0:
-        rows = -rows  # QGIS hangs a plain image below the x axis
+    if not (grid.georeferenced or layer.in_pixels) and _hangs_below(near, grid, name):
+        rows = -rows
     placed, within = _single_parts(shapely.set_coordinates(near, np.column_stack([columns, rows])))
     if not shapely.intersects(placed, shapely.box(0, 0, grid.width, grid.height)).any():
         lacking = "" if bool(crs) == bool(grid.crs) else " Give its CRS to the one that has none."
@@ -93,6 +124,20 @@ def _place(shapes: Array, crs: CRS | None, grid: Grid, name: str) -> tuple[Array
     # The others stay, so that their classes keep their ids and messages can name them.
     far = np.delete(np.arange(len(shapes)), sources[within])
     return np.append(placed, [_OFF_THE_IMAGE] * len(far)), np.append(sources[within], far)
+
+
+def _hangs_below(shapes: Array, grid: Grid, name: str) -> bool:
+    """Whether y is negative on the image, as it is when QGIS shows one with no georeferencing."""
+    _, top, _, bottom = shapely.bounds(shapes).T
+    middles = (top + bottom) / 2
+    middles = middles[np.abs(middles) <= grid.height]
+    above, below = np.sum(middles >= 0), np.sum(middles < 0)
+    if below >= above > 0:
+        raise MismatchError(
+            f"Of the shapes in {name}, {above} lie on the image if y runs down from its top, and "
+            f"{below} if y is negative there, as QGIS has it. Remove those that are off the image."
+        )
+    return bool(below > above)
 
 
 def _near_image(shapes: Array, crs: CRS | None, grid: Grid) -> tuple[Array, Array]:

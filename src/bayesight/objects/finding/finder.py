@@ -13,7 +13,7 @@ from scipy import ndimage
 from bayesight.errors import InputError, MismatchError, listing, warn
 from bayesight.io.codec import UNSAVED
 from bayesight.io.files import find_pictures
-from bayesight.models.priors import class_index
+from bayesight.legend import class_index
 from bayesight.objects.finding.background import GROUNDS
 from bayesight.objects.finding.segment import EIGHT_NEIGHBOURS, find_objects, objects_of_mask
 from bayesight.objects.reading import Reading, read_whole

@@ -16,14 +16,19 @@ from rasterio.crs import CRS
 
 from bayesight.errors import InputError, MismatchError, kept_warnings, listing, warn
 from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
-from bayesight.io.files import TABLE_SUFFIXES, is_vector
+from bayesight.io.files import is_vector
 from bayesight.io.folders import Folder, as_folder
 from bayesight.io.labels import Labels, LabelSource, open_labels
+from bayesight.io.labels.background import ask_about_background
 from bayesight.io.labels.mosaic import MosaicLabels
+from bayesight.io.labels.stated import LabelFile, as_label_file
 from bayesight.io.raster.grid import Grid, crs_name
 from bayesight.io.raster.mosaic import Mosaic
 from bayesight.io.raster.opening import open_raster
 from bayesight.io.raster.scene import Scene, is_folder
+from bayesight.io.vector.annotations import annotated_images
+from bayesight.io.vector.shapes import read_shapes
+from bayesight.legend import name_key
 from bayesight.pixels.folders.images import (
     OpenImage,
     Unfit,
@@ -68,15 +73,20 @@ class LabelledFolder:
                 f"georeferenced file. There is no {labels}."
             )
         self._paired = is_folder(labels)
+        stated, annotated = as_label_file(labels), annotated_images(labels)
         if self._paired:
             folder, partners = as_folder(folder).paired(labels)
+        elif annotated:
+            folder, self._paired = as_folder(folder), True
+            listed = (m for m in folder.members if name_key(m.path.stem) in annotated)
+            partners = {member.name: Path(labels) for member in listed}
         else:
             folder = as_folder(folder).without([labels])
             partners = dict.fromkeys((member.name for member in folder.members), Path(labels))
         self.folder = folder
         members = [member for member in folder.members if member.name in partners]
         requests = [(folder.recipe(each), partners[each.name].absolute()) for each in members]
-        opened = open_all(partial(_open_pair, field, layer, self._paired), requests)
+        opened = open_all(partial(_open_pair, stated, field, layer, self._paired), requests)
         pairs = usable_images(members, opened, strict=self._paired)
         if not pairs:
             raise MismatchError(f"Nothing in {labels} lies on any image in {folder.path}.")
@@ -87,7 +97,8 @@ class LabelledFolder:
         images, parts = zip(*(named[name] for name in self.sheet.names), strict=True)
         if not self._paired:
             _check_placed(Path(labels), layer, [image.scene.grid for image in images])
-        self.labels = MosaicLabels(self.sheet, parts, str(labels), one_file=not self._paired)
+        self.labels = MosaicLabels(self.sheet, parts, stated, one_file=not self._paired)
+        ask_about_background(self.labels, self.scene)
         self._settle_fill(images)
 
     def _settle_fill(self, images: Sequence[OpenImage]) -> None:
@@ -155,18 +166,15 @@ def _crs_taken(labels: Path, layer: str | None, grid: Grid) -> CRS | None:
     if not is_vector(labels):
         with contextlib.closing(open_raster(labels)) as raster:
             return raster.grid.crs
-    from bayesight.io.vector import (
-        features,  # slow to import
-        points,  # slow to import
-    )
-
-    if labels.suffix.lower() in TABLE_SUFFIXES:
-        return points.read_points(labels, grid, layer).crs
-    return features.read_layer(labels, layer).crs
+    return read_shapes(labels, grid, layer).crs
 
 
 def _open_pair(
-    field: str | None, layer: str | None, paired: bool, request: tuple[dict[str, Any], Path]
+    stated: LabelFile,
+    field: str | None,
+    layer: str | None,
+    paired: bool,
+    request: tuple[dict[str, Any], Path],
 ) -> tuple[OpenImage, Labels] | None:
     """None for an image that the one file of labels does not reach."""
     scene = Scene(**request[0])
@@ -177,7 +185,9 @@ def _open_pair(
             f"{scene.files[0]} is not. Give a folder of labels, each named after its image."
         )
     try:
-        labels = open_labels(request[1], scene.grid, field, layer)
+        labels = open_labels(
+            replace(stated, source=request[1]), scene.grid, field, layer, scene.files[0]
+        )
     except MismatchError:
         if paired:
             raise

@@ -130,8 +130,7 @@ def prepare(scene: Scene, labels: Labels, gathered: Gathered) -> LabelledPixels:
 
 def too_few_classes(labels: Labels, present: list[int]) -> str:
     found = f"only class {labels.legend.names[present[0]]}" if present else "no class"
-    hint = " 0 means unlabelled, so number the classes from 1." if len(labels.legend) < 2 else ""
-    return f"Training needs two classes, but {labels.name} has {found} on valid pixels.{hint}"
+    return f"Training needs two classes, but {labels.name} has {found} on valid pixels."
 
 
 def _label_notes(labels: Labels, gathered: Gathered) -> list[str]:

@@ -16,7 +16,7 @@ from bayesight.io.labels import CONTESTED, Labels
 from bayesight.io.labels.base import MAX_CLASSES
 from bayesight.io.raster.grid import Window
 from bayesight.io.vector.shapes import Burner
-from bayesight.legend import default_colour
+from bayesight.legend import default_colour, lookalikes, name_key, tidy_name, word_key
 from bayesight.paint.workspaces.pixels.sheet import (
     BLANK,
     Block,
@@ -95,7 +95,7 @@ def add_class(sheet: Sheet) -> Edit:
     code = min(set(range(1, MAX_CLASSES + 1)) - {each.code for each in classes})
     class_id = max([0, *(each.id for each in classes)]) + 1
     names = (f"Class {number}" for number in itertools.count(class_id))
-    name = next(n for n in names if n.casefold() not in {c.name.casefold() for c in classes})
+    name = next(n for n in names if word_key(n) not in {word_key(c.name) for c in classes})
     colours = map(default_colour, itertools.count())
     colour = next(c for c in colours if c not in {each.colour for each in classes})
     return Edit("Add a class", (*classes, PaintClass(code, class_id, name, colour)))
@@ -111,11 +111,12 @@ def remove_class(sheet: Sheet, code: int) -> Edit:
 
 
 def rename(sheet: Sheet, code: int, name: str) -> Edit:
-    name = unicodedata.normalize("NFC", " ".join(name.split()))
+    name = tidy_name(" ".join(name.split()))
     unfit = any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
     if unfit or not 0 < len(name) <= MAX_NAME_LENGTH:
         raise InputError(f"A class name is 1 to {MAX_NAME_LENGTH} printable characters.")
-    if any(each.name.casefold() == name.casefold() and each.code != code for each in sheet.classes):
+    others = [each.name for each in sheet.classes if each.code != code]
+    if name_key(name) in map(name_key, others) or lookalikes([name, *others]) != lookalikes(others):
         raise InputError(f"Another class is called {name}. Choose a different name.")
     return _changed(sheet, replace(_find(sheet, code), name=name), "Rename")
 

@@ -77,7 +77,7 @@ class Session:
             self._project = Project(project or self.source.default_project(), self._image, force)
             resources.callback(self._project.close)
             if labels is not None:
-                marks = open_labels(labels, scene.grid, field, layer)
+                marks = open_labels(labels, scene.grid, field, layer, *scene.files[:1])
                 self._project.start_from(edits.copy_of(marks, scene.grid.window), marks.name)
             scene = without_fill(scene, lambda fill: _is_a_class(fill, scene, self.sheet))
             seen = survey(scene)

@@ -1,0 +1,94 @@
+"""What lies outside the labels: usually unknown, and sometimes a class of its own."""
+
+import numpy as np
+
+from bayesight.errors import InputError
+from bayesight.io.labels.base import CONTESTED, UNLABELLED, Labels, LabelTile
+from bayesight.io.labels.stated import cure
+from bayesight.io.raster.grid import Window
+from bayesight.io.raster.scene import Scene
+from bayesight.legend import Legend
+from bayesight.models.sampling import spaced
+from bayesight.types import Array
+
+_NAME = "background"
+_SIDE, _MOST_WINDOWS = 256, 24
+_FEWEST, _MOST = 30, 600  # pixels on each side of the labels' edges
+_STRETCHES = 8
+# Beside scribbles and hand-picked fields the share is 0.4 to 0.8; beside whole outlines, to 1.
+_TOLD_APART = 0.85
+
+
+class WithBackground(Labels):
+    """Shapes or masks that mark everything of their classes, so that the rest is one more."""
+
+    def __init__(self, drawn: Labels) -> None:
+        self._drawn, self.name, self.numbered = drawn, drawn.name, drawn.numbered
+        own = drawn.legend
+        names, colours = (dict(zip(own.ids, of, strict=True)) for of in (own.names, own.colours))
+        free = max(own.ids) + 1 if 0 in own.ids else 0
+        rest = own.ids[own.names.index(_NAME)] if _NAME in own.names else free
+        self.legend = Legend.of_ids([*own.ids, rest], names | {rest: _NAME}, colours)
+        *places, self._rest = np.searchsorted(self.legend.ids, [*own.ids, rest])
+        self._classes = np.array([*places, CONTESTED, self._rest], np.int16)
+
+    def read(self, window: Window) -> LabelTile:
+        tile = self._drawn.read(window)
+        classes = np.full(window.shape, UNLABELLED) if tile is None else tile.classes
+        return LabelTile(self._classes[classes])
+
+    def close(self) -> None:
+        self._drawn.close()
+
+
+def ask_about_background(labels: Labels, scene: Scene) -> None:
+    """Stop if what is unlabelled looks like a class, as the 0 of a complete mask is."""
+    if len(labels.legend) == 1:
+        sign = f"has only the class {labels.legend.names[0]}, and training needs two"
+    elif labels.zero_in_doubt and _follows_the_image(labels, scene):
+        sign = "is 0 right up to edges in the image, so 0 may be a class or may mean unlabelled"
+    else:
+        return
+    otherwise = f"use {cure('unlabelled', 0)}" if len(labels.legend) > 1 else "label a second class"
+    raise InputError(
+        f"{labels.name} {sign}. If the rest is one class, such as the background, use "
+        f"{cure('unlabelled', 'none')}. If not, {otherwise}."
+    )
+
+
+def _follows_the_image(labels: Labels, scene: Scene) -> bool:
+    """Whether a pixel's nearest neighbour in the bands tells which side of the edges it lies."""
+    sides: tuple[list[Array], list[Array]] = [], []
+    for window in spaced(scene.grid.window.split(_SIDE, _SIDE), _MOST_WINDOWS):
+        if (marks := labels.read(window)) is None:
+            continue
+        blank = marks.classes == UNLABELLED
+        rings = [np.flatnonzero(_second_ring(side)) for side in (blank, ~blank)]
+        if min(map(len, rings)):
+            tile = scene.read(window)
+            for found, ring in zip(sides, rings, strict=True):
+                found.append(tile.rows(_evenly(np.intersect1d(ring, tile.valid_pixels()), _MOST)))
+    count = min(_MOST, *(sum(map(len, found)) for found in sides))
+    if count < _FEWEST:
+        return False
+    rows = np.ma.masked_invalid(np.vstack([_evenly(np.vstack(own), count) for own in sides]))
+    rows = ((rows - rows.mean(axis=0)) / rows.std(axis=0)).filled(0)
+    side, place = np.divmod(np.arange(2 * count), count)
+    stretch = place * _STRETCHES // count  # pixels that lie side by side would vouch for each other
+    distances = np.sum(rows**2, axis=1) - 2 * rows @ rows.T
+    distances[stretch[:, None] % 2 == stretch % 2] = np.inf
+    return bool(np.mean(side[distances.argmin(axis=1)] == side) > _TOLD_APART)
+
+
+def _second_ring(region: Array) -> Array:
+    """The pixels two steps outside a region: those next to it are often mixed."""
+
+    def grown(mask: Array) -> Array:
+        wide = np.pad(mask, 1)
+        return mask | wide[:-2, 1:-1] | wide[2:, 1:-1] | wide[1:-1, :-2] | wide[1:-1, 2:]
+
+    return grown(near := grown(region)) & ~near
+
+
+def _evenly(items: Array, most: int) -> Array:
+    return items[spaced(range(len(items)), most)]
