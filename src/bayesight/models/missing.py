@@ -14,6 +14,8 @@ IGNORABLE_SHARE = 0.1
 _ROUNDS = 25
 _SETTLED = 1e-3
 _BATCH_VALUES = 2**21
+# Beyond this sum of squared gaps a row, training is worth loading the vector kernel for.
+_MOST_EXACT_WORK = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +45,14 @@ class Gaps:
                 patterns = np.nonzero(self.missing[rows[first]])[1].reshape(-1, count)
                 yield _Batch(rows, patterns, inverse)
 
-    def condition(self, deviations: Array, whiten: Array) -> tuple[Array, Array]:
+    def condition(
+        self, deviations: Array, whiten: Array, weights: Array | None = None
+    ) -> tuple[Array, Array]:
         """Fill the gaps of `deviations` from a Gaussian's mean, in place, with their expectation.
 
         The whitened length of a filled row is then the Mahalanobis distance of its known part.
         Returns the log determinant of each row's remaining uncertainty, and that uncertainty
-        (a covariance) summed over the rows.
+        (a covariance) summed over the rows, by their `weights`.
         """
         log_determinants = np.zeros(len(deviations))
         uncertainty = np.zeros_like(whiten)
@@ -63,7 +67,9 @@ class Gaps:
             expected = np.einsum("nij,nj->ni", covariances[batch.pattern_of_row], pull)
             deviations[batch.rows[:, None], absent] = -expected
             log_determinants[batch.rows] = -log_precisions[batch.pattern_of_row]
-            repeats = np.bincount(batch.pattern_of_row, minlength=len(covariances))
+            repeats = np.bincount(
+                batch.pattern_of_row, None if weights is None else weights[batch.rows]
+            )
             np.add.at(uncertainty, block, covariances * repeats[:, None, None])
         return log_determinants, uncertainty
 
@@ -82,17 +88,31 @@ def fill_gaps(rows: Array, mean: Array, covariance: Array) -> Array:
     return np.where(missing, deviations + mean, rows)
 
 
+def expectation(rows: Array, mean: Array, covariance: Array, weights: Array) -> tuple[Array, Array]:
+    """Filled deviations from a Gaussian, and the weighted sum of the covariance that gaps keep."""
+    deviations, missing, whiten = rows - mean, np.isnan(rows), whitening(covariance)[0]
+    if np.sum(missing.sum(axis=1) ** 2) > _MOST_EXACT_WORK:
+        from bayesight.models.incomplete import IncompleteSamples, float32_will_do
+
+        if float32_will_do(covariance, whiten):
+            planes, zero = deviations.T.copy(), np.zeros_like(mean)
+            samples = IncompleteSamples(planes, missing.T.copy(), zero, spreads(covariance))
+            uncertainty = samples.expect(zero, whiten, weights[samples.samples])
+            samples.paste(planes)
+            return planes.T, uncertainty
+    return deviations, Gaps(missing).condition(deviations, whiten, weights)[1]
+
+
 def _expected_moments(rows: Array, mean: Array, covariance: Array) -> Moments:
     """Expectation-maximisation from a starting Gaussian.
 
     The start also keeps each round's covariance invertible, and its regressions stay in force
     for any feature that the rows never have.
     """
-    gaps, start = Gaps(np.isnan(rows)), covariance
+    start = covariance
     varies = np.nan_to_num(np.fmax.reduce(rows) - np.fmin.reduce(rows), nan=1) > 0
     for _ in range(_ROUNDS):
-        deviations = rows - mean
-        _, uncertainty = gaps.condition(deviations, whitening(covariance)[0])
+        deviations, uncertainty = expectation(rows, mean, covariance, np.ones(len(rows)))
         filled = Moments.of(deviations)
         scatter, mean = filled.scatter + uncertainty, mean + filled.mean
         covariance, before = shrink(scatter / len(rows), start, 0.1 / len(rows)), covariance

@@ -12,15 +12,15 @@ from bayesight.kernels.gaussian import scoring as kernels
 from bayesight.kernels.lanes import LANES
 from bayesight.models.covariance import spreads
 from bayesight.models.gaussian import LOG_TWO_PI, GaussianClasses
+from bayesight.models.incomplete import MOST_MAGNIFICATION, IncompleteSamples, float32_will_do
 from bayesight.models.missing import same_columns
 from bayesight.models.priors import log_priors, posteriors
 from bayesight.types import Array
 
-# Float32 is trusted while cancellation magnifies its rounding (6e-8) by less than this.
-_MOST_MAGNIFICATION = 2e4
 # Gaps get a compiled marginal model when there are at most this many patterns of their size.
 _MOST_PATTERNS = 500
 _EXACT_CHUNK = 2**15
+_INCOMPLETE_VALUES = 2**21
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ class Scorer:
         self._constants = log_determinants + LOG_TWO_PI * len(self._bands) - 2 * log_weights
         self._float32_will_do = (
             len(self._bands) > 0
-            and self._reach.max() < _MOST_MAGNIFICATION
+            and self._reach.max() < MOST_MAGNIFICATION
             and np.abs(np.log2(self._scale)).max() < 100
         )
 
@@ -145,7 +145,7 @@ class Scorer:
         if (
             len(self._whiten) > self.classes.n_classes
             or not (self._whiten == self._whiten[0]).all()
-            or np.max(np.sum(np.abs(self._shifts) * self._reach, axis=1)) > _MOST_MAGNIFICATION
+            or np.max(np.sum(np.abs(self._shifts) * self._reach, axis=1)) > MOST_MAGNIFICATION
         ):
             return None
         constants = self._constants - self._constants.min() + lengths
@@ -156,18 +156,42 @@ class Scorer:
         size = len(self._bands)
         gaps = missing[self._bands].sum(axis=0, dtype=np.uint16)
         partial = np.flatnonzero((gaps > 0) & (gaps < size))
-        for count in np.flatnonzero(np.bincount(gaps[partial])):
+        few = np.array([math.comb(size, count) <= _MOST_PATTERNS for count in range(size)])
+        varied = partial[~few[gaps[partial]]]
+        for start in range(0, len(varied), step := max(_INCOMPLETE_VALUES // size, 32 * LANES)):
+            scores.paste(*self._score_incomplete(planes, missing, varied[start : start + step]))
+        for count in np.flatnonzero(few & (np.bincount(gaps[partial], minlength=size) > 0)):
             samples = partial[gaps[partial] == count]
             absent = missing[:, samples]
-            if math.comb(size, count) > _MOST_PATTERNS:
-                scores.paste(samples, self._score_exactly(planes[:, samples], absent, *wanted))
-                continue
             for alike in same_columns(absent):
                 marginal, where = self._marginal(absent[:, alike[0]]), samples[alike]
                 values = planes.take(where, axis=1)
                 scores.paste(
                     where, marginal.score(values, posteriors=wanted[0], distances=wanted[1])
                 )
+
+    def _score_incomplete(
+        self, planes: Array, missing: Array, chosen: Array
+    ) -> tuple[Array, Scores]:
+        """The `chosen` samples in another order, and their scores."""
+        classes, bands = self.classes, self._bands
+        if not self._bears_gaps:
+            return chosen, self._score_exactly(planes[:, chosen], missing[:, chosen], True, True)
+        planes, missing = _for_kernel(planes), np.require(missing, bool, ["C", "W"])
+        samples = IncompleteSamples(planes, missing, self._centre, 1 / self._scale, bands, chosen)
+        distances, log_volumes = samples.measure(classes.means[:, bands], classes.factors[0])
+        joint = (distances + log_volumes + self._constants[:, None]) / -2
+        if len(joint) > classes.n_classes:
+            firsts = np.searchsorted(classes.owners, np.arange(classes.n_classes))
+            joint = np.logaddexp.reduceat(joint, firsts, axis=0)
+        shares = np.exp(joint - joint.max(axis=0))
+        shares /= shares.sum(axis=0)
+        return samples.samples, Scores(joint.argmax(axis=0), shares, distances.min(axis=0))
+
+    @cached_property
+    def _bears_gaps(self) -> bool:
+        covariances = self.classes.select(self._bands).covariances
+        return float32_will_do(covariances, self.classes.factors[0])
 
     def _marginal(self, absent: Array) -> Scorer:
         key = absent.tobytes()

@@ -11,6 +11,7 @@ import numpy as np
 from bayesight.kernels.compile import inlined, kernel
 from bayesight.kernels.lanes import (
     LANES,
+    absolute,
     element,
     exp,
     load,
@@ -166,4 +167,45 @@ def sum_complete(
                 products[k, i, i] += second
                 if cross_products:
                     _cross(plain, weighted, k, i, products)
+    return likelihood
+
+
+@kernel
+def sum_uncorrelated(
+    blocks: Array,
+    means: Array,
+    variances: Array,
+    costs: Array,
+    sharpness: float,
+    counts: Array,
+    sums: Array,
+    products: Array,
+) -> float:
+    """As `sum_complete`, for diagonal covariances and samples in which NaN marks a gap.
+
+    A row of `costs` has what each feature that is there adds, and then a constant.
+    """
+    n_components, size = means.shape
+    shares, scales = np.empty((n_components, BLOCK), np.float32), np.empty((1, BLOCK), np.float32)
+    precisions, likelihood = np.float32(1) / variances, 0.0
+    for block in blocks:
+        for at in range(0, BLOCK, LANES):
+            for k in range(n_components):
+                cost = element(costs, k, size)
+                for i in range(size):
+                    x = load(block, i, at) - element(means, k, i)
+                    own = x * x * element(precisions, k, i) + element(costs, k, i)
+                    cost += where_less(own, np.inf, own, 0)
+                store(shares, k, at, cost)
+        likelihood += _share_out(block, shares, sharpness, scales)
+        for k in range(n_components):
+            counts[k] += _normalise(shares, k, scales)
+            for i in range(size):
+                first = second = splat(0)
+                for at in range(0, BLOCK, LANES):
+                    x, share = load(block, i, at) - element(means, k, i), load(shares, k, at)
+                    first += share * where_less(absolute(x), np.inf, x, 0)
+                    second += share * where_less(absolute(x), np.inf, x * x, variances[k, i])
+                sums[k, i] += total(first)
+                products[k, i, i] += total(second)
     return likelihood

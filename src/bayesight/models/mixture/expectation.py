@@ -8,11 +8,11 @@ from functools import partial
 
 import numpy as np
 
-from bayesight.kernels.gaussian.mixture import BLOCK, sum_complete
-from bayesight.kernels.gaussian.mixture_gaps import sum_incomplete
+from bayesight.kernels.gaussian.mixture import BLOCK, sum_complete, sum_uncorrelated
 from bayesight.models.covariance import spreads, whitening
-from bayesight.models.gaussian import LOG_TWO_PI
-from bayesight.models.missing import same_columns
+from bayesight.models.gaussian import LOG_TWO_PI, GaussianClasses
+from bayesight.models.incomplete import IncompleteSamples, float32_will_do
+from bayesight.models.missing import expectation, same_columns
 from bayesight.run import ordered_map
 from bayesight.types import Array
 
@@ -20,6 +20,9 @@ _CHUNK_ROWS = 2**17
 # With this many rows, a pattern of gaps repays a call of the vector kernel to itself.
 _COMMON_PATTERN = 512
 _SOFT, _HARD = 0.5, 1e30
+_CHUNK_VALUES = 2**22
+# A component does not complete the rows in which it has a smaller share than this.
+_LEAST_SHARE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,10 +92,8 @@ class Samples:
                 blocks = _in_blocks(rows[alike[start : start + _CHUNK_ROWS]][:, known])
                 self._chunks.append(partial(_sum_pattern, blocks, known))
         others = np.concatenate(rare) if rare else np.empty(0, int)
-        for start in range(0, len(others), _CHUNK_ROWS):
-            chunk = others[start : start + _CHUNK_ROWS]
-            new_pattern = np.any(np.diff(missing[chunk], axis=0, prepend=False), axis=1)
-            self._chunks.append(partial(_sum_rare, np.ascontiguousarray(rows[chunk]), new_pattern))
+        for start in range(0, len(others), step := _CHUNK_VALUES // rows.shape[1]):
+            self._chunks.append(_RareGaps(rows[others[start : start + step]]))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -153,13 +154,44 @@ def _sum_pattern(blocks: Array, known: Array, model: Components, kind: _Pass) ->
     return Statistics(model.means, counts, sums, products, likelihood)
 
 
-def _sum_rare(rows: Array, new_pattern: Array, model: Components, kind: _Pass) -> Statistics:
-    means, covariances = map(np.ascontiguousarray, (model.means, model.covariances))
-    counts, sums, products = outputs = _outputs(*means.shape)
-    likelihood = sum_incomplete(
-        rows, new_pattern, means, covariances, np.log(model.weights), kind.sharpness, *outputs
-    )
-    return Statistics(model.means, counts, sums, _mirrored(products), likelihood)
+class _RareGaps:
+    """Rows whose patterns of gaps are too many to marginalise the components for each."""
+
+    def __init__(self, rows: Array) -> None:
+        size, planes = rows.shape[1], np.ascontiguousarray(rows.T, np.float64)
+        self._samples = IncompleteSamples(planes, np.isnan(planes), np.zeros(size), np.ones(size))
+        self._rows, self._blocks = rows[self._samples.samples], _in_blocks(rows)
+
+    def __call__(self, model: Components, kind: _Pass) -> Statistics:
+        counts, sums, products = outputs = _outputs(*model.means.shape)
+        if not kind.cross_products:
+            variances = spreads(model.covariances) ** 2
+            # In k-means, constants would only swamp tiny distances.
+            costs = (kind.sharpness == _SOFT) * np.column_stack(
+                [np.log(variances) + LOG_TWO_PI, -2 * np.log(model.weights)]
+            )
+            tables = (np.ascontiguousarray(t, np.float32) for t in (model.means, variances, costs))
+            likelihood = sum_uncorrelated(self._blocks, *tables, kind.sharpness, *outputs)
+            return Statistics(model.means, *outputs, likelihood)
+        joint = self._log_joint(model)
+        top = joint.max(axis=0)
+        shares = np.exp((joint - top) * (2 * kind.sharpness))
+        likelihood = float(np.sum(top + np.log(shares.sum(axis=0))))
+        for k, own in enumerate(shares / shares.sum(axis=0)):
+            weights, rows = own[own > _LEAST_SHARE], self._rows[own > _LEAST_SHARE]
+            filled, uncertainty = expectation(rows, model.means[k], model.covariances[k], weights)
+            counts[k], sums[k] = weights.sum(), weights @ filled
+            products[k] = filled.T * weights @ filled + uncertainty
+        return Statistics(model.means, *outputs, likelihood)
+
+    def _log_joint(self, model: Components) -> Array:
+        gaussians = GaussianClasses.single(model.means, model.covariances)
+        (whiten, log_determinants), log_weights = gaussians.factors, np.log(model.weights)[:, None]
+        if not float32_will_do(model.covariances, whiten):
+            return gaussians.log_likelihood(self._rows).T + log_weights
+        distances, from_gaps = self._samples.measure(model.means, whiten)
+        volumes = log_determinants[:, None] + model.means.shape[1] * LOG_TWO_PI + from_gaps
+        return log_weights - (distances + volumes) / 2
 
 
 def _in_blocks(rows: Array) -> Array:
