@@ -4,7 +4,8 @@ from scipy.special import softmax
 from scipy.stats import multivariate_normal
 
 from bayesight.features.planes.gaps import GapFiller
-from bayesight.models.missing import expectation
+from bayesight.models.missing import expectation, imputed
+from bayesight.models.mixture import fit_mixture
 from bayesight.models.scoring import Scorer
 from tests.samples import draw, random_classes
 
@@ -68,3 +69,19 @@ def test_the_expectation_step_of_few_rows_and_of_many(count):
     filled, uncertainty = expectation(rows, *gaussian, weights)
     np.testing.assert_allclose(filled, deviations, atol=1e-4)
     np.testing.assert_allclose(uncertainty, np.tensordot(weights, left, 1), atol=1e-5 * count)
+
+
+def test_imputed_rows_keep_the_covariance():
+    classes = random_classes(np.random.default_rng(5), 1, SIZE)
+    rows = cloudy(classes, 20_000)
+    drawn = imputed(rows)
+    np.testing.assert_array_equal(drawn[~np.isnan(rows)], rows[~np.isnan(rows)])
+    np.testing.assert_allclose(np.cov(drawn.T), classes.covariances[0], atol=0.08)
+
+
+@pytest.mark.parametrize("covariance", ["full", "tied", "diagonal"])
+def test_clusters_are_found_under_cloud(covariance):
+    truth = random_classes(np.random.default_rng(6), 3, SIZE, shared=True)
+    found = fit_mixture(cloudy(truth, 6000), 3, covariance)
+    apart = np.abs(found.means[:, None] - truth.means).max(axis=2)
+    assert apart.min(axis=0).max() < 0.15

@@ -11,11 +11,12 @@ import numpy as np
 
 from bayesight.models.covariance import principal_axes, whitening
 from bayesight.models.likelihood import Likelihood, has_form, require
-from bayesight.models.missing import Gaps
+from bayesight.models.missing import Gaps, for_kernel
 from bayesight.types import Array
 
 LOG_TWO_PI = float(np.log(2 * np.pi))
 _CHUNK_VALUES = 2**16
+_GAPPY_CHUNK_VALUES = 2**21
 # Deviations are cut off here, in standard deviations, so that their squares stay finite.
 _FARTHEST = 1e100
 
@@ -25,7 +26,8 @@ class GaussianClasses(Likelihood):
     """One or more Gaussian components for each class.
 
     Methods take rows shaped (samples, features). NaN marks a missing value, which is
-    marginalised: the answer is the exact one from the features that the row has.
+    marginalised: the answer is the exact one from the features that the row has. Only a great
+    many gaps are worked in float32.
     """
 
     means: Array
@@ -90,11 +92,15 @@ class GaussianClasses(Likelihood):
         """Squared distances and log det(2π covariance), a cache-sized chunk at a time."""
         whiten, log_determinants = self.factors
         means = self.means[:, self.used]
-        step = max(_CHUNK_VALUES // max(means.shape[1], 1), 1024)
+        budget = _CHUNK_VALUES if np.isfinite(rows).all() else _GAPPY_CHUNK_VALUES
+        step = max(budget // max(means.shape[1], 1), 1024)
         for start in range(0, len(rows), step):
             chunk = slice(start, start + step)
             values = rows[chunk][:, self.used].astype(np.float64, copy=False)
             missing = ~np.isfinite(values)
+            if missing.any() and (quick := self._measure_many_gaps(values)):
+                yield chunk, *quick
+                continue
             gaps = Gaps(missing) if missing.any() else None
             values = np.clip(values, -_FARTHEST, _FARTHEST)
             distances = np.empty((len(values), len(means)))
@@ -106,6 +112,17 @@ class GaussianClasses(Likelihood):
                 whitened = deviations @ whiten[k].T
                 distances[:, k] = np.einsum("ij,ij->i", whitened, whitened)
             yield chunk, distances, log_volumes
+
+    def _measure_many_gaps(self, values: Array) -> tuple[Array, Array] | None:
+        """As `_measure`, in float32, where the exact way would take too long."""
+        own, (whiten, log_determinants) = self.select(np.flatnonzero(self.used)), self.factors
+        centre = own.means.mean(axis=0)
+        if not (samples := for_kernel(values - centre, own.covariances, whiten)):
+            return None
+        distances, from_gaps = samples.measure(own.means - centre, whiten)
+        log_volumes = log_determinants[:, None] + LOG_TWO_PI * len(centre) + from_gaps
+        order = np.argsort(samples.samples)
+        return distances.T[order].astype(np.float64), log_volumes.T[order]
 
     def class_gaussian(self, k: int) -> tuple[Array, Array]:
         """The mean and covariance of class `k` as a whole."""

@@ -1,7 +1,10 @@
 """Gaps (NaN) in rows: conditioning a Gaussian on what is there, and learning in spite of them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,12 +12,15 @@ from bayesight.models.covariance import shrink, spreads, whitening
 from bayesight.models.moments import Moments
 from bayesight.types import Array
 
+if TYPE_CHECKING:
+    from bayesight.models.incomplete import IncompleteSamples
+
 # Incomplete rows are left out of training while they are at most this share of their class.
 IGNORABLE_SHARE = 0.1
 _ROUNDS = 25
 _SETTLED = 1e-3
 _BATCH_VALUES = 2**21
-# Beyond this sum of squared gaps a row, training is worth loading the vector kernel for.
+# Past this sum over rows of their gaps squared, the float32 kernel is worth loading.
 _MOST_EXACT_WORK = 2**18
 
 
@@ -88,19 +94,30 @@ def fill_gaps(rows: Array, mean: Array, covariance: Array) -> Array:
     return np.where(missing, deviations + mean, rows)
 
 
+def has_many_gaps(missing: Array) -> bool:
+    return bool(np.sum(missing.sum(axis=1) ** 2) > _MOST_EXACT_WORK)
+
+
+def for_kernel(rows: Array, covariances: Array, whiten: Array) -> IncompleteSamples | None:
+    """The rows laid out for the kernel, if they have many gaps and the Gaussians bear float32."""
+    if not has_many_gaps(missing := ~np.isfinite(rows)):
+        return None
+    from bayesight.models.incomplete import IncompleteSamples, float32_will_do
+
+    if not float32_will_do(covariances, whiten):
+        return None
+    planes, spread = np.ascontiguousarray(rows.T, np.float64), spreads(covariances).mean(axis=0)
+    return IncompleteSamples(planes, missing.T.copy(), np.zeros_like(spread), spread)
+
+
 def expectation(rows: Array, mean: Array, covariance: Array, weights: Array) -> tuple[Array, Array]:
     """Filled deviations from a Gaussian, and the weighted sum of the covariance that gaps keep."""
-    deviations, missing, whiten = rows - mean, np.isnan(rows), whitening(covariance)[0]
-    if np.sum(missing.sum(axis=1) ** 2) > _MOST_EXACT_WORK:
-        from bayesight.models.incomplete import IncompleteSamples, float32_will_do
-
-        if float32_will_do(covariance, whiten):
-            planes, zero = deviations.T.copy(), np.zeros_like(mean)
-            samples = IncompleteSamples(planes, missing.T.copy(), zero, spreads(covariance))
-            uncertainty = samples.expect(zero, whiten, weights[samples.samples])
-            samples.paste(planes)
-            return planes.T, uncertainty
-    return deviations, Gaps(missing).condition(deviations, whiten, weights)[1]
+    deviations, whiten = rows - mean, whitening(covariance)[0]
+    if samples := for_kernel(deviations, covariance[None], whiten[None]):
+        uncertainty = samples.expect(np.zeros_like(mean), whiten, weights[samples.samples])
+        samples.paste(deviations.T)
+        return deviations, uncertainty
+    return deviations, Gaps(np.isnan(rows)).condition(deviations, whiten, weights)[1]
 
 
 def _expected_moments(rows: Array, mean: Array, covariance: Array) -> Moments:
@@ -135,6 +152,20 @@ def overall_moments(rows: Array) -> Moments:
     return _expected_moments(rows, np.asarray(np.nanmean(rows, axis=0), np.float64), start)
 
 
+def imputed(rows: Array) -> Array:
+    """Each gap drawn from one Gaussian of all the rows, given the rest of its row.
+
+    No label plays a part, and the spread is kept. That makes the rows a fair and far quicker
+    stand-in wherever a model is fitted many times over only to be compared.
+    """
+    overall = overall_moments(rows)
+    mean, covariance = overall.mean, _invertible(overall)
+    noise = np.random.default_rng(0).normal(size=rows.shape) @ np.linalg.cholesky(covariance).T
+    noise *= np.diag(overall.covariance) > 0
+    filled = expectation(rows - noise, mean, covariance, np.zeros(len(rows)))[0]
+    return np.where(np.isnan(rows), mean + filled + noise, rows)
+
+
 def needs_incomplete_rows(complete: float, total: float) -> bool:
     return total - complete > IGNORABLE_SHARE * total
 
@@ -158,8 +189,12 @@ def class_moments(rows: Array, labels: Array, n_classes: int) -> list[Moments]:
 
 
 def _complete_class(rows: Array, overall: Moments) -> Moments:
-    variances = np.diag(overall.covariance)
+    rows = np.where(np.diag(overall.covariance) > 0, rows, overall.mean)
+    return _expected_moments(rows, overall.mean, _invertible(overall))
+
+
+def _invertible(moments: Moments) -> Array:
+    variances = np.diag(moments.covariance)
     diagonal = np.diag(np.where(variances > 0, variances, 1))
-    rows = np.where(variances > 0, rows, overall.mean)
-    strength = len(variances) / (len(variances) + 10 * overall.count)
-    return _expected_moments(rows, overall.mean, shrink(overall.covariance, diagonal, strength))
+    strength = len(variances) / (len(variances) + 10 * moments.count)
+    return shrink(moments.covariance, diagonal, strength)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayesight.models.covariance import shrink_correlations
+from bayesight.models.missing import imputed
 from bayesight.models.mixture.expectation import Components, Samples, Statistics
 from bayesight.models.mixture.kmeans import lloyd, spread_centres
 from bayesight.models.mixture.space import LEAST_VARIANCE, ROUNDING
@@ -19,6 +20,8 @@ COVARIANCES = ("full", "diagonal", "tied", "spherical")
 TRIAL_ROWS = 16_384
 _TRIAL_ITERATIONS = 20
 _LLOYD_ITERATIONS = 10
+# Where gaps are costly, the search runs on imputed rows and only these last steps on the true ones.
+_POLISHING_ITERATIONS = 5
 # The search ends when this many larger mixtures in a row are no better.
 _PATIENCE = 2
 
@@ -55,6 +58,10 @@ class EM:
 
     def search(self, samples: Samples, counts: Iterable[int]) -> tuple[Run, dict[int, float]]:
         """The run with the least BIC among these ascending sizes, and the BIC of each one tried."""
+        if samples.slow and not self._diagonal:
+            found, bics = self.search(Samples(imputed(samples.rows)), counts)
+            polished = self.run(samples, found.components, _POLISHING_ITERATIONS)
+            return replace(polished, converged=found.converged), bics
         trial = samples
         if len(samples) > TRIAL_ROWS:
             trial = Samples(subsample(samples.rows, TRIAL_ROWS, np.random.default_rng(self.seed)))

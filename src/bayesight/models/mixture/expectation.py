@@ -11,8 +11,7 @@ import numpy as np
 from bayesight.kernels.gaussian.mixture import BLOCK, sum_complete, sum_uncorrelated
 from bayesight.models.covariance import spreads, whitening
 from bayesight.models.gaussian import LOG_TWO_PI, GaussianClasses
-from bayesight.models.incomplete import IncompleteSamples, float32_will_do
-from bayesight.models.missing import expectation, same_columns
+from bayesight.models.missing import expectation, has_many_gaps, same_columns
 from bayesight.run import ordered_map
 from bayesight.types import Array
 
@@ -92,6 +91,8 @@ class Samples:
                 blocks = _in_blocks(rows[alike[start : start + _CHUNK_ROWS]][:, known])
                 self._chunks.append(partial(_sum_pattern, blocks, known))
         others = np.concatenate(rare) if rare else np.empty(0, int)
+        self.slow = has_many_gaps(missing[others])
+        """Whether a pass that uses correlations takes many times that of complete rows."""
         for start in range(0, len(others), step := _CHUNK_VALUES // rows.shape[1]):
             self._chunks.append(_RareGaps(rows[others[start : start + step]]))
 
@@ -158,9 +159,7 @@ class _RareGaps:
     """Rows whose patterns of gaps are too many to marginalise the components for each."""
 
     def __init__(self, rows: Array) -> None:
-        size, planes = rows.shape[1], np.ascontiguousarray(rows.T, np.float64)
-        self._samples = IncompleteSamples(planes, np.isnan(planes), np.zeros(size), np.ones(size))
-        self._rows, self._blocks = rows[self._samples.samples], _in_blocks(rows)
+        self._rows, self._blocks = rows, _in_blocks(rows)
 
     def __call__(self, model: Components, kind: _Pass) -> Statistics:
         counts, sums, products = outputs = _outputs(*model.means.shape)
@@ -173,7 +172,8 @@ class _RareGaps:
             tables = (np.ascontiguousarray(t, np.float32) for t in (model.means, variances, costs))
             likelihood = sum_uncorrelated(self._blocks, *tables, kind.sharpness, *outputs)
             return Statistics(model.means, *outputs, likelihood)
-        joint = self._log_joint(model)
+        gaussians = GaussianClasses.single(model.means, model.covariances)
+        joint = (gaussians.log_likelihood(self._rows) + np.log(model.weights)).T
         top = joint.max(axis=0)
         shares = np.exp((joint - top) * (2 * kind.sharpness))
         likelihood = float(np.sum(top + np.log(shares.sum(axis=0))))
@@ -183,15 +183,6 @@ class _RareGaps:
             counts[k], sums[k] = weights.sum(), weights @ filled
             products[k] = filled.T * weights @ filled + uncertainty
         return Statistics(model.means, *outputs, likelihood)
-
-    def _log_joint(self, model: Components) -> Array:
-        gaussians = GaussianClasses.single(model.means, model.covariances)
-        (whiten, log_determinants), log_weights = gaussians.factors, np.log(model.weights)[:, None]
-        if not float32_will_do(model.covariances, whiten):
-            return gaussians.log_likelihood(self._rows).T + log_weights
-        distances, from_gaps = self._samples.measure(model.means, whiten)
-        volumes = log_determinants[:, None] + model.means.shape[1] * LOG_TWO_PI + from_gaps
-        return log_weights - (distances + volumes) / 2
 
 
 def _in_blocks(rows: Array) -> Array:
