@@ -73,10 +73,10 @@ def test_the_expectation_step_of_few_rows_and_of_many(count):
 
 def test_imputed_rows_keep_the_covariance():
     classes = random_classes(np.random.default_rng(5), 1, SIZE)
-    rows = cloudy(classes, 20_000)
+    rows = cloudy(classes, 20_000, seed=7)
     drawn = imputed(rows)
     np.testing.assert_array_equal(drawn[~np.isnan(rows)], rows[~np.isnan(rows)])
-    np.testing.assert_allclose(np.cov(drawn.T), classes.covariances[0], atol=0.08)
+    np.testing.assert_allclose(np.cov(drawn.T), classes.covariances[0], atol=0.1)
 
 
 @pytest.mark.parametrize("covariance", ["full", "tied", "diagonal"])

@@ -12,6 +12,7 @@ from bayesight.learning.methods import METHODS, Settings
 from bayesight.learning.samples import LabelledRows
 from bayesight.models import posteriors
 from bayesight.models.likelihood import Likelihood
+from bayesight.models.missing import has_many_gaps, imputed
 from bayesight.models.mixed import MixedClasses
 from bayesight.models.scores import brier_scores
 from bayesight.types import Array
@@ -35,9 +36,12 @@ def cross_fit(
     It is NaN for a sample that is never held out.
     """
     answers = np.full((len(data.rows), *shape), np.nan)
+    taught = data
+    if not data.levels and has_many_gaps(np.isnan(data.rows)):  # each fold would need its own EM
+        taught = replace(data, rows=imputed(data.rows), dealt=data.folds)
     for training, held_out in splits(data.folds):
         with contextlib.suppress(InputError):  # what is left of the data is constant
-            answers[held_out] = judge(data.take(training), data.rows[held_out])
+            answers[held_out] = judge(taught.take(training), data.rows[held_out])
     return answers
 
 

@@ -55,8 +55,8 @@ class IncompleteSamples:
         gaps are left filled by the nearest.
         """
         shared = self.share(means, whiten)
-        groups = [(means, whiten[0])] if shared else zip(means[:, None], whiten, strict=True)
-        found = [self._condition(*group, np.empty(0, np.float32))[0] for group in groups]
+        groups = enumerate([means] if shared else list(means[:, None]))
+        found = [self._condition(own, whiten[k], np.empty(0, np.float32))[0] for k, own in groups]
         distances = np.concatenate([each[:-1] for each in found])
         return distances, np.array([each[-1] for each in found]) + self._log_units
 
@@ -91,10 +91,14 @@ class IncompleteSamples:
         origin, precision = means.mean(axis=0, keepdims=True), whiten.T @ whiten
         pulls = (means - origin) @ precision
         pulls = np.column_stack([pulls, np.sum(pulls * (means - origin), axis=1)])
-        tables = (np.ascontiguousarray(t, np.float32) for t in (precision, whiten, origin, pulls))
+        tables = _single(precision), _single(whiten), _single(origin), _single(pulls)
         measures = np.empty((len(means) + 1, len(self._blocks) * LANES), np.float32)
         uncertainty = np.zeros_like(precision)
         kernels.condition(
             self._blocks, self._gaps, self._widths, *tables, weights, measures, uncertainty
         )
         return measures[:, : len(self.samples)], uncertainty
+
+
+def _single(table: Array) -> Array:
+    return np.ascontiguousarray(table, np.float32)

@@ -20,7 +20,7 @@ IGNORABLE_SHARE = 0.1
 _ROUNDS = 25
 _SETTLED = 1e-3
 _BATCH_VALUES = 2**21
-# Past this sum over rows of their gaps squared, the float32 kernel is worth loading.
+# Past this sum over rows of their gaps cubed, the float32 kernel is worth loading.
 _MOST_EXACT_WORK = 2**18
 
 
@@ -95,7 +95,7 @@ def fill_gaps(rows: Array, mean: Array, covariance: Array) -> Array:
 
 
 def has_many_gaps(missing: Array) -> bool:
-    return bool(np.sum(missing.sum(axis=1) ** 2) > _MOST_EXACT_WORK)
+    return bool(np.sum(missing.sum(axis=1) ** 3) > _MOST_EXACT_WORK)
 
 
 def for_kernel(rows: Array, covariances: Array, whiten: Array) -> IncompleteSamples | None:

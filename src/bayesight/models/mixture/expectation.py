@@ -169,7 +169,8 @@ class _RareGaps:
             costs = (kind.sharpness == _SOFT) * np.column_stack(
                 [np.log(variances) + LOG_TWO_PI, -2 * np.log(model.weights)]
             )
-            tables = (np.ascontiguousarray(t, np.float32) for t in (model.means, variances, costs))
+            means, variances, costs = (t.astype("f4", "C") for t in (model.means, variances, costs))
+            tables = means, variances, costs
             likelihood = sum_uncorrelated(self._blocks, *tables, kind.sharpness, *outputs)
             return Statistics(model.means, *outputs, likelihood)
         gaussians = GaussianClasses.single(model.means, model.covariances)
