@@ -44,20 +44,34 @@ def student_posteriors(
         _divide(out, at, whole)
 
 
+@inlined
+def _normalise(scores: Array, at: int) -> None:
+    most, whole = splat(-np.inf), splat(0)
+    for k in range(len(scores)):
+        most = maximum(load(scores, k, at), most)
+    for k in range(len(scores)):
+        share = exp(load(scores, k, at) - most)
+        store(scores, k, at, share)
+        whole += share
+    _divide(scores, at, whole)
+
+
+@kernel
+def softmax(scores: Array, log_odds: Array) -> None:
+    """In place, after adding the odds, which are one row."""
+    for at in range(0, scores.shape[1], LANES):
+        for k in range(len(scores)):
+            store(scores, k, at, load(scores, k, at) + element(log_odds, 0, k))
+        _normalise(scores, at)
+
+
 @kernel
 def sharpened(shares: Array, doubt: float, power: float, log_odds: Array, out: Array) -> None:
     """`(shares + doubt) ** power` times the odds, which are one row; normalised."""
     for at in range(0, shares.shape[1], LANES):
-        most, whole = splat(-np.inf), splat(0)
         for k in range(len(shares)):
-            score = log(load(shares, k, at) + doubt) * power + element(log_odds, 0, k)
-            store(out, k, at, score)
-            most = maximum(score, most)
-        for k in range(len(shares)):
-            share = exp(load(out, k, at) - most)
-            store(out, k, at, share)
-            whole += share
-        _divide(out, at, whole)
+            store(out, k, at, log(load(shares, k, at) + doubt) * power + element(log_odds, 0, k))
+        _normalise(out, at)
 
 
 def in_whole_lanes(planes: Array) -> Array:
