@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
@@ -36,3 +37,21 @@ def work(tmp_path, run):
     from tests.scenes import Workspace
 
     return Workspace(tmp_path, run)
+
+
+@pytest.fixture
+def block_means(monkeypatch):
+    """In place of DINOv2: a token holds its patch's mean red, its block's, and its red's spread."""
+    from bayesight.features.photo import tokens
+
+    class Network:
+        def tokens(self, pictures):
+            patches = pictures[0, ..., 0].reshape(16, 14, 16, 14)
+            found = np.zeros((1, 257, tokens.WIDTH))
+            found[0, 1:, 0], found[0, 1:, 1] = patches.mean(axis=(1, 3)).ravel(), patches.mean()
+            found[0, 1:, 2] = patches.std(axis=(1, 3)).ravel()
+            return found
+
+    monkeypatch.setattr(tokens, "_network", lambda folder: Network())
+    yield
+    tokens._block_tokens.cache_clear()

@@ -7,7 +7,7 @@ import numpy as np
 from bayesight.features.photo.layers import Layers, attention, standardised
 from bayesight.types import Array
 
-_PATCH = 14
+PATCH = 14
 _HEAD_WIDTH = 64
 _NORM_EPSILON = 1e-6
 
@@ -21,7 +21,7 @@ class Dinov2(Layers):
         super().__init__(weights, _NORM_EPSILON)
         self._depth = sum(name.endswith("norm1.weight") for name in weights)
         positions = self._weights["embeddings.position_embeddings"][0]
-        resample = _bicubic_matrix(round((len(positions) - 1) ** 0.5), side // _PATCH)
+        resample = _bicubic_matrix(round((len(positions) - 1) ** 0.5), side // PATCH)
         self._patch_positions = np.kron(resample, resample) @ positions[1:]
         self._class_token = self._weights["embeddings.cls_token"][0] + positions[:1]
 
@@ -30,9 +30,9 @@ class Dinov2(Layers):
 
         Token 0 sums up the picture; the others are its patches, row by row.
         """
-        count, grid = len(pictures), self.side // _PATCH
+        count, grid = len(pictures), self.side // PATCH
         scaled = standardised(pictures)
-        patches = scaled.reshape(count, grid, _PATCH, grid, _PATCH, 3).transpose(0, 1, 3, 5, 2, 4)
+        patches = scaled.reshape(count, grid, PATCH, grid, PATCH, 3).transpose(0, 1, 3, 5, 2, 4)
         x = self._linear(
             "embeddings.patch_embeddings.projection", patches.reshape(count, grid**2, -1)
         )
