@@ -29,15 +29,24 @@ def heic_edits(data: bytes, degrees: int, tag: int) -> list[Splice]:
     store = _only(b"ipco", _boxes(data, group.content, group.end))
     links = _only(b"ipma", _boxes(data, group.content, group.end))
     properties = list(_boxes(data, store.content, store.end))
+    lists = {each.item: each for each in _property_lists(data, links)}
+    pictures = [lists[item] for item in _whole_pictures(data, parts) if item in lists]
+    mirrors, rotations = (
+        {number for number, box in enumerate(properties, 1) if box.kind == kind}
+        for kind in (b"imir", b"irot")
+    )
     # The container counts anticlockwise, and mirrors afterwards.
-    mirrors = {number for number, box in enumerate(properties, 1) if box.kind == b"imir"}
-    turns = (degrees if mirrors else -degrees) // 90 % 4
-    edits = _exif_copy(data, tag)
-    if rotations := [box.content for box in properties if box.kind == b"irot"]:
-        return edits + [Splice(place, 1, bytes([(data[place] + turns) % 4])) for place in rotations]
+    turns = (degrees if mirrors & {*pictures[0].properties} else -degrees) // 90 % 4
+    places = (properties[number - 1].content for number in rotations)
+    edits = [Splice(place, 1, bytes([(data[place] + turns) % 4])) for place in places]
+    edits += _exif_copy(data, tag)
+    if not (unturned := [each for each in pictures if rotations.isdisjoint(each.properties)]):
+        return edits
 
     stored = [Splice(store.end, 0, struct.pack(">I4sB", 9, b"irot", turns))]
-    linked = _link(data, links, _whole_pictures(data, parts), len(properties) + 1, mirrors)
+    linked = [
+        edit for each in unturned for edit in each.with_one_more(len(properties) + 1, mirrors)
+    ]
     added = growth(stored + linked)
     for box, more in (
         (store, growth(stored)),
@@ -78,34 +87,46 @@ def _exif_copy(data: bytes, tag: int) -> list[Splice]:
     return []
 
 
-def _whole_pictures(data: bytes, parts: list[_Box]) -> set[int]:
-    """The ids of the main picture, and of its thumbnails and auxiliary pictures."""
+def _whole_pictures(data: bytes, parts: list[_Box]) -> list[int]:
+    """The id of the main picture, then those of its thumbnails and auxiliary pictures."""
     primary = _only(b"pitm", parts)
-    items = {_number(data, primary.content + 4, 4 if data[primary.content] else 2)}
+    items = [_number(data, primary.content + 4, 4 if data[primary.content] else 2)]
     for references in (box for box in parts if box.kind == b"iref"):
         size = 4 if data[references.content] else 2
         boxes = _boxes(data, references.content + 4, references.end)
-        items |= {_number(data, b.content, size) for b in boxes if b.kind in (b"thmb", b"auxl")}
-    return items
+        items += [_number(data, b.content, size) for b in boxes if b.kind in (b"thmb", b"auxl")]
+    return list(dict.fromkeys(items))
 
 
-def _link(data: bytes, links: _Box, items: set[int], index: int, mirrors: set[int]) -> list[Splice]:
-    """Add property number `index`, as an essential one, to each item's list, before any mirror."""
-    id_size, index_size = 4 if data[links.content] else 2, 1 + data[links.content + 3] % 2
-    essential = 1 << (8 * index_size - 1)
-    link = (index | essential).to_bytes(index_size)
-    edits, place = [], links.content + 8
+class _PropertyList(NamedTuple):
+    item: int
+    properties: list[int]
+    start: int
+    """Where its count is, which the properties' numbers follow."""
+    number_size: int
+
+    def with_one_more(self, number: int, mirrors: set[int]) -> list[Splice]:
+        """Add a property, as an essential one, before any mirror."""
+        count, size = len(self.properties), self.number_size
+        rank = next((n for n, each in enumerate(self.properties) if each in mirrors), count)
+        link = (number | 1 << (8 * size - 1)).to_bytes(size)
+        return [
+            Splice(self.start, 1, bytes([count + 1])),
+            Splice(self.start + 1 + rank * size, 0, link),
+        ]
+
+
+def _property_lists(data: bytes, links: _Box) -> Iterator[_PropertyList]:
+    id_size, size = 4 if data[links.content] else 2, 1 + data[links.content + 3] % 2
+    place = links.content + 8
     while place < links.end:
-        count = data[place + id_size]
-        end = place + id_size + 1 + count * index_size
-        if _number(data, place, id_size) in items:
-            entries = range(place + id_size + 1, end, index_size)
-            at = next(
-                (e for e in entries if _number(data, e, index_size) % essential in mirrors), end
-            )
-            edits += [Splice(place + id_size, 1, bytes([count + 1])), Splice(at, 0, link)]
+        start = place + id_size
+        end = start + 1 + data[start] * size
+        numbers = [
+            _number(data, at, size) % 2 ** (8 * size - 1) for at in range(start + 1, end, size)
+        ]
+        yield _PropertyList(_number(data, place, id_size), numbers, start, size)
         place = end
-    return edits
 
 
 def _move_items(data: bytes, table: _Box, beyond: int, distance: int) -> list[Splice]:
