@@ -111,12 +111,14 @@ def train(
 @command.command()
 @_judging
 @options.decision
+@click.option("--xmp", is_flag=True, help="Add each class as a keyword to the photo's XMP sidecar.")
 @_common
 def classify(
     sources: tuple[Path, ...],
     model: Path | None,
     output: Path,
     explain: bool,
+    xmp: bool,
     report: Path | None,
     overwrite: bool,
     as_json: bool,
@@ -137,7 +139,10 @@ def classify(
     tags.write(output, explain, overwrite)
     if report:
         _write_report(tags, report, overwrite)
-    _print_answers(tags, None, output, report, as_json)
+    with progress_bar() as progress:
+        changes = photos.write_keywords(tags, progress=progress) if xmp else None
+    _print_answers(tags, changes, output, report, as_json)
+    _fail_if_refused(changes, "tagged")
     rows.fail_if_skipped(len(tags.findings.skipped), len(tags.files))
 
 
@@ -225,7 +230,7 @@ def _check_outputs(
 ) -> list[Path]:
     """The photos to read, none of which may be an output."""
     from bayesight.io.files import find_pictures
-    from bayesight.photos.turning.changes import check_not_undo_table
+    from bayesight.photos.changes import check_not_undo_table
 
     files = find_pictures(sources)
     check_outputs(outputs, [*files, model], overwrite)
@@ -243,9 +248,10 @@ def _write_report(answers: PhotoAnswers, path: Path, overwrite: bool) -> None:
 def _print_answers(
     answers: PhotoAnswers, changes: Changes | None, output: Path, report: Path | None, as_json: bool
 ) -> None:
+    from bayesight.photos import Tags
     from bayesight.photos.overview import UNSURE, totals
 
-    counts = totals(answers)
+    counts, done = totals(answers), "tagged" if isinstance(answers, Tags) else "turned"
     if as_json:
         facts = {
             "output": str(output),
@@ -255,12 +261,14 @@ def _print_answers(
             "abstained": counts.get(UNSURE, 0),
         }
         if changes:
-            facts |= {"turned": list(map(str, changes.changed)), "refused": changes.refused}
+            facts |= {done: list(map(str, changes.changed)), "refused": changes.refused}
         print_json(facts)
         return
     print_table(["Answer", "Photos"], counts.items())
     rows.print_written(output, report)
-    if changes:
+    if changes and done == "tagged":
+        click.echo(f"Photos with the keyword in their sidecar: {len(changes.changed):,}.")
+    elif changes:
         way_back = f"bayesight photos undo {shlex.quote(str(output))}"
         click.echo(f"Photos turned: {len(changes.changed):,}. To take that back: {way_back}")
 

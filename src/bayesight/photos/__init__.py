@@ -1,5 +1,6 @@
 """Photos: a Bayesian network over camera metadata and content, for scene and orientation."""
 
+from bayesight.photos.changes import Changes, apply_rotations, undo_rotations, write_keywords
 from bayesight.photos.loading import Photo
 from bayesight.photos.orientation import OrientationModel, Rotations, orient
 from bayesight.photos.scene import SceneModel, Tags, classify
@@ -7,7 +8,6 @@ from bayesight.photos.training.examples import Training
 from bayesight.photos.training.jobs import train
 from bayesight.photos.training.orientation import train_orientation
 from bayesight.photos.training.scene import train_scene
-from bayesight.photos.turning.changes import Changes, apply_rotations, undo_rotations
 
 __all__ = [
     "Changes",
@@ -24,4 +24,5 @@ __all__ = [
     "train_orientation",
     "train_scene",
     "undo_rotations",
+    "write_keywords",
 ]

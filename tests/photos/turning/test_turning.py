@@ -11,7 +11,8 @@ from bayesight import photos
 from bayesight.errors import BayesightWarning, InputError, OutputError
 from bayesight.io.formats.header import PictureError
 from bayesight.io.pictures import read_picture
-from bayesight.photos.turning import changes, tagging, turn
+from bayesight.photos import changes
+from bayesight.photos.turning import tagging, turn
 from bayesight.photos.turning.turn import make_change, plan_turn
 from tests.photos.synthetic import exposure, meadow, personal, save, tags
 
@@ -218,3 +219,30 @@ def test_undo_takes_a_table_saved_again_with_rows_deleted(album, tmp_path):
         False,
         True,
     ]
+
+
+def test_a_turned_photo_is_still_the_same_file(tmp_path):
+    """Its creation date and Finder tags belong to the file, and not to the name."""
+    path = save(tmp_path / "a.jpg", meadow(0))
+    before = path.stat()
+    with path.open("rb"):  # so that the number cannot be given to a new file
+        make_change(path, plan_turn(path, 90)[0], 90)
+    after = path.stat()
+    assert (after.st_ino, after.st_nlink, after.st_mtime_ns) == (
+        before.st_ino,
+        1,
+        before.st_mtime_ns,
+    )
+    assert (list(tmp_path.iterdir()), read_picture(path).shape) == ([path], (80, 60, 3))
+
+
+def test_a_heic_rotation_that_belongs_to_no_picture(tmp_path):
+    pytest.importorskip("pillow_heif").register_heif_opener()
+    path = save(tmp_path / "a.heic", meadow(0), tags(6))
+    data = bytearray(path.read_bytes())
+    last = data.index(b"ipma") + 14
+    data[last + data[last]] = 0  # the rotation is the picture's last property
+    path.write_bytes(data)
+    assert read_picture(path).shape == (60, 80, 3)
+    make_change(path, plan_turn(path, 90)[0], 90)
+    assert read_picture(path).shape == (80, 60, 3)

@@ -4,18 +4,17 @@ Nothing is decoded or encoded, and no other byte changes its meaning: where an E
 grow, a copy is appended, so that offsets into the block (maker notes have many) stay right.
 """
 
-import re
 import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bayesight.io.formats.decoding import ORIENTATIONS
+from bayesight.photos.sidecars import XMP_ORIENTATION
 
 _ORIENTATION, _XMP, _SHORT = 0x0112, 0x02BC, 3
 _EXIF_PREFIX = b"Exif\0\0"
 _XMP_PREFIX = b"http://ns.adobe.com/xap/1.0/\0"
-_XMP_TAG = re.compile(rb"""tiff:Orientation(?:\s*=\s*["']|>)\s*([1-8])""")
 _LONGEST_SEGMENT = 0xFFFF
 
 
@@ -93,7 +92,10 @@ def _exif_edits(data: bytes, start: int, end: int, tag: int) -> list[Splice]:
 
 def _xmp_edits(data: bytes, start: int, end: int, tag: int) -> list[Splice]:
     """XMP may repeat the tag, and some programs believe that copy."""
-    return [Splice(found.start(1), 1, b"%d" % tag) for found in _XMP_TAG.finditer(data, start, end)]
+    return [
+        Splice(found.start(1), 1, b"%d" % tag)
+        for found in XMP_ORIENTATION.finditer(data, start, end)
+    ]
 
 
 def _jpeg_segments(data: bytes) -> Iterator[tuple[int, int, int]]:

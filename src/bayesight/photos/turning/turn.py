@@ -6,13 +6,14 @@ import contextlib
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from bayesight.errors import warn
+from bayesight.io.drafts import draft_name
 from bayesight.io.formats.decoding import (
     DAMAGE,
     check_not_raw,
@@ -24,6 +25,7 @@ from bayesight.io.formats.decoding import (
 from bayesight.io.formats.header import PictureError
 from bayesight.io.outputs import atomic_output
 from bayesight.io.pictures import read_picture
+from bayesight.photos.sidecars import check_writable
 from bayesight.photos.turning import tagging
 from bayesight.photos.turning.heic import heic_edits
 from bayesight.photos.turning.tagging import Splice, edited, reversal, turned_tag
@@ -58,14 +60,21 @@ def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:_DIGEST_LENGTH]
 
 
+def turned_tags(path: Path, degrees: int) -> tuple[int, int]:
+    """The file's orientation tag, and what it is after this turn."""
+    with open_picture(path) as image:
+        # pillow-heif hides the EXIF tag, which in HEIC is only a copy of the container's rotation.
+        tag = image.info.get("original_orientation") or orientation_tag(image)
+    tag = tag if tag in range(1, 9) else 1
+    return tag, turned_tag(tag, degrees)
+
+
 def plan_turn(path: Path, degrees: int) -> tuple[Change, Change]:
     """The change that turns the displayed picture clockwise, and the change that undoes it."""
     check_not_raw(path)
+    tag = turned_tags(path, degrees)[1]
     with open_picture(path) as image:
         data, kind, size = path.read_bytes(), image.format, image.size
-        # pillow-heif hides the EXIF tag, which in HEIC is only a copy of the container's rotation.
-        tag = image.info.get("original_orientation") or orientation_tag(image)
-        tag = turned_tag(tag if tag in range(1, 9) else 1, degrees)
         alpha, frames = image.has_transparency_data, getattr(image, "n_frames", 1)
     editors: dict[str | None, Callable[[], list[Splice]]] = {
         "JPEG": lambda: tagging.jpeg_edits(data, tag),
@@ -90,7 +99,7 @@ def plan_turn(path: Path, degrees: int) -> tuple[Change, Change]:
 
 
 def make_change(path: Path, change: Change, degrees: int | None = None) -> None:
-    """Replace the file whole, keeping its owner, permissions and dates.
+    """Replace the file whole, keeping all that the file system knows of it.
 
     With `degrees`, the new file must first be seen to display as the old one turned that far.
     """
@@ -100,9 +109,8 @@ def make_change(path: Path, change: Change, degrees: int | None = None) -> None:
             raise PictureError(f"{path} has been changed by something else.")
         if digest(data := edited(data, change.edits)) != change.after:
             raise PictureError(f"The record of the change to {path} is damaged.")
-        if not (status.st_mode & 0o222 and os.access(path, os.W_OK)):
-            raise PictureError(f"{path} is read-only.")
-        with atomic_output(path, overwrite=True) as draft:
+        check_writable(path)
+        with _keeping_identity(path, data), atomic_output(path, overwrite=True) as draft:
             draft.touch(0o600)
             draft.write_bytes(data)
             if degrees is not None and not _shows_turned(draft, path, degrees):
@@ -118,6 +126,31 @@ def make_change(path: Path, change: Change, degrees: int | None = None) -> None:
         raise PictureError(f"Cannot change {path}: {error}") from error
     if status.st_nlink > 1:  # writing through it could be cut short, and would alter backups
         warn(f"{path} was a hard link, and is now a file of its own. The others are unchanged.")
+
+
+@contextlib.contextmanager
+def _keeping_identity(path: Path, data: bytes) -> Iterator[None]:
+    """After the block has replaced the file by a copy, give the original `data` and put it back.
+
+    Finder tags, creation dates and access lists stay with the original, and no call copies them on
+    every system. Its name holds a whole file throughout. Where there are no hard links, or the
+    original has other names, the copy stays.
+    """
+    status, original = path.stat(), draft_name(path)
+    with contextlib.suppress(OSError):
+        if status.st_nlink == 1:
+            original.hardlink_to(path.resolve())
+    try:
+        yield
+        with contextlib.suppress(OSError):
+            with original.open("rb+") as file:
+                file.write(data)
+                file.truncate()
+                os.fsync(file.fileno())
+            os.utime(original, ns=(status.st_atime_ns, status.st_mtime_ns))
+            original.replace(path.resolve())
+    finally:
+        original.unlink(missing_ok=True)
 
 
 def _shows_turned(new: Path, old: Path, degrees: int) -> bool:

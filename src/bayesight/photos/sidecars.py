@@ -1,0 +1,144 @@
+"""The XMP files in which photo managers keep a photo's keywords and orientation."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from xml.dom import minidom
+from xml.parsers.expat import ExpatError
+
+from bayesight.io.files import HEIC_SUFFIXES, SUFFIXES
+from bayesight.io.formats.decoding import open_picture
+from bayesight.io.formats.header import PictureError
+from bayesight.io.outputs import atomic_output
+from bayesight.io.unread import RAW_SUFFIXES
+
+XMP_ORIENTATION = re.compile(rb"""tiff:Orientation(?:\s*=\s*["']|>)\s*([1-8])""")
+_OWNER = re.compile(rb"""photoshop:SidecarForExtension(?:\s*=\s*["']|>)\s*(\w+)""")
+_RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+_SUBJECT = "http://purl.org/dc/elements/1.1/", "subject"
+# Where a sidecar has one of these lists, its program reads that instead of the subject.
+_OWN_LISTS = (
+    ("http://ns.adobe.com/lightroom/1.0/", "hierarchicalSubject"),
+    ("http://www.digikam.org/ns/1.0/", "TagsList"),
+)
+_EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_RDF}"/></x:xmpmeta>'.encode()
+
+
+def sidecars_of(photo: Path) -> list[Path]:
+    """`a.jpg.xmp`, as digiKam and darktable name it, and Adobe's `a.xmp` if it is the photo's."""
+    full = _existing(photo.with_name(f"{photo.name}.xmp"), ".xmp")
+    short = [each for each in _existing(photo, ".xmp") if _belongs(each.read_bytes(), photo)]
+    return [*full, *short]
+
+
+def _existing(path: Path, suffix: str) -> list[Path]:
+    spellings = path.with_suffix(suffix), path.with_suffix(suffix.upper())
+    return [each for each in spellings if each.is_file()][:1]
+
+
+def _belongs(sidecar: bytes, photo: Path) -> bool:
+    """A raw file and its JPEG share a stem, and the sidecar is then the raw file's."""
+    if stated := _OWNER.search(sidecar):
+        return stated[1].decode().lower() == photo.suffix[1:].lower()
+    others = {*SUFFIXES, *RAW_SUFFIXES} - {photo.suffix.lower()}
+    return not any(_existing(photo, suffix) for suffix in others)
+
+
+def check_orientation(photo: Path, old: int, new: int) -> bool:
+    """Whether a sidecar has the `old` tag. Refuses a photo whose sidecar cannot take the `new`."""
+    behind = False
+    for sidecar in sidecars_of(photo):
+        tags = set(map(int, XMP_ORIENTATION.findall(sidecar.read_bytes())))
+        if tags - {old, new}:
+            raise PictureError(f"{photo} has been turned another way in {sidecar.name}.")
+        if old in tags:
+            check_writable(sidecar)
+            behind = True
+    return behind
+
+
+def set_orientation(photo: Path, old: int, new: int) -> None:
+    """Change one digit, so that a sidecar follows its photo whatever else has been edited in it."""
+
+    def turned(found: re.Match[bytes]) -> bytes:
+        return found[0][:-1] + b"%d" % new if int(found[1]) == old else found[0]
+
+    for sidecar in sidecars_of(photo):
+        before = sidecar.read_bytes()
+        if (after := XMP_ORIENTATION.sub(turned, before)) != before:
+            _write(sidecar, after)
+
+
+def add_keyword(photo: Path, keyword: str) -> None:
+    """Add it to the photo's sidecars, which are made if it has none."""
+    if sidecars := sidecars_of(photo):
+        for sidecar in sidecars:
+            if after := _with_keywords(_parse(sidecar.read_bytes(), sidecar), [keyword], photo):
+                _write(sidecar, after)
+        return
+    content = _with_keywords(_parse(_EMPTY, photo), [keyword], photo)
+    _write(photo.with_name(f"{photo.name}.xmp"), content)
+    short = photo.with_suffix(".xmp")  # Lightroom looks for no other name, and not for a JPEG
+    if photo.suffix.lower() in HEIC_SUFFIXES and _belongs(b"", photo) and not short.exists():
+        _write(short, content)
+
+
+def _parse(content: bytes, source: Path) -> minidom.Element:
+    """The element that holds the properties."""
+    try:
+        return minidom.parseString(content.rstrip(b"\0")).getElementsByTagNameNS(_RDF, "RDF")[0]
+    except (ExpatError, IndexError) as error:
+        raise PictureError(f"The XMP of {source} is damaged.") from error
+
+
+def _with_keywords(root: minidom.Element, keywords: list[str], photo: Path) -> bytes:
+    """The whole file, or nothing if it has them all."""
+    document = root.ownerDocument
+    assert document
+    before, rdf = document.toxml("utf-8"), root.prefix
+
+    def add(parent: minidom.Element, namespace: str, name: str) -> minidom.Element:
+        return parent.appendChild(document.createElementNS(namespace, name))
+
+    if not root.getElementsByTagNameNS(*_SUBJECT):
+        described = root.getElementsByTagNameNS(_RDF, "Description")
+        holder = add(root, _RDF, f"{rdf}:Description")
+        about = described[0].getAttributeNS(_RDF, "about") if described else ""
+        holder.setAttribute(f"{rdf}:about", about)
+        holder.setAttribute("xmlns:dc", _SUBJECT[0])
+        add(holder, _SUBJECT[0], "dc:subject")
+        keywords = [*_embedded_keywords(photo), *keywords]  # a sidecar's list hides the photo's
+    for name in _SUBJECT, *_OWN_LISTS:
+        for listed in root.getElementsByTagNameNS(*name):
+            bags = listed.getElementsByTagNameNS(_RDF, "*")
+            if not bags and listed.firstChild and (listed.firstChild.nodeValue or "").strip():
+                raise PictureError(f"The keywords in the sidecar of {photo} are not a list.")
+            bag = bags[0] if bags else add(listed, _RDF, f"{rdf}:Bag")
+            for keyword in keywords:
+                if keyword not in _items(listed):
+                    add(bag, _RDF, f"{rdf}:li").appendChild(document.createTextNode(keyword))
+    return b"" if (after := document.toxml("utf-8")) == before else after
+
+
+def _items(listed: minidom.Element) -> Iterator[str]:
+    for item in listed.getElementsByTagNameNS(_RDF, "li"):
+        yield "".join(child.nodeValue or "" for child in item.childNodes)
+
+
+def _embedded_keywords(photo: Path) -> list[str]:
+    with open_picture(photo) as image:
+        packet = image.info.get("xmp")
+    lists = _parse(packet, photo).getElementsByTagNameNS(*_SUBJECT) if packet else []
+    return [keyword for listed in lists for keyword in _items(listed)]
+
+
+def check_writable(path: Path) -> None:
+    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise PictureError(f"{path} is read-only.")
+
+
+def _write(sidecar: Path, content: bytes) -> None:
+    check_writable(sidecar)
+    with atomic_output(sidecar, overwrite=True) as draft:
+        draft.write_bytes(content)
