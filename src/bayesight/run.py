@@ -186,6 +186,32 @@ class Outcomes(Generic[R]):
     """Why each of the other files could not be used."""
 
 
+@dataclass(frozen=True)
+class Attempt(Generic[R]):
+    """What became of one item: its result, or why it could not be used."""
+
+    found: R | InputError
+    warnings: list[str]
+
+
+def attempt(work: Callable[[T], R], item: T) -> Attempt[R]:
+    with kept_warnings() as warnings:
+        try:
+            return Attempt(work(item), warnings)
+        except InputError as error:  # a new one, since its traceback would keep the file's pixels
+            return Attempt(type(error)(str(error)), warnings)
+
+
+def attempts(
+    work: Callable[[T], R], items: Sequence[T], task: str, most_per_task: int = 1
+) -> Generator[Attempt[R], None, None]:
+    """The one batch loop: an item to each thread or worker, in order, and past any bad one."""
+    each, workers = functools.partial(attempt, work), current().workers
+    mapped = workers.map(each, items, most_per_task) if workers else ordered_map(each, items)
+    with serial_blas(), contextlib.closing(mapped):
+        yield from tracked(mapped, task, len(items))
+
+
 def each_file(
     work: Callable[[Path], R], files: Sequence[Path], task: str, quiet: bool = False
 ) -> Outcomes[R]:
@@ -193,28 +219,20 @@ def each_file(
 
     A batch in which no file is good is an error. `quiet` is for files that will be read again.
     """
-
-    def attempt(file: Path) -> tuple[R | InputError, list[str]]:
-        with kept_warnings() as warnings:
-            try:
-                return work(file), warnings
-            except InputError as error:  # its traceback would keep the file's pixels
-                return type(error)(_naming(file, str(error))), warnings
-
     outcomes: Outcomes[R] = Outcomes()
     notes: list[str] = []
-    with serial_blas():
-        attempts = tracked(ordered_map(attempt, files), task, len(files))
-        for file, (found, warnings) in zip(files, attempts, strict=True):
-            notes += [_naming(file, warning) for warning in warnings]
-            if not isinstance(found, InputError):
-                outcomes.files.append(file)
-                outcomes.results.append(found)
-            elif len(files) == 1:
-                raise found
-            else:
-                outcomes.skipped[file] = str(found)
-                notes.append(f"Skipped: {found}")
+    with running(workers=None):
+        tried = list(attempts(work, files, task))
+    for file, each in zip(files, tried, strict=True):
+        notes += [_naming(file, warning) for warning in each.warnings]
+        if not isinstance(each.found, InputError):
+            outcomes.files.append(file)
+            outcomes.results.append(each.found)
+            continue
+        outcomes.skipped[file] = reason = _naming(file, str(each.found))
+        if len(files) == 1:
+            raise type(each.found)(reason)
+        notes.append(f"Skipped: {reason}")
     if not outcomes.files:
         reasons = " ".join(list(outcomes.skipped.values())[:5])
         raise InputError(f"None of the {len(files)} pictures could be used. {reasons}")

@@ -84,10 +84,9 @@ def train(
         model.save(output, overwrite)
         if report:
             tiles = {name: settings[name] for name in ("threads", "tile_size")}
-            if not isinstance(scene, pixels.Scene):
-                fields = settings["field"], settings["layer"]
-                scene = pixels.LabelledFolder(scene, labels, *fields).scene
-            summary = pixels.classify(scene, model, None, preview=True, progress=progress, **tiles)
+            assert model.evidence
+            seen = model.evidence.prepared
+            summary = pixels.classify(seen, model, None, preview=True, progress=progress, **tiles)
             _write_report(model, summary, report, overwrite)
     if as_json:
         print_json({"model": str(output), **_training_facts(model)})
@@ -154,8 +153,9 @@ def classify(
             }
             trained = pixels.train(scene, labels, progress=progress, **training)
         if not batch:
+            seen = trained.evidence.prepared if trained.evidence else scene
             summary = pixels.classify(
-                scene, trained, output, preview=bool(report), progress=progress, **settings
+                seen, trained, output, preview=bool(report), progress=progress, **settings
             )
         else:
             if labels is not None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,16 +33,16 @@ def images_alone(folder: Folder, labels: str) -> Folder:
 def report_classes(
     batch: FolderMaps, model: PixelModel, path: Path, settings: dict[str, Any]
 ) -> None:
-    from bayesight.pixels.classification import Deciding
     from bayesight.pixels.folders.preview import preview_batch
+    from bayesight.pixels.mapping.setting import Deciding
     from bayesight.report.batches import with_images
     from bayesight.report.pixels import pixel_report
     from bayesight.run import running
 
     if any(not outcome.error for outcome in batch.outcomes):
-        deciding = {name: settings[name] for name in Deciding.__optional_keys__}
+        deciding = Deciding(*(settings[field.name] for field in fields(Deciding)))
         with running(threads=settings["threads"]):
-            summary = preview_batch(batch, model, **deciding)
+            summary = preview_batch(batch, model, deciding)
         # The training pixels lie on another sheet than the one shown.
         page = pixel_report(replace(model, evidence=None), summary)
         with_images(page, batch).write(path, settings["overwrite"])
@@ -58,10 +58,11 @@ def cluster(
         found, batch = pixels.cluster_folder(folder, output, progress=progress, **settings)
         if report:
             from bayesight.io.maps.writing import Storage
+            from bayesight.pixels.clustering import write_clusters
             from bayesight.report.batches import with_images
             from bayesight.report.pixel_clusters import cluster_report
 
-            summary = found.write({}, Storage(), preview=True, progress=progress)
+            summary = write_clusters(found, {}, Storage(), preview=True)
             with_images(cluster_report(summary), batch).write(report, settings["overwrite"])
     mixture = found.mixture
     facts = mixture.describe_fit() | {"clusters": mixture.describe_clusters()}

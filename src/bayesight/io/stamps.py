@@ -40,9 +40,9 @@ def digest(facts: Any) -> str:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray) or is_cube(value):  # whose text leaves out the middle
+    if isinstance(value, np.ndarray) or is_cube(value):
         values = np.ascontiguousarray(value)
-        return repr(value), hashlib.sha256(values.tobytes()).hexdigest()
+        return values.shape, hashlib.sha256(values.tobytes()).hexdigest()
     return repr(value)
 
 
@@ -51,9 +51,13 @@ def fingerprint(file: Path) -> list[Any]:
     rasters = [] if is_vector(file) else open_rasters(file)
     for raster in rasters:
         raster.close()
-    described = [
-        (each.grid.transform[:6], each.grid.crs and each.grid.crs.to_wkt(), each.bands)
+    described: list[Any] = [
+        (each.grid.transform[:6], each.grid.crs and each.grid.crs.to_wkt()) for each in rasters
+    ]
+    described += [
+        (band.description, band.nodata, band.scale, band.offset)
         for each in rasters
+        for band in each.bands
     ]
     own = file.rglob("*") if file.is_dir() else [file]  # a Zarr store
     behind = {*map(str, own), *(name for raster in rasters for name in raster.files)}

@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesight.errors import MismatchError
 from bayesight.models.covariance import spreads
-from bayesight.models.gaussian import GaussianClasses, chi_square_limit
+from bayesight.models.gaussian import GaussianClasses, chi_square_limit, chi_square_tail
 from bayesight.models.scoring import Scorer
 from bayesight.run import option
 from bayesight.types import Array
@@ -57,12 +57,20 @@ class Domain:
         """Above 1 for a row that fits no class."""
         return self.distances(rows) / (self.tolerance * _one_in_a_million(self.known(rows)))
 
+    def typicality(self, distances: Array, known: Array) -> Array:
+        """The chance that a true member with so many features lies at least so far out."""
+        return chi_square_tail(distances, known)
+
+    def limits(self, typicality: float) -> Array:
+        """The squared distance that has this typicality, for each number of features from 0."""
+        return chi_square_limit(typicality, np.arange(self.classes.n_features + 1))
+
     def atypical(self, planes: Array, missing: Array | None = None) -> Array:
         """Which samples of (features, samples) have a typicality below `ATYPICAL`, quickly."""
         used, scorer = self.classes.used, Scorer(self.classes, np.ones(self.classes.n_classes))
         known = used.sum() if missing is None else np.sum(~missing[used], axis=0)
-        limits = chi_square_limit(ATYPICAL, np.arange(len(used) + 1))
-        return scorer.score(planes, missing, distances=True).squared_distances > limits[known]
+        distances = scorer.score(planes, missing, distances=True).squared_distances
+        return distances > self.limits(ATYPICAL)[known]
 
     def better_reading(
         self,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 import numpy as np
 
@@ -15,38 +15,22 @@ from bayesight.legend import Legend
 from bayesight.models.decision import Costs
 from bayesight.models.priors import Priors
 from bayesight.pixels.light.correction import Light
-from bayesight.pixels.mapping.layers import layer_paths, write_layers
-from bayesight.pixels.mapping.mapper import Mapper
+from bayesight.pixels.mapping.answering import LAYERS, PREVIEWED, layer_paths
+from bayesight.pixels.mapping.layers import write_layers
+from bayesight.pixels.mapping.mapper import mapper_for, whole_layers
 from bayesight.pixels.mapping.preview import Preview
+from bayesight.pixels.mapping.setting import Deciding, Setting
 from bayesight.pixels.model import PixelModel
+from bayesight.pixels.prepare import PreparedScene
 from bayesight.pixels.spatial.context import Context
 from bayesight.run import Progress, job, silent
 from bayesight.types import Array, PathLike
 
-_PREVIEWED = ("classes", "confidence", "atypical")
-
-
-class Deciding(TypedDict, total=False):
-    """How pixels are decided, for `classify` and `predict` alike."""
-
-    priors: Priors
-    """In place of those that the model was trained with."""
-    costs: Costs | None
-    """Decide for the least expected cost instead of the likeliest class."""
-    abstain_below: float
-    """Leave a pixel unclassified when its confidence is below this."""
-    reject: float
-    """Leave a pixel unclassified when its typicality is below this."""
-    context: Context | None
-    """In place of the model's own: "auto", "none", or a level from 1 to 4."""
-    force: bool
-    """Go on although band names differ or most of the scene fits no class."""
-    adapt: bool
-    """Allow for other light than the training scene's, and for dead bands. True by default."""
-
 
 @dataclass(frozen=True, eq=False)
 class MapSummary:
+    """What a map that was written holds."""
+
     legend: Legend
     grid: Grid
     priors: Array
@@ -57,6 +41,7 @@ class MapSummary:
     """What was allowed for in the model's bands, if anything."""
 
     def describe(self) -> dict[str, Any]:
+        """The same, as plain values for JSON."""
         *pixels, unclassified, nodata = self.tally.tolist()
         return {
             "priors": dict(zip(self.legend.names, self.priors.tolist(), strict=True)),
@@ -85,13 +70,20 @@ class Prediction:
 
 @job
 def classify(
-    image: Image,
+    image: Image | PreparedScene,
     model: PixelModel | PathLike,
     output: PathLike | None,
     *,
     confidence: PathLike | None = None,
     probabilities: PathLike | None = None,
     typicality: PathLike | None = None,
+    priors: Priors = "auto",
+    costs: Costs | None = None,
+    abstain_below: float = 0.0,
+    reject: float = 0.0,
+    context: Context | None = None,
+    force: bool = False,
+    adapt: bool = True,
     compress: str = "deflate",
     cog: bool = False,
     overwrite: bool = False,
@@ -99,22 +91,43 @@ def classify(
     threads: int | None = None,
     tile_size: int | None = None,
     progress: Progress = silent,
-    **deciding: Unpack[Deciding],
 ) -> MapSummary:
     """Write the class map, and any of the other layers, one tile at a time.
 
-    With `preview`, the summary keeps the small pictures that a report needs.
+    Parameters
+    ----------
+    image
+        A `Scene` or anything that makes one. `model.evidence.prepared` is the training scene.
+    model
+        A trained model, or its file.
+    output
+        The class map: .tif, .png, .vrt or .zarr. None writes no map.
+    confidence
+        A file for how sure each answer is.
+    probabilities
+        A file for the posterior of every class, a band each.
+    typicality
+        A file for how well each pixel fits any class, from 0 to 1.
+    reject
+        Leave a pixel unclassified when its typicality is below this, such as 0.001.
+    context
+        In place of the model's own: "auto", "none", or a level from 1 to 4.
+    adapt
+        Whether the default model allows for another exposure than the training image's.
+    preview
+        Keep the small pictures that a report needs.
     """
-    scene = as_scene(image)
+    source = image if isinstance(image, PreparedScene) else as_scene(image)
+    scene = source.scene if isinstance(source, PreparedScene) else source
     paths = layer_paths(output, confidence, probabilities, typicality)
-    inputs = [*scene.files, file_of(model)]
-    check_maps(paths.values(), inputs, overwrite)
+    check_maps(paths.values(), [*scene.files, file_of(model)], overwrite)
     model = as_model(model, PixelModel)
-    mapper = Mapper(scene, model, {*paths, *(_PREVIEWED if preview else ())}, **deciding)
-    tiling, storage = mapper.tiling(tile_size), Storage(compress, cog, overwrite)
+    deciding = Deciding(priors, costs, abstain_below, reject, context, force, adapt)
+    setting = Setting(model, {*paths, *(PREVIEWED if preview else ())}, deciding)
+    mapper = mapper_for(setting, source)
     small = Preview(mapper.scene) if preview else None
-    tally = write_layers(tiling, mapper, mapper.outputs(paths), storage, small)
-    return MapSummary(model.legend, scene.grid, mapper.priors, tally, small, mapper.light)
+    tally = write_layers(mapper, paths, Storage(compress, cog, overwrite), tile_size, small)
+    return MapSummary(model.legend, scene.grid, setting.priors, tally, small, mapper.light)
 
 
 @job
@@ -122,23 +135,36 @@ def predict(
     image: Image,
     model: PixelModel | PathLike,
     *,
+    priors: Priors = "auto",
+    costs: Costs | None = None,
+    abstain_below: float = 0.0,
+    reject: float = 0.0,
+    context: Context | None = None,
+    force: bool = False,
+    adapt: bool = True,
     threads: int | None = None,
     tile_size: int | None = None,
     progress: Progress = silent,
-    **deciding: Unpack[Deciding],
 ) -> Prediction:
-    """Every layer of a scene that fits in memory, as arrays."""
-    scene = as_scene(image)
-    model = as_model(model, PixelModel)
-    mapper = Mapper(scene, model, **deciding)
-    layers = {
-        name: layout.blank(scene.grid.shape).copy() for name, layout in mapper.layouts.items()
-    }
-    tiling = mapper.tiling(tile_size)
-    with tiling.map(mapper, "Classifying") as results:
-        for answers in results:
-            for name, layer in layers.items():
-                layer[..., *answers.tile.window.slices] = answers.layers[name]
+    """Every layer of a scene that fits in memory, as arrays.
+
+    Parameters
+    ----------
+    image
+        A `Scene`, or anything that makes one.
+    model
+        A trained model, or its file.
+    reject
+        Leave a pixel unclassified when its typicality is below this, such as 0.001.
+    context
+        In place of the model's own: "auto", "none", or a level from 1 to 4.
+    adapt
+        Whether the default model allows for another exposure than the training image's.
+    """
+    scene, model = as_scene(image), as_model(model, PixelModel)
+    deciding = Deciding(priors, costs, abstain_below, reject, context, force, adapt)
+    mapper = mapper_for(Setting(model, LAYERS, deciding), scene)
+    layers = whole_layers(mapper, tile_size)
     layers["probabilities"] = np.moveaxis(layers["probabilities"], 0, -1)
-    nodata = int(mapper.layouts["classes"].nodata)
+    nodata = int(mapper.answering.layouts["classes"].nodata)
     return Prediction(**layers, legend=model.legend, nodata=nodata, light=mapper.light)

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.io.maps.writing import Layout, Storage, check_maps
+from bayesight.io.maps.writing import Storage, check_maps
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Image, Scene, as_scene
+from bayesight.io.raster.scene import Image, Scene, Tile, as_scene
 from bayesight.io.raster.tiling import Tiling, plan_tiles
 from bayesight.learning.clusters import (
     check_method,
@@ -20,33 +19,23 @@ from bayesight.learning.clusters import (
     explain_clusters,
     search_clusters,
 )
+from bayesight.learning.domain import Domain
 from bayesight.legend import Legend
 from bayesight.models.mixture.clusters import KMEANS, MOST_CLUSTERS, MOST_TRIED, Mixture, fit_kmeans
 from bayesight.models.mixture.space import count_distinct
 from bayesight.models.rules import Naming
-from bayesight.models.scoring import Scorer
-from bayesight.pixels.fill import without_fill
-from bayesight.pixels.mapping.layers import layer_paths, write_layers
-from bayesight.pixels.mapping.mapper import MappedTile
+from bayesight.pixels.mapping.answering import Answering, MappedTile, layer_paths, layout_of
+from bayesight.pixels.mapping.layers import write_layers
+from bayesight.pixels.mapping.mapper import Mapper, whole_layers
 from bayesight.pixels.mapping.preview import Preview
-from bayesight.pixels.sampling.survey import survey
+from bayesight.pixels.prepare import prepare_scene
 from bayesight.pixels.sampling.uniform import distinct_pixels, random_pixels
+from bayesight.pixels.scoring import TileScorer
 from bayesight.run import Progress, job, silent
 from bayesight.types import Array, PathLike
 
 _SAMPLED_PIXELS = 100_000
 _SAMPLED_VALUES = 2**21
-
-
-class Searching(TypedDict, total=False):
-    """How clusters are found; see `find_clusters`."""
-
-    method: str
-    covariance: str
-    most: int
-    restarts: int
-    seed: int
-    sample: int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +49,7 @@ class Clusters:
 
     @property
     def legend(self) -> Legend:
-        return Legend.of_ids(range(1, len(self.mixture) + 1))
+        return _numbered(len(self.mixture))
 
     @property
     def explanation(self) -> str:
@@ -70,76 +59,54 @@ class Clusters:
     def predict(self, threads: int | None = None) -> tuple[Array, Array]:
         """For a scene that fits in memory: cluster numbers (0 for nodata), and responsibilities
         shaped (rows, columns, clusters)."""
-        shape = self.scene.grid.shape
-        numbers = np.empty(shape, np.uint8)
-        shares = np.empty((len(self.mixture), *shape), np.float32)
-        with self.tiling().map(_Mapper(self, {"probabilities"}), "Clustering") as results:
-            for answers in results:
-                where = answers.tile.window.slices
-                numbers[where] = answers.layers["classes"]
-                shares[:, *where] = answers.layers["probabilities"]
-        return numbers, np.moveaxis(shares, 0, -1)
-
-    @job
-    def write(
-        self,
-        paths: Mapping[str, PathLike],
-        storage: Storage,
-        *,
-        preview: bool = False,
-        threads: int | None = None,
-        tile_size: int | None = None,
-        progress: Progress = silent,
-    ) -> ClusterSummary:
-        """Write "classes", "confidence" or "probabilities", each to its path."""
-        small, soft = Preview(self.scene) if preview else None, self.mixture.covariance != KMEANS
-        kmeans = fit_kmeans(self.rows, len(self.mixture)) if preview and soft else None
-        mapper = _Mapper(self, {*paths, *(["confidence"] if kmeans else [])}, kmeans)
-        outputs = {name: (path, _layout(name, self.legend)) for name, path in paths.items()}
-        tiling = self.tiling(tile_size)
-        tally = write_layers(tiling, mapper, outputs, storage, small)
-        return ClusterSummary(self, tally[:-2], int(tally[-1]), small, kmeans)
-
-    def tiling(self, tile_size: int | None = None) -> Tiling:
-        return plan_tiles(self.scene, 4 * len(self.mixture) + 10, 0, tile_size)
+        mapper = cluster_mapper(self.scene, self.mixture, ["classes", "probabilities"])
+        layers = whole_layers(mapper, None, "Clustering")
+        return layers["classes"], np.moveaxis(layers["probabilities"], 0, -1)
 
 
-class _Mapper:
-    """From a window to its layers. With `kmeans`, they include that rival's map."""
+def cluster_mapper(scene: Scene, mixture: Mixture, wanted: Collection[str]) -> Mapper:
+    """Clusters are a classifier, with their weights for priors."""
+    classes = mixture.clusters
+    scorer = TileScorer(classes, None, classes, mixture.weights)
+    return Mapper(scene, Answering(_numbered(len(mixture)), scorer, Domain(classes), wanted))
 
-    def __init__(
-        self, clusters: Clusters, wanted: Collection[str], kmeans: Mixture | None = None
-    ) -> None:
-        self._scene, self._wanted = clusters.scene, wanted
-        self._scorer = Scorer(clusters.mixture.clusters, clusters.mixture.weights)
-        self._rival = kmeans and Scorer(kmeans.clusters, kmeans.weights)
 
-    def __call__(self, window: Window) -> MappedTile:
-        tile, classes = self._scene.read(window), self._scorer.classes
-        planes = tile.values.reshape(classes.n_features, -1)
-        missing = None if tile.missing is None else tile.missing.reshape(planes.shape)
-        soft = "confidence" in self._wanted or "probabilities" in self._wanted
-        scores = self._scorer.score(planes, missing, posteriors=soft)
-        numbers = scores.labels + np.uint8(1)
-        if missing is not None:
-            nodata = missing[classes.used].all(axis=0)
-            numbers[nodata if tile.valid is None else nodata | ~tile.valid.ravel()] = 0
-        layers = {"classes": numbers}
-        if scores.posteriors is not None:
-            if missing is not None:
-                np.copyto(scores.posteriors, np.nan, where=numbers == 0)
-            layers["probabilities"] = scores.posteriors
-            if "confidence" in self._wanted:
-                layers["confidence"] = scores.posteriors.max(axis=0)
-        if self._rival:
-            layers["kmeans"] = (self._rival.score(planes, missing).labels + 1) * (numbers > 0)
-        shaped = {name: a.reshape(*a.shape[:-1], *window.shape) for name, a in layers.items()}
-        tally = np.bincount(numbers, minlength=classes.n_classes + 2)
-        return MappedTile(tile, shaped, np.roll(tally, -1))
+def write_clusters(
+    found: Clusters,
+    paths: Mapping[str, PathLike],
+    storage: Storage,
+    tile_size: int | None = None,
+    preview: bool = False,
+) -> ClusterSummary:
+    small, soft = Preview(found.scene) if preview else None, found.mixture.covariance != KMEANS
+    kmeans = fit_kmeans(found.rows, len(found.mixture)) if preview and soft else None
+    wanted = {"classes", *paths, *(["confidence"] if kmeans else [])}
+    mapper = cluster_mapper(found.scene, found.mixture, wanted)
+    if kmeans:
+        rival = cluster_mapper(found.scene, kmeans, ["classes"]).answering
+        mapper = _BesideKMeans(mapper.scene, mapper.answering, rival=rival)
+    tally = write_layers(mapper, paths, storage, tile_size, small)
+    return ClusterSummary(found, tally[:-2], int(tally[-1]), small, kmeans)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _BesideKMeans(Mapper):
+    rival: Answering
+
+    def answer(self, around: Tile, window: Window) -> MappedTile:
+        own = super().answer(around, window)
+        own.layers["kmeans"] = self.rival(around, window).layers["classes"]
+        return own
+
+
+def _numbered(count: int) -> Legend:
+    return Legend.of_ids(range(1, count + 1))
 
 
 @dataclass(frozen=True, eq=False)
 class ClusterSummary:
+    """What a map of clusters that was written holds."""
+
     clusters: Clusters
     pixels: Array
     """How many pixels of the map each cluster has."""
@@ -149,6 +116,7 @@ class ClusterSummary:
     """With a preview, what k-means makes of the same pixels."""
 
     def describe(self) -> dict[str, Any]:
+        """The fit and each cluster, as plain values for JSON."""
         mixture = self.clusters.mixture
         clusters = [
             {"id": k + 1, "pixels": int(self.pixels[k]), **cluster}
@@ -181,15 +149,29 @@ def find_clusters(
     tile_size: int | None = None,
     progress: Progress = silent,
 ) -> Clusters:
-    """Fit `k` clusters, or up to `most` by BIC, to a random `sample` of pixels.
+    """Fit clusters to a random sample of a scene's pixels.
 
-    For "kmeans" without `k`, the mixture's BIC still chooses the number.
+    Parameters
+    ----------
+    image
+        A `Scene`, or anything that makes one.
+    k
+        The number of clusters. Without it the mixture's BIC chooses, also for k-means.
+    method
+        "mixture" or "kmeans".
+    covariance
+        The shape of the clusters: "auto", "full", "tied", "diagonal" or "spherical".
+    most
+        The most clusters that are tried without `k`.
+    restarts
+        How many starts are tried for each number.
+    seed
+        Of the sample and the starts.
+    sample
+        How many pixels to fit to: by default 100,000, or fewer above 20 bands.
     """
     check_method(method)
-    scene = as_scene(image)
-    with contextlib.closing(scene):
-        scene = without_fill(scene)
-        scene = scene.excusing(survey(scene).empty_bands)
+    scene = prepare_scene(image).scene
     size = len(scene.bands)
     sample = min(_SAMPLED_PIXELS, _SAMPLED_VALUES // size) if sample is None else sample
     rows = _sample(plan_tiles(scene, 24, 0, tile_size), sample, k, seed)
@@ -223,6 +205,12 @@ def cluster(
     output: PathLike,
     k: int | None = None,
     *,
+    method: str = "mixture",
+    covariance: str = "auto",
+    most: int = MOST_TRIED,
+    restarts: int = 4,
+    seed: int = 0,
+    sample: int | None = None,
     confidence: PathLike | None = None,
     probabilities: PathLike | None = None,
     compress: str = "deflate",
@@ -232,30 +220,57 @@ def cluster(
     threads: int | None = None,
     tile_size: int | None = None,
     progress: Progress = silent,
-    **searching: Unpack[Searching],
 ) -> ClusterSummary:
     """Find the clusters of a scene of any size, and write their map one tile at a time.
 
-    `probabilities` gets a responsibility band for each cluster, and `confidence` the largest.
-    With `preview`, the summary keeps the small pictures that a report needs.
+    Parameters
+    ----------
+    image
+        A `Scene`, or anything that makes one.
+    output
+        The map of cluster numbers: .tif, .png, .vrt or .zarr.
+    k
+        The number of clusters. Without it the mixture's BIC chooses, also for k-means.
+    method
+        "mixture" or "kmeans".
+    covariance
+        The shape of the clusters: "auto", "full", "tied", "diagonal" or "spherical".
+    most
+        The most clusters that are tried without `k`.
+    restarts
+        How many starts are tried for each number.
+    seed
+        Of the sample and the starts.
+    sample
+        How many pixels to fit to: by default 100,000, or fewer above 20 bands.
+    confidence
+        A file for the responsibility of the mapped cluster.
+    probabilities
+        A file for the responsibility of every cluster, a band each.
+    preview
+        Keep the small pictures that a report needs.
     """
     scene, storage = as_scene(image), Storage(compress, cog, overwrite)
     paths = layer_paths(output, confidence, probabilities, None)
-    check_layers(paths, searching.get("method"))
+    check_layers(paths, method)
     check_maps(paths.values(), scene.files, overwrite)
     for name, path in paths.items():
-        storage.check(path, _layout(name, Legend.of_ids([1])), in_parts=True)
+        storage.check(path, layout_of(name, _numbered(1)), in_parts=True)
 
-    found = find_clusters(scene, k, tile_size=tile_size, **searching)
-    return found.write(paths, storage, preview=preview, tile_size=tile_size)
+    found = find_clusters(
+        scene,
+        k,
+        method=method,
+        covariance=covariance,
+        most=most,
+        restarts=restarts,
+        seed=seed,
+        sample=sample,
+        tile_size=tile_size,
+    )
+    return write_clusters(found, paths, storage, tile_size, preview)
 
 
-def check_layers(names: Collection[str], method: str | None) -> None:
+def check_layers(names: Collection[str], method: str) -> None:
     if method == "kmeans" and set(names) - {"classes"}:
         raise InputError("k-means gives no probabilities or confidence. Use the mixture for those.")
-
-
-def _layout(name: str, legend: Legend) -> Layout:
-    if name == "classes":
-        return Layout.of_classes(legend)
-    return Layout.of_posteriors(legend) if name == "probabilities" else Layout.of_floats([name])

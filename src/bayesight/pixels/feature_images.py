@@ -19,9 +19,8 @@ from bayesight.io.raster.grid import Window
 from bayesight.io.raster.scene import Image, Scene, as_scene
 from bayesight.io.raster.tiling import Tiling, plan_tiles
 from bayesight.pixels.features import Features
-from bayesight.pixels.fill import without_fill
+from bayesight.pixels.prepare import prepare_scene
 from bayesight.pixels.sampling.examples import LabelledPixels
-from bayesight.pixels.sampling.survey import survey
 from bayesight.pixels.training import collect
 from bayesight.run import Progress, current, job, running, silent
 from bayesight.types import Array, PathLike
@@ -37,7 +36,18 @@ class FeatureImage:
 class FeatureMaker:
     """Named features of a scene, set up once and then made a tile at a time.
 
-    `features` is as `--features` takes it. Only "fisher" needs `labels`.
+    Parameters
+    ----------
+    image
+        A `Scene`, or anything that makes one.
+    features
+        Their names, as a list or joined by commas, such as "texture,ndvi:4/3".
+    labels
+        As for `train`. Only "fisher" needs them.
+    field
+        The class field of polygons or points.
+    layer
+        The layer, if the file of labels has several.
     """
 
     @job
@@ -58,12 +68,13 @@ class FeatureMaker:
         request = parse(usual if features is None else features)
         self._run = current()
         with contextlib.closing(scene):
-            scene = without_fill(scene)
-            seen = survey(scene)
-            self._scene = scene = scene.excusing(seen.empty_bands)
-            found = Features.fit(scene, seen.rows)
+            marks = None
             if labels is not None:
                 marks = open_labels(labels, scene.grid, field, layer, *scene.files[:1])
+            prepared = prepare_scene(scene, marks)
+            self._scene = scene = prepared.scene
+            found = Features.fit(scene, prepared.rows)
+            if marks is not None:
                 found = _with_classes(found, scene, collect(scene, marks, None))
         if left_out := np.delete(scene.band_names, found.basis.bands).tolist():
             warn(f"Left out, being constant or empty: {listing(left_out)}.")
@@ -94,7 +105,13 @@ class FeatureMaker:
         cog: bool = False,
         overwrite: bool = False,
     ) -> None:
-        """A float32 GeoTIFF of any size, with each band described by its feature's name."""
+        """A float32 GeoTIFF of any size, with each band described by its feature's name.
+
+        Parameters
+        ----------
+        output
+            The file to write.
+        """
         check_outputs([output], self._scene.files, overwrite)
         layout, storage = Layout.of_floats(self.names), Storage(compress, cog, overwrite)
         grid, block = self._scene.grid, self._tiling.output_block

@@ -12,6 +12,7 @@ from bayesight.learning.classifier import Classifier
 from bayesight.models import GaussianClasses
 from bayesight.models.likelihood import require
 from bayesight.pixels.light.familiar import Familiar
+from bayesight.pixels.prepare import PreparedScene
 from bayesight.pixels.sampling.validation import Suspect
 from bayesight.pixels.scoring import TileScorer
 from bayesight.pixels.spatial.context import USUAL_LEVEL, Context, in_words, stated_level
@@ -28,6 +29,8 @@ class Evidence:
     labels: Array
     places: Array
     suspects: list[Suspect]
+    prepared: PreparedScene
+    """The training scene, which need not be looked over again."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

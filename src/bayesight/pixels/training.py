@@ -13,13 +13,12 @@ from bayesight.learning.crossfit import Learned, learn_named
 from bayesight.learning.methods import METHODS, default_priors
 from bayesight.models import GaussianClasses, fit_rule, posteriors
 from bayesight.models.priors import Priors
-from bayesight.pixels.fill import Fill, without_fill
 from bayesight.pixels.light.familiar import Familiar
 from bayesight.pixels.model import Evidence, PixelModel
 from bayesight.pixels.options import TrainingOptions
+from bayesight.pixels.prepare import settled_fill, surveyed
 from bayesight.pixels.sampling.examples import LabelledPixels, prepare, too_few_classes
 from bayesight.pixels.sampling.labelled import gather
-from bayesight.pixels.sampling.survey import survey
 from bayesight.pixels.spatial.context import Context
 from bayesight.run import Progress, job, silent
 from bayesight.types import Array
@@ -66,19 +65,9 @@ def train(
     scene = as_scene(image)
     marks = training_labels(labels, scene, field, layer)
     with contextlib.closing(scene):
-        scene = _without_fill(scene, marks, tile_size)
+        scene = settled_fill(scene, marks, tile_size).applied(scene)
         examples = collect(scene, marks, tile_size)
         return fit(examples, marks, options)
-
-
-def _without_fill(scene: Scene, labels: Labels, tile_size: int | None) -> Scene:
-    """Take an undeclared fill value as nodata, unless most of a labelled class is made of it."""
-
-    def is_labelled(fill: Fill) -> bool:
-        found = gather(scene.with_nodata(fill.stored), labels, tile_size)
-        return found is None or bool((2 * found.census.usable < found.census.labelled).any())
-
-    return without_fill(scene, is_labelled) if len(labels.legend) else scene
 
 
 def collect(scene: Scene, labels: Labels, tile_size: int | None) -> LabelledPixels:
@@ -120,7 +109,8 @@ def fit(examples: LabelledPixels, labels: Labels, options: TrainingOptions) -> P
     if validation and examples.images:
         validation = replace(validation, n_groups=examples.images)
 
-    familiar = Familiar.of(classes, sample.rows, survey(scene).rows)
+    prepared = surveyed(scene)
+    familiar = Familiar.of(classes, sample.rows, prepared.rows)
     notes = [*examples.notes, *learned.repairs]
     if familiar.unexplained > 0.5:
         notes.append(
@@ -144,7 +134,7 @@ def fit(examples: LabelledPixels, labels: Labels, options: TrainingOptions) -> P
         notes=tuple(notes),
         likelihood=learned.likelihood,
         ensemble=ensemble,
-        evidence=Evidence(sample.rows, sample.labels, examples.places, suspects),
+        evidence=Evidence(sample.rows, sample.labels, examples.places, suspects, prepared),
     )
 
 

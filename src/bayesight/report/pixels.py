@@ -5,10 +5,10 @@ import numpy as np
 from bayesight.errors import InputError, listing
 from bayesight.evaluate.confusion import percent
 from bayesight.features.planes.recipe import plane_names
+from bayesight.learning.domain import ATYPICAL
 from bayesight.learning.overview import validation_text
 from bayesight.models import jeffries_matusita
 from bayesight.pixels import MapSummary, PixelModel
-from bayesight.pixels.mapping.mapper import ATYPICAL
 from bayesight.pixels.mapping.preview import Preview
 from bayesight.pixels.model import Evidence
 from bayesight.pixels.overview import class_table

@@ -14,6 +14,8 @@ from bayesight.errors import InputError, MismatchError, OutputError
 from bayesight.features.planes.canvas import MOST_SCALE
 from bayesight.io.folders import Folder
 from bayesight.pixels.folders.preview import preview_batch
+from bayesight.pixels.folders.training import LabelledFolder
+from bayesight.pixels.mapping.setting import Deciding
 from tests.pixels.fields import fields, hidden
 from tests.scenes import TRANSFORM, UTM, box, read_raster, write_raster, write_shapes
 
@@ -73,7 +75,7 @@ def test_the_default_learns_from_a_folder_and_maps_each_image_as_if_alone(made, 
 def test_the_widest_features_and_context_do_not_reach_the_next_image(made):
     widest = [f"{name}:{MOST_SCALE}" for name in ("smooth", "gradient", "texture")]
     model = pixels.train("images", "labels", method="lda", features=widest, context=4)
-    folder = pixels.LabelledFolder("images", "labels")
+    folder = LabelledFolder("images", "labels")
     together = pixels.predict(folder.scene, model).probabilities
     for name, (top, left, bottom, right) in zip(
         folder.sheet.names, folder.sheet.slots, strict=True
@@ -374,7 +376,7 @@ def test_a_report_shows_the_maps_that_were_written(made, model, tmp_path):
     put(tmp_path / "images/a.tif", made["a"][0] * 1.15)
     batch = pixels.classify_folder("images", model, "maps")
     assert "brighter or darker" in batch.describe()["images"][0]["warnings"][0]
-    summary = preview_batch(batch, model)
+    summary = preview_batch(batch, model, Deciding())
     shown = summary.preview.layers["classes"]
     np.testing.assert_array_equal(shown[:60, :80], read_raster("maps/a.tif"))
     assert summary.tally.tolist() == np.sum([each.tally for each in batch.outcomes], 0).tolist()

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -45,6 +46,16 @@ def test_one_layer_is_not_kept_as_another(model):
     assert_refused(model, probabilities="extra")
     assert statuses(model, confidence="extra", probabilities="shares") == ["written"]
     assert statuses(model, probabilities="shares") == ["kept"]
+
+
+def test_a_new_release_resumes_a_batch(model, monkeypatch):
+    write_raster(Path("images/a.tif"), IMAGE)
+    statuses(model)
+    monkeypatch.setattr("bayesight.__version__", "99.0")
+    monkeypatch.setitem(pixels.Scene.__init__.__kwdefaults__, "new_option", 1)
+    assert statuses(replace(model, summary="In other words.")) == ["kept"]
+    assert_refused(model, pixels.Folder("images", nodata=0))
+    assert_refused(pixels.train(OTHER, LABELS, method="qda"))
 
 
 def test_a_change_behind_a_vrt_is_noticed(model):
@@ -128,7 +139,7 @@ def test_a_worker_that_was_given_up_on_may_finish_first(model, monkeypatch):
 
 
 def test_a_workers_own_folder_of_the_same_name_is_refused(model):
-    def elsewhere(work, items):
+    def elsewhere(work, items, most_per_task):
         Path("maps").rename("the users")
         Path("maps").mkdir()
         with running(workers=None):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -156,27 +156,36 @@ def _evenly_spaced(axis: Array) -> bool:
     return bool(np.abs(axis - line).max() <= 0.1 * np.ptp(axis) / len(axis))
 
 
-class BlockRaster(Raster):
-    """Planes in memory, shaped (bands, rows, columns), that are described as a cube's are."""
-
-    def __init__(self, planes: Any, bands: Sequence[RasterBand], grid: Grid | None = None) -> None:
-        self._planes, self.bands = planes, bands
-        self.name, self.grid, self.tags = "the cube", grid or Grid(*planes.shape[1:]), {}
-
-    def read(self, bands: Sequence[int], window: Window) -> tuple[Array, None]:
-        values = np.asarray(self._planes[:, *window.slices][list(bands)])
-        return self._as_stored(values, bands), None
+class _Planes(Raster):
+    def __init__(self, bands: Sequence[RasterBand], grid: Grid) -> None:
+        self.name, self.bands, self.grid, self.tags = "the cube", bands, grid, {}
 
     def _as_stored(self, values: Array, bands: Sequence[int]) -> Array:
         """Stacking promotes every band to the dtype of the widest, even of one that is not used."""
         return np.ascontiguousarray(values, np.result_type(*{self.bands[b].dtype for b in bands}))
 
 
-class _CubeRaster(BlockRaster):
+class Patches(_Planes):
+    """A cube of which only some windows are in hand, each shaped (..., bands, rows, columns)."""
+
+    def __init__(
+        self, patches: Mapping[Window, Array], bands: Sequence[RasterBand], grid: Grid
+    ) -> None:
+        super().__init__(bands, grid)
+        self._patches = patches
+
+    def read(self, bands: Sequence[int], window: Window) -> tuple[Array, None]:
+        held = next(each for each in self._patches if window.grown(0, each) == window)
+        planes = self._patches[held].reshape(-1, *held.shape)
+        return self._as_stored(planes[:, *window.within(held)][list(bands)], bands), None
+
+
+class _CubeRaster(_Planes):
     """Keeps the last few chunks, as Dask would make a whole one again for each window of it."""
 
     def __init__(self, planes: xr.Variable, bands: Sequence[RasterBand], grid: Grid) -> None:
-        super().__init__(planes, bands, grid)
+        super().__init__(bands, grid)
+        self._planes = planes
         self._kept: dict[tuple[Any, ...], Array] = {}
         self._lock = threading.Lock()
 
@@ -187,7 +196,7 @@ class _CubeRaster(BlockRaster):
         chunks = self._planes.chunks
         size = len(bands) * self._planes.dtype.itemsize
         if not chunks or size * max(chunks[1]) * max(chunks[2]) > _KEPT_BYTES:
-            return super().read(bands, window)
+            return self._made(bands, window), None
         spans = []
         for sizes, (start, stop) in zip(chunks[1:], window.ranges, strict=True):
             edges = np.cumsum([0, *sizes]).tolist()
@@ -201,10 +210,13 @@ class _CubeRaster(BlockRaster):
                 values[:, *shared.within(window)] = own[:, *shared.within(chunk)]
         return self._as_stored(values, bands), None
 
+    def _made(self, bands: Sequence[int], window: Window) -> Array:
+        return self._as_stored(np.asarray(self._planes[:, *window.slices][list(bands)]), bands)
+
     def _chunk(self, bands: tuple[int, ...], window: Window) -> Array:
         with self._lock:
             chunk = self._kept.pop((bands, window), None)
-            chunk = super().read(bands, window)[0] if chunk is None else chunk
+            chunk = self._made(bands, window) if chunk is None else chunk
             self._kept[bands, window] = chunk
             while sum(each.nbytes for each in self._kept.values()) > _KEPT_BYTES:
                 del self._kept[next(iter(self._kept))]

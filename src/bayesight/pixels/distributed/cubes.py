@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Unpack
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -21,18 +21,24 @@ from bayesight.errors import (
     warn,
 )
 from bayesight.io.maps.cf import as_layer
+from bayesight.io.maps.writing import Layout
 from bayesight.io.modelfile import as_model
 from bayesight.io.raster.bands import BandChoice
-from bayesight.io.raster.cubes import BlockRaster, Cube
+from bayesight.io.raster.cubes import Cube, Patches
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.rasters import RasterBand
 from bayesight.io.raster.scene import Scene
+from bayesight.models.decision import Costs
+from bayesight.models.priors import Priors
 from bayesight.models.sampling import subsample
-from bayesight.pixels.classification import Deciding
-from bayesight.pixels.fill import find_fill
-from bayesight.pixels.mapping.mapper import LAYERS, Mapper
+from bayesight.pixels.fill import corners
+from bayesight.pixels.mapping.answering import LAYERS
+from bayesight.pixels.mapping.mapper import Mapper, mapper_for, tiling_of
+from bayesight.pixels.mapping.setting import Deciding, Setting
 from bayesight.pixels.model import PixelModel
+from bayesight.pixels.prepare import PreparedScene
 from bayesight.pixels.sampling.survey import SURVEY_PIXELS, spots, spread
+from bayesight.pixels.spatial.context import Context
 from bayesight.types import Array, PathLike
 
 try:
@@ -46,7 +52,6 @@ except ImportError as error:
 _LOOKS_PER_SIDE = 3
 _PIXELS_PER_LOOK = 512
 _ENOUGH_PIXELS = 64
-_CORNER = 16
 _OWN_CHUNK = 1024
 
 
@@ -58,86 +63,115 @@ def classify_cube(
     bands: BandChoice | None = None,
     nodata: float | None = None,
     missing: str = "marginalise",
-    **deciding: Unpack[Deciding],
+    priors: Priors = "auto",
+    costs: Costs | None = None,
+    abstain_below: float = 0.0,
+    reject: float = 0.0,
+    context: Context | None = None,
+    force: bool = False,
+    adapt: bool = True,
 ) -> xr.Dataset:
-    """A Dataset of `layers` on the coordinates and CRS of a DataArray or Dataset.
+    """A Dataset of layers on the coordinates and CRS of a cube.
 
     If the cube is chunked so is the result, and no pixel is read until that is computed. Each step
-    of any other dimension, such as time, is classified as an image of its own, and is left as
-    nodata, with a warning, if it does not fit the model.
+    of any other dimension, such as time, is classified as an image of its own. One that is refused
+    is left as nodata, with a warning, if others are not.
+
+    Parameters
+    ----------
+    cube
+        A DataArray with a band dimension, or a Dataset with a variable for each band.
+    model
+        A trained model, or its file.
+    layers
+        Any of "classes", "confidence", "probabilities" and "typicality".
+    bands
+        The bands to use, by name or by number from 1.
+    nodata
+        A value that is missing, besides those that the cube declares.
+    missing
+        "marginalise" classifies a pixel that has half its bands; "nodata" requires all.
+    reject
+        Leave a pixel unclassified when its typicality is below this, such as 0.001.
+    context
+        In place of the model's own: "auto", "none", or a level from 1 to 4.
+    adapt
+        Whether the default model allows for another exposure than the training image's.
     """
     if not layers or not set(layers) <= set(LAYERS):
         raise InputError(f"Unknown layers {layers!r}. Choose a list from {listing(LAYERS)}.")
     if not isinstance(cube, xr.DataArray | xr.Dataset):
         raise InputError("classify_cube takes a DataArray or Dataset. For arrays, use predict.")
-    stack, model = Cube.of(cube), as_model(model, PixelModel)
-    unread = BlockRaster(None, stack.bands, stack.grid)
-    offered = Scene(unread, bands=bands, nodata=nodata, missing=missing)
-    mapper = Mapper(offered, model, layers, look=False, **deciding)
-    used = [band.position - 1 for band in mapper.scene.bands]
-    work = _ChunkMapper(mapper, [stack.bands[band] for band in used], nodata, missing)
+    deciding = Deciding(priors, costs, abstain_below, reject, context, force, adapt)
+    stack, setting = Cube.of(cube), Setting(as_model(model, PixelModel), layers, deciding)
+    unread = Patches({}, stack.bands, stack.grid)
+    scene = setting.bands_of(Scene(unread, bands=bands, nodata=nodata, missing=missing))
+    used, halo = [band.position - 1 for band in scene.bands], setting.answering.scorer.halo
+    shared = _Steps(setting, [stack.bands[band] for band in used], stack.grid, nodata, missing)
 
     source, lazy = stack.array, stack.array.chunks is not None
     chunked = source if lazy else source.chunk(dict.fromkeys(source.dims[-2:], _OWN_CHUNK))
-    pixels = _rechunked(chunked.data[..., used, :, :], mapper.halo)
+    pixels = _rechunked(chunked.data[..., used, :, :], halo)
     steps = [[f"{name} {at}" for at in source.get_index(name)] for name in source.dims[:-3]]
-    answers = _answers(pixels, _mapper_of_each_step(pixels, work, steps), mapper.halo)
-    result = _dataset(answers, mapper, stack, chunked.data.chunks[-2:])
+    answers = _answers(pixels, _mapper_of_each_step(pixels, shared, scene, steps), halo)
+    result = _dataset(answers, setting.answering.layouts, stack, chunked.data.chunks[-2:])
     return result if lazy else result.compute()
 
 
 @dataclass(frozen=True, eq=False)
-class _ChunkMapper:
-    mapper: Mapper
+class _Steps:
+    """What the steps of a cube share. Each is prepared as a file is, from the same windows."""
+
+    setting: Setting
     bands: Sequence[RasterBand]
+    grid: Grid
     nodata: float | None
     missing: str
-    empty_bands: Sequence[int] = ()
-    left_out: bool = False
 
-    def _scene(self, chunk: Array, placed: bool = False) -> Scene:
-        """Only an image that is `placed` on the ground has a collar of fill."""
-        count, height, width = chunk.shape[-3:]
-        grid = Grid(height, width, crs=self.mapper.scene.grid.crs if placed else None)
-        raster = BlockRaster(chunk.reshape(count, height, width), self.bands, grid)
-        return Scene(raster, nodata=self.nodata, missing=self.missing).excusing(self.empty_bands)
+    def scene(self, patches: Mapping[Window, Array], grid: Grid | None = None) -> Scene:
+        raster = Patches(patches, self.bands, grid or self.grid)
+        return Scene(raster, nodata=self.nodata, missing=self.missing)
 
-    def without_fill(self, corners: Array | None, patches: Sequence[Array] = ()) -> _ChunkMapper:
-        if corners is None:
-            return self
-        scenes = self._scene(corners, placed=True), *map(self._scene, patches)
-        fill = next(filter(None, map(find_fill, scenes)), None)
-        if fill is None or fill.is_among(self.mapper.model.classes):
-            return self
-        fill.warn()
-        return replace(self, nodata=fill.stored)
+    def look(self, chunk: Array) -> Array:
+        """Some pixels of a chunk."""
+        grid = Grid(chunk.shape[-2], chunk.shape[-1], crs=self.grid.crs)
+        with kept_warnings():  # each step tells of its own fill
+            scene = self.setting.without_fill(self.scene({grid.window: chunk}, grid))
+        return _rows(scene, [grid.window], _PIXELS_PER_LOOK)
 
-    def rows(self, patches: Sequence[Array], most: int) -> Array:
-        """Picked as `survey` picks them, so that a cube gives what its file gives."""
-        scenes = (self._scene(each).excusing(range(len(self.bands))) for each in patches)
-        return subsample(np.concatenate([spread(s, s.grid.window, most) for s in scenes]), most)
-
-    def suited(self, rows: Array) -> _ChunkMapper:
+    def mapper(self, scene: Scene, rows: Array) -> Mapper:
         if not len(rows):
-            return self
+            return Mapper(scene, self.setting.answering)
         empty = np.flatnonzero(np.isnan(rows).all(axis=0)).tolist()
-        if empty:
-            names = listing(self.mapper.scene.band_names[band] for band in empty)
-            warn(f"No data was seen in {names}, so pixels are not expected to have it.")
-        return replace(self, mapper=self.mapper.suited(rows), empty_bands=empty)
+        return mapper_for(self.setting, PreparedScene(scene.excusing(empty), rows))
 
     def fits(self, rows: Array) -> bool:
         with kept_warnings(), contextlib.suppress(MismatchError):
-            self.suited(rows)
+            self.mapper(self.scene({}), rows)
             return len(rows) > 0
         return False
 
+
+def _rows(scene: Scene, windows: Sequence[Window], most: int) -> Array:
+    lenient = scene.excusing(range(len(scene.bands)))
+    return subsample(np.concatenate([spread(lenient, each, most) for each in windows]), most)
+
+
+@dataclass(frozen=True, eq=False)
+class _StepMapper:
+    steps: _Steps
+    mapper: Mapper
+    """Of a scene that holds no pixels."""
+    left_out: bool = False
+
     def __call__(self, chunk: Array, core: Window) -> dict[str, Array]:
-        mapper = copy.copy(self.mapper)
-        mapper.scene = self._scene(chunk)
-        layers = {name: layout.blank(core.shape).copy() for name, layout in mapper.layouts.items()}
-        tile = mapper.tiling().shape
-        for window in [] if self.left_out else core.split(*tile):
+        """`chunk` holds `core` and its halo."""
+        own = self.mapper.scene
+        held = core.grown(self.mapper.halo, own.grid.window)
+        scene = replace(self.steps, nodata=own.nodata).scene({held: chunk}).excusing(own.excused)
+        mapper = replace(self.mapper, scene=scene)
+        layers = mapper.answering.blank(core.shape)
+        for window in [] if self.left_out else core.split(*tiling_of(mapper).shape):
             for name, values in mapper(window).layers.items():
                 layers[name][..., *window.within(core)] = values
         return {name: values[(None,) * (chunk.ndim - 3)] for name, values in layers.items()}
@@ -152,12 +186,11 @@ def _rechunked(pixels: Any, halo: int) -> Any:
     return pixels.rechunk((*[1] * (pixels.ndim - 3), -1, *sides))
 
 
-def _mapper_of_each_step(pixels: Any, work: _ChunkMapper, steps: list[list[str]]) -> Any:
+def _mapper_of_each_step(pixels: Any, work: _Steps, scene: Scene, steps: list[list[str]]) -> Any:
     """Each chunk holds one, set up from the parts of its step that are surveyed in a file."""
-    scene, whole = work.mapper.scene, {-2: -1, -1: -1}
-    patches = [pixels[..., *spot.slices].rechunk(whole) for spot in spots(scene)]
-    down, across = (np.r_[:_CORNER, -_CORNER:0] % side for side in scene.grid.shape)
-    corners = None if scene.has_nodata else pixels[..., down, :][..., across].rechunk(whole)
+    whole, windows = {-2: -1, -1: -1}, spots(scene)
+    windows += [] if scene.has_nodata else corners(scene)
+    patches = [pixels[..., *window.slices].rechunk(whole) for window in windows]
     shared = delayed(work, pure=True, traverse=False)
     looks = delayed(_looks(pixels, shared), pure=True)
     chunks, meta = (*pixels.chunks[:-3], 1, 1, 1), np.empty((0,) * pixels.ndim, object)
@@ -165,9 +198,8 @@ def _mapper_of_each_step(pixels: Any, work: _ChunkMapper, steps: list[list[str]]
     shares = (np.arange(_LOOKS_PER_SIDE) + 0.5) / _LOOKS_PER_SIDE
     down, across = (np.unique((shares * count).astype(int)) for count in own.shape[-2:])
     own = own[..., down, :][..., across].rechunk(whole)
-    return da.map_blocks(
-        _set_up, shared, looks, own, corners, *patches, steps=steps, chunks=chunks, meta=meta
-    )
+    set_up = partial(_set_up, windows=windows, steps=steps)
+    return da.map_blocks(set_up, shared, looks, own, *patches, chunks=chunks, meta=meta)
 
 
 def _looks(pixels: Any, work: Any) -> list[Any]:
@@ -178,49 +210,45 @@ def _looks(pixels: Any, work: Any) -> list[Any]:
     turns = np.array([(turn, *divmod(turn, side)) for turn in range(side**2)])
     shares = (turns + 0.5) / [side**2, side, side]
     picked = np.unique((shares * chunks.shape).astype(int), axis=0)
-    return [delayed(_look, pure=True)(work, chunks[tuple(place)]) for place in picked]
+    return [delayed(_Steps.look, pure=True)(work, chunks[tuple(place)]) for place in picked]
 
 
-def _look(work: _ChunkMapper, chunk: Array) -> Array:
-    with kept_warnings():  # each step tells of its own fill
-        return work.without_fill(chunk).rows([chunk], _PIXELS_PER_LOOK)
-
-
-def _boxed_look(chunk: Array, work: _ChunkMapper) -> Array:
+def _boxed_look(chunk: Array, work: _Steps) -> Array:
     box = np.empty(1, object)
-    box[0] = _look(work, chunk)
+    box[0] = work.look(chunk)
     return box.reshape((1,) * chunk.ndim)
 
 
 def _set_up(
-    work: _ChunkMapper,
+    work: _Steps,
     looks: list[Array],
     own_looks: Array,
-    corners: Array | None,
     *patches: Array,
+    windows: list[Window],
     steps: list[list[str]],
     block_id: Any = None,
 ) -> Array:
     """`looks` are from all the steps. The step's own stand in if the patches show too few."""
     with kept_warnings() as notes:
-        work = work.without_fill(corners, patches)
-        rows = work.rows(patches, SURVEY_PIXELS)
+        scene = work.setting.without_fill(work.scene(dict(zip(windows, patches, strict=True))))
+        rows = _rows(scene, spots(scene), SURVEY_PIXELS)
         if len(rows) < _ENOUGH_PIXELS:
             rows = np.concatenate(list(own_looks.flat))
+        scene = replace(work, nodata=scene.nodata).scene({})
         try:
-            work = work.suited(rows)
+            own = _StepMapper(work, work.mapper(scene, rows))
         except MismatchError as error:
-            # A cloudy date does not stop the rest, but other units throughout do.
+            # One bad date does not stop the rest, but other units throughout do.
             if all(len(names) == 1 for names in steps) or not any(map(work.fits, looks)):
                 raise
-            work = replace(work, left_out=True)
+            own = _StepMapper(work, Mapper(scene, work.setting.answering), left_out=True)
             warn(f"Left as nodata. {error}")
     step = listing(names[at] for names, at in zip(steps, block_id, strict=False))
     for note in notes:
         import distributed  # slow to import; its warnings reach the user from any worker
 
         distributed.warn(f"{step}: {note}" if step else note, BayesightWarning)
-    return np.full((1,) * len(block_id), work, object)
+    return np.full((1,) * len(block_id), own, object)
 
 
 def _answers(pixels: Any, mappers: Any, halo: int) -> Any:
@@ -231,23 +259,21 @@ def _answers(pixels: Any, mappers: Any, halo: int) -> Any:
     meta = np.empty((0,) * (pixels.ndim - 1), object)
     chunks = (*pixels.chunks[:-3], *sides)
     return around.map_blocks(
-        _answer, mappers, sides, halo, chunks=chunks, drop_axis=pixels.ndim - 3, meta=meta
+        _answer, mappers, sides, chunks=chunks, drop_axis=pixels.ndim - 3, meta=meta
     )
 
 
-def _answer(
-    chunk: Array, mapper: Array, sides: Any, halo: int, block_id: Any = None
-) -> dict[str, Array]:
-    row, column = block_id[-2:]
-    core = Window(0, 0, sides[0][row], sides[1][column])
-    return mapper.item()(chunk, core.moved(halo * (row > 0), halo * (column > 0)))
+def _answer(chunk: Array, mapper: Array, sides: Any, block_id: Any = None) -> dict[str, Array]:
+    (down, across), (row, column) = sides, block_id[-2:]
+    core = Window(0, 0, down[row], across[column]).moved(sum(down[:row]), sum(across[:column]))
+    return mapper.item()(chunk, core)
 
 
-def _dataset(answers: Any, mapper: Mapper, cube: Cube, sides: Any) -> xr.Dataset:
+def _dataset(answers: Any, layouts: Mapping[str, Layout], cube: Cube, sides: Any) -> xr.Dataset:
     """Its chunks get the cube's own `sides` again, as Zarr takes no uneven ones."""
     *steps, _, y, x = cube.array.dims
     result = xr.Dataset(coords=cube.array.coords)
-    for name, layout in mapper.layouts.items():
+    for name, layout in layouts.items():
         bands = [(len(layout.descriptions),)] * bool(layout.band_tags)
         values = answers.map_blocks(
             operator.itemgetter(name),

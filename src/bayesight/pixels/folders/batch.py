@@ -10,8 +10,14 @@ from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any
 
-from bayesight import __version__
-from bayesight.errors import BayesightError, ClusterError, OutputError, kept_warnings, listing, warn
+from bayesight.errors import (
+    BayesightError,
+    ClusterError,
+    InputError,
+    OutputError,
+    listing,
+    warn,
+)
 from bayesight.io.drafts import draft_folder, remove_drafts
 from bayesight.io.folders import Folder, FolderImage
 from bayesight.io.maps.parts import check_shared
@@ -21,7 +27,7 @@ from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.scene import Scene
 from bayesight.io.stamps import STAMP, digest, fingerprint, stamp_of
 from bayesight.legend import Legend
-from bayesight.run import Workers, current, ordered_map, running, serial_blas, tracked
+from bayesight.run import Attempt, attempt, attempts, current, option, running
 from bayesight.types import Array, PathLike
 
 # Up to this size an image has too few tiles to keep the cores busy, so each takes its own.
@@ -48,11 +54,20 @@ class Outcome:
 
 @dataclass(frozen=True)
 class FolderMaps:
+    """What became of each image of a batch."""
+
     folder: Folder
     legend: Legend
     outcomes: list[Outcome]
 
     def having(self, status: str) -> list[Outcome]:
+        """The outcomes of one kind.
+
+        Parameters
+        ----------
+        status
+            "written", "kept" or "failed".
+        """
         return [outcome for outcome in self.outcomes if outcome.status == status]
 
     def first_members(self) -> list[FolderImage]:
@@ -63,6 +78,7 @@ class FolderMaps:
         return members[: max(fitting, 1)]
 
     def summary(self) -> str:
+        """How many images were mapped, in a sentence."""
         written, kept, failed = (len(self.having(s)) for s in ("written", "kept", "failed"))
         return (
             f"Mapped {written:,} of {len(self.outcomes):,} images"
@@ -72,6 +88,7 @@ class FolderMaps:
         )
 
     def describe(self) -> dict[str, Any]:
+        """Each image's outcome, as plain values for JSON."""
         counts = {status: len(self.having(status)) for status in ("written", "kept", "failed")}
         images = [
             {
@@ -113,7 +130,7 @@ def run_batch(
     folder: Folder,
     roots: Mapping[str, PathLike],
     write: Write,
-    recipe: Mapping[str, Any],
+    recipe: Any,
     storage: Storage,
     forced: bool = False,
 ) -> list[Outcome]:
@@ -123,10 +140,13 @@ def run_batch(
     Force changes no map that could be made without it, so a `forced` run keeps those too.
     """
     check_roots(folder, roots.values())
-    # Not the paths, so that the folders can be moved.
-    options = {**(Scene.__init__.__kwdefaults__ or {}), **folder.recipe(folder.members[0])}.items()
-    narrowing = {key: v for key, v in options if key != "image" and not isinstance(v, Path)}
-    shared = digest([__version__, recipe, narrowing, storage.compress, storage.cog])
+    # Only what was stated, which no release changes; and no paths, so that folders can be moved.
+    narrowing = {
+        key: value
+        for key, value in sorted(folder.recipe(folder.members[0]).items())
+        if key != "image" and _is_stated(value)
+    }
+    shared = digest([recipe, narrowing, storage.compress, storage.cog])
     jobs = [_Job.of(folder, member, roots, shared, forced, storage) for member in folder.members]
     waiting = _waiting(jobs, folder)
     for parent in {path.parent for job in waiting for path in job.paths.values()}:
@@ -134,13 +154,20 @@ def run_batch(
 
     outcomes = {job.member: Outcome(job.member, job.shown, "kept") for job in jobs}
     with contextlib.closing(_run(waiting, roots.values(), write)) as results:
-        for outcome in results:
-            outcomes[outcome.member] = outcome
-            for message in (*outcome.warnings, *filter(None, [outcome.error])):
-                warn(f"{outcome.member.path}{' failed' * (message == outcome.error)}: {message}")
+        for job, tried in zip(waiting, results, strict=True):
+            outcomes[job.member] = outcome = job.outcome(tried)
+            for message in outcome.warnings:
+                warn(f"{job.member.path}: {message}")
+            if outcome.error:
+                warn(f"{job.member.path} failed: {outcome.error}")
     done = (job for job in waiting if not outcomes[job.member].error)
     remove_drafts(path for job in done for path in job.paths.values())  # of workers that died
     return list(outcomes.values())
+
+
+def _is_stated(value: object) -> bool:
+    usual = value is None or value is False or (isinstance(value, str) and value == "marginalise")
+    return not usual and not isinstance(value, Path)
 
 
 @dataclass(frozen=True)
@@ -185,26 +212,29 @@ class _Job:
                 stamps = {stamp := self.stamp(), stamp.removesuffix(_FORCED)}
         return {p: stamp_of(p) in {(s, layer) for s in stamps} for layer, p in there.items()}
 
-    def run(self, write: Write) -> Outcome:
+    def run(self, write: Write) -> list[int]:
         # A layer that is there and is ours was left by a stopped run, or by a worker that died.
         overwrite = self.storage.overwrite or self._is_begun()
-        with kept_warnings() as warnings:
-            try:
-                with contextlib.closing(Scene(**self.scene)) as scene:
-                    storage = replace(self.storage, overwrite=overwrite, tags={STAMP: self.stamp()})
-                    tally = write(scene, self.paths, storage)
-            except OutputError:  # the next image would fare no better
-                if not overwrite and self._is_begun():  # by a worker that was given up on
-                    return self.run(write)
-                raise
-            except (ClusterError, _Cancelled):
-                raise
-            except Exception as error:  # decoders raise all sorts on a damaged file
-                text = str(error) if isinstance(error, BayesightError) else repr(error)
-                if any(path.exists() for path in self.paths.values()):
-                    text += " What an earlier run wrote for it is still there."
-                return Outcome(self.member, self.shown, "failed", error=text)
-        return Outcome(self.member, self.shown, "written", tally.tolist(), warnings=warnings)
+        try:
+            with contextlib.closing(Scene(**self.scene)) as scene:
+                storage = replace(self.storage, overwrite=overwrite, tags={STAMP: self.stamp()})
+                return list(write(scene, self.paths, storage).tolist())
+        except OutputError:  # the next image would fare no better
+            if not overwrite and self._is_begun():  # by a worker that was given up on
+                return self.run(write)
+            raise
+        except (ClusterError, InputError, _Cancelled):
+            raise
+        except Exception as error:  # decoders raise all sorts on a damaged file
+            text = str(error) if isinstance(error, BayesightError) else repr(error)
+            raise InputError(text) from error
+
+    def outcome(self, tried: Attempt[list[int]]) -> Outcome:
+        if not isinstance(tried.found, InputError):
+            return Outcome(self.member, self.shown, "written", tried.found, warnings=tried.warnings)
+        older = any(path.exists() for path in self.paths.values())
+        error = str(tried.found) + " What an earlier run wrote for it is still there." * older
+        return Outcome(self.member, self.shown, "failed", error=error)
 
     def _is_begun(self) -> bool:
         return set(self.existing().values()) == {True}
@@ -221,7 +251,7 @@ def _waiting(jobs: list[_Job], folder: Folder) -> list[_Job]:
         raise OutputError(
             "These outputs already exist, and were not made from the same image, model and "
             f"options: {listing(foreign, 3)}. Delete them, choose another folder, or use "
-            "--overwrite to make every map again."
+            f"{option('overwrite', True)} to make every map again."
         )
     return [job for job, own in zip(jobs, found, strict=True) if len(own) < len(job.paths)]
 
@@ -232,39 +262,27 @@ class _Cancelled(Exception):
 
 def _run(
     jobs: list[_Job], roots: Iterable[PathLike], write: Write
-) -> Generator[Outcome, None, None]:
-    """An image to each thread, or all threads to each large image in turn."""
+) -> Generator[Attempt[list[int]], None, None]:
+    """An image to each thread or worker, or all of them to each large image in turn."""
     workers, small = current().workers, all(job.size <= _SMALL_BYTES for job in jobs)
-    if not jobs:
-        return
-    if workers and (small or len(jobs) >= workers.threads):
-        results = _on_workers(workers, jobs, roots, write)
-    elif small and len(jobs) > 1:
-        results = ordered_map(lambda job: job.run(write), jobs)
-    else:
+    if not ((small or len(jobs) >= workers.threads) if workers else small and len(jobs) > 1):
         yield from _in_turn(jobs, write)
         return
-    # Each image sets these too, and overlapping ones would not leave them as they were.
-    with bounded_cache(), serial_blas(), contextlib.closing(results):
-        yield from tracked(results, "Mapping images", len(jobs))
+    # Each image bounds the cache too, and overlapping ones would not leave it as it was.
+    with bounded_cache(), contextlib.ExitStack() as stack:
+        # A worker's own disk may have a folder of the same name, so each must see a new one there.
+        shared = (draft_folder(Path(root, "shared")) for root in roots if workers and jobs)
+        marks = [stack.enter_context(each) for each in shared]
 
-
-def _on_workers(
-    workers: Workers, jobs: list[_Job], roots: Iterable[PathLike], write: Write
-) -> Generator[Outcome, None, None]:
-    """A worker's own disk may have a folder of the same name, so each must see a new one there."""
-    with contextlib.ExitStack() as stack:
-        marks = [stack.enter_context(draft_folder(Path(root, "shared"))) for root in roots]
-
-        def run(job: _Job) -> Outcome:
+        def run(job: _Job) -> list[int]:
             for mark in marks:
                 check_shared(mark)
             return job.run(write)
 
-        yield from workers.map(run, jobs)
+        yield from attempts(run, jobs, "Mapping images")
 
 
-def _in_turn(jobs: list[_Job], write: Write) -> Iterator[Outcome]:
+def _in_turn(jobs: list[_Job], write: Write) -> Iterator[Attempt[list[int]]]:
     progress = current().progress
     for number, job in enumerate(jobs, start=1):
 
@@ -276,7 +294,7 @@ def _in_turn(jobs: list[_Job], write: Write) -> Iterator[Outcome]:
 
         try:
             with running(progress=report):
-                outcome = job.run(write)
+                tried = attempt(job.run, write)
         except _Cancelled as cancelled:
             raise cancelled.__cause__ or cancelled from None
-        yield outcome
+        yield tried

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from bayesight.errors import InputError, MismatchError, kept_warnings, listing, warn, without_causes
+from bayesight.errors import InputError, MismatchError, listing, warn
 from bayesight.io.folders import Folder, FolderImage
 from bayesight.io.raster.bands import match
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.mosaic import Mosaic
 from bayesight.io.raster.scene import Scene
 from bayesight.pixels.fill import find_fill
-from bayesight.run import current, tracked
+from bayesight.run import attempts
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 _IMAGES_PER_TASK = 16
 _ROWS_PER_READ = 128
@@ -32,8 +32,7 @@ def contact_sheet(folder: Folder, members: Sequence[FolderImage] | None = None) 
     Those that cannot be read, or lack the bands that most have, are named and left out.
     """
     members = folder.members if members is None else members
-    opened = open_all(_open_image, [folder.recipe(member) for member in members])
-    images = usable_images(members, opened, strict=False)
+    images = open_all(_open_image, {member: folder.recipe(member) for member in members})
     if not images:
         raise InputError(f"None of the images in {folder.path} can be read.")
     scenes = with_usual_bands(
@@ -74,8 +73,7 @@ def with_usual_bands(scenes: dict[str, Scene]) -> dict[str, Scene]:
 
 def undamaged(folder: Folder) -> list[FolderImage]:
     """The images that can be read to their ends. The others are named."""
-    opened = open_all(_read_through, [folder.recipe(each) for each in folder.members])
-    return list(usable_images(folder.members, opened, strict=False))
+    return list(open_all(_read_through, {each: folder.recipe(each) for each in folder.members}))
 
 
 def _read_through(recipe: dict[str, Any]) -> bool:
@@ -95,8 +93,7 @@ class OpenImage:
     @classmethod
     def of(cls, scene: Scene) -> OpenImage:
         with contextlib.closing(scene):
-            fill = find_fill(scene)
-        return cls(scene, fill.stored if fill else None)
+            return cls(scene, find_fill(scene))
 
     @property
     def without_fill(self) -> Scene:
@@ -111,40 +108,21 @@ class Unfit(InputError):
     """A fault that leaving out one image would not cure."""
 
 
-@dataclass(frozen=True)
-class _Opened:
-    found: Any
-    error: BaseException | None
-    warnings: list[str]
-
-
-def _try_to_open(work: Callable[[T], Any], request: T) -> _Opened:
-    with kept_warnings() as warnings:
-        try:
-            return _Opened(work(request), None, warnings)
-        except InputError as error:
-            return _Opened(None, without_causes(error), warnings)
-
-
-def open_all(work: Callable[[T], Any], requests: Sequence[T]) -> Iterator[_Opened]:
-    attempt, workers = partial(_try_to_open, work), current().workers
-    opened = workers.map(attempt, requests, _IMAGES_PER_TASK) if workers else map(attempt, requests)
-    return tracked(opened, "Opening images", len(requests))
-
-
-def usable_images(
-    members: Sequence[FolderImage], opened: Iterator[_Opened], strict: bool
-) -> dict[FolderImage, Any]:
+def open_all(
+    work: Callable[[T], R | None], requests: Mapping[FolderImage, T], strict: bool = False
+) -> dict[FolderImage, R]:
     """With `strict`, someone labelled each image, so one that cannot be read stops the work."""
     usable, unreadable, warnings = {}, [], []
-    for member, each in zip(members, opened, strict=True):
-        warnings += each.warnings
-        if each.error and (strict or isinstance(each.error, Unfit)):
-            raise each.error
-        if each.error:
-            unreadable.append(f"{member.path} ({each.error})")
-        elif each.found:
-            usable[member] = each.found
+    opened = attempts(work, list(requests.values()), "Opening images", _IMAGES_PER_TASK)
+    with contextlib.closing(opened):
+        for member, each in zip(requests, opened, strict=True):
+            warnings += each.warnings
+            if isinstance(each.found, InputError):
+                if strict or isinstance(each.found, Unfit):
+                    raise each.found
+                unreadable.append(f"{member.path} ({each.found})")
+            elif each.found:
+                usable[member] = each.found
     for warning in dict.fromkeys(warnings):
         warn(warning)
     if unreadable:

@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
-import tempfile
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Unpack
-
-import numpy as np
+from typing import Any
 
 from bayesight.errors import UnreadableError
 from bayesight.io.codec import encode
@@ -19,15 +14,20 @@ from bayesight.io.maps.writing import Storage
 from bayesight.io.modelfile import as_model
 from bayesight.io.raster.bands import match
 from bayesight.io.raster.scene import Scene
-from bayesight.models.decision import Decision
-from bayesight.pixels.classification import Deciding
-from bayesight.pixels.clustering import Clusters, Searching, check_layers, find_clusters
-from bayesight.pixels.fill import without_fill
+from bayesight.io.stamps import digest
+from bayesight.models.decision import Costs
+from bayesight.models.mixture.clusters import MOST_TRIED
+from bayesight.models.priors import Priors
+from bayesight.pixels.clustering import Clusters, check_layers, cluster_mapper, find_clusters
+from bayesight.pixels.fill import Fill
 from bayesight.pixels.folders.batch import FolderMaps, check_roots, run_batch
 from bayesight.pixels.folders.images import contact_sheet, undamaged
-from bayesight.pixels.mapping.layers import layer_paths, write_layers
-from bayesight.pixels.mapping.mapper import Mapper
+from bayesight.pixels.mapping.answering import layer_paths
+from bayesight.pixels.mapping.layers import write_layers
+from bayesight.pixels.mapping.mapper import mapper_for
+from bayesight.pixels.mapping.setting import Deciding, Setting
 from bayesight.pixels.model import PixelModel
+from bayesight.pixels.spatial.context import Context
 from bayesight.run import Progress, job, silent
 from bayesight.types import Array, PathLike
 
@@ -41,37 +41,69 @@ def classify_folder(
     confidence: PathLike | None = None,
     probabilities: PathLike | None = None,
     typicality: PathLike | None = None,
+    priors: Priors = "auto",
+    costs: Costs | None = None,
+    abstain_below: float = 0.0,
+    reject: float = 0.0,
+    context: Context | None = None,
+    force: bool = False,
+    adapt: bool = True,
     compress: str = "deflate",
     cog: bool = False,
     overwrite: bool = False,
     threads: int | None = None,
     tile_size: int | None = None,
     progress: Progress = silent,
-    **deciding: Unpack[Deciding],
 ) -> FolderMaps:
     """As `classify`, but each output is a folder that gets a GeoTIFF for each image.
 
     An image that fails is warned of and listed in the result. Maps that an earlier run made from
     the same image, model and options are kept, unless `overwrite` is set.
+
+    Parameters
+    ----------
+    folder
+        A folder of images, or a `Folder`.
+    model
+        A trained model, or its file.
+    output
+        The folder for the class maps.
+    confidence
+        A folder for how sure each answer is.
+    probabilities
+        A folder for the posterior of every class.
+    typicality
+        A folder for how well each pixel fits any class.
+    reject
+        Leave a pixel unclassified when its typicality is below this, such as 0.001.
+    context
+        In place of the model's own: "auto", "none", or a level from 1 to 4.
+    adapt
+        Whether the default model allows for another exposure than the training image's.
     """
     roots = layer_paths(output, confidence, probabilities, typicality)
-    loaded = as_model(model, PixelModel)
-    trained = replace(loaded.with_context(deciding.get("context")), evidence=None)
-    # A mistake in these would otherwise be reported once for each image.
-    priors = trained.resolve_priors(deciding.get("priors", "auto"))
-    decision = Decision.stated(trained.legend.names, deciding.get("costs"), ids=trained.legend.ids)
+    deciding = Deciding(priors, costs, abstain_below, reject, context, force, adapt)
+    setting = Setting(as_model(model, PixelModel), roots, deciding)
 
     def write(scene: Scene, paths: Mapping[str, Path], storage: Storage) -> Array:
-        mapper = Mapper(scene, trained, paths, **deciding)
-        return write_layers(mapper.tiling(tile_size), mapper, mapper.outputs(paths), storage, None)
+        return write_layers(mapper_for(setting, scene), paths, storage, tile_size)
 
     images, storage = as_folder(folder), Storage(compress, cog, overwrite)
-    # With the defaults filled in, so that Python can resume what the command line began.
-    recipe = {**(Mapper.__init__.__kwdefaults__ or {}), **deciding}
-    recipe |= {"model": _digest(trained), "priors": priors, "costs": decision.costs}
-    forced = bool(recipe.pop("force"))
-    outcomes = run_batch(images, roots, write, recipe, storage, forced)
-    return FolderMaps(images, trained.legend, outcomes)
+    outcomes = run_batch(images, roots, write, _recipe(setting), storage, force)
+    return FolderMaps(images, setting.model.legend, outcomes)
+
+
+def _recipe(setting: Setting) -> list[Any]:
+    """What was learned and what was asked, but not how this release spells or stores them."""
+    model, deciding, decision = setting.model, setting.deciding, setting.answering.decision
+    learned = [_numbers(part) for part in (model.likelihood, model.ensemble) if part]
+    levels = float(deciding.abstain_below), float(deciding.reject)
+    asked = model.ensemble and model.ensemble.context, setting.priors, decision.costs, levels
+    return [model.legend.to_json(), learned, asked, deciding.adapt]
+
+
+def _numbers(part: object) -> list[str]:
+    return sorted(map(digest, encode(part)[1].values()))
 
 
 @job
@@ -80,6 +112,12 @@ def cluster_folder(
     output: PathLike,
     k: int | None = None,
     *,
+    method: str = "mixture",
+    covariance: str = "auto",
+    most: int = MOST_TRIED,
+    restarts: int = 4,
+    seed: int = 0,
+    sample: int | None = None,
     confidence: PathLike | None = None,
     probabilities: PathLike | None = None,
     compress: str = "deflate",
@@ -88,35 +126,60 @@ def cluster_folder(
     threads: int | None = None,
     tile_size: int | None = None,
     progress: Progress = silent,
-    **searching: Unpack[Searching],
 ) -> tuple[Clusters, FolderMaps]:
-    """One set of clusters for all the images, so that a number means the same in every map."""
+    """One set of clusters for all the images, so that a number means the same in every map.
+
+    Parameters
+    ----------
+    folder
+        A folder of images, or a `Folder`.
+    output
+        The folder for the maps of cluster numbers.
+    k
+        The number of clusters. Without it the mixture's BIC chooses, also for k-means.
+    method
+        "mixture" or "kmeans".
+    covariance
+        The shape of the clusters: "auto", "full", "tied", "diagonal" or "spherical".
+    most
+        The most clusters that are tried without `k`.
+    restarts
+        How many starts are tried for each number.
+    seed
+        Of the sample and the starts.
+    sample
+        How many pixels to fit to: by default 100,000, or fewer above 20 bands.
+    confidence
+        A folder for the responsibility of the mapped cluster.
+    probabilities
+        A folder for the responsibility of every cluster.
+    """
     roots = layer_paths(output, confidence, probabilities, None)
-    check_layers(roots, searching.get("method"))
+    check_layers(roots, method)
     images, storage = as_folder(folder), Storage(compress, cog, overwrite)
     check_roots(images, roots.values())
-    sheet = contact_sheet(images)
-    search = partial(find_clusters, k=k, tile_size=tile_size, **searching)
+    search = partial(
+        find_clusters,
+        k=k,
+        method=method,
+        covariance=covariance,
+        most=most,
+        restarts=restarts,
+        seed=seed,
+        sample=sample,
+        tile_size=tile_size,
+    )
     try:
-        found = search(sheet)
+        found = search(contact_sheet(images))
     except UnreadableError:  # damage past a header shows only in the reading
-        sheet = contact_sheet(images, undamaged(images))
-        found = search(sheet)
-    mixture, bands, source_count = found.mixture, sheet.bands, sheet.source_count
-    empty, no_rows = found.scene.excused, found.rows[:0].copy()
+        found = search(contact_sheet(images, undamaged(images)))
+    mixture, sheet = found.mixture, found.scene
+    bands, source_count, empty = sheet.bands, sheet.source_count, sheet.excused
 
     def write(scene: Scene, paths: Mapping[str, Path], storage: Storage) -> Array:
-        scene = without_fill(scene).select(match(bands, scene.bands, source_count)).excusing(empty)
-        own = Clusters(scene, mixture, no_rows)
-        written = own.write(paths, storage, tile_size=tile_size)
-        return np.append(written.pixels, [0, written.nodata_pixels])
+        scene = Fill().applied(scene).select(match(bands, scene.bands, source_count))
+        mapper = cluster_mapper(scene.excusing(empty), mixture, paths)
+        return write_layers(mapper, paths, storage, tile_size)
 
-    recipe: dict[str, Any] = {"weights": mixture.weights, **encode(mixture.clusters)[1]}
-    outcomes = run_batch(images, roots, write, recipe, storage)
-    return found, FolderMaps(images, found.legend, outcomes)
-
-
-def _digest(model: PixelModel) -> str:
-    with tempfile.TemporaryDirectory() as scratch:
-        model.save(file := Path(scratch, "model"))
-        return hashlib.sha256(file.read_bytes()).hexdigest()
+    recipe = [mixture.weights, _numbers(mixture.clusters)]
+    return found, FolderMaps(images, found.legend, run_batch(images, roots, write, recipe, storage))

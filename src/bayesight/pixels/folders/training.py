@@ -35,7 +35,6 @@ from bayesight.pixels.folders.images import (
     open_all,
     scene_of,
     sheet_of,
-    usable_images,
     with_usual_bands,
 )
 from bayesight.pixels.model import PixelModel
@@ -85,9 +84,9 @@ class LabelledFolder:
             partners = dict.fromkeys((member.name for member in folder.members), Path(labels))
         self.folder = folder
         members = [member for member in folder.members if member.name in partners]
-        requests = [(folder.recipe(each), partners[each.name].absolute()) for each in members]
-        opened = open_all(partial(_open_pair, stated, field, layer, self._paired), requests)
-        pairs = usable_images(members, opened, strict=self._paired)
+        requests = {each: (folder.recipe(each), partners[each.name].absolute()) for each in members}
+        opening = partial(_open_pair, stated, field, layer, self._paired)
+        pairs = open_all(opening, requests, strict=self._paired)
         if not pairs:
             raise MismatchError(f"Nothing in {labels} lies on any image in {folder.path}.")
         named = {str(member.path): pair for member, pair in pairs.items()}

@@ -3,33 +3,28 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
-from bayesight.io.maps.writing import PARTED_SUFFIXES, Layout, Storage, create_raster
-from bayesight.io.raster.grid import Window
-from bayesight.io.raster.tiling import Tiling
-from bayesight.pixels.mapping.mapper import LAYERS, MappedTile
+from bayesight.io.maps.writing import PARTED_SUFFIXES, Storage, create_raster
+from bayesight.pixels.mapping.mapper import Mapper, tiling_of
 from bayesight.pixels.mapping.preview import Preview
 from bayesight.run import current
 from bayesight.types import Array, PathLike
 
 
-def layer_paths(*paths: PathLike | None) -> dict[str, PathLike]:
-    """The outputs that were asked for, from a path or None for each of `LAYERS`."""
-    return {name: path for name, path in zip(LAYERS, paths, strict=True) if path is not None}
-
-
 def write_layers(
-    tiling: Tiling,
-    answer: Callable[[Window], MappedTile],
-    outputs: Mapping[str, tuple[PathLike, Layout]],
+    mapper: Mapper,
+    paths: Mapping[str, PathLike],
     storage: Storage,
-    preview: Preview | None,
+    tile_size: int | None = None,
+    preview: Preview | None = None,
 ) -> Array:
     """Stream the layers to their files, which appear only once all are whole. Returns the tally."""
+    outputs = {name: (path, mapper.answering.layouts[name]) for name, path in paths.items()}
+    tiling = tiling_of(mapper, tile_size)
     if current().workers or any(
         Path(p).suffix.lower() in PARTED_SUFFIXES for p, _ in outputs.values()
     ):
@@ -37,7 +32,7 @@ def write_layers(
             write_in_parts,  # one file starts faster without it
         )
 
-        return write_in_parts(tiling, answer, outputs, storage, preview)
+        return write_in_parts(tiling, mapper, outputs, storage, preview)
     grid, tallies = tiling.scene.grid, []
     with contextlib.ExitStack() as stack:
         writers = {
@@ -46,7 +41,7 @@ def write_layers(
             )
             for name, (path, layout) in outputs.items()
         }
-        for answers in stack.enter_context(tiling.map(answer, "Classifying")):
+        for answers in stack.enter_context(tiling.map(mapper, "Classifying")):
             tallies.append(answers.tally)
             answers.write({name: writer.write for name, writer in writers.items()})
             if preview:

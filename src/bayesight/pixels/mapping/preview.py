@@ -14,7 +14,13 @@ _CLIPPED_PERCENT = 2
 
 
 def display_bands(scene: Scene) -> list[int]:
-    """The bands to show as red, green and blue, or the one to show in grey."""
+    """The bands to show as red, green and blue, or the one to show in grey.
+
+    Parameters
+    ----------
+    scene
+        The scene to show.
+    """
     names = [(band.token or band.name).casefold() for band in scene.bands]
     for wanted in _TRUE_COLOUR:
         if set(wanted) <= set(names):
@@ -26,14 +32,30 @@ def display_bands(scene: Scene) -> list[int]:
 
 
 def stretch_limits(planes: Array, clipped_percent: float = _CLIPPED_PERCENT) -> Array:
-    """(2, bands): the values to show as black and as white, from (bands, ...) with NaN gaps."""
+    """(2, bands): the values to show as black and as white.
+
+    Parameters
+    ----------
+    planes
+        (bands, ...), with NaN in the gaps.
+    clipped_percent
+        The percentage of the values to clip at each end.
+    """
     percents = clipped_percent, 100 - clipped_percent
     known = [plane[np.isfinite(plane)] for plane in planes]
     return np.transpose([np.percentile(each, percents) if each.size else (0, 1) for each in known])
 
 
 def stretch(planes: Array, limits: Array) -> Array:
-    """One or three planes as RGBA uint8, transparent where all are NaN."""
+    """One or three planes as RGBA uint8, transparent where all are NaN.
+
+    Parameters
+    ----------
+    planes
+        (bands, rows, columns)
+    limits
+        From `stretch_limits`.
+    """
     low, high = limits[:, :, None, None]
     levels = np.nan_to_num((planes - low) / np.where(high > low, high - low, 1)).clip(0, 1)
     opaque = ~np.isnan(planes).all(axis=0)

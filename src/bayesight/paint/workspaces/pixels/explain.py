@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from bayesight.learning.domain import ATYPICAL
 from bayesight.models import posteriors
 from bayesight.models.covariance import spreads
 from bayesight.models.sampling import subsample
 from bayesight.paint.workspaces.pixels.quick import QuickModel
 from bayesight.paint.workspaces.pixels.sheet import legend_of
-from bayesight.pixels.mapping.mapper import ATYPICAL
 from bayesight.types import Array
 
 _MOST_POINTS = 1800

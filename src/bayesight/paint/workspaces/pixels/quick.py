@@ -11,6 +11,7 @@ import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.io.raster.scene import Tile
+from bayesight.learning.domain import ATYPICAL
 from bayesight.models import GaussianClasses, Moments, class_moments, fit_rule
 from bayesight.models.gaussian import chi_square_limit
 from bayesight.models.missing import needs_incomplete_rows
@@ -28,7 +29,6 @@ from bayesight.paint.workspaces.pixels.sheet import (
     priors_of,
 )
 from bayesight.paint.workspaces.pixels.surroundings import Surroundings
-from bayesight.pixels.mapping.mapper import ATYPICAL
 from bayesight.pixels.sampling.regions import scene_positions
 from bayesight.types import Array
 

@@ -24,7 +24,7 @@ from bayesight.paint.workspaces.pixels import edits, surroundings
 from bayesight.paint.workspaces.pixels.export import Export, stated_priors
 from bayesight.paint.workspaces.pixels.quick import Learner, QuickModel, warm_up
 from bayesight.paint.workspaces.pixels.sheet import Sheet, block_window
-from bayesight.pixels.fill import Fill, without_fill
+from bayesight.pixels.fill import Fill, find_fill
 from bayesight.pixels.sampling.survey import survey
 from bayesight.run import running
 from bayesight.types import PathLike
@@ -36,14 +36,12 @@ _CACHE_WHILE_EXPORTING = 1 / 3
 State = dict[str, Any]
 
 
-def _is_a_class(fill: Fill, scene: Scene, sheet: Sheet) -> bool:
+def _is_a_class(fill: float, scene: Scene, sheet: Sheet) -> bool:
     """Whether most of a class was painted on the fill value, so that training will keep it."""
     filled: Counter[int] = Counter()
     for place in sheet.blocks:
         window = block_window(place).grown(0, sheet.window)
-        filled.update(
-            sheet.read(window)[(scene.stored(window) == fill.stored).all(axis=0)].tolist()
-        )
+        filled.update(sheet.read(window)[(scene.stored(window) == fill).all(axis=0)].tolist())
     return any(2 * filled[code] > count for code, count in sheet.counts.items())
 
 
@@ -79,7 +77,11 @@ class Session:
             if labels is not None:
                 marks = open_labels(labels, scene.grid, field, layer, *scene.files[:1])
                 self._project.start_from(edits.copy_of(marks, scene.grid.window), marks.name)
-            scene = without_fill(scene, lambda fill: _is_a_class(fill, scene, self.sheet))
+            scene = Fill(
+                (fill,)
+                if (fill := find_fill(scene)) is not None and _is_a_class(fill, scene, self.sheet)
+                else ()
+            ).applied(scene)
             seen = survey(scene)
             self.scene, self.surveyed = scene.excusing(seen.empty_bands), seen.rows
             self.folder, self.pyramid = self._project.folder, Pyramid(self.scene)

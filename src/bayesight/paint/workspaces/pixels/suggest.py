@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayesight.errors import InputError
+from bayesight.learning.domain import ATYPICAL
 from bayesight.models import posteriors
 from bayesight.models.sampling import subsample
 from bayesight.paint.workspaces.pixels.quick import QuickModel
-from bayesight.pixels.mapping.mapper import ATYPICAL
 from bayesight.types import Array
 
 _SURVEYED_SIDE = 300
