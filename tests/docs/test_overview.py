@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from scripts.api_reference import PAGE, reference
+from scripts.api_reference import PAGE, reference, undescribed
 from tests.guides import ROOT, run_examples
 from tests.scenes import TRAINING_BOXES, TRUTH, base_scene, read_raster, write_raster, write_shapes
 
@@ -24,6 +24,10 @@ def test_coming_from_scikit_learn(tmp_path, run):
 
 def test_the_api_reference_is_current():
     assert PAGE.read_text("utf-8") == reference(), "run: ./run python scripts/api_reference.py"
+
+
+def test_the_api_reference_describes_everything():
+    assert undescribed() == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -35,7 +35,15 @@ class AdjustedAreas:
 
 
 def adjust_areas(sample: Confusion, mapped: Array) -> AdjustedAreas:
-    """`mapped` is each class's area on the map; samples off the mapped area play no part."""
+    """Areas and accuracies, corrected for the errors that a probability sample found.
+
+    Parameters
+    ----------
+    sample
+        The sample's confusion matrix. Samples off the mapped area play no part.
+    mapped
+        Each class's area on the map.
+    """
     sizes = sample.matrix.sum(axis=0)
     # Of each true class within each stratum; a stratum with no sample is taken at its word.
     shares = np.where(sizes > 0, sample.matrix / np.maximum(sizes, 1), np.eye(len(sizes)))

@@ -15,6 +15,15 @@ def group_folds(labels: Array, groups: Array | None = None, n_folds: int = 5) ->
 
     Each class's groups are dealt in turn, largest first, so that the folds are alike. Samples
     whose removal would leave a class with nothing to learn from get `NEVER_HELD_OUT`.
+
+    Parameters
+    ----------
+    labels
+        The class of each sample, counted from 0.
+    groups
+        Samples that share a value are held out together.
+    n_folds
+        How many folds to deal them into.
     """
     keys = np.arange(len(labels)) if groups is None else groups
     _, first, group, sizes = np.unique(

@@ -28,7 +28,15 @@ class Roc:
 
 
 def roc_curve(scores: Array, positive: Array) -> Roc:
-    """The curve of `scores` against the boolean truth. Samples scored NaN are left out."""
+    """The curve of scores against the truth.
+
+    Parameters
+    ----------
+    scores
+        Higher for the positive class. Samples scored NaN are left out.
+    positive
+        True for the samples that are positive.
+    """
     scored = ~np.isnan(scores)
     scores, positive = scores[scored], np.asarray(positive, bool)[scored]
     if positive.all() or not positive.any():

@@ -182,7 +182,13 @@ def chi_square_limit(typicality: float, n_features: Array) -> Array:
 
 
 def jeffries_matusita(classes: GaussianClasses) -> Array:
-    """Separability of each pair of classes, from 0 (identical) to 2 (never confused)."""
+    """Separability of each pair of classes, from 0 (identical) to 2 (never confused).
+
+    Parameters
+    ----------
+    classes
+        Each is taken as one Gaussian.
+    """
     used = classes.select(np.flatnonzero(classes.used))
     gaussians = [used.class_gaussian(k) for k in range(used.n_classes)]
     log_determinants = [whitening(covariance)[1] for _, covariance in gaussians]

@@ -88,7 +88,13 @@ def same_columns(flags: Array) -> list[Array]:
 
 
 def fill_gaps(rows: Array, mean: Array, covariance: Array) -> Array:
-    """Replace each NaN by its conditional mean given the rest of its row."""
+    """Replace each NaN by its conditional mean given the rest of its row.
+
+    Parameters
+    ----------
+    mean, covariance
+        The Gaussian that the rows come from.
+    """
     deviations, missing = rows - mean, np.isnan(rows)
     Gaps(missing).condition(deviations, whitening(covariance)[0])
     return np.where(missing, deviations + mean, rows)
@@ -175,6 +181,13 @@ def class_moments(rows: Array, labels: Array, n_classes: int) -> list[Moments]:
 
     A class with few gaps is learned from its complete rows. Any other is learned from all its
     rows, and a feature that it never has follows the regression seen over all classes.
+
+    Parameters
+    ----------
+    labels
+        The class of each sample, counted from 0.
+    n_classes
+        How many classes there are.
     """
     members = [rows[labels == k] for k in range(n_classes)]
     classes = [Moments.of(own[~np.isnan(own).any(axis=1)]) for own in members]

@@ -66,6 +66,11 @@ class BayesianNetwork:
     ... ])
     >>> round(network.query("scene", {"flash": "on"})["indoor"], 3)
     0.857
+
+    Parameters
+    ----------
+    nodes
+        The variables, each with its table.
     """
 
     def __init__(self, nodes: Iterable[Node]) -> None:

@@ -23,8 +23,16 @@ def resolve_priors(
 ) -> Array:
     """One probability per class, summing to 1.
 
-    "auto" means `auto`, or the training shares. Classes are named by name or by id. When all are
-    stated the numbers are weights; otherwise the rest share what is left equally.
+    When all classes are stated the numbers are weights; otherwise the rest share what is left.
+
+    Parameters
+    ----------
+    names, ids
+        By which the priors may name the classes.
+    counts
+        The training samples of each class.
+    auto
+        What "auto" means; by default the training shares.
     """
     if isinstance(priors, str):
         keyword = priors.strip().lower()
@@ -104,5 +112,11 @@ def log_posteriors(log_likelihood: Array, priors: Array) -> Array:
 
 
 def posteriors(log_likelihood: Array, priors: Array) -> Array:
-    """Bayes' rule, with classes along the last axis."""
+    """Bayes' rule, with classes along the last axis.
+
+    Parameters
+    ----------
+    log_likelihood
+        log p(sample | class), up to a term that a sample's classes share.
+    """
     return np.exp(log_posteriors(log_likelihood, priors))

@@ -67,8 +67,17 @@ def fit_rule(
 ) -> Fit[GaussianClasses]:
     """Solve one of `RULES`. With sound data the result is exactly the textbook one.
 
-    For "rda", each class covariance moves `shrinkage` of the way to the pooled one, or further
-    if the class is too small to know its own.
+    Parameters
+    ----------
+    moments
+        Those of each class.
+    rule
+        A key of `RULES`.
+    shrinkage
+        For "rda": how far each class covariance moves to the pooled one, or further if the class is
+        too small to know its own.
+    naming
+        What messages call the classes and features.
     """
     if rule not in RULES:
         raise InputError(f"Unknown method {rule!r}. Choose from {listing(RULES)}.")

@@ -160,7 +160,7 @@ def check_not_undo_table(path: PathLike) -> None:
         return
     if any(found == back.before for places, back, _ in records for _, found in _digests(places)):
         raise OutputError(
-            f"{path} is needed to undo an earlier --apply. Choose another name, or delete it "
+            f"{path} is needed to undo earlier turns. Choose another name, or delete it "
             "if those turns are to stay."
         )
 
@@ -178,7 +178,7 @@ def _read_records(csv: PathLike, encoding: str) -> list[_Record]:
     """For each turned file, where it may be, how to restore it, and its sidecar's two tags."""
     table, records = TableFile(csv, encoding=encoding).read(), []
     if table.find(_UNDO) is None:
-        raise InputError(f"{csv} has no '{_UNDO}' column. Name a table written with --apply.")
+        raise InputError(f"{csv} has no '{_UNDO}' column. Name the table that turned the photos.")
     for line, name, text in zip(table.lines, table.texts("file"), table.texts(_UNDO), strict=True):
         if not text:
             continue

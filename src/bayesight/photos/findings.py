@@ -24,6 +24,7 @@ from bayesight.photos.cues.metadata import metadata_evidence
 from bayesight.photos.loading import Photo, map_photos
 from bayesight.photos.model import PhotoModel, Photos
 from bayesight.photos.training.trust import soft_evidence
+from bayesight.run import option
 from bayesight.types import Array
 
 _CHUNK = 1024
@@ -62,7 +63,8 @@ def examine(
     """Read the photos, and gather what each of `cues` says about each."""
     used, files = model.cues_named(cues), find_pictures(photos)
     if dinov2 and DINOV2 not in model.classifiers:
-        raise InputError("This model was trained without DINOv2. Train it with --dinov2.")
+        cure = option("dinov2", True)
+        raise InputError(f"This model was trained without DINOv2. Train it with {cure}.")
     seen = [cue for cue in used if cue in model.classifiers]
     transformer = load_transformer(dinov2 or True, model.TURNS) if DINOV2 in seen else None
     content = Content(seen, model.TURNS, model.vocabularies, transformer)

@@ -70,6 +70,17 @@ def orient(
 
     A photo is left alone unless a turn reaches `abstain_below`, by default the model's own
     threshold. Under equal priors the default is the likeliest rotation, whatever the doubt.
+
+    Parameters
+    ----------
+    photos
+        Files and folders of photos.
+    model
+        An orientation model or its file; by default the built-in one.
+    cues
+        The evidence to use: "all", "metadata", "content" or the names of cues.
+    dinov2
+        Pick the built-in model that has the DINOv2 cue; as a folder, also where its weights are.
     """
     model = OrientationModel.or_built_in(model, bool(dinov2)).with_priors(priors)
     findings = examine(model, photos, cues, dinov2)

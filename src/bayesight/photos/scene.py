@@ -15,6 +15,8 @@ from bayesight.types import PathLike
 
 
 class SceneModel(PhotoModel):
+    """Classes of photos, such as indoor and outdoor."""
+
     KIND = "scene"
     ROOT = "class"
     TURNS = 1
@@ -51,8 +53,16 @@ def classify(
 ) -> Tags:
     """Tag photos with `model`, or as indoor or outdoor with the built-in one.
 
-    `cues` narrows the evidence to "metadata", "content" or the cues named. `dinov2` picks the
-    built-in model that has that cue; as a folder, it also says where the weights are.
+    Parameters
+    ----------
+    photos
+        Files and folders of photos.
+    model
+        A scene model or its file.
+    cues
+        The evidence to use: "all", "metadata", "content" or the names of cues.
+    dinov2
+        Pick the built-in model that has the DINOv2 cue; as a folder, also where its weights are.
     """
     model = SceneModel.or_built_in(model, bool(dinov2)).with_priors(priors)
     decision = Decision.stated(model.legend.names, costs, abstain_below)

@@ -23,6 +23,15 @@ def train(
     """A `SceneModel` of the subfolders or, with `orientation`, an `OrientationModel`.
 
     `train_scene` and `train_orientation` also return how each photo fared when held out.
+
+    Parameters
+    ----------
+    folder
+        It has a subfolder of photos for each class or, for orientation, any upright photos.
+    orientation
+        Learn which way is up.
+    dinov2
+        Add the DINOv2 cue; as a folder, also where its weights are.
     """
     learn = train_orientation if orientation else train_scene
     return learn(folder, priors=priors, dinov2=dinov2).model

@@ -46,7 +46,15 @@ def train_orientation(
     threads: int | None = None,
     progress: Progress = silent,
 ) -> Training[OrientationModel]:
-    """Learn from photos that are all upright as displayed."""
+    """Learn from photos that are all upright as displayed.
+
+    Parameters
+    ----------
+    photos
+        Files and folders of photos.
+    dinov2
+        Add the DINOv2 cue; as a folder, also where its weights are.
+    """
     names, found = [str(degrees) for degrees in ROTATIONS], find_pictures(photos)
     _check_count(len(found))
     root = Node(

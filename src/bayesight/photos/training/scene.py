@@ -47,7 +47,15 @@ def train_scene(
     threads: int | None = None,
     progress: Progress = silent,
 ) -> Training[SceneModel]:
-    """Learn the classes that are the subfolders of `folder`. "auto" priors are their shares."""
+    """Learn the classes that are the subfolders of `folder`. "auto" priors are their shares.
+
+    Parameters
+    ----------
+    folder
+        It has a subfolder of photos for each class.
+    dinov2
+        Add the DINOv2 cue; as a folder, also where its weights are.
+    """
     classes = class_folders(folder)
     names, counts = list(classes), np.array([len(files) for files in classes.values()])
     _check_counts(names, counts)
