@@ -14,7 +14,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 MODULES = [
     "bayesight",
     *(f"bayesight.{name}" for name in bayesight.__all__ if name.islower()),
-    *("bayesight.models.mixture", "bayesight.io.pictures"),
+    *("bayesight.models.mixture", "bayesight.io.pictures", "bayesight.report.video"),
 ]
 SHARED = {
     "threads": "How many to use; by default every core. It changes only the speed.",
@@ -46,7 +46,9 @@ _NOT_FOR_USERS = {"check", "describe_class", "posterior_function"}
 
 def public() -> Iterator[tuple[str, str, object]]:
     for module in map(import_module, MODULES):
-        for name in sorted(module.__all__, key=lambda name: (name[0].isupper(), name)):
+        for name in sorted(
+            getattr(module, "__all__", ["counts_page"]), key=lambda name: (name[0].isupper(), name)
+        ):
             if not inspect.ismodule(thing := getattr(module, name)):
                 yield module.__name__, name, thing
 

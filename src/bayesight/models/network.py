@@ -27,7 +27,19 @@ _Factor = tuple[tuple[str, ...], Array]
 
 @dataclass(frozen=True, eq=False, init=False)
 class Node:
-    """A variable and its table: `table[parent states..., own state]`, summing to 1 on the last."""
+    """A variable and its table.
+
+    Parameters
+    ----------
+    name
+        Unique in its network.
+    states
+        The values that it can take.
+    table
+        `table[parent states..., own state]`, summing to 1 on the last axis.
+    parents
+        The names of the nodes that it depends on.
+    """
 
     name: str
     states: tuple[Hashable, ...]

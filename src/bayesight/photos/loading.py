@@ -38,6 +38,8 @@ _LONGEST_STRETCH = 4
 
 @dataclass(frozen=True)
 class Photo:
+    """A photo as the cues see it."""
+
     image: Image.Image
     """RGB, as displayed, and perhaps much smaller than the file's."""
     exif: Array

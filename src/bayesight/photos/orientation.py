@@ -21,6 +21,8 @@ USUAL_PRIORS = (0.85, 0.05, 0.05, 0.05)
 
 
 class OrientationModel(PhotoModel):
+    """Which way is up: its classes are the four turns."""
+
     KIND = "orientation"
     ROOT = "rotation"
     TURNS = len(ROTATIONS)

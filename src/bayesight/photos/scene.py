@@ -23,6 +23,8 @@ class SceneModel(PhotoModel):
 
 
 class Tags(PhotoAnswers):
+    """The class of each photo of a batch, and why."""
+
     @property
     def predicted(self) -> list[str | None]:
         """Each photo's class; None where the confidence was too low."""

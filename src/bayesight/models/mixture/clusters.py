@@ -117,11 +117,29 @@ def fit_mixture(
     threads: int | None = None,
     progress: Progress = silent,
 ) -> Mixture:
-    """Fit so many `components` or, by BIC, up to `most`.
+    """Fit a Gaussian mixture by expectation-maximisation.
 
-    `covariance` is one of `COVARIANCES`, or "auto": full, unless there are many features or
-    few rows. EM stops when the mean log likelihood gains less than `tolerance`. A `start`, in
-    the units of the rows, replaces the k-means++ restarts.
+    Parameters
+    ----------
+    components
+        How many; by default BIC chooses.
+    covariance
+        "full", "diagonal", "tied", "spherical", or "auto": full, unless there are many features or
+        few rows.
+    most
+        The most components that BIC tries.
+    tolerance
+        EM stops when the mean log likelihood gains less than this.
+    start
+        Components in the units of the rows, in place of the restarts.
+    restarts
+        How many k-means++ starts compete.
+    seed
+        Draws the starts.
+    iterations
+        The most steps to take.
+    naming
+        What messages call the classes and features.
     """
     if start is not None and covariance == "auto":
         covariance = "full"
@@ -194,7 +212,21 @@ def fit_kmeans(
     naming: Naming | None = None,
     threads: int | None = None,
 ) -> Mixture:
-    """k-means on standardised features, as the mixture whose `labels` are the nearest centres."""
+    """k-means on standardised features, as the mixture whose `labels` are the nearest centres.
+
+    Parameters
+    ----------
+    clusters
+        How many.
+    restarts
+        How many k-means++ starts compete.
+    seed
+        Draws the starts.
+    iterations
+        The most steps to take.
+    naming
+        What messages call the classes and features.
+    """
     _check_positive(restarts=restarts, iterations=iterations)
     space, samples = _prepare(rows, clusters, naming)
     rng = np.random.default_rng(seed)
