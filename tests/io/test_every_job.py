@@ -12,7 +12,7 @@ from bayesight.io.labels import open_labels
 from bayesight.io.pictures import read_picture
 from bayesight.io.pictures.picture import Picture
 from bayesight.io.raster.grid import Window
-from bayesight.photos.loading import Photo
+from bayesight.photos.cues.loading import Photo
 from tests.scenes import pixels_of
 
 COLOURS = np.random.default_rng(0).integers(0, 255, (32, 48, 3), np.uint8)

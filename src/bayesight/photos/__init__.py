@@ -1,7 +1,7 @@
 """Photos: a Bayesian network over camera metadata and content, for scene and orientation."""
 
 from bayesight.photos.changes import Changes, apply_rotations, undo_rotations, write_keywords
-from bayesight.photos.loading import Photo
+from bayesight.photos.cues.loading import Photo
 from bayesight.photos.orientation import OrientationModel, Rotations, orient
 from bayesight.photos.scene import SceneModel, Tags, classify
 from bayesight.photos.training.examples import Training

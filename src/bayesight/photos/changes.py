@@ -11,7 +11,7 @@ from bayesight.errors import InputError, OutputError, warn
 from bayesight.io.formats.header import PictureError
 from bayesight.io.tables.tablefile import TableFile
 from bayesight.photos.answers import write_columns
-from bayesight.photos.loading import Photo
+from bayesight.photos.cues.loading import Photo
 from bayesight.photos.orientation import Rotations
 from bayesight.photos.scene import Tags
 from bayesight.photos.sidecars import add_keyword, check_orientation, set_orientation

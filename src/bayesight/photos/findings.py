@@ -20,10 +20,10 @@ from bayesight.photos.cues.content import (
     load_transformer,
 )
 from bayesight.photos.cues.exif import CUES
+from bayesight.photos.cues.loading import Photo, map_photos
 from bayesight.photos.cues.metadata import metadata_evidence
-from bayesight.photos.loading import Photo, map_photos
+from bayesight.photos.cues.trust import soft_evidence
 from bayesight.photos.model import PhotoModel, Photos
-from bayesight.photos.training.trust import soft_evidence
 from bayesight.run import option
 from bayesight.types import Array
 

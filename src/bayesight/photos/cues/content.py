@@ -14,7 +14,7 @@ from bayesight.features.photo.fisher import Vocabulary
 from bayesight.features.photo.patches import Planes
 from bayesight.features.photo.weights import dinov2_weights
 from bayesight.models.sampling import spaced
-from bayesight.photos.loading import Photo, map_photos
+from bayesight.photos.cues.loading import Photo, map_photos
 from bayesight.types import Array, PathLike
 
 COLOUR, TEXTURE, LAYOUT, DINOV2 = "colour", "texture", "layout", "dinov2"

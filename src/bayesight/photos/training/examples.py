@@ -14,9 +14,9 @@ from PIL import Image
 from bayesight.models.network import BayesianNetwork, Node
 from bayesight.models.sampling import spaced
 from bayesight.photos.cues.content import Content, Dinov2Source, is_grey, learn_content
-from bayesight.photos.loading import Photo, map_photos
+from bayesight.photos.cues.loading import Photo, map_photos
+from bayesight.photos.cues.trust import learn_trust, margin_histograms, soft_evidence
 from bayesight.photos.model import CueClassifier, PhotoModel
-from bayesight.photos.training.trust import learn_trust, margin_histograms, soft_evidence
 from bayesight.run import tracked
 from bayesight.types import Array
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bayesight.photos.training.trust import learn_trust
+from bayesight.photos.cues.trust import learn_trust
 
 RNG = np.random.default_rng(0)
 LABELS = (RNG.random(30_000) < 0.3).astype(int)
