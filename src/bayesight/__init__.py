@@ -8,6 +8,7 @@ __version__ = "0.3.0"
 # Resolved on first use, so that importing the package does not import numba or scikit-learn.
 _SUBPACKAGES = (
     "evaluate",
+    "maps",
     "models",
     "objects",
     "paint",

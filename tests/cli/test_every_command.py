@@ -25,6 +25,11 @@ COMMANDS = {
     "pixels classify": "scene.tif --model pixels.model -o out.tif",
     "pixels cluster": "scene.tif -k 2 -o out.tif",
     "pixels features": "scene.tif --features smooth:1 -o out.tif",
+    "map sieve": "labels.tif --min-pixels 4 -o out.tif",
+    "map merge": "labels.tif 1=1,2 -o out.tif",
+    "map polygons": "labels.tif -o out.gpkg",
+    "map sample": "labels.tif -n 30 -o out.geojson",
+    "map change": "shares.tif shares.tif -o out.tif",
     "table train": "rows.csv --label kind --method lda -o out.model",
     "table classify": "rows.csv --model table.model -o out.csv",
     "table project": "rows.csv --model table.model -o out.csv",
@@ -57,6 +62,7 @@ def inputs(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("inputs"), np.random.default_rng(0)
     write_raster(folder / "scene.tif", base_scene())
     write_raster(folder / "labels.tif", LABELS)
+    write_raster(folder / "shares.tif", np.eye(3, dtype=np.float32)[LABELS])
     rows = (
         f"{kind},{rng.normal(k * 5):.3f},{rng.normal():.3f}" for k, kind in [*enumerate("ab")] * 20
     )
@@ -86,7 +92,7 @@ def test_an_earlier_output_outlives_a_second_run_and_a_full_disk(name):
     before, output = contents(), Path(COMMANDS[name].split()[-1])
     assert invoke(name).exit_code == 0
     written = contents()
-    assert written.keys() - before.keys() == {output}
+    assert written.keys() - before.keys() - {Path(f"{output}.aux.xml")} == {output}
     assert "--overwrite" in invoke(name).stderr
     with room_for(20):
         refusal = invoke(name, "--overwrite")

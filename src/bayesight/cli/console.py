@@ -44,6 +44,13 @@ def print_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> N
         click.secho(line, bold=number == 0)
 
 
+def area_unit(areas: Any) -> tuple[str, int]:
+    """The unit in which to show areas in square metres, and its size. With None, pixels."""
+    if areas is None:
+        return "pixels", 1
+    return ("ha", 10_000) if areas.sum() >= 100_000 else ("m2", 1)
+
+
 def printable(text: object) -> str:
     """Users' names must not be able to send control codes to the terminal."""
     return "".join(each if each.isprintable() or each == "\n" else " " for each in str(text))

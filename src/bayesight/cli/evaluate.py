@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bayesight.cli import options, scenes
-from bayesight.cli.console import print_json, print_table, progress_bar
+from bayesight.cli.console import area_unit, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
     from bayesight.pixels import Assessment
-
-_SQUARE_METRES_PER_HECTARE = 10_000
 
 
 @click.command("evaluate")
@@ -84,10 +82,8 @@ def _print_classes(assessment: Assessment) -> None:
         "Precision": map(percent, precision),
         "Mapped pixels": [f"{count:,}" for count in assessment.pixels],
     }
-    unit, size = "pixels", 1
+    unit, size = area_unit(assessment.areas)
     if assessment.areas is not None:
-        hectares = assessment.areas.sum() >= 10 * _SQUARE_METRES_PER_HECTARE
-        unit, size = ("ha", _SQUARE_METRES_PER_HECTARE) if hectares else ("m2", 1)
         columns[f"Mapped {unit}"] = [f"{area / size:,.2f}" for area in assessment.areas]
     if adjusted:
         pairs = zip(adjusted.area.value / size, adjusted.area.margin / size, strict=True)

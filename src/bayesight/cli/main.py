@@ -24,6 +24,7 @@ COMMANDS: list[str] = [
     "table",
     "objects",
     "video",
+    "map",
     "evaluate",
     "photos",
     "inspect",

@@ -76,6 +76,8 @@ class ClassMap:
         reading = ClassReading(("0",) if unstated else ())
         self._labels = RasterLabels(source, self.grid, reading)
         found = self._labels.legend
+        if not len(found):
+            raise InputError(f"{self.name} holds nothing but nodata.")
         self.present = found.ids
         colours = dict(zip(found.ids, found.colours, strict=True)) | colours
         names = names or dict(zip(found.ids, found.names, strict=True))

@@ -38,6 +38,7 @@ class Layout:
     descriptions: Sequence[str]
     legend: Legend | None = None
     band_tags: Sequence[dict[str, str]] = field(default_factory=list)
+    tags: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of_classes(cls, legend: Legend) -> Layout:
@@ -60,7 +61,7 @@ class Layout:
         pairs = [(str(i), name) for i, name in zip(legend.ids, legend.names, strict=True)]
         descriptions = [i if i == name else f"{i}: {name}" for i, name in pairs]
         tags = [{"CLASS_ID": i, "CLASS_NAME": name} for i, name in pairs]
-        return cls(np.dtype(np.float32), np.nan, descriptions, band_tags=tags)
+        return cls(np.dtype(np.float32), np.nan, descriptions, None, tags, legend_tags(legend))
 
     def blank(self, shape: tuple[int, int]) -> Array:
         """All nodata, with bands first if there are several; a read-only view of one value."""
@@ -210,7 +211,7 @@ def create_dataset(path: Path, grid: Grid, layout: Layout, storage: Storage, **o
     shape = {"height": grid.height, "width": grid.width, "count": len(layout.descriptions)}
     profile = shape | place | grid.control | options
     dataset = open_dataset(path, "w", dtype=layout.dtype, nodata=layout.nodata, **profile)
-    dataset.update_tags(**storage.tags)
+    dataset.update_tags(**storage.tags, **layout.tags)
     dataset.descriptions = tuple(layout.descriptions)
     for index, tags in enumerate(layout.band_tags, start=1):
         dataset.update_tags(index, **tags)

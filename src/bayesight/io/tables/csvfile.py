@@ -14,6 +14,7 @@ from bayesight.io.outputs import atomic_output
 from bayesight.io.tables.cells import WORKBOOKS, inert
 from bayesight.types import Array, PathLike
 
+WRITTEN = (".csv", ".tsv")
 # Searching a whole column at once spares most columns the test of each cell.
 _SUSPECT = re.compile(r"\0\s*(?:[=@\uff1d\uff20\uff0b\uff0d]|[+-](?![\d.]+\0))")
 _DIGITS = "{:.7g}".format
