@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import logging
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,8 @@ _narrowing = options.stacked(
     click.option(
         "--mask",
         metavar="FILE",
-        help="Use only the pixels where this raster is not 0, or inside these polygons.",
+        help="Use only the pixels where this raster is not 0, or inside these polygons. It may "
+        "have a band for each date, or be a product's SCL or QA_PIXEL.",
     ),
     click.option("--invert-mask", is_flag=True, help="Leave those pixels out instead: clouds."),
     click.option(
@@ -28,7 +30,11 @@ _narrowing = options.stacked(
         type=click.Choice(["marginalise", "nodata"], case_sensitive=False),
         default="marginalise",
         show_default=True,
-        help="Classify a pixel that has at least half its bands, or require them all.",
+        help="Classify a pixel that has half its bands or one clear date, or require every band.",
+    ),
+    click.option("--stack", is_flag=True, help="The folder's dates are one scene, not a batch."),
+    click.option(
+        "--keep-clouds", is_flag=True, help="Keep what a product marks as cloud or shadow."
     ),
 )
 
@@ -43,19 +49,23 @@ def scene(command: Callable[..., None]) -> Callable[..., None]:
         from bayesight.io.raster.scene import Scene, is_folder
 
         images = tuple(without_side_files(images))
-        names = ("bands", "nodata", "mask", "invert_mask", "missing")
+        names = ("bands", "nodata", "mask", "invert_mask", "missing", "keep_clouds")
         narrowing = {name: arguments.pop(name) for name in names}
         if narrowing["invert_mask"] and not narrowing["mask"]:
             raise click.UsageError("--invert-mask needs --mask.")
-        by_folder = arguments.pop("by_folder", None)
-        if not any(map(is_folder, images)):
-            if by_folder:
-                raise click.UsageError("--by-folder needs a folder.")
-            return command(scene=Scene(images, **narrowing), **arguments)
+        by_folder, stack = arguments.pop("by_folder", None), arguments.pop("stack")
+        if by_folder and (stack or not any(map(os.path.isdir, images))):
+            raise click.UsageError("--by-folder needs a folder, and does not go with --stack.")
+        if stack or not (by_folder or any(map(is_folder, images))):
+            return command(scene=Scene(images, stack=stack, **narrowing), **arguments)
         if by_folder is None:
-            raise click.UsageError("This command takes the files of one scene, not a folder.")
+            raise click.UsageError(
+                "This command takes the files of one scene, not a folder. For its dates, use --stack."
+            )
         if len(images) > 1:
-            raise click.UsageError("Give one folder, or the files of one scene.")
+            raise click.UsageError(
+                "Give one folder, or the files of one scene. For folders of dates, use --stack."
+            )
         from bayesight.io.folders import Folder
 
         return command(scene=Folder(images[0], by_folder=by_folder, **narrowing), **arguments)

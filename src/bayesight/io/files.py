@@ -21,6 +21,7 @@ SUFFIXES = HEIC_SUFFIXES | {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif"),
     *(".pbm", ".pgm", ".ppm"),
 }
+IMAGE_SUFFIXES = SUFFIXES | {".jp2", ".vrt", ".img", ".hdr", ".nc"}
 VECTOR_SUFFIXES = (
     *(".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".kmz", ".gml", ".sqlite", ".zip"),
     ".roi",
@@ -113,6 +114,25 @@ def _holds_inputs(folder: Path) -> bool:
 
 
 def files_below(folder: Path, suffixes: Collection[str] = SUFFIXES) -> Iterator[Path]:
+    return (file for _, files in walk(folder) for file in files if file.suffix.lower() in suffixes)
+
+
+def images_below(folder: Path) -> list[Path]:
+    """The files that may be scenes. An ENVI image counts once, whatever its data file is called."""
+    # The data of an ENVI image may bear a camera's suffix.
+    named = files_below(folder, IMAGE_SUFFIXES | UNREAD.keys() - {".raw"})
+    return without_headers(readable(named, IMAGE_SUFFIXES))
+
+
+def without_headers(files: Iterable[Path]) -> list[Path]:
+    found = list(files)
+    data = [file for file in found if file.suffix.lower() in (".img", ".tif", ".tiff")]
+    described = {name for file in data for name in (file, file.with_suffix(""))}
+    return [f for f in found if f.suffix.lower() != ".hdr" or f.with_suffix("") not in described]
+
+
+def walk(folder: Path) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder that may hold inputs, from the top down, with its visible files."""
     seen = set()
     for parent, subfolders, names in os.walk(folder, onerror=_unlistable, followlinks=True):
         if (real := os.path.realpath(parent)) in seen:  # a link back up the tree
@@ -120,8 +140,7 @@ def files_below(folder: Path, suffixes: Collection[str] = SUFFIXES) -> Iterator[
             continue
         seen.add(real)
         subfolders[:] = sorted(name for name in subfolders if _holds_inputs(Path(parent, name)))
-        files = (Path(parent, name) for name in sorted(filter(_visible, names)))
-        yield from (file for file in files if file.suffix.lower() in suffixes)
+        yield Path(parent), [Path(parent, name) for name in sorted(filter(_visible, names))]
 
 
 def _unlistable(error: OSError) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,18 +12,22 @@ from pathlib import Path
 from typing import Any
 
 from bayesight.errors import InputError, listing, warn
-from bayesight.io.files import SUFFIXES, VECTOR_SUFFIXES, files_below
+from bayesight.io.files import (
+    IMAGE_SUFFIXES,
+    VECTOR_SUFFIXES,
+    files_below,
+    images_below,
+    without_headers,
+)
 from bayesight.io.pairing import LABEL_WORD, pair_by_name, without_suffix
-from bayesight.io.raster.bands import sensor_token
+from bayesight.io.products import products_below
+from bayesight.io.raster.bands import BandChoice, sensor_token
 from bayesight.io.raster.scene import Scene, is_folder
 from bayesight.io.stamps import stamp_of
-from bayesight.io.unread import UNREAD, readable
 from bayesight.run import option
-from bayesight.types import PathLike
+from bayesight.types import Array, PathLike
 
-_IMAGE_SUFFIXES = SUFFIXES | {".jp2", ".vrt", ".img", ".hdr", ".nc"}
-# The data of an ENVI image may bear a camera's suffix.
-_NAMED_SUFFIXES = _IMAGE_SUFFIXES | UNREAD.keys() - {".raw"}
+_PRODUCT_SUFFIX = re.compile(r"(_MTL)?(\.SAFE)?(\.(zip|tar|tar\.gz|tgz|txt|xml|(geo)?json))?$")
 
 
 @dataclass(frozen=True)
@@ -37,23 +42,43 @@ class FolderImage:
 
 
 class Folder:
-    """The images in and below a folder, each a scene, less the maps that batches left among them.
+    """The images and products in and below a folder, each a scene, less the maps of batches.
 
-    With `by_folder`, the images that share a folder are the bands of one scene. The other options
-    are those of `Scene`; `mask` may also be a folder, with a file named after each image.
+    Parameters
+    ----------
+    path
+        The folder.
+    by_folder
+        The images that share a folder are the bands of one scene.
+    bands, nodata, mask, invert_mask, missing, keep_clouds
+        As for `Scene`. `mask` may also be a folder, with a file named after each image.
     """
 
-    def __init__(self, path: PathLike, *, by_folder: bool = False, **narrowing: Any) -> None:
-        self.path, self._by_folder, self._narrowing = Path(path), by_folder, narrowing
+    def __init__(
+        self,
+        path: PathLike,
+        *,
+        by_folder: bool = False,
+        bands: BandChoice | None = None,
+        nodata: float | None = None,
+        mask: PathLike | Array | None = None,
+        invert_mask: bool = False,
+        missing: str = "marginalise",
+        keep_clouds: bool = False,
+    ) -> None:
+        self.path, self._by_folder = Path(path), by_folder
+        self._narrowing: dict[str, Any] = {"bands": bands, "nodata": nodata, "missing": missing}
+        self._narrowing |= {"mask": mask, "invert_mask": invert_mask, "keep_clouds": keep_clouds}
         if not self.path.is_dir():
             raise InputError(f"{path} is not a folder.")
-        found = _without_headers(readable(files_below(self.path, _NAMED_SUFFIXES), _IMAGE_SUFFIXES))
+        products, theirs = products_below(self.path)
+        self._products = set(products)
+        found = [*products, *(file for file in images_below(self.path) if file not in theirs)]
         made = _made_by_batches(found)
         self._left_out = {file.resolve() for file in made} if len(made) < len(found) else set()
         self._files = self._remaining(found) if self._left_out else found
         self.members = self._members()
         self._masks: dict[str, Path] | None = None
-        mask = narrowing.get("mask")
         if isinstance(mask, str | os.PathLike) and is_folder(mask):
             apart, masks = self.paired(mask)
             vars(self).update(vars(apart), _masks=masks)
@@ -62,8 +87,10 @@ class Folder:
             vars(self).update(vars(self.without([mask])))
         tokens = {sensor_token(file.stem) for file in self._files}
         if not by_folder and {"B2", "B3", "B4"} <= tokens:
-            cure = option("by_folder", True)
-            warn(f"Each file in {path} is taken as an image. If they are bands, use {cure}.")
+            warn(
+                f"Each file in {path} is taken as an image. If they are bands, use "
+                f"{option('by_folder', True)}; if they are dates, {option('stack', True)}."
+            )
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -78,17 +105,23 @@ class Folder:
             raise InputError(f"No images in {self.path}. Looked for TIFF, PNG, JPEG, JP2 and ENVI.")
         groups = defaultdict(list)
         for file in self._files:
-            groups[file.parent if self._by_folder else file].append(file.absolute())
+            shared = self._by_folder and file not in self._products
+            groups[file.parent if shared else file].append(file.absolute())
         names = [
             path.relative_to(self.path).as_posix() if path != self.path else path.resolve().name
             for path in groups
         ]
-        short = names if self._by_folder else [without_suffix(name) for name in names]
+        short = [self._short(*each) for each in zip(groups, names, strict=True)]
         uses = Counter(name.casefold() for name in (*short, *set(names) - set(short)))
         return [
             FolderImage(stem if uses[stem.casefold()] == 1 else name, path, tuple(files))
             for stem, name, (path, files) in zip(short, names, groups.items(), strict=True)
         ]
+
+    def _short(self, path: Path, name: str) -> str:
+        if path in self._products:
+            return _PRODUCT_SUFFIX.sub("", name, count=1)
+        return name if self._by_folder else without_suffix(name)
 
     def without(self, paths: Iterable[PathLike]) -> Folder:
         """The same, less these files and what is in these folders, unless it is all of it."""
@@ -108,7 +141,7 @@ class Folder:
         Among the images, only files with a word such as "mask" in their path are partners.
         """
         root = Path(folder)
-        files = _without_headers(files_below(root, {*_IMAGE_SUFFIXES, *VECTOR_SUFFIXES}))
+        files = without_headers(files_below(root, {*IMAGE_SUFFIXES, *VECTOR_SUFFIXES}))
         files = self._remaining(files)
         if root.resolve() in _lineage(self.path.resolve()):
             files = [f for f in files if LABEL_WORD.search(f.relative_to(root).as_posix().lower())]
@@ -160,10 +193,3 @@ def _made_by_batches(files: Iterable[Path]) -> list[Path]:
 
 def _lineage(path: Path) -> set[Path]:
     return {path, *path.parents}
-
-
-def _without_headers(files: Iterable[Path]) -> list[Path]:
-    """An ENVI image counts once, whether or not its data file has a known extension."""
-    found = list(files)
-    data = {name for f in found if f.suffix.lower() == ".img" for name in (f, f.with_suffix(""))}
-    return [f for f in found if f.suffix.lower() != ".hdr" or f.with_suffix("") not in data]

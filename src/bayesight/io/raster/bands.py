@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from bayesight.errors import InputError, MismatchError, listing
+from bayesight.run import option
 
 BandChoice = str | Sequence[int | str]
 """Numbers from 1, ranges and names: "1,2,5-7", "B04,B08" or [1, "nir"]."""
@@ -24,15 +25,27 @@ class Band:
     description: str = ""
     token: str = ""
     """The sensor's name for it, such as B8A, found in the description or the file name."""
+    date: str = ""
+    """When it was taken, as 2022-04-13 or 2022-04-13T15:07, if that is known."""
+    variable: str = ""
+    """What it has in common with the same band of other dates."""
+    common: str = ""
+    """What a product says that it measures, in STAC's words: "red", "nir08"."""
+    raw: bool = True
+    """Whether its values are whole numbers as they are stored, with no scale or offset."""
 
 
 def identify(position: int, description: str, file: str = "", colour: str = "") -> Band:
     """Name a band. `file` is given when the band has a file to itself."""
     description = "" if _PLACEHOLDER.fullmatch(description) else description
-    stem = PurePath(file.partition("?")[0] if "://" in file else file).stem  # a query may be a key
+    stem = file_stem(file)
     token = sensor_token(description) or sensor_token(stem)
     name = description or token or colour or stem or f"band {position}"
     return Band(position, name, description, token)
+
+
+def file_stem(file: str) -> str:
+    return PurePath(file.partition("?")[0] if "://" in file else file).stem  # a query may be a key
 
 
 def sensor_token(text: str) -> str:
@@ -54,9 +67,13 @@ def _find(bands: Sequence[Band], item: str) -> Sequence[int]:
         first, last = int(span[1]), int(span[2] or span[1])
         if 1 <= first <= last <= len(bands):
             return range(first - 1, last)
-    named = [i for i, band in enumerate(bands) if band.name.casefold() == item.casefold()]
-    named = named or [i for i, b in enumerate(bands) if b.token and b.token == sensor_token(item)]
-    if len(named) != 1:
+    word, token, named = item.casefold(), sensor_token(item), list[int]()
+    for key in ("name", "description", "common", "variable"):
+        named = named or [
+            i for i, band in enumerate(bands) if getattr(band, key).casefold() == word
+        ]
+    named = named or [i for i, band in enumerate(bands) if band.token and band.token == token]
+    if not word or not named or len({bands[i].date for i in named}) < len(named):
         raise InputError(
             f"Cannot tell which band {item!r} is. The image has {_names(bands)}; "
             f"choose by name, or by number from 1 to {len(bands)}."
@@ -67,21 +84,26 @@ def _find(bands: Sequence[Band], item: str) -> Sequence[int]:
 def match(
     wanted: Sequence[Band], offered: Sequence[Band], source_count: int, force: bool = False
 ) -> list[int]:
-    """The index in `offered` of each wanted band: by description, else token, else position.
+    """The index in `offered` of each wanted band: by what it measures, else by its
+    description, token or position.
 
     `source_count` is the number of bands in the files that the wanted ones were chosen from.
     """
     named = False
-    for attribute in ("description", "token"):
+    for attribute in ("common", "description", "token"):
         ours, theirs = ([getattr(b, attribute).casefold() for b in s] for s in (wanted, offered))
         if all(ours) and len(set(ours)) == len(ours) and len(set(theirs) - {""}) >= len(ours):
             if all(theirs.count(key) == 1 for key in ours):
                 return [theirs.index(key) for key in ours]
             named = True
+            if attribute == "common":  # the sensors differ, and may number their bands differently
+                break
     indices = _by_position(wanted, offered, source_count)
     if indices and (force or not (named or _shuffled(wanted, [offered[i] for i in indices]))):
         return indices
-    cure = "Use --force to pair them in this order." if indices else "Pick them with --bands."
+    cure = f"Pick them with {option('bands')}."
+    if indices:
+        cure = f"Use {option('force', True)} to pair them in this order."
     raise MismatchError(
         f"The image's bands do not match the model's. {cure}\n"
         f"  the model: {_names(wanted)}\n  the image: {_names(offered)}"

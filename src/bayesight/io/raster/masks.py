@@ -20,22 +20,25 @@ class Mask(Protocol):
     def close(self) -> None: ...
 
 
-def open_mask(source: PathLike | Array, grid: Grid) -> Mask:
+def open_mask(source: PathLike | Array | Raster, grid: Grid) -> Mask:
     """True inside polygons, or where a raster is neither zero, nodata nor transparent."""
     if isinstance(source, str | os.PathLike) and is_vector(source):
         return _ShapeMask(os.fspath(source), grid)
     return _RasterMask(open_exact(source, grid))
 
 
-def open_exact(source: PathLike | Array, grid: Grid) -> Raster:
+def open_exact(source: PathLike | Array | Raster, grid: Grid) -> Raster:
     """A raster whose values are codes and not measurements, on `grid`."""
-    raster = open_raster(source)
+    return align(check_exact(open_raster(source)), grid)
+
+
+def check_exact(raster: Raster) -> Raster:
     if raster.lossy:
         raise InputError(
             f"{raster.name} is a JPEG or is compressed like one, which invents values along every "
             "edge. Save labels and masks as PNG, or as TIFF with LZW or deflate."
         )
-    return align(raster, grid)
+    return raster
 
 
 def read_codes(raster: Raster, window: Window) -> tuple[Array, Array | None]:

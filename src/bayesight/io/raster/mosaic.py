@@ -9,10 +9,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from bayesight.errors import MismatchError, warn
-from bayesight.io.raster.bands import match
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.rasters import Raster, RasterBand
 from bayesight.io.raster.scene import Scene
+from bayesight.run import option
 from bayesight.types import Array
 
 GUTTER = 48
@@ -67,11 +67,12 @@ class Mosaic(Raster):
 
     def _like_first(self, scene: Scene, name: str) -> Scene:
         try:
-            scene = scene.select(match(self._first.bands, scene.bands, self._first.source_count))
+            scene = scene.matching(self._first.bands, self._first.source_count)
         except MismatchError as error:
             raise MismatchError(
                 f"{name} does not have the bands of {self.names[0]}. Move one of them out, or pick "
-                f"bands with --bands.\n  {self.names[0]}: {', '.join(self._first.band_names)}\n"
+                f"bands with {option('bands')}.\n"
+                f"  {self.names[0]}: {', '.join(self._first.band_names)}\n"
                 f"  {name}: {', '.join(scene.band_names)}"
             ) from error
         return scene.excusing(range(len(scene.bands)))  # the whole sheet decides what is missing

@@ -13,7 +13,9 @@ import numpy as np
 
 from bayesight.errors import InputError, LimitError, UnreadableError, listing
 from bayesight.io.files import HEIC_SUFFIXES
+from bayesight.io.products import is_product, read_products
 from bayesight.io.raster.gdal import without_secrets
+from bayesight.io.raster.products import describe_band_file, product_rasters
 from bayesight.io.raster.rasters import (
     ALPHA,
     MAX_BANDS,
@@ -40,7 +42,7 @@ def is_cube(source: object) -> bool:
 
 
 def open_rasters(source: PathLike | Array | Raster, first_page: bool = False) -> list[Raster]:
-    """The one raster of a file or array, or one for each page of a multi-page TIFF.
+    """The one raster of a file or array, or one for each page of a TIFF or band of a product.
 
     Images, labels and masks all come this way, so all are upright as a viewer shows them, unless
     they have a place on the ground.
@@ -57,16 +59,20 @@ def open_rasters(source: PathLike | Array | Raster, first_page: bool = False) ->
         raise InputError(
             f"Give a path, a NumPy array or an xarray object, not a {type(source).__name__}."
         )
+    if is_product(source):
+        products = sorted(read_products(os.fspath(source)), key=lambda product: product.date)
+        return [raster for product in products for raster in product_rasters(product, _by_gdal)]
     return [
         CutOut(raster) if any(band.colour == ALPHA for band in raster.bands) else raster
         for raster in _in_file(os.fspath(source), first_page)
     ]
 
 
-def open_raster(source: PathLike | Array) -> Raster:
+def open_raster(source: PathLike | Array | Raster) -> Raster:
     first, *others = open_rasters(source)
     if others:
-        raise InputError(f"{source} has {len(others) + 1} pages, where one image is needed.")
+        parts = "bands" if is_product(source) else "pages"
+        raise InputError(f"{source} has {len(others) + 1} {parts}, where one image is needed.")
     return first
 
 
@@ -83,6 +89,7 @@ def _in_file(location: str, first_page: bool) -> list[Raster]:
         header = _probe(location, first_page)
         return [Decoded(location, header.shape, header.colour)]
     raster = _by_gdal(location)
+    describe_band_file(raster)
     paged, placed = raster.driver == "GTiff" and bool(raster.parts), raster.grid.georeferenced
     if raster.driver not in _PROBED_DRIVERS or (placed and not paged):
         return [raster]

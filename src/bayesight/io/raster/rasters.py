@@ -40,6 +40,11 @@ class RasterBand:
     """"red", "green" or "blue" in a colour picture, or "alpha"."""
     bad: bool = False
     """Whether the file lists it as holding nothing of use."""
+    date: str = ""
+    common: str = ""
+    """What it measures, in STAC's words: "red", "nir08"."""
+    scaled_by_product: bool = False
+    """Whether the scale and offset are from a product's metadata, and not from the file."""
 
 
 class Raster(ABC):

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import copy
-import itertools
+import logging
 import os
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,15 +12,27 @@ from typing import Any
 
 import numpy as np
 
-from bayesight.errors import InputError, LimitError
+from bayesight.errors import InputError, LimitError, listing, warn
 from bayesight.io.files import without_side_files
+from bayesight.io.products import is_product
+from bayesight.io.raster import dates
 from bayesight.io.raster.align import align
-from bayesight.io.raster.bands import Band, BandChoice, choose, identify
+from bayesight.io.raster.bands import Band, BandChoice, choose
+from bayesight.io.raster.covers import mask_layers, quality_kind, under_clouds
 from bayesight.io.raster.grid import Grid, Window
-from bayesight.io.raster.masks import Mask, open_mask
-from bayesight.io.raster.opening import open_rasters, with_sources
-from bayesight.io.raster.rasters import MAX_BANDS, RGB, Raster, RasterBand, either, equals_nodata
-from bayesight.io.raster.views import CutOut, measured
+from bayesight.io.raster.matching import matched
+from bayesight.io.raster.opening import with_sources
+from bayesight.io.raster.products import check_present
+from bayesight.io.raster.rasters import MAX_BANDS, RGB, Raster
+from bayesight.io.raster.sources import (
+    BandSource,
+    common_dtype,
+    gather,
+    read_bands,
+    read_stored,
+    with_alpha_settled,
+)
+from bayesight.io.raster.stacks import dates_below
 from bayesight.run import option
 from bayesight.types import Array, PathLike
 
@@ -63,26 +74,30 @@ class Tile:
         return Tile(window, self.values[where], missing, valid)
 
 
-@dataclass(frozen=True)
-class _Source:
-    raster: Raster
-    index: int
-    cut_out: CutOut | None = None
-    """The other reading of a raster whose alpha band may be a measurement."""
-
-    @property
-    def stored(self) -> RasterBand:
-        return self.raster.bands[self.index]
-
-
 class Scene:
     """An image, read by windows from any thread.
 
-    `image` is a path, an array shaped (rows, columns[, bands]), an xarray object, or a list of
-    these. `bands` picks and orders bands.
-    `nodata` is a value to treat as missing, besides any that the files declare.
-    Only pixels where `mask` (a raster, array or polygons) is not zero are used, or with
-    `invert_mask` only the others. A pixel needs half of its bands, or with `missing="nodata"` all.
+    Parameters
+    ----------
+    image
+        A path, a satellite product, an array shaped (rows, columns[, bands]), an xarray object,
+        or a list of these. Several products are the dates of one scene.
+    bands
+        Picks and orders bands, by number or name. In a series, a name picks from every date.
+    nodata
+        A stored value to treat as missing, besides any that the files declare.
+    mask
+        A raster, array or polygons: only pixels where it is not zero are used. It may have a band
+        for each date, or be a product's quality band.
+    invert_mask
+        Use only the other pixels.
+    missing
+        With "marginalise" a pixel needs half of its bands, or in a series one clear date. With
+        "nodata" it needs them all.
+    stack
+        A folder holds the dates of this one scene.
+    keep_clouds
+        Take as they are the pixels that a product marks as cloud or shadow.
     """
 
     def __init__(
@@ -94,33 +109,44 @@ class Scene:
         mask: PathLike | Array | None = None,
         invert_mask: bool = False,
         missing: str = "marginalise",
+        stack: bool = False,
+        keep_clouds: bool = False,
     ) -> None:
         if missing not in MISSING_POLICIES:
             raise InputError(f"missing must be 'marginalise' or 'nodata', not {missing!r}.")
         several = isinstance(image, Sequence) and not isinstance(image, str)
-        parts: list[Any] = without_side_files(image) if several else [image]  # type: ignore[arg-type]
+        given: list[Any] = without_side_files(image) if several else [image]  # type: ignore[arg-type]
+        parts, known_dates, qualities = _parts(given, stack)
+        every = gather(parts, known_dates, stack)
         self.files = [part for part in (*parts, mask) if isinstance(part, str | os.PathLike)]
         self.files += with_sources(mask)[1:] if isinstance(mask, str | os.PathLike) else []
-        sources, self.bands = _sources(parts)
-        self.files += {file for source in sources for file in source.raster.files}
-        self.source_count = len(sources)
-        if bands is not None:
-            chosen = choose(self.bands, bands)
-            sources, self.bands = [sources[i] for i in chosen], [self.bands[i] for i in chosen]
-        sources = _with_alpha_settled(sources, picked=bands is not None)
-        if len(sources) > MAX_BANDS:
+        self.files += {*qualities.values(), *(file for each in every for file in each.raster.files)}
+        self.source_count = len(every)
+
+        chosen = every if bands is None else [every[i] for i in choose(_bands(every), bands)]
+        if len(chosen) > MAX_BANDS:
             raise LimitError(
-                f"The image has {len(sources)} bands, and the limit is {MAX_BANDS}. "
+                f"The image has {len(chosen)} bands, and the limit is {MAX_BANDS}. "
                 f"Pick some with {option('bands')}; an array must have its bands last."
             )
-        rasters = list(dict.fromkeys(source.raster for source in sources))
-        self.grid = _finest_grid(rasters)
-        # A band that misses most of the scene is more likely a file from another scene.
-        aligned = {raster: align(raster, self.grid, least_cover=0.5) for raster in rasters}
-        self._sources = [_Source(aligned[source.raster], source.index) for source in sources]
-        self._mask: Mask | None = None if mask is None else open_mask(mask, self.grid)
-        self._nodata, self._invert_mask, self._strict = nodata, invert_mask, missing == "nodata"
-        self._empty: frozenset[int] = frozenset()
+        check_present([source.raster for source in chosen])
+        chosen = with_alpha_settled(chosen, picked=bands is not None)
+        self.grid = _finest_grid(chosen)
+        chosen = chosen if keep_clouds else under_clouds(chosen, self.grid, qualities)
+        layers = [] if mask is None else mask_layers(mask, invert_mask, every, self.grid)
+        self._offered = _on_grid(chosen, self.grid, layers)
+        """In the order given, as a model that knows its bands by position needs them."""
+        if bands is None:
+            self._offered = [replace(s, instead=()) if s.stored.bad else s for s in self._offered]
+        self._nodata, self._strict = nodata, missing == "nodata"
+        self._by_dates = dates.is_series(_bands(chosen)) or len(set(layers) - {None}) > 1
+        self._use(_usable(self._offered, in_order=dates.is_series(_bands(chosen))))
+
+    def _use(self, sources: list[BandSource]) -> None:
+        self._sources, self.bands = sources, _bands(sources)
+        self._empty = frozenset(i for i, source in enumerate(sources) if source.instead == ())
+        self.dtype: np.dtype[Any] = common_dtype(sources)
+        """The narrowest dtype that holds every band without loss."""
 
     @property
     def band_names(self) -> list[str]:
@@ -135,24 +161,24 @@ class Scene:
     def block(self) -> tuple[int, int]:
         return max(source.raster.block for source in self._sources)
 
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """The narrowest dtype that holds every band without loss."""
-        stored = [source.stored for source in self._sources]
-        dtype = np.result_type(*{band.dtype for band in stored})
-        dtype = np.dtype(np.float32) if dtype == np.float16 else dtype  # the kernels have no halves
-        if all((band.scale, band.offset) == (1, 0) for band in stored):
-            return dtype
-        fine = dtype.itemsize <= 2 and all(abs(b.offset) < 1e5 * abs(b.scale) for b in stored)
-        return np.dtype(np.float32 if fine else np.float64)
-
     def select(self, indices: Sequence[int]) -> Scene:
         """The same scene with these bands, counted from 0."""
         narrowed = copy.copy(self)
-        narrowed._sources = [self._sources[index] for index in indices]
-        narrowed.bands = [self.bands[index] for index in indices]
+        narrowed._use([self._sources[index] for index in indices])
+        narrowed._offered, narrowed.bands = narrowed._sources, [self.bands[i] for i in indices]
         narrowed._empty = frozenset(new for new, old in enumerate(indices) if old in self._empty)
         return narrowed
+
+    def matching(self, wanted: Sequence[Band], source_count: int, force: bool = False) -> Scene:
+        """The same scene with a model's bands: in its order, in its units and on its dates.
+
+        `source_count` is the number of bands in the files that those were chosen from.
+        """
+        fitted, excused = copy.copy(self), {self._sources[index] for index in self._empty}
+        fitted._use(sources := matched(wanted, self._offered, source_count, force))
+        fitted._empty |= {index for index, source in enumerate(sources) if source in excused}
+        fitted._offered, fitted._by_dates = sources, self._by_dates or dates.is_series(wanted)
+        return fitted
 
     def excusing(self, empty: Sequence[int]) -> Scene:
         """The same scene, in which pixels are not expected to have these bands."""
@@ -186,8 +212,7 @@ class Scene:
 
     def stored(self, window: Window) -> Array:
         """(bands, rows, columns) as the files hold them, before tags, nodata and masks."""
-        groups = itertools.groupby(self._sources, lambda source: source.raster)
-        return np.concatenate([r.read([s.index for s in group], window)[0] for r, group in groups])
+        return read_stored(self._sources, window)
 
     def is_transparent(self, window: Window) -> bool:
         """Whether the first file's own alpha or mask hides all of a window."""
@@ -202,127 +227,120 @@ class Scene:
     def standing_for(self, raster: Raster) -> Scene:
         """A scene of another raster, which has these very bands and their gaps already as NaN."""
         scene = Scene(raster, missing="nodata" if self._strict else "marginalise")
-        scene.bands, scene.source_count = self.bands, self.source_count
+        own = zip(scene._sources, self.bands, strict=True)
+        scene._use([replace(source, band=band) for source, band in own])
+        scene._offered, scene.source_count = scene._sources, self.source_count
+        scene._by_dates = self._by_dates
         return scene
 
     def read(self, window: Window) -> Tile:
-        values, gaps = self._read_bands(window)
-        if self._mask is not None:
-            excluded = self._mask.read(window) == self._invert_mask
-            gaps = [either(gap, excluded if excluded.any() else None) for gap in gaps]
+        values, gaps = read_bands(self._sources, window, self.dtype, self._nodata)
         if all(gap is None for gap in gaps):
             return Tile(window, values, None, None)
         missing = np.zeros(values.shape, bool)
         for plane, gap in zip(missing, gaps, strict=True):
             if gap is not None:
                 plane[:] = gap
-        expected = len(values) - len(self._empty)
-        needed = expected if self._strict else (expected + 1) // 2
-        valid = missing.sum(axis=0, dtype=np.uint16) <= len(values) - max(needed, 1)
+        valid = self._valid(missing)
         return Tile(window, values, missing, None if valid.all() else valid)
 
-    def _read_bands(self, window: Window) -> tuple[Array, list[Array | None]]:
-        parts, gaps = [], []
-        for raster, group in itertools.groupby(self._sources, lambda source: source.raster):
-            indices = [source.index for source in group]
-            planes, absent = raster.read(indices, window)
-            parts.append(planes)
-            for plane, index in zip(planes, indices, strict=True):
-                gap = either(absent, self._gaps(plane, raster.bands[index]))
-                gaps.append(gap if gap is not None and gap.any() else None)
-        dtype = self.dtype
-        whole = len(parts) == 1 and parts[0].dtype == dtype
-        values = parts[0] if whole else np.concatenate(parts, dtype=dtype)
-        for plane, band in zip(values, (source.stored for source in self._sources), strict=True):
-            if (band.scale, band.offset) != (1, 0):
-                with np.errstate(over="ignore", invalid="ignore"):  # in the gaps
-                    plane *= band.scale
-                    plane += band.offset
-        return values, gaps
-
-    def _gaps(self, plane: Array, band: RasterBand) -> Array | None:
-        gaps = ~np.isfinite(plane) if band.dtype.kind == "f" else None
-        for nodata in {band.nodata, self._nodata}:
-            if nodata is not None and np.isfinite(nodata):
-                gaps = either(gaps, equals_nodata(plane, nodata, band.dtype))
-        return gaps
+    def _valid(self, missing: Array) -> Array:
+        expected = len(missing) - len(self._empty)
+        if self._by_dates and not self._strict:
+            dated = [bool(band.date) for band in self.bands]
+            among = np.array(dated)[:, None, None] if expected and any(dated) > all(dated) else True
+            return ~np.asarray(missing.all(axis=0, where=among))
+        needed = expected if self._strict else (expected + 1) // 2
+        return missing.sum(axis=0, dtype=np.uint16) <= len(missing) - max(needed, 1)
 
     def close(self) -> None:
         """Release the files. They reopen if the scene is read again."""
-        for reader in (*(source.raster for source in self._sources), self._mask):
-            if reader is not None:
-                reader.close()
+        for source in (each for own in self._sources for each in (own, *own.read_from)):
+            source.raster.close()
+            for cover, _ in source.covers:
+                cover.close()
 
 
 Image = Scene | PathLike | Array | Sequence[PathLike | Array]
 
 
 def is_folder(image: object) -> bool:
-    """Whether this names a folder of images. A Zarr store is one image."""
+    """Whether this names a folder of images. A Zarr store or a product is one image."""
     path = os.fspath(image) if isinstance(image, str | os.PathLike) else ""
-    return os.path.isdir(path) and Path(path).suffix.lower() != ".zarr"  # noqa: PTH112 (long URLs)
+    folder = os.path.isdir(path)  # noqa: PTH112 (long URLs)
+    return folder and Path(path).suffix.lower() != ".zarr" and not is_product(path)
 
 
 def as_scene(image: Image) -> Scene:
     if is_folder(image):
         raise InputError(
-            "This takes one image. For a folder, see classify_folder or cluster_folder."
+            "This takes one image. For a folder, see classify_folder or cluster_folder; for a "
+            "folder of dates, Scene(folder, stack=True)."
         )
     return image if isinstance(image, Scene) else Scene(image)
 
 
-def _sources(parts: Sequence[PathLike | Array]) -> tuple[list[_Source], list[Band]]:
-    if not parts:
+def _bands(sources: Sequence[BandSource]) -> list[Band]:
+    return [source.band for source in sources]
+
+
+def _parts(given: Sequence[Any], stack: bool) -> tuple[list[Any], list[str], dict[str, Path]]:
+    """What to open, the date of each if its folder tells, and any quality band of each date."""
+    if not given:
         raise InputError("No image was given.")
-    sources: list[_Source] = []
-    bands: list[Band] = []
-    for part in parts:
-        own = [source for raster in open_rasters(part) for source in _measurements(raster)]
-        one_band_file = len(own) == 1 and len(parts) > 1 and isinstance(part, str | os.PathLike)
-        for source in own:
-            file, stored = str(part) if one_band_file else "", source.stored
-            # GDAL calls any three byte bands of a GeoTIFF red, green and blue, whatever they are.
-            colour = stored.colour if len(own) == 3 and source.raster.grid.crs is None else ""
-            bands.append(identify(len(bands) + 1, stored.description, file, colour))
-        sources += own
-    uses = Counter(band.name for band in bands)
-    return sources, [
-        band if uses[band.name] == 1 else replace(band, name=f"{band.name} ({band.position})")
-        for band in bands
+    parts, known_dates, qualities = [], [], {}
+    for each in given:
+        if not (stack and is_folder(each)):
+            parts.append(each)
+            known_dates.append("")
+            continue
+        for file, date in dates_below(Path(each)).items():
+            if date and quality_kind(file.stem):
+                qualities[date] = file
+            else:
+                parts.append(file)
+                known_dates.append(date)
+    return parts, known_dates, qualities
+
+
+def _finest_grid(sources: Sequence[BandSource]) -> Grid:
+    """Of the first date, so that the order in which dates are given makes no difference."""
+    by_date = sorted(sources, key=lambda source: source.band.date or "never")
+    grids = [
+        source.raster.grid for source in (by_date if dates.is_series(_bands(sources)) else sources)
     ]
-
-
-def _measurements(raster: Raster) -> list[_Source]:
-    cut_out = None
-    if isinstance(raster, CutOut) and not (transparency := raster.is_transparency()):
-        cut_out = raster if transparency is None else None
-        raster = raster.source
-    raster = measured(raster)
-    return [_Source(raster, index, cut_out) for index in range(len(raster.bands))]
-
-
-def _with_alpha_settled(sources: list[_Source], picked: bool) -> list[_Source]:
-    """An alpha band in doubt is a measurement if it was picked, and transparency if left out."""
-    used = {s.cut_out for s in sources if s.cut_out and s.index == s.cut_out.alpha}
-    if used and not picked:
-        kept = [n for n, s in enumerate(sources, 1) if not s.cut_out or s.index != s.cut_out.alpha]
-        choices = (",".join(map(str, kept)), f"1-{len(sources)}")
-        raise InputError(
-            f"The alpha band of {used.pop().name} is mostly opaque and partly not, so it may be "
-            f"soft transparency or a bright measurement. Use {option('bands', choices[0])} for "
-            f"the first, or {option('bands', choices[1])} for the second."
-        )
-    return [
-        _Source(s.cut_out, s.cut_out.kept.index(s.index))
-        if s.cut_out and s.cut_out not in used
-        else s
-        for s in sources
-    ]
-
-
-def _finest_grid(rasters: Sequence[Raster]) -> Grid:
-    placed = [raster.grid for raster in rasters if raster.grid.georeferenced]
+    placed = [grid for grid in grids if grid.georeferenced]
     alike = [grid for grid in placed if grid.crs == placed[0].crs]
     if not alike:
-        return rasters[0].grid
+        return grids[0]
     return min(alike, key=lambda grid: float(f"{abs(grid.transform.determinant):.4g}"))
+
+
+def _on_grid(sources: Sequence[BandSource], grid: Grid, layers: Sequence[Any]) -> list[BandSource]:
+    """A band that misses most of the scene is from another, but a date may see only a part."""
+    series = dates.is_series(_bands(sources))
+    aligned: dict[Raster, Raster] = {}
+    for source in sources:
+        if (raster := source.raster) not in aligned:
+            aligned[raster] = align(raster, grid, 0 if series and source.band.date else 0.5)
+    moved = {s.band.date[:10]: s.raster.grid for s in sources if aligned[s.raster] is not s.raster}
+    if series and (
+        beyond := [d for d, own in moved.items() if d and own.share_covered_by(grid) < 0.5]
+    ):
+        warn(f"The map covers the first date's ground, and so under half of {listing(beyond)}.")
+    own = (layers[source.band.position - 1] if layers else None for source in sources)
+    return [
+        replace(s, raster=aligned[s.raster], covers=(*s.covers, layer) if layer else s.covers)
+        for s, layer in zip(sources, own, strict=True)
+    ]
+
+
+def _usable(sources: Sequence[BandSource], in_order: bool) -> list[BandSource]:
+    """Less the bad bands, and by date."""
+    good = [source for source in sources if source.instead is None]
+    if not good:
+        raise InputError(f"Every band is listed as bad. Pick some with {option('bands')}.")
+    if len(good) < len(sources):
+        bad = listing(source.band.position for source in sources if source not in good)
+        logging.getLogger("bayesight").info(f"Left out, being listed as bad: bands {bad}.")
+    return [good[index] for index in dates.in_order(_bands(good))] if in_order else good

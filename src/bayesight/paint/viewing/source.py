@@ -23,6 +23,8 @@ class Source:
     mask: PathLike | None = None
     invert_mask: bool = False
     missing: str = "marginalise"
+    stack: bool = False
+    keep_clouds: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "images", without_side_files(self.images))
@@ -38,7 +40,7 @@ class Source:
     def default_project(self) -> Path:
         """Beside the image, whatever the working folder and the order of the band files."""
         first = min(map(_absolute, self.images))
-        if not Path(first).is_file():
+        if not os.path.lexists(first):
             raise InputError(f"{first} is not a plain file. Name a folder with --project.")
         return Path(f"{first}.paint")
 
@@ -51,7 +53,9 @@ class Source:
             "missing": None if self.missing == "marginalise" else self.missing,
         }
         given = [f"--{name}={value}" for name, value in options.items() if value is not None]
-        return [*map(_absolute, self.images), *given, *["--invert-mask"] * self.invert_mask]
+        flags = ("invert_mask", "stack", "keep_clouds")
+        given += [f"--{name.replace('_', '-')}" for name in flags if getattr(self, name)]
+        return [*map(_absolute, self.images), *given]
 
 
 def _absolute(location: PathLike) -> str:

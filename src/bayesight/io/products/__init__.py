@@ -1,0 +1,112 @@
+"""Satellite products as they are delivered: which files are the bands, and what they mean."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import urlsplit
+from xml.etree.ElementTree import ParseError
+
+from bayesight.errors import InputError
+from bayesight.io.files import walk
+from bayesight.io.products import landsat, sentinel2, stac
+from bayesight.io.products.product import ARCHIVES, Asset, Delivery, Product
+
+__all__ = ["Asset", "Product", "is_product", "of_band_file", "products_below", "read_products"]
+
+
+def is_product(source: object) -> bool:
+    """A product's folder, archive or metadata file, or a STAC item."""
+    location = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+    if stac.is_web(location):
+        address = urlsplit(location).path.lower()
+        in_api = "/items" in address and not address.endswith((".tif", ".tiff", ".jp2", ".vrt"))
+        return in_api or address.endswith(("json", "/search"))
+    path = Path(location)
+    if os.path.isdir(location):  # noqa: PTH112 (long names of datasets)
+        names = Delivery(path).names
+        safe = any(map(sentinel2.METADATA.match, names)) or _is_named_safe(path)
+        return safe or len(landsat.product_ids(names)) == 1
+    described = sentinel2.METADATA.match(path.name) or landsat.METADATA.match(path.name)
+    by_suffix = path.name.lower().endswith((*ARCHIVES, ".json", ".geojson"))
+    return bool(described or by_suffix) and os.path.lexists(location)
+
+
+def _is_named_safe(folder: Path) -> bool:
+    """Unzipping may leave a second folder of the same name inside the first."""
+    return bool(sentinel2.NAME.match(folder.name)) and (folder / "GRANULE").is_dir()
+
+
+def read_products(location: str) -> list[Product]:
+    """Several only for a collection of STAC items."""
+    path = Path(location)
+    with _naming_damage(location.partition("?")[0]):
+        if found := landsat.METADATA.match(path.name):
+            return [landsat.read_product(Delivery(path.parent), found["id"])]
+        if stac.is_web(location) or path.suffix.lower().endswith("json"):
+            return stac.read_products(location)
+        delivery = Delivery(path.parent if sentinel2.METADATA.match(path.name) else path)
+        if landsat.product_ids(delivery.names):
+            return [landsat.read_product(delivery)]
+        if path.is_dir() or any(".SAFE/" in n or "GRANULE/" in n for n in delivery.names):
+            return [sentinel2.read_product(delivery)]
+    raise InputError(
+        f"{location} holds neither a Sentinel-2 nor a Landsat Collection 2 product. Unpack it, "
+        "and name its images."
+    )
+
+
+def of_band_file(location: str) -> Product | None:
+    """What the product that a file belongs to says of it."""
+    with _naming_damage(f"the product of {location.partition('?')[0]}"):
+        return landsat.of_band_file(location) or sentinel2.of_band_file(Path(location))
+
+
+def products_below(folder: Path) -> tuple[list[Path], set[Path]]:
+    """The products in and below a folder, and all the files there that belong to them."""
+    products: list[Path] = []
+    theirs: set[Path] = set()
+    for parent, files in walk(folder):
+        if not {*parent.parents}.isdisjoint(products) or is_product(parent):
+            products += [parent] * {*parent.parents}.isdisjoint(products)
+            theirs.update(files)
+            continue
+        # Several Landsat products may be unpacked side by side.
+        described = {m["id"]: f for f in files if (m := landsat.METADATA.match(f.name))}
+        products += described.values()
+        for file in files:
+            named = sentinel2.NAME.match(file.name) or landsat.NAME.match(file.name)
+            if named and named[0] in described:
+                theirs.add(file)
+            elif named and file.name.lower().endswith(ARCHIVES):
+                products.append(file)
+            elif stac.is_item(file):
+                products.append(file)
+                theirs.update(stac.files_of(file))
+    unpacked = {_title(path) for path in products if not path.name.lower().endswith(ARCHIVES)}
+    kept = [
+        p for p in products if not (p.name.lower().endswith(ARCHIVES) and _title(p) in unpacked)
+    ]
+    return kept, theirs
+
+
+def _title(product: Path) -> str:
+    return product.name.partition(".")[0].removesuffix("_MTL")
+
+
+@contextlib.contextmanager
+def _naming_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (
+        ParseError,
+        LookupError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        ArithmeticError,
+    ) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"The metadata of {name} is damaged or incomplete ({cause}).") from error

@@ -1,0 +1,81 @@
+"""Sentinel-2 L1C and L2A in the SAFE layout. Reflectance is (stored + offset) / quantification."""
+
+import posixpath
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+from bayesight.errors import InputError
+from bayesight.io.products.product import Asset, Delivery, Product
+
+# In the order of the metadata's band ids.
+COMMON_NAMES = {
+    **{"B01": "coastal", "B02": "blue", "B03": "green", "B04": "red", "B05": "rededge071"},
+    **{"B06": "rededge075", "B07": "rededge078", "B08": "nir", "B8A": "nir08", "B09": "nir09"},
+    **{"B10": "cirrus", "B11": "swir16", "B12": "swir22"},
+}
+NAME = re.compile(r"S2[A-D]_MSIL(1C|2A)_")
+METADATA = re.compile(r"(^|/)MTD_MSIL(1C|2A)\.xml$")
+BAND_FILE = re.compile(r"_(B\d[\dA]|SCL)(?:_(\d+)m)?(?:\.jp2)?$")
+
+
+def read_product(delivery: Delivery) -> Product:
+    found = [name for name in delivery.names if METADATA.search(name)]
+    if len(found) != 1:
+        raise InputError(
+            f"{delivery.path} holds {len(found)} products. Unpack it, and name them."
+            if found
+            else f"{delivery.path} lacks MTD_MSIL1C.xml or MTD_MSIL2A.xml, which has the scale and "
+            "offset of its bands. Download the product again, or name its band files."
+        )
+    root, top = ElementTree.fromstring(delivery.read(found[0])), posixpath.dirname(found[0])
+    finest: dict[str, tuple[int, str]] = {}
+    for listed in root.iter():
+        text = (listed.text or "").strip()
+        if listed.tag.startswith("IMAGE_FILE") and (band := BAND_FILE.search(text)):
+            suffix = ".tif" if delivery.has(posixpath.join(top, f"{text}.tif")) else ".jp2"
+            own = int(band[2] or 0), posixpath.join(top, text + suffix)
+            finest[band[1]] = min(finest.get(band[1], own), own)
+    files = {band: name for band, (_, name) in finest.items()}
+    assets = tuple(
+        _asset(root, band, delivery.location(files[band])) for band in COMMON_NAMES if band in files
+    )
+    granule = files[assets[0].name].partition("/IMG_DATA")[0]
+    masks = [("SCL", files.get("SCL")), ("MSK_CLASSI", f"{granule}/QI_DATA/MSK_CLASSI_B00.jp2")]
+    kind, mask = masks[0] if masks[0][1] or not delivery.has(masks[1][1] or "") else masks[1]
+    return Product(
+        str(delivery.path),
+        _text(root, "PRODUCT_START_TIME")[:16],
+        assets,
+        (kind, delivery.location(mask)) if mask else None,
+        frozenset(delivery.location(name) for name in files.values() if not delivery.has(name)),
+    )
+
+
+def of_band_file(file: Path) -> Product | None:
+    """A product of this one band, if the file lies in a SAFE folder with its metadata."""
+    band = BAND_FILE.search(file.name)
+    if not band or band[1] not in COMMON_NAMES:
+        return None
+    for folder in file.resolve().parents[3:5]:
+        for metadata in folder.glob("MTD_MSIL??.xml"):
+            root = ElementTree.fromstring(metadata.read_bytes())
+            asset = _asset(root, band[1], str(file))
+            return Product(str(folder), _text(root, "PRODUCT_START_TIME")[:16], (asset,))
+    return None
+
+
+def _asset(root: ElementTree.Element, band: str, location: str) -> Asset:
+    names = ("BOA_QUANTIFICATION_VALUE", "L2A_BOA_QUANTIFICATION_VALUE", "QUANTIFICATION_VALUE")
+    steps, number = float(_text(root, *names)), list(COMMON_NAMES).index(band)
+    # Products before baseline 04.00, of January 2022, list no offsets.
+    offsets = (f".//{{*}}{tag}_ADD_OFFSET[@band_id='{number}']" for tag in ("BOA", "RADIO"))
+    offset = float(next(filter(None, map(root.findtext, offsets)), 0))
+    return Asset(location, band, COMMON_NAMES[band], 1 / steps, offset / steps, nodata=0)
+
+
+def _text(root: ElementTree.Element, *tags: str) -> str:
+    for tag in tags:
+        if text := root.findtext(f".//{{*}}{tag}"):
+            return text.strip()
+    raise KeyError(tags[0])

@@ -1,0 +1,57 @@
+"""A scene's bands as a model knows them: in its order, in its units, and on its dates."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bayesight.errors import MismatchError
+from bayesight.io.raster import dates
+from bayesight.io.raster.bands import Band, match
+from bayesight.io.raster.sources import BandSource
+
+
+def matched(
+    wanted: Sequence[Band], offered: Sequence[BandSource], source_count: int, force: bool
+) -> list[BandSource]:
+    if dates.is_series(wanted) and any(source.band.date for source in offered):
+        try:
+            return _by_date(wanted, offered, force)
+        except MismatchError:
+            if not force:
+                raise
+    indices = match(wanted, [source.band for source in offered], source_count, force)
+    return [_in_units_of(band, offered[i]) for band, i in zip(wanted, indices, strict=True)]
+
+
+def _in_units_of(band: Band, source: BandSource) -> BandSource:
+    """A model of stored numbers gets those, and not a product's reflectance."""
+    if not (band.raw and source.stored.scaled_by_product):
+        return source
+    stored = replace(source.stored, scale=1.0, offset=0.0, scaled_by_product=False)
+    return replace(source, stored=stored, band=replace(source.band, raw=True))
+
+
+def _by_date(
+    wanted: Sequence[Band], offered: Sequence[BandSource], force: bool
+) -> list[BandSource]:
+    timed, theirs = [b for b in wanted if b.date], [s for s in offered if s.band.date]
+    found: dict[Band, BandSource] = {}
+    units = {
+        (s, raw): _in_units_of(Band(0, "", raw=raw), s) for s in theirs for raw in (True, False)
+    }
+    for band, own in zip(timed, dates.witnesses(timed, [s.band for s in theirs]), strict=True):
+        seen = tuple((witness, units[theirs[witness.band], band.raw]) for witness in own)
+        if len(seen) == 1 and seen[0][0].alone:
+            found[band] = replace(seen[0][1], band=band)
+        else:
+            useful = seen if len(seen) > 1 else ()
+            found[band] = replace(seen[0][1] if seen else theirs[0], band=band, instead=useful)
+    # Layers without a date, such as elevation, are matched among themselves.
+    if timeless := [band for band in wanted if not band.date]:
+        others = [source for source in offered if not source.band.date]
+        numbered = [
+            [replace(band, position=n) for n, band in enumerate(bands, start=1)]
+            for bands in (timeless, [source.band for source in others])
+        ]
+        indices = match(numbered[0], numbered[1], len(timeless), force)
+        found |= {b: _in_units_of(b, others[i]) for b, i in zip(timeless, indices, strict=True)}
+    return [found[band] for band in wanted]
