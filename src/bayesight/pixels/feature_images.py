@@ -19,6 +19,7 @@ from bayesight.io.raster.grid import Window
 from bayesight.io.raster.scene import Image, Scene, as_scene
 from bayesight.io.raster.tiling import Tiling, plan_tiles
 from bayesight.pixels.features import Features
+from bayesight.pixels.indices import with_bands_found
 from bayesight.pixels.prepare import prepare_scene
 from bayesight.pixels.sampling.examples import LabelledPixels
 from bayesight.pixels.training import collect
@@ -65,7 +66,7 @@ class FeatureMaker:
     ) -> None:
         scene = as_scene(image)
         usual = USUAL_FEATURES if len(scene.bands) <= MOST_BANDS else f"mnf,{USUAL_FEATURES}"
-        request = parse(usual if features is None else features)
+        request = with_bands_found(parse(usual if features is None else features), scene.bands)
         self._run = current()
         with contextlib.closing(scene):
             marks = None

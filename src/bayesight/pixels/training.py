@@ -13,6 +13,7 @@ from bayesight.learning.crossfit import Learned, learn_named
 from bayesight.learning.methods import METHODS, default_priors
 from bayesight.models import GaussianClasses, fit_rule, posteriors
 from bayesight.models.priors import Priors
+from bayesight.pixels.indices import with_bands_found
 from bayesight.pixels.light.familiar import Familiar
 from bayesight.pixels.model import Evidence, PixelModel
 from bayesight.pixels.options import TrainingOptions
@@ -88,6 +89,7 @@ def collect(scene: Scene, labels: Labels, tile_size: int | None) -> LabelledPixe
 def fit(examples: LabelledPixels, labels: Labels, options: TrainingOptions) -> PixelModel:
     if examples.offered_bands:
         options = options.with_bands_named(examples.offered_bands)
+    options = replace(options, features=with_bands_found(options.features, examples.scene.bands))
     examples = examples if options.plain else examples.without_wild_pixels()
     scene, legend, sample = examples.scene, examples.legend, examples.sample
     priors = examples.resolve_priors(

@@ -29,7 +29,8 @@ def resolve(
         elif name in REDUCTIONS:
             found.append(_reduction(name, detail, basis))
         elif name in RATIOS:
-            found.append(_ratio(name, detail, band_names))
+            alone = [each for each, _ in request].count(name) == 1
+            found.append(_ratio(name, detail, band_names, alone))
         elif name in NAMES:
             source = (base.source, base.count) if name in PER_BAND else ("pca", 1)
             found += [Filtered(name, *source, scale) for scale in _scales(name, detail)]
@@ -68,14 +69,17 @@ def _scales(name: str, detail: str) -> Sequence[float]:
     return [float(detail)]
 
 
-def _ratio(name: str, detail: str, band_names: Sequence[str]) -> Ratio:
+def _ratio(name: str, detail: str, band_names: Sequence[str], alone: bool) -> Ratio:
     if not detail and name == "ndvi":
-        return Ratio("NDVI", *_infrared_and_red(band_names))
+        raise InputError(
+            f"Cannot tell which of {listing(band_names)} are near infrared and red. "
+            "Name or number them in that order, such as ndvi:4/3."
+        )
     if len(pair := detail.split("/")) != 2:
         raise InputError(f"Name two bands after {name}, such as {name}:4/3.")
     plus, minus = (_band(word.strip(), band_names) for word in pair)
     a, b = band_names[plus], band_names[minus]
-    return Ratio("NDVI" if name == "ndvi" else f"({a} - {b}) / ({a} + {b})", plus, minus)
+    return Ratio("NDVI" if name == "ndvi" and alone else f"({a} - {b}) / ({a} + {b})", plus, minus)
 
 
 def _band(word: str, band_names: Sequence[str]) -> int:
@@ -85,20 +89,6 @@ def _band(word: str, band_names: Sequence[str]) -> int:
     if word.isdecimal() and 1 <= int(word) <= len(band_names):
         return int(word) - 1
     raise InputError(f"There is no band {word!r}. Give a number or one of {listing(band_names)}.")
-
-
-def _infrared_and_red(band_names: Sequence[str]) -> tuple[int, int]:
-    """By name only where that is certain: B4 is red on some Landsats and infrared on others."""
-    names = [re.sub(r"^b0", "b", name.casefold()) for name in band_names]
-    sentinel = "b8a" in names or "b12" in names or "B08" in band_names
-    sentinel &= "b13" not in names  # a spectrometer's bands are numbered on past Sentinel-2's
-    for infrared, red in [("nir", "red"), *([("b8", "b4")] if sentinel else [])]:
-        if infrared in names and red in names:
-            return names.index(infrared), names.index(red)
-    raise InputError(
-        f"Cannot tell which of {listing(band_names)} are near infrared and red. "
-        "Name or number them in that order, such as ndvi:4/3."
-    )
 
 
 def can_supply(features: Sequence[Feature], basis: Basis, n_bands: int) -> bool:

@@ -67,18 +67,24 @@ def _find(bands: Sequence[Band], item: str) -> Sequence[int]:
         first, last = int(span[1]), int(span[2] or span[1])
         if 1 <= first <= last <= len(bands):
             return range(first - 1, last)
-    word, token, named = item.casefold(), sensor_token(item), list[int]()
-    for key in ("name", "description", "common", "variable"):
-        named = named or [
-            i for i, band in enumerate(bands) if getattr(band, key).casefold() == word
-        ]
-    named = named or [i for i, band in enumerate(bands) if band.token and band.token == token]
-    if not word or not named or len({bands[i].date for i in named}) < len(named):
+    if not (found := named(bands, item)):
         raise InputError(
             f"Cannot tell which band {item!r} is. The image has {_names(bands)}; "
             f"choose by name, or by number from 1 to {len(bands)}."
         )
-    return named
+    return found
+
+
+def named(bands: Sequence[Band], word: str) -> list[int]:
+    """The band that is called so, or in a series the one of each date. None if that is unclear."""
+    keys = dict.fromkeys(("name", "description", "common", "variable"), word.casefold())
+    for key, text in (keys | {"token": sensor_token(word).casefold()}).items():
+        found = [
+            i for i, band in enumerate(bands) if text and getattr(band, key).casefold() == text
+        ]
+        if found:
+            return found if len({bands[i].date for i in found}) == len(found) else []
+    return []
 
 
 def match(

@@ -1,0 +1,33 @@
+"""Which bands a ratio such as NDVI is made of, on each date."""
+
+from collections.abc import Sequence
+
+from bayesight.features.planes.request import RATIOS, Request
+from bayesight.io.raster.bands import Band, named
+
+# Landsat has only the narrow near infrared.
+_NDVI = (("nir", "red"), ("nir08", "red"))
+
+
+def with_bands_found(request: Request, bands: Sequence[Band]) -> Request:
+    """Each ratio with the names of its bands, and once for every date that has both."""
+    found: list[tuple[str, str]] = []
+    for name, detail in request:
+        words = [tuple(detail.split("/"))] if detail else _choices(bands) * (name == "ndvi")
+        pairs = (_pairs(each, bands) for each in words if name in RATIOS and len(each) == 2)
+        found += [(name, pair) for pair in next(filter(None, pairs), [detail])]
+    return tuple(found)
+
+
+def _choices(bands: Sequence[Band]) -> list[tuple[str, ...]]:
+    tokens = {band.token for band in bands}
+    # B4 is red on some Landsats and infrared on others, and a spectrometer numbers on past B12.
+    sentinel = tokens & {"B8A", "B12"} or any(band.description == "B08" for band in bands)
+    return [*_NDVI, *[("B8", "B4")] * bool(sentinel and "B13" not in tokens)]
+
+
+def _pairs(words: Sequence[str], bands: Sequence[Band]) -> list[str]:
+    plus, minus = ([bands[i] for i in named(bands, word.strip())] for word in words)
+    if len(plus) == len(minus) == 1:
+        return [f"{plus[0].name}/{minus[0].name}"]
+    return [f"{a.name}/{b.name}" for a in plus for b in minus if a.date == b.date]

@@ -1,0 +1,181 @@
+"""Sentinel-2, Landsat and STAC as they are delivered."""
+
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from bayesight import pixels
+from bayesight.errors import BayesightWarning, InputError
+from bayesight.io.raster.bands import Band
+from bayesight.io.raster.scene import Scene
+from tests.products import CLOUD, packed, reflectance, write_item, write_landsat, write_safe
+from tests.scenes import LABELS, TRUTH, pixels_of, read_raster, write_raster
+
+VALUES = reflectance()
+CLEAR = np.where(CLOUD[..., None], np.nan, VALUES)
+PRODUCTS = {
+    "L2A": lambda folder: write_safe(folder, VALUES),
+    "L2A before 2022": lambda folder: write_safe(folder, VALUES, offset=0),
+    "L2A zip": lambda folder: packed(write_safe(folder, VALUES), "zip"),
+    "L1C": lambda folder: write_safe(folder, VALUES, level="1C"),
+    "its metadata": lambda folder: write_safe(folder, VALUES) / "MTD_MSIL2A.xml",
+    "Landsat 8": lambda folder: write_landsat(folder, VALUES),
+    "Landsat 5": lambda folder: write_landsat(folder, VALUES, sensor="LT05"),
+    "Landsat level 1": lambda folder: write_landsat(folder, VALUES, level=1),
+    "Landsat tar": lambda folder: packed(write_landsat(folder, VALUES), "tar"),
+    "STAC 1.0": lambda folder: write_item(folder, VALUES),
+    "STAC 1.1": lambda folder: write_item(folder, VALUES, version="1.1.0"),
+    "Earth Search": lambda folder: write_item(
+        folder, VALUES, offset=0, **{"earthsearch:boa_offset_applied": True}
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", PRODUCTS)
+def test_a_product_is_reflectance_without_its_clouds(tmp_path, kind):
+    product = PRODUCTS[kind](tmp_path)
+    assert_allclose(pixels_of(product), CLEAR, atol=1e-4)
+    assert_allclose(pixels_of(product, keep_clouds=True), VALUES, atol=1e-4)
+    assert_allclose(pixels_of(product, bands="red,blue"), CLEAR[..., [2, 0]], atol=1e-4)
+    assert Scene(product).bands[0].date[:10] in ("2022-04-13", "2019-12-01")
+
+
+@pytest.mark.parametrize("kind", ["L2A", "Landsat 8", "Landsat 5", "STAC 1.0"])
+def test_ndvi_finds_its_bands(tmp_path, run, kind):
+    run(
+        "pixels",
+        "features",
+        PRODUCTS[kind](tmp_path),
+        "--features",
+        "ndvi",
+        "-o",
+        tmp_path / "n.tif",
+    )
+    red, infrared = CLEAR[..., 2], CLEAR[..., 3]
+    assert_allclose(read_raster(tmp_path / "n.tif"), (infrared - red) / (infrared + red), atol=1e-3)
+
+
+def test_an_item_over_http(tmp_path):
+    write_item(tmp_path / "a", VALUES)
+    item = json.loads((tmp_path / "a/item.json").read_text())
+    item["assets"]["red"]["href"] = (tmp_path / "a/B04.tif").as_uri()
+    (tmp_path / "a/local.json").write_text(json.dumps(item))
+    command = [sys.executable, "-u", "-m", "http.server", "0", "--bind", "127.0.0.1"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, cwd=tmp_path, text=True, **pipes) as server:
+        try:
+            address = f"http://127.0.0.1:{server.stdout.readline().split()[5]}/a"
+            assert_allclose(pixels_of(f"{address}/item.json"), CLEAR, atol=1e-4)
+            with pytest.raises(InputError, match=r"Cannot read .*/gone\.json: File not found"):
+                Scene(f"{address}/gone.json?key=secret")
+            with pytest.raises(InputError, match="names a file on this machine"):
+                Scene(f"{address}/local.json")
+        finally:
+            server.kill()
+
+
+@pytest.mark.parametrize(
+    ("write", "bands", "quality"),
+    [(write_landsat, "*_B?.TIF", "*QA_PIXEL.TIF"), (write_safe, "*B0?_10m.jp2", "*SCL_20m.jp2")],
+)
+def test_band_files_have_the_same_scale_and_take_the_quality_band(tmp_path, write, bands, quality):
+    product = write(tmp_path, VALUES)
+    files, (mask,) = sorted(product.rglob(bands))[:4], product.rglob(quality)
+    assert_allclose(pixels_of(files), VALUES[..., :4], atol=1e-4)
+    for invert in (False, True):
+        assert_allclose(pixels_of(files, mask=mask, invert_mask=invert), CLEAR[..., :4], atol=1e-4)
+
+
+def test_a_model_of_stored_numbers_still_gets_those(tmp_path):
+    product = write_landsat(tmp_path, VALUES)
+    files = sorted(product.glob("*_B?.TIF"))
+    stored = np.dstack([read_raster(file) for file in files]).astype(float)
+    as_before = tuple(Band(n - 1, f"B{n}", "", f"B{n}") for n in range(2, 7))
+    model = replace(pixels.train(stored, LABELS, method="qda"), bands=as_before)
+    expected = pixels.predict(stored, model).probabilities[~CLOUD]
+    for image in (files, product):
+        assert_array_equal(pixels_of(Scene(image).matching(as_before, 5))[~CLOUD], stored[~CLOUD])
+        assert_allclose(pixels.predict(image, model).probabilities[~CLOUD], expected, atol=1e-6)
+
+
+def test_a_model_finds_its_bands_on_a_sensor_that_numbers_them_differently(work, tmp_path):
+    work.train(write_landsat(tmp_path, VALUES), LABELS, "--method", "qda")
+    older = write_landsat(tmp_path, reflectance(1), sensor="LT05")
+    assert_array_equal(work.classify(older, None), TRUTH * ~CLOUD)
+
+
+@pytest.mark.parametrize(("write", "red"), [(write_safe, "*B04_10m*"), (write_landsat, "*_B4.*")])
+def test_missing_files_are_named(tmp_path, write, red):
+    product = write(tmp_path, VALUES)
+    (band,), (quality,) = product.rglob(red), [*product.rglob("*SCL*"), *product.glob("*QA*")]
+    band.unlink()
+    with pytest.raises(InputError, match=f"lacks {band.name}"):
+        Scene(product)
+    assert_allclose(pixels_of(product, bands="B2,B3"), CLEAR[..., :2], atol=1e-4)
+    quality.unlink()
+    with pytest.raises(InputError, match=f"{quality.name}, which marks its clouds"):
+        Scene(product, bands="B2,B3")
+    assert Scene(product, bands="B2,B3", keep_clouds=True).grid.shape == TRUTH.shape
+
+
+def test_damaged_deliveries_are_named(tmp_path):
+    product = write_safe(tmp_path, VALUES)
+    for archive in (packed(product, "zip"), packed(write_landsat(tmp_path, VALUES), "tar")):
+        archive.write_bytes(archive.read_bytes()[:3000])
+        with pytest.raises(InputError, match="damaged or cut short"):
+            Scene(archive)
+    (product / "MTD_MSIL2A.xml").write_text("<a>")
+    with pytest.raises(InputError, match="metadata of .* is damaged"):
+        Scene(product)
+    (product / "MTD_MSIL2A.xml").unlink()
+    with pytest.raises(InputError, match="lacks MTD_MSIL1C.xml or MTD_MSIL2A.xml"):
+        Scene(product)
+    (tmp_path / "fields.json").write_text('{"type": "FeatureCollection", "features": []}')
+    with pytest.raises(InputError, match="nor a STAC item"):
+        Scene(tmp_path / "fields.json")
+
+
+def test_landsat_bands_that_came_alone(tmp_path):
+    product = write_landsat(tmp_path, VALUES)
+    for file in (*product.glob("*MTL*"), *product.glob("*QA*")):
+        file.unlink()
+    with pytest.warns(BayesightWarning, match="no quality band"):
+        assert_allclose(pixels_of(product), VALUES, atol=1e-4)
+
+
+def test_a_folder_of_products_is_a_batch(tmp_path, run):
+    folder = tmp_path / "in"
+    first, second = (write_landsat(folder, VALUES, date) for date in ("20190101", "20190201"))
+    packed(first, "tar")
+    packed(second, "tar")
+    shutil.rmtree(second)
+    labels = write_raster(tmp_path / "labels.tif", LABELS)
+    run("pixels", "classify", folder, "--labels", labels, "--method", "lda", "-o", tmp_path / "out")
+    for product in (first, second):
+        assert_array_equal(read_raster(tmp_path / f"out/{product.name}.tif"), TRUTH * ~CLOUD)
+
+
+def test_painting_a_product_by_a_pattern_twice(tmp_path):
+    paint = pytest.importorskip("bayesight.paint")
+    write_safe(tmp_path, VALUES)
+    for _ in range(2):
+        source = paint.Source(sorted(tmp_path.glob("S2*")))
+        with paint.Session(source, labels=LABELS if not _ else None) as session:
+            assert session.folder.name.endswith(".SAFE.paint")
+    assert_allclose(pixels_of(sorted(tmp_path.glob("S2*"))), CLEAR, atol=1e-4)
+
+
+def test_real_products(shared_data):
+    (safe,), (landsat,) = (sorted(shared_data.glob(f"products/{x}*")) for x in ("S2B", "LC08"))
+    original = read_raster(shared_data / "scenes/slovenia-s2/scene3.tif")
+    red = pixels_of(safe, bands="B04", keep_clouds=True)[..., 0]
+    assert_allclose(red, original[: red.shape[0], : red.shape[1], 3] / 1e4, atol=1e-6)
+    assert [len(Scene(each).bands) for each in (safe, landsat)] == [12, 7]
+    (item,) = landsat.glob("*SR_stac.json")
+    assert_array_equal(pixels_of(item), pixels_of(landsat))
