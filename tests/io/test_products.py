@@ -131,10 +131,10 @@ def test_damaged_deliveries_are_named(tmp_path):
         with pytest.raises(InputError, match="damaged or cut short"):
             Scene(archive)
     (product / "MTD_MSIL2A.xml").write_text("<a>")
-    with pytest.raises(InputError, match="metadata of .* is damaged"):
+    with pytest.raises(InputError, match=r"metadata of .* is damaged"):
         Scene(product)
     (product / "MTD_MSIL2A.xml").unlink()
-    with pytest.raises(InputError, match="lacks MTD_MSIL1C.xml or MTD_MSIL2A.xml"):
+    with pytest.raises(InputError, match=r"lacks MTD_MSIL1C\.xml or"):
         Scene(product)
     (tmp_path / "fields.json").write_text('{"type": "FeatureCollection", "features": []}')
     with pytest.raises(InputError, match="nor a STAC item"):

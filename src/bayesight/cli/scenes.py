@@ -46,7 +46,8 @@ def scene(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_scene(images: tuple[str, ...], **arguments: Any) -> None:
         from bayesight.io.files import without_side_files
-        from bayesight.io.raster.scene import Scene, is_folder
+        from bayesight.io.raster.opening import is_folder
+        from bayesight.io.raster.scene import Scene
 
         images = tuple(without_side_files(images))
         names = ("bands", "nodata", "mask", "invert_mask", "missing", "keep_clouds")
@@ -60,7 +61,7 @@ def scene(command: Callable[..., None]) -> Callable[..., None]:
             return command(scene=Scene(images, stack=stack, **narrowing), **arguments)
         if by_folder is None:
             raise click.UsageError(
-                "This command takes the files of one scene, not a folder. For its dates, use --stack."
+                "This command takes the files of one scene, not a folder. For dates, use --stack."
             )
         if len(images) > 1:
             raise click.UsageError(

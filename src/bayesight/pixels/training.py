@@ -8,7 +8,8 @@ import numpy as np
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.labels import Labels, LabelSource, training_labels
-from bayesight.io.raster.scene import Image, Scene, as_scene, is_folder
+from bayesight.io.raster.opening import is_folder
+from bayesight.io.raster.scene import Image, Scene, as_scene
 from bayesight.learning.crossfit import Learned, learn_named
 from bayesight.learning.methods import METHODS, default_priors
 from bayesight.models import GaussianClasses, fit_rule, posteriors

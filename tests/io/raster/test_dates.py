@@ -177,3 +177,12 @@ def test_files_of_several_days_need_not_be_a_series(tmp_path):
     names = ("gfp_20200102.tif", "dapi_20200101.tif")
     scene = Scene([write_raster(tmp_path / name, TRUTH) for name in names])
     assert [(band.name, band.date) for band in scene.bands] == [(n[:-4], "") for n in names]
+
+
+def test_the_time_of_a_cube_is_a_series(tmp_path):
+    xr = pytest.importorskip("xarray")
+    values = season(days := np.array([130, 100]))
+    times = np.datetime64("2020-01-01", "ns") + days.astype("m8[D]")
+    scene = Scene(xr.Dataset({"ndvi": (("y", "x", "time"), values)}, {"time": times}), stack=True)
+    assert scene.band_names == ["ndvi 2020-04-10", "ndvi 2020-05-10"]
+    assert_array_equal(pixels_of(scene), values[..., ::-1])

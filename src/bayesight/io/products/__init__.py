@@ -48,7 +48,7 @@ def read_products(location: str) -> list[Product]:
         delivery = Delivery(path.parent if sentinel2.METADATA.match(path.name) else path)
         if landsat.product_ids(delivery.names):
             return [landsat.read_product(delivery)]
-        if path.is_dir() or any(".SAFE/" in n or "GRANULE/" in n for n in delivery.names):
+        if delivery.path.is_dir() or any(".SAFE/" in n or "GRANULE/" in n for n in delivery.names):
             return [sentinel2.read_product(delivery)]
     raise InputError(
         f"{location} holds neither a Sentinel-2 nor a Landsat Collection 2 product. Unpack it, "

@@ -14,6 +14,7 @@ BandChoice = str | Sequence[int | str]
 _TOKEN = re.compile(r"(?<![a-z0-9])b(?:and)?_?0*(\d{1,3}a?)(?![a-z0-9])", re.IGNORECASE)
 # What software calls a band that nobody has named.
 _PLACEHOLDER = re.compile(r"(band|layer|channel)[ _]?\d+", re.IGNORECASE)
+_QUALITY_NAME = re.compile(r"(?:^|[_.-])(SCL|QA_PIXEL|MSK_CLASSI)(?:_\d+m|_B00)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,12 @@ def file_stem(file: str) -> str:
 def sensor_token(text: str) -> str:
     found = _TOKEN.findall(text)
     return f"B{found[-1].upper()}" if found else ""
+
+
+def quality_kind(name: str) -> str:
+    """Which quality band a file or a band is, by the name that its product gave it; or ""."""
+    found = _QUALITY_NAME.search(name)
+    return found[1].upper() if found else ""
 
 
 def choose(bands: Sequence[Band], choice: BandChoice) -> list[int]:

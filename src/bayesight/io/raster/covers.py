@@ -1,7 +1,6 @@
 """What hides each band of a scene: the user's mask, and its product's clouds."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +10,11 @@ import numpy as np
 from bayesight.errors import InputError, MismatchError, listing, warn
 from bayesight.io.files import is_vector
 from bayesight.io.raster.align import align
-from bayesight.io.raster.bands import file_stem
+from bayesight.io.raster.bands import file_stem, quality_kind
 from bayesight.io.raster.dates import date_in, is_series
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.masks import Mask, check_exact, open_mask
-from bayesight.io.raster.opening import open_raster, open_rasters
+from bayesight.io.raster.opening import is_folder, open_raster, open_rasters
 from bayesight.io.raster.products import ProductBands
 from bayesight.io.raster.rasters import Raster, either, equals_nodata
 from bayesight.io.raster.sources import BandSource, Cover
@@ -35,13 +34,6 @@ _HIDES: dict[str, Callable[[Array], Array]] = {
     # Opaque cloud and cirrus. The third band is snow.
     "MSK_CLASSI": lambda codes: np.asarray(codes[:2].any(axis=0)),
 }
-_QUALITY_NAME = re.compile(r"(?:^|[_.-])(SCL|QA_PIXEL|MSK_CLASSI)(?:_\d+m|_B00)?$", re.IGNORECASE)
-
-
-def quality_kind(name: str) -> str:
-    """Which quality band a file or a band is, by the name that its product gave it; or ""."""
-    found = _QUALITY_NAME.search(name)
-    return found[1].upper() if found else ""
 
 
 class _Quality:
@@ -119,7 +111,7 @@ def mask_layers(
     name = os.fspath(mask) if isinstance(mask, str | os.PathLike) else "the mask"
     if is_vector(mask):
         return [(_Whole(open_mask(mask, grid), invert), 0)] * len(sources)
-    if os.path.isdir(name) and not name.lower().endswith(".zarr"):  # noqa: PTH112 (long URLs)
+    if is_folder(mask):
         files = {file: date for file, date in dated_images(Path(name)).items() if date}
         layers = [mask_layers(file, invert, sources[:1], grid)[0] for file in files]
         return _by_date(list(files.values()), layers, sources, name)

@@ -41,10 +41,13 @@ def _by_date(
     for band, own in zip(timed, dates.witnesses(timed, [s.band for s in theirs]), strict=True):
         seen = tuple((witness, units[theirs[witness.band], band.raw]) for witness in own)
         if len(seen) == 1 and seen[0][0].alone:
-            found[band] = replace(seen[0][1], band=band)
+            found[band] = replace(
+                only := seen[0][1], band=replace(band, position=only.band.position)
+            )
         else:
             useful = seen if len(seen) > 1 else ()
-            found[band] = replace(seen[0][1] if seen else theirs[0], band=band, instead=useful)
+            made = replace(band, position=0)  # it is in no file
+            found[band] = replace(seen[0][1] if seen else theirs[0], band=made, instead=useful)
     # Layers without a date, such as elevation, are matched among themselves.
     if timeless := [band for band in wanted if not band.date]:
         others = [source for source in offered if not source.band.date]

@@ -41,6 +41,13 @@ def is_cube(source: object) -> bool:
     return hasattr(source, "dims")
 
 
+def is_folder(image: object) -> bool:
+    """Whether this names a folder of images. A Zarr store or a product is one image."""
+    path = os.fspath(image) if isinstance(image, str | os.PathLike) else ""
+    folder = os.path.isdir(path)  # noqa: PTH112 (long URLs)
+    return folder and Path(path).suffix.lower() != ".zarr" and not is_product(path)
+
+
 def open_rasters(source: PathLike | Array | Raster, first_page: bool = False) -> list[Raster]:
     """The one raster of a file or array, or one for each page of a TIFF or band of a product.
 

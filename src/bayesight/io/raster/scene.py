@@ -7,21 +7,19 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bayesight.errors import InputError, LimitError, listing, warn
 from bayesight.io.files import without_side_files
-from bayesight.io.products import is_product
 from bayesight.io.raster import dates
 from bayesight.io.raster.align import align
 from bayesight.io.raster.bands import Band, BandChoice, choose
-from bayesight.io.raster.covers import mask_layers, quality_kind, under_clouds
+from bayesight.io.raster.covers import mask_layers, under_clouds
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.matching import matched
-from bayesight.io.raster.opening import with_sources
+from bayesight.io.raster.opening import is_folder, with_sources
 from bayesight.io.raster.products import check_present
 from bayesight.io.raster.rasters import MAX_BANDS, RGB, Raster
 from bayesight.io.raster.sources import (
@@ -32,7 +30,7 @@ from bayesight.io.raster.sources import (
     read_stored,
     with_alpha_settled,
 )
-from bayesight.io.raster.stacks import dates_below
+from bayesight.io.raster.stacks import unstacked
 from bayesight.run import option
 from bayesight.types import Array, PathLike
 
@@ -95,7 +93,7 @@ class Scene:
         With "marginalise" a pixel needs half of its bands, or in a series one clear date. With
         "nodata" it needs them all.
     stack
-        A folder holds the dates of this one scene.
+        A folder, or the time dimension of an xarray object, holds the dates of this one scene.
     keep_clouds
         Take as they are the pixels that a product marks as cloud or shadow.
     """
@@ -116,8 +114,10 @@ class Scene:
             raise InputError(f"missing must be 'marginalise' or 'nodata', not {missing!r}.")
         several = isinstance(image, Sequence) and not isinstance(image, str)
         given: list[Any] = without_side_files(image) if several else [image]  # type: ignore[arg-type]
-        parts, known_dates, qualities = _parts(given, stack)
-        every = gather(parts, known_dates, stack)
+        if not given:
+            raise InputError("No image was given.")
+        dated, qualities = unstacked(given) if stack else ([(part, "") for part in given], {})
+        every, parts = gather(dated, stack), [part for part, _ in dated]
         self.files = [part for part in (*parts, mask) if isinstance(part, str | os.PathLike)]
         self.files += with_sources(mask)[1:] if isinstance(mask, str | os.PathLike) else []
         self.files += {*qualities.values(), *(file for each in every for file in each.raster.files)}
@@ -264,13 +264,6 @@ class Scene:
 Image = Scene | PathLike | Array | Sequence[PathLike | Array]
 
 
-def is_folder(image: object) -> bool:
-    """Whether this names a folder of images. A Zarr store or a product is one image."""
-    path = os.fspath(image) if isinstance(image, str | os.PathLike) else ""
-    folder = os.path.isdir(path)  # noqa: PTH112 (long URLs)
-    return folder and Path(path).suffix.lower() != ".zarr" and not is_product(path)
-
-
 def as_scene(image: Image) -> Scene:
     if is_folder(image):
         raise InputError(
@@ -282,25 +275,6 @@ def as_scene(image: Image) -> Scene:
 
 def _bands(sources: Sequence[BandSource]) -> list[Band]:
     return [source.band for source in sources]
-
-
-def _parts(given: Sequence[Any], stack: bool) -> tuple[list[Any], list[str], dict[str, Path]]:
-    """What to open, the date of each if its folder tells, and any quality band of each date."""
-    if not given:
-        raise InputError("No image was given.")
-    parts, known_dates, qualities = [], [], {}
-    for each in given:
-        if not (stack and is_folder(each)):
-            parts.append(each)
-            known_dates.append("")
-            continue
-        for file, date in dates_below(Path(each)).items():
-            if date and quality_kind(file.stem):
-                qualities[date] = file
-            else:
-                parts.append(file)
-                known_dates.append(date)
-    return parts, known_dates, qualities
 
 
 def _finest_grid(sources: Sequence[BandSource]) -> Grid:

@@ -57,11 +57,12 @@ class BandSource:
         return [self] if self.instead is None else [source for _, source in self.instead]
 
 
-def gather(parts: Sequence[Any], known_dates: Sequence[str], stacked: bool) -> list[BandSource]:
-    """The bands of files, products and arrays, in the order given, but products by date."""
-    opened = [
-        (part, open_rasters(part), date) for part, date in zip(parts, known_dates, strict=True)
-    ]
+def gather(parts: Sequence[tuple[Any, str]], stacked: bool) -> list[BandSource]:
+    """The bands of files, products and arrays, in the order given, but products by date.
+
+    Each part comes with its date, if that is known from where it lay.
+    """
+    opened = [(part, open_rasters(part), date) for part, date in parts]
     products = [i for i, (_, own, _) in enumerate(opened) if isinstance(own[0], ProductBands)]
     by_date = sorted((opened[i] for i in products), key=lambda each: each[1][0].bands[0].date)
     for place, each in zip(products, by_date, strict=True):

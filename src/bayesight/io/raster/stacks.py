@@ -1,15 +1,42 @@
-"""The dates in a folder, as the files or products of one scene."""
+"""The dates in a folder or a cube, as the parts of one scene."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.files import images_below
 from bayesight.io.pairing import LABEL_WORD
 from bayesight.io.products import products_below
+from bayesight.io.raster.bands import quality_kind
 from bayesight.io.raster.dates import date_in
+from bayesight.io.raster.opening import is_cube, is_folder
 
 
-def dates_below(folder: Path) -> dict[Path, str]:
+def unstacked(given: Sequence[Any]) -> tuple[list[tuple[Any, str]], dict[str, Path]]:
+    """Each part with its date, if its place tells that; and the quality band of any date."""
+    parts: list[tuple[Any, str]] = []
+    qualities: dict[str, Path] = {}
+    for each in given:
+        if is_folder(each):
+            found = _dates_below(Path(each)).items()
+            qualities |= {date: file for file, date in found if quality_kind(file.stem)}
+            parts += [(file, date) for file, date in found if not quality_kind(file.stem)]
+        elif is_cube(each) and "time" in each.dims:
+            parts += _steps(each)
+        else:
+            parts.append((each, ""))
+    return parts, qualities
+
+
+def _steps(cube: Any) -> list[tuple[Any, str]]:
+    dates = [date_in(str(time)) for time in cube["time"].values]
+    if not all(dates):
+        raise InputError("The cube's time coordinate holds no dates.")
+    return [(cube.isel(time=step), date) for step, date in enumerate(dates)]
+
+
+def _dates_below(folder: Path) -> dict[Path, str]:
     """Each product, which states its own date; or if there are none, each image with its date."""
     products, _ = products_below(folder)
     if products:

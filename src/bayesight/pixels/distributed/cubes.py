@@ -107,6 +107,8 @@ def classify_cube(
     unread = Patches({}, stack.bands, stack.grid)
     scene = setting.bands_of(Scene(unread, bands=bands, nodata=nodata, missing=missing))
     used, halo = [band.position - 1 for band in scene.bands], setting.answering.scorer.halo
+    if min(used) < 0:
+        raise InputError("The cube's dates are not the model's. Use classify or predict for it.")
     shared = _Steps(setting, [stack.bands[band] for band in used], stack.grid, nodata, missing)
 
     source, lazy = stack.array, stack.array.chunks is not None

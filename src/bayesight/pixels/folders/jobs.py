@@ -12,7 +12,6 @@ from bayesight.io.codec import encode
 from bayesight.io.folders import Folder, as_folder
 from bayesight.io.maps.writing import Storage
 from bayesight.io.modelfile import as_model
-from bayesight.io.raster.bands import match
 from bayesight.io.raster.scene import Scene
 from bayesight.io.stamps import digest
 from bayesight.models.decision import Costs
@@ -177,7 +176,7 @@ def cluster_folder(
     bands, source_count, empty = sheet.bands, sheet.source_count, sheet.excused
 
     def write(scene: Scene, paths: Mapping[str, Path], storage: Storage) -> Array:
-        scene = Fill().applied(scene).select(match(bands, scene.bands, source_count))
+        scene = Fill().applied(scene).matching(bands, source_count)
         mapper = cluster_mapper(scene.excusing(empty), mixture, paths)
         return write_layers(mapper, paths, storage, tile_size)
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesight.errors import InputError, listing, warn
-from bayesight.io.raster.bands import match
 from bayesight.io.raster.scene import Scene
 from bayesight.learning.domain import Domain
 from bayesight.models.decision import Costs, Decision
@@ -51,10 +50,7 @@ class Setting:
         self.answering = Answering(legend, scorer, domain, wanted, decision, deciding.reject)
 
     def bands_of(self, scene: Scene) -> Scene:
-        model = self.model
-        return scene.select(
-            match(model.bands, scene.bands, model.source_count, self.deciding.force)
-        )
+        return scene.matching(self.model.bands, self.model.source_count, self.deciding.force)
 
     def without_fill(self, scene: Scene) -> Scene:
         return Fill.beside(self.model.classes, scene).applied(scene)
