@@ -161,6 +161,11 @@ class Scene:
     def block(self) -> tuple[int, int]:
         return max(source.raster.block for source in self._sources)
 
+    @property
+    def stored_bytes(self) -> int:
+        """Of a pixel, as the files hold it."""
+        return sum(each.stored.dtype.itemsize for s in self._sources for each in s.read_from) or 1
+
     def select(self, indices: Sequence[int]) -> Scene:
         """The same scene with these bands, counted from 0."""
         narrowed = copy.copy(self)
@@ -234,7 +239,7 @@ class Scene:
         return scene
 
     def read(self, window: Window) -> Tile:
-        values, gaps = read_bands(self._sources, window, self.dtype, self._nodata)
+        values, gaps = read_bands(self._sources, self.grid, window, self.dtype, self._nodata)
         if all(gap is None for gap in gaps):
             return Tile(window, values, None, None)
         missing = np.zeros(values.shape, bool)

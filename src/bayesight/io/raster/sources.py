@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import PurePath
 from typing import Any, Protocol
 
@@ -16,10 +17,11 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.io.raster import dates
 from bayesight.io.raster.bands import Band, file_stem, identify
-from bayesight.io.raster.grid import Window
+from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.opening import open_rasters
 from bayesight.io.raster.products import ProductBands
 from bayesight.io.raster.rasters import Raster, RasterBand, either, equals_nodata
+from bayesight.io.raster.regions import Read, read_each
 from bayesight.io.raster.views import CutOut, measured
 from bayesight.run import option
 from bayesight.types import Array
@@ -171,14 +173,18 @@ def read_stored(sources: Sequence[BandSource], window: Window) -> Array:
 
 
 def read_bands(
-    sources: Sequence[BandSource], window: Window, dtype: np.dtype[Any], nodata: float | None
+    sources: Sequence[BandSource],
+    grid: Grid,
+    window: Window,
+    dtype: np.dtype[Any],
+    nodata: float | None,
 ) -> tuple[Array, list[Array | None]]:
     """The planes after their scale and offset, and the gaps of each, if it has any."""
     if all(source.instead is None for source in sources):
-        return _read_plain(sources, window, dtype, nodata)
+        return _read_plain(sources, grid, window, dtype, nodata)
     values = np.zeros((len(sources), *window.shape), dtype)
     needed = sorted({each for s in sources for each in s.read_from}, key=lambda s: s.band.position)
-    planes, gaps = _read_plain(needed, window, dtype, nodata) if needed else (values[:0], [])
+    planes, gaps = _read_plain(needed, grid, window, dtype, nodata) if needed else (values[:0], [])
     read = dict(zip(needed, zip(planes, gaps, strict=True), strict=True))
     missing: list[Array | None] = []
     for source, out in zip(sources, values, strict=True):
@@ -193,15 +199,21 @@ def read_bands(
 
 
 def _read_plain(
-    sources: Sequence[BandSource], window: Window, dtype: np.dtype[Any], nodata: float | None
+    sources: Sequence[BandSource],
+    grid: Grid,
+    window: Window,
+    dtype: np.dtype[Any],
+    nodata: float | None,
 ) -> tuple[Array, list[Array | None]]:
     covers = dict.fromkeys(cover for source in sources for cover, _ in source.covers)
-    hidden = {cover: cover.hidden(window) for cover in covers}
+    groups = [tuple(own) for _, own in itertools.groupby(sources, lambda source: source.raster)]
+    reads: dict[object, Read] = {cover: partial(_hidden, cover) for cover in covers}
+    reads |= {own: partial(own[0].raster.read, [each.index for each in own]) for own in groups}
+    found = read_each(reads, grid, window)
+    hidden = {cover: next(found)[0] for cover in covers}
     values: Array | None = None
     gaps: list[Array | None] = []
-    for raster, group in itertools.groupby(sources, lambda source: source.raster):
-        own = list(group)
-        planes, absent = raster.read([source.index for source in own], window)
+    for own, (planes, absent) in zip(groups, found, strict=True):
         start = len(gaps)
         for plane, source in zip(planes, own, strict=True):
             gap = either(absent, _gaps(plane, source.stored, nodata))
@@ -220,6 +232,10 @@ def _read_plain(
                     plane += source.stored.offset
     assert values is not None
     return values, gaps
+
+
+def _hidden(cover: Cover, window: Window) -> tuple[Array]:
+    return (cover.hidden(window),)
 
 
 def _gaps(plane: Array, band: RasterBand, stated: float | None) -> Array | None:

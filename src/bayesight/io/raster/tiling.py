@@ -1,14 +1,19 @@
 """Cutting a scene into tiles that suit its files, and working through them on threads."""
 
 import contextlib
+import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
+import numpy as np
+
 from bayesight.errors import InputError
 from bayesight.io.raster.gdal import CACHE_BYTES, bounded_cache
 from bayesight.io.raster.grid import Window
+from bayesight.io.raster.regions import Region
 from bayesight.io.raster.scene import Scene
 from bayesight.run import current, ordered_map, serial_blas, tracked
 
@@ -18,6 +23,7 @@ _TILE_BYTES = 2**24
 _HALO_TILE_BYTES = 2**26  # a halo is wasted work, which larger tiles dilute
 _BYTES_IN_FLIGHT = 2**28
 _MOST_CACHE_BYTES = 2**28
+_REGION_BYTES = 2**27
 _LARGEST_SIDE = 512
 _BLOCK_UNIT = 16  # the sides of TIFF tiles are multiples of this
 _OUTPUT_BLOCK = 256
@@ -30,10 +36,26 @@ class Tiling:
     shape: tuple[int, int]
     threads: int
     cache_bytes: int
+    halo: int = 0
+    region: tuple[int, int] | None = None
+    """The rows and columns that are decoded at once, if that is more than a tile."""
 
     @property
     def windows(self) -> list[Window]:
-        return self.scene.grid.window.split(*self.shape)
+        """In reading order, but region by region."""
+        return sorted(self.scene.grid.window.split(*self.shape), key=self._region_of)
+
+    def _region_of(self, window: Window) -> tuple[int, int]:
+        # With its halo, a region that began with a block would reach into the blocks all round.
+        top, left = np.add(window[:2], self.shape if self.halo else 0).tolist()
+        return (top // self.region[0], left // self.region[1]) if self.region else (0, 0)
+
+    def _in_regions(self, windows: Sequence[Window]) -> Iterator[tuple[Region, Window]]:
+        for _, group in itertools.groupby(windows, self._region_of):
+            tops, lefts, bottoms, rights = zip(*(own := list(group)), strict=True)
+            box = Window(min(tops), min(lefts), max(bottoms), max(rights))
+            region = Region(self.scene.grid, box.grown(self.halo, self.scene.grid.window))
+            yield from ((region, window) for window in own)
 
     @property
     def output_block(self) -> tuple[int, int]:
@@ -66,15 +88,22 @@ class Tiling:
         if workers := current().workers:
             remote = partial(_with_cache, work, self.cache_bytes)
             mapped = workers.map(remote, windows, most_per_task, shrink)
+        elif self.region:
+            mapped = ordered_map(partial(_served, work), self._in_regions(windows), self.threads)
         else:
             mapped = ordered_map(work, windows, self.threads)
         with (
             contextlib.closing(self.scene),
-            bounded_cache(self.cache_bytes),
+            bounded_cache(CACHE_BYTES if self.region else self.cache_bytes),
             serial_blas(),  # the tiles already keep every core busy
             contextlib.closing(mapped) as results,
         ):
             yield tracked(results, task, len(windows))
+
+
+def _served(work: Callable[[Window], R], task: tuple[Region, Window]) -> R:
+    with task[0].serving():
+        return work(task[1])
 
 
 def _with_cache(work: Callable[[Window], R], cache_bytes: int, window: Window) -> R:
@@ -101,9 +130,24 @@ def plan_tiles(
         tile_bytes = (height + 2 * halo) * (width + 2 * halo) * per_pixel
         count = min(count, max(_BYTES_IN_FLIGHT * (2 if halo else 1) // tile_bytes, 2))
     cache = CACHE_BYTES
-    if striped and width < scene.grid.width:  # each strip serves a whole row of tiles
+    if striped and width < scene.grid.width:  # for whoever reads without `map`
         cache += (height + 2 * halo) * scene.grid.width * stored
-    return Tiling(scene, (height, width), count, min(cache, _MOST_CACHE_BYTES))
+    region = _region(scene, height, width, striped)
+    held = np.prod(np.minimum(np.add(region or 0, 2 * halo), scene.grid.shape)) * scene.stored_bytes
+    region = region if held <= _MOST_CACHE_BYTES else None
+    return Tiling(scene, (height, width), count, min(cache, _MOST_CACHE_BYTES), halo, region)
+
+
+def _region(scene: Scene, height: int, width: int, striped: bool) -> tuple[int, int] | None:
+    """Where tiles split the files' blocks: a row of tiles, or as many blocks as may be held."""
+    rows, columns = scene.block
+    if striped:
+        return (height, 2 * scene.grid.width) if width < scene.grid.width else None
+    if rows <= height and columns <= width:
+        return None
+    growth = (_REGION_BYTES / (rows * columns * scene.stored_bytes)) ** 0.5
+    times = min(2 ** math.floor(math.log2(growth)), 2)
+    return max(int(rows * times), height), max(int(columns * times), width)
 
 
 def _tile_shape(scene: Scene, per_pixel: int, halo: int, striped: bool) -> tuple[int, int]:
