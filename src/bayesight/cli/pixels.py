@@ -99,7 +99,7 @@ def train(
 @click.option("--model", type=options.EXISTING_FILE, help="A saved model, in place of --labels.")
 @_learning
 @scenes.output("The class map: .tif, .png, .vrt (over tiles) or .zarr.")
-@scenes.layer_output("confidence", "Also write the posterior of the mapped class.")
+@scenes.layer_output("confidence", "Also write how sure each answer is, from 0 to 1.")
 @scenes.layer_output("probabilities", "Also write the posterior of every class, a band each.")
 @scenes.layer_output("typicality", "Also write how well each pixel fits any class, from 0 to 1.")
 @click.option(
@@ -114,7 +114,7 @@ def train(
 @click.option(
     "--adapt/--no-adapt",
     default=True,
-    help="Allow for other light than the training image's, and dead bands.  [default: adapt]",
+    help="Let the default model allow for another exposure.  [default: adapt]",
 )
 @scenes.storage
 @_finishing

@@ -47,12 +47,10 @@ def _pixels(old: Tree, arrays: dict[str, Array]) -> Tree:
         held_out |= {"n_groups": held_out["groups"], "group": "region"}
     tree = _classifier(old, _density(arrays) or {}, held_out)
     tree |= {"classes": part_named("gaussians", arrays), "summary": old["explanation"]}
-    tree["familiar"] = {
-        "percentiles": "familiar/percentiles",
-        **{name: float(arrays[f"familiar/{name}"]) for name in ("tolerance", "unexplained")},
-    }
-    if surfaces := part_named("familiar/surfaces", arrays):
-        tree["familiar"]["surfaces"] = {"bands": surfaces["bands"], "components": surfaces}
+    tree["domain"] = {"classes": tree["classes"], "tolerance": float(arrays["familiar/tolerance"])}
+    if old["method"] == "auto":
+        arrays["quantiles"] = arrays["familiar/percentiles"][None]
+        tree["origin"] = {"exposure": {"quantiles": "quantiles"}}
     if ensemble := old.get("ensemble"):
         tree["summary"] = old["explanation"].rpartition(". ")[0] + "."  # the rest told of context
         axes = part_named("ensemble/basis", arrays)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class Learned:
     """Each row's log likelihoods from a model that never saw its group; NaN if there is none."""
     repairs: tuple[str, ...] = ()
     remark: str = ""
+    settings: Settings = field(default_factory=Settings)
 
 
 def cross_fit(
@@ -79,7 +80,7 @@ def learn_named(
     if not data.levels:
         settings, held_out = choose_settings(data, method, priors, components)
         fit = METHODS[method].fit(data, settings)
-        return Learned(method, fit.classes, held_out, fit.repairs, fit.remark)
+        return Learned(method, fit.classes, held_out, fit.repairs, fit.remark, settings)
     first = data.numbers.rows.shape[1]
 
     def categories(part: LabelledRows) -> MixedClasses:

@@ -9,9 +9,12 @@ from typing import TypeVar
 import numpy as np
 
 from bayesight.errors import MismatchError
+from bayesight.learning.novelty import Novelty
 from bayesight.models.covariance import spreads
 from bayesight.models.gaussian import GaussianClasses, chi_square_limit, chi_square_tail
+from bayesight.models.likelihood import require
 from bayesight.models.scoring import Scorer
+from bayesight.models.tails import Tails
 from bayesight.run import option
 from bayesight.types import Array
 
@@ -38,6 +41,10 @@ class Domain:
     tolerance: float = 1.0
     """How many times further out than a Gaussian's one in a million a member may lie, in squared
     distance. Real classes have heavy tails."""
+    tails: Tails | None = None
+    """Without them, typicality is the textbook's chi-square."""
+    novelty: Novelty | None = None
+    """If present, confidence allows for "none of these classes"."""
 
     @classmethod
     def within(cls, classes: GaussianClasses, usual_distance: float) -> Domain:
@@ -55,15 +62,19 @@ class Domain:
 
     def misfit(self, rows: Array) -> Array:
         """Above 1 for a row that fits no class."""
-        return self.distances(rows) / (self.tolerance * _one_in_a_million(self.known(rows)))
+        return self.misfit_at(self.distances(rows), self.known(rows))
+
+    def misfit_at(self, distances: Array, known: Array) -> Array:
+        return distances / (self.tolerance * _one_in_a_million(known))
 
     def typicality(self, distances: Array, known: Array) -> Array:
         """The chance that a true member with so many features lies at least so far out."""
-        return chi_square_tail(distances, known)
+        return (self.tails.chance if self.tails else chi_square_tail)(distances, known)
 
     def limits(self, typicality: float) -> Array:
         """The squared distance that has this typicality, for each number of features from 0."""
-        return chi_square_limit(typicality, np.arange(self.classes.n_features + 1))
+        known = np.arange(self.classes.n_features + 1)
+        return (self.tails.limit if self.tails else chi_square_limit)(typicality, known)
 
     def atypical(self, planes: Array, missing: Array | None = None) -> Array:
         """Which samples of (features, samples) have a typicality below `ATYPICAL`, quickly."""
@@ -124,6 +135,10 @@ class Domain:
         beyond = (typical <= means.min(axis=0)) | (typical >= means.max(axis=0))
         off = np.flatnonzero(self.classes.used & beyond & (away > _OFF_SPREADS))
         return self._beside_means(rows, names, off[np.argsort(-away[off])])
+
+    def check(self) -> None:
+        last = self.novelty.features.max() if self.novelty else 0
+        require(self.tolerance > 0 and last < self.classes.n_features, "limits")
 
     def _beside_means(self, rows: Array, names: Sequence[str], features: Array) -> str:
         typical, means = _medians(rows), self.classes.means

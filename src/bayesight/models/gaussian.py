@@ -181,6 +181,17 @@ def chi_square_limit(typicality: float, n_features: Array) -> Array:
     return np.where(n_features > 0, chdtri(np.maximum(n_features, 1), typicality), np.inf)
 
 
+def leading_components(classes: GaussianClasses, count: int) -> GaussianClasses:
+    """The classes on the first principal components of them all, with the features standardised."""
+    own = classes.select(np.flatnonzero(classes.used))
+    as_one = replace(own, owners=0 * own.owners, weights=own.weights / own.n_classes)
+    covariance = as_one.class_gaussian(0)[1]
+    spread = np.sqrt(np.diag(covariance))
+    axes = principal_axes(covariance / np.outer(spread, spread))[1][:count] / spread
+    means, covariances = own.means @ axes.T, axes @ own.covariances @ axes.T
+    return replace(own, means=means, covariances=covariances, used=np.ones(len(axes), bool))
+
+
 def jeffries_matusita(classes: GaussianClasses) -> Array:
     """Separability of each pair of classes, from 0 (identical) to 2 (never confused).
 

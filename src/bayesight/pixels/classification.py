@@ -14,7 +14,7 @@ from bayesight.io.raster.scene import Image, as_scene
 from bayesight.legend import Legend
 from bayesight.models.decision import Costs
 from bayesight.models.priors import Priors
-from bayesight.pixels.light.correction import Light
+from bayesight.pixels.exposure import Light
 from bayesight.pixels.mapping.answering import LAYERS, PREVIEWED, layer_paths
 from bayesight.pixels.mapping.layers import write_layers
 from bayesight.pixels.mapping.mapper import mapper_for, whole_layers

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.scene import Scene
 from bayesight.models import GaussianClasses
+from bayesight.pixels.sampling.labelled import Sample
 from bayesight.pixels.sampling.survey import spots
 from bayesight.run import option
 from bayesight.types import Array
@@ -19,34 +20,77 @@ _CORNERS = ((4, 4), (1, 16), (16, 1))  # warping may leave a collar only one pix
 _COLLARS = (0.0, 32767.0, 65535.0)
 _LEAST_COLLAR_BANDS = 3
 _SENTINELS = (-999.0, -9999.0, -32767.0, -32768.0, -99999.0)
+_USUAL = *_COLLARS, *_SENTINELS
 _HUGE = 1e30
 _LEAST_SENTINELS = 4  # fewer are hot pixels, which typicality shows
+_ROUNDING = 1e-6
+_MOST_IN_ITS_CLASS = 0.75
+_LEAST_NEAR = 0.05  # of a class, nearer the value in every band than half its median is
 
 
 @dataclass(frozen=True)
 class Fill:
-    """What is known of fill before a scene is looked at."""
+    """What training settled, which then holds on every route."""
 
+    value: float | None = None
+    """The nodata value that the user stated, or else the fill that was found."""
+    stated: bool = False
+    """If so, no other is looked for. It is true with no value where the user forbade any."""
     measured: tuple[float, ...] = ()
-    """The usual fill values that are measurements here."""
+    """The usual fill values that the labels show to be measurements."""
+
+    @classmethod
+    def given(cls, scene: Scene) -> Fill:
+        stated = scene.nodata
+        return (
+            cls() if stated is None else cls(float(stated) if np.isfinite(stated) else None, True)
+        )
 
     @classmethod
     def beside(cls, classes: GaussianClasses, scene: Scene) -> Fill:
-        """A value that makes up half a class lies within one standard deviation of its mean."""
-        usual = *_COLLARS, *_SENTINELS
-        distances = classes.squared_distances(np.array([scene.as_measured(v) for v in usual]))
-        return cls(tuple(np.compress(distances.min(axis=1) <= 1, usual).tolist()))
+        """For a model that stores none. A value that makes up half a class lies within one
+        standard deviation of its mean."""
+        distances = classes.squared_distances(np.array([scene.as_measured(v) for v in _USUAL]))
+        return cls(measured=tuple(np.compress(distances.min(axis=1) <= 1, _USUAL).tolist()))
+
+    def with_labels(self, scene: Scene, sample: Sample, totals: Array) -> Fill:
+        """Given a sample of the labelled pixels, and how many each class has in all."""
+        own = (v for v in _USUAL if _is_measured(scene.as_measured(v), sample, totals))
+        return replace(self, measured=tuple(sorted({*self.measured, *own})))
 
     def applied(self, scene: Scene) -> Scene:
-        """The scene with its fill, if any, as nodata."""
-        found = find_fill(scene)
-        if found is None or found in self.measured:
-            return scene
-        warn(
-            f"The image is filled out with {found:g}, which is taken as nodata. If that value is "
-            f"a measurement, use {option('nodata', np.nan)}."
-        )
-        return scene.with_nodata(found)
+        """The scene with its fill, if any, as nodata. A value stated for the scene comes first."""
+        found = None if self.stated else find_fill(scene)
+        if found is not None and found not in self.measured:
+            warn(f"The image is filled out with {found:g}, which is taken as nodata. {fill_cure()}")
+        return self.taking(scene, found)
+
+    def taking(self, scene: Scene, found: float | None) -> Scene:
+        """As `applied`, given what was `found` in the scene."""
+        if found is not None and found not in self.measured:
+            return scene.with_nodata(found)
+        declared = scene.nodata is not None if self.stated else scene.has_nodata
+        return scene if declared or self.value is None else scene.with_nodata(self.value)
+
+
+def fill_cure() -> str:
+    return f"If that value is a measurement, use {option('nodata', np.nan)}."
+
+
+def _is_measured(pixel: Array, sample: Sample, totals: Array) -> bool:
+    """Labels that stray over a swath's edge hold its fill too. But fill is not most of one class
+    and little of any other, and no class's own values run on into it."""
+    holds = np.isclose(sample.rows[:, 0], pixel[0], rtol=_ROUNDING, atol=0)
+    holds[holds] = np.isclose(sample.rows[holds], pixel, rtol=_ROUNDING, atol=0).all(axis=1)
+    sizes = np.bincount(sample.labels, minlength=len(totals))
+    shares = np.bincount(sample.labels, holds, len(totals)) / sizes.clip(min=1)
+    if not holds.any():
+        return False
+    k = np.argmax(counts := shares * totals)
+    if shares[k] > 0.5:
+        return bool(counts[k] > _MOST_IN_ITS_CLASS * counts.sum())
+    away = np.nan_to_num(np.abs(sample.rows[(sample.labels == k) & ~holds] - pixel))
+    return bool(np.mean((2 * away <= np.median(away, axis=0)).all(axis=1)) > _LEAST_NEAR)
 
 
 def find_fill(scene: Scene) -> float | None:

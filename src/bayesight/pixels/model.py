@@ -9,9 +9,10 @@ from bayesight.errors import InputError
 from bayesight.io.codec import UNSAVED
 from bayesight.io.raster.bands import Band
 from bayesight.learning.classifier import Classifier
+from bayesight.learning.domain import Domain
 from bayesight.models import GaussianClasses
 from bayesight.models.likelihood import require
-from bayesight.pixels.light.familiar import Familiar
+from bayesight.pixels.origin import Origin
 from bayesight.pixels.prepare import PreparedScene
 from bayesight.pixels.sampling.validation import Suspect
 from bayesight.pixels.scoring import TileScorer
@@ -46,7 +47,9 @@ class PixelModel(Classifier):
     """The explanation, but for context, which can be changed."""
     classes: GaussianClasses
     """The classes as Gaussians over the bands: `likelihood` itself, if that is Gaussian."""
-    familiar: Familiar
+    domain: Domain
+    """How far from `classes` their members lie."""
+    origin: Origin = field(default_factory=Origin)
     ensemble: Ensemble | None = None
     """If present this gives the posteriors, from spatial features and with context."""
     evidence: Evidence | None = field(default=None, repr=False, metadata=UNSAVED)
@@ -97,8 +100,14 @@ class PixelModel(Classifier):
     def check(self) -> None:
         """Raise ValueError unless the parts, as read from a file, fit together."""
         super().check()
-        parts = self.likelihood, self.classes, *([self.ensemble.spectra] if self.ensemble else [])
+        parts = (
+            self.likelihood,
+            self.classes,
+            self.domain.classes,
+            *([self.ensemble.spectra] if self.ensemble else []),
+        )
         sizes = {(part.n_classes, part.n_features) for part in parts}
         placed = all(1 <= band.position <= self.source_count for band in self.bands)
         require(placed and sizes == {(len(self.legend), len(self.bands))}, "bands")
-        self.familiar.check_against(self.classes)
+        exposure = self.origin.exposure
+        require(not exposure or exposure.quantiles.shape[2] == len(self.bands), "histograms")

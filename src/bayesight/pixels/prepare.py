@@ -44,9 +44,9 @@ def prepare_scene(image: Image, labels: Labels | None = None) -> PreparedScene:
 
 
 def settled_fill(scene: Scene, labels: Labels | None, tile_size: int | None = None) -> Fill:
-    """An undeclared fill value is nodata, unless most of a labelled class is made of it."""
-    if labels is None or not len(labels.legend) or (value := find_fill(scene)) is None:
-        return Fill()
-    found = gather(scene.with_nodata(value), labels, tile_size)
-    labelled = found is None or (2 * found.census.usable < found.census.labelled).any()
-    return Fill((value,) if labelled else ())
+    """The labels are read for this only if the scene seems to have undeclared fill."""
+    fill = Fill.given(scene)
+    if labels is None or not len(labels.legend) or find_fill(scene) is None:
+        return fill
+    found = gather(scene, labels, tile_size)
+    return fill.with_labels(scene, found.sample, found.census.usable) if found else fill

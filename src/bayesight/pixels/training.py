@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -12,12 +14,13 @@ from bayesight.io.raster.opening import is_folder
 from bayesight.io.raster.scene import Image, Scene, as_scene
 from bayesight.learning.crossfit import Learned, learn_named
 from bayesight.learning.methods import METHODS, default_priors
+from bayesight.learning.samples import LabelledRows
 from bayesight.models import GaussianClasses, fit_rule, posteriors
 from bayesight.models.priors import Priors
 from bayesight.pixels.indices import with_bands_found
-from bayesight.pixels.light.familiar import Familiar
 from bayesight.pixels.model import Evidence, PixelModel
 from bayesight.pixels.options import TrainingOptions
+from bayesight.pixels.origin import Origin, learn_domain
 from bayesight.pixels.prepare import settled_fill, surveyed
 from bayesight.pixels.sampling.examples import LabelledPixels, prepare, too_few_classes
 from bayesight.pixels.sampling.labelled import gather
@@ -60,16 +63,23 @@ def train(
         )
 
         folder = LabelledFolder(image, labels, field, layer)  # type: ignore[arg-type]
-        with contextlib.closing(folder.scene):
+        examples = collect(folder.scene, folder.labels, tile_size)
+        if not options.textbook and folder.even_out(examples):
             examples = collect(folder.scene, folder.labels, tile_size)
+        with contextlib.closing(folder.scene):
             model = fit(folder.by_image(examples), folder.labels, options)
-        return folder.located(model)
+        return replace(folder.located(model), origin=folder.origin(examples))
     scene = as_scene(image)
     marks = training_labels(labels, scene, field, layer)
     with contextlib.closing(scene):
-        scene = settled_fill(scene, marks, tile_size).applied(scene)
-        examples = collect(scene, marks, tile_size)
-        return fit(examples, marks, options)
+        fill = settled_fill(scene, marks, tile_size)
+        examples = collect(scene := fill.applied(scene), marks, tile_size)
+        model = fit(examples, marks, options)
+    assert model.evidence
+    fill = fill if fill.stated else replace(fill, value=scene.nodata)
+    fill = fill.with_labels(examples.scene, examples.sample, examples.counts)
+    surveys = None if options.textbook else [model.evidence.prepared.rows]
+    return replace(model, origin=Origin.of(examples.scene, fill, surveys))
 
 
 def collect(scene: Scene, labels: Labels, tile_size: int | None) -> LabelledPixels:
@@ -112,14 +122,11 @@ def fit(examples: LabelledPixels, labels: Labels, options: TrainingOptions) -> P
     if validation and examples.images:
         validation = replace(validation, n_groups=examples.images)
 
-    prepared = surveyed(scene)
-    familiar = Familiar.of(classes, sample.rows, prepared.rows)
-    notes = [*examples.notes, *learned.repairs]
-    if familiar.unexplained > 0.5:
-        notes.append(
-            f"{familiar.unexplained:.0%} of the image fits none of the labelled classes. Label "
-            "what is missing, declare nodata with --nodata, or leave it unmapped with --reject."
-        )
+    prepared, refit = surveyed(scene), partial(_gaussians, learned)
+    domain, unexplained = learn_domain(
+        classes, examples.data, refit, prepared.rows, options.textbook
+    )
+    notes = [*examples.notes, *learned.repairs, *unexplained]
     for note in notes:
         warn(note)
     suspects = held_out.suspects(legend, labels.feature_numbers)
@@ -132,7 +139,7 @@ def fit(examples: LabelledPixels, labels: Labels, options: TrainingOptions) -> P
         method=options.method,
         summary=summary,
         classes=classes,
-        familiar=familiar,
+        domain=domain,
         validation=validation,
         notes=tuple(notes),
         likelihood=learned.likelihood,
@@ -152,3 +159,12 @@ def _on_bands(
     if isinstance(learned.likelihood, GaussianClasses):
         return learned, learned.likelihood
     return learned, fit_rule(examples.moments, "rda", naming=examples.naming).classes
+
+
+def _gaussians(learned: Learned, part: LabelledRows) -> GaussianClasses:
+    """Those of `_on_bands` again, from a part of the samples."""
+    if learned.method not in METHODS:
+        return fit_rule(part.moments, "rda", _LEAST_SHRINKAGE, part.naming).classes
+    if not isinstance(learned.likelihood, GaussianClasses):
+        return fit_rule(part.moments, "rda", naming=part.naming).classes
+    return cast(GaussianClasses, METHODS[learned.method].fit(part, learned.settings).classes)

@@ -8,6 +8,7 @@ from bayesight.features.planes.recipe import plane_names
 from bayesight.learning.domain import ATYPICAL
 from bayesight.learning.overview import validation_text
 from bayesight.models import jeffries_matusita
+from bayesight.models.gaussian import leading_components
 from bayesight.pixels import MapSummary, PixelModel
 from bayesight.pixels.mapping.preview import Preview
 from bayesight.pixels.model import Evidence
@@ -22,6 +23,8 @@ _HALF_PAGE = 420
 _ATYPICAL_COLOUR = np.array([214, 39, 120, 255])
 # Below this Jeffries-Matusita distance, two classes are commonly called poorly separable.
 _WELL_SEPARATED = 1.7
+_MOST_SEPARATING = 6
+_OFTEN = 0.1
 
 
 def pixel_report(model: PixelModel, summary: MapSummary) -> Page:
@@ -55,7 +58,7 @@ def _map(
     if not np.isnan(confidence).all():
         facts["mean confidence"] = percent(float(np.nanmean(confidence)))
     section.facts(facts)
-    for note in [*model.notes, *(summary.light.notes(model.band_names) if summary.light else [])]:
+    for note in [*model.notes, *([summary.light.note] if summary.light else [])]:
         section.warning(note)
     scale = f" (one pixel in {preview.step} each way)" if preview.step > 1 else ""
     shown = f"The image: {listing(preview.band_names)}{scale}"
@@ -70,8 +73,8 @@ def _confidence(section: Section, preview: Preview, picture: Array) -> None:
     share = atypical.sum() / max(np.count_nonzero(picture[..., 3]), 1)
     confidence = Picture(
         share_picture(preview.layers["confidence"]),
-        "Confidence: the posterior of the mapped class, from 0 (dark purple) through 0.5 (teal) "
-        "to 1 (yellow).",
+        "Confidence: the chance that the mapped class is right, from 0 (dark purple) through 0.5 "
+        "(teal) to 1 (yellow).",
     )
     misfits = Picture(
         highlighted(picture, atypical, _ATYPICAL_COLOUR),
@@ -130,18 +133,35 @@ def _classes(section: Section, model: PixelModel, summary: MapSummary) -> None:
 
 
 def _separability(section: Section, model: PixelModel) -> None:
-    separability, names = jeffries_matusita(model.classes), model.legend.names
+    classes, names = model.classes, model.legend.names
+    many = classes.used.sum() > 2 * _MOST_SEPARATING
+    separability = jeffries_matusita(
+        leading_components(classes, _MOST_SEPARATING) if many else classes
+    )
     pairs = sorted(zip(*np.triu_indices(len(names), 1), strict=True), key=separability.__getitem__)
-    close = [f"{names[a]} / {names[b]}" for a, b in pairs if separability[a, b] < _WELL_SEPARATED]
+    confused = np.zeros(separability.shape, bool)
+    if model.validation:
+        counts = model.validation.confusion.counts
+        confused = counts[:, : len(names)] > _OFTEN * counts.sum(axis=1, keepdims=True)
+    found = {
+        f"Hard to tell apart by a pixel's own bands (below {_WELL_SEPARATED})": (
+            separability < _WELL_SEPARATED
+        ),
+        f"Confused in over {_OFTEN:.0%} of a class's held-out pixels": confused | confused.T,
+    }
+    sentences = [
+        f"{title}: {listing(close, most=6)}."
+        for title, chosen in found.items()
+        if (close := [f"{names[a]} / {names[b]}" for a, b in pairs if chosen[a, b]])
+    ]
     section.text(
-        f"Hard to tell apart by a pixel's own bands (below {_WELL_SEPARATED}): "
-        f"{'; '.join(close[:6])}{' and more' * (len(close) > 6)}."
-        if close
-        else "Every pair of classes is well separated by a pixel's own bands."
+        " ".join(sentences) or "Every pair of classes is well separated by a pixel's own bands."
     )
     section.figure(
         separability_figure(separability, names),
-        "Jeffries-Matusita distance, from 0 (the same) to 2 (never confused).",
+        "Jeffries-Matusita distance, from 0 (the same) to 2 (never confused)."
+        + f" It is taken on the {_MOST_SEPARATING} leading principal components: on all the bands, "
+        "any two samples would seem apart." * bool(many),
     )
 
 

@@ -111,6 +111,18 @@ def test_cubes_as_they_come(files, model, expected, shape):
     assert result.classes.rio.crs == UTM
 
 
+@pytest.fixture
+def default(files):
+    return pixels.train(files[0], files[1])
+
+
+def test_a_cube_whose_y_ascends_gives_the_same_map(files, model, expected):
+    cube = opened(files).sortby("y")
+    result = pixels.classify_cube(cube, model).sortby("y", ascending=False)
+    np.testing.assert_array_equal(result.confidence, expected.confidence)
+    np.testing.assert_array_equal(pixels.predict(cube, model).classes[::-1], expected.classes)
+
+
 def test_each_date_is_an_image_of_its_own(files, model, expected):
     first = by_variables(opened(files))
     second = first.roll(x=20).assign_coords(time=first.time + np.timedelta64(5, "D"))
@@ -137,8 +149,9 @@ def test_a_date_in_other_units_is_left_out_unless_all_are(files, model, expected
 
 
 @pytest.mark.filterwarnings("ignore:.*brighter or darker")
-def test_each_date_has_its_own_light(files, model, expected):
-    first = opened(files, masked=True)
+def test_each_date_has_its_own_light(files, default):
+    first, model = opened(files, masked=True), default
+    expected = pixels.predict(first, model)
     result = pixels.classify_cube(xr.concat([first, first * 1.15], "time"), model).compute()
     alone = pixels.predict(first * 1.15, model)
     assert alone.light
@@ -146,8 +159,10 @@ def test_each_date_has_its_own_light(files, model, expected):
 
 
 @pytest.mark.filterwarnings("ignore:.*brighter or darker")
-def test_a_date_that_the_windows_miss_still_has_its_own_light(files, model, monkeypatch):
-    monkeypatch.setattr("bayesight.pixels.distributed.cubes.spots", lambda _: [Window(0, 0, 4, 4)])
+def test_a_date_that_the_windows_miss_still_has_its_own_light(files, default, monkeypatch):
+    model = default
+    for module in ("distributed.cubes", "fill"):
+        monkeypatch.setattr(f"bayesight.pixels.{module}.spots", lambda _: [Window(0, 0, 4, 4)])
     first = opened(files, masked=True)
     first = first.where(first.x > first.x[4])
     cube = xr.concat([first, first, first * 1.15], "time")
@@ -156,8 +171,8 @@ def test_a_date_that_the_windows_miss_still_has_its_own_light(files, model, monk
 
 
 @pytest.mark.filterwarnings("error::bayesight.BayesightWarning")
-def test_an_empty_date_is_not_judged_by_the_others(files, model):
-    first = opened(files, masked=True)
+def test_an_empty_date_is_not_judged_by_the_others(files, default):
+    first, model = opened(files, masked=True), default
     cube = xr.concat([first * np.nan, first * 1.15], "time")
     with pytest.warns(BayesightWarning, match="time 1: This image is brighter"):
         assert not pixels.classify_cube(cube, model).classes.values[0].any()
@@ -249,7 +264,7 @@ def test_scale_and_offset_are_honoured(tmp_path):
 def test_other_units_stop_the_computation_and_other_bands_the_call(files, model):
     cube = opened(files, masked=True)
     result = pixels.classify_cube(cube / 10_000, model)
-    with pytest.raises(MismatchError, match="fits none"):
+    with pytest.raises(MismatchError, match="other units"):
         result.classes[-5:, -5:].compute(scheduler="synchronous")  # leaves no task running
     assert pixels.classify_cube(cube / 10_000, model, force=True).classes.max() > 0
     with pytest.raises(MismatchError, match="bands do not match"):

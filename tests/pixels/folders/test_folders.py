@@ -372,8 +372,9 @@ def test_labels_with_no_crs_are_not_laid_on_two_zones(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::bayesight.BayesightWarning")
-def test_a_report_shows_the_maps_that_were_written(made, model, tmp_path):
-    put(tmp_path / "images/a.tif", made["a"][0] * 1.15)
+def test_a_report_shows_the_maps_that_were_written(made, tmp_path):
+    model = pixels.train("images", "labels")
+    put(tmp_path / "images/a.tif", made["a"][0] * 1.5)
     batch = pixels.classify_folder("images", model, "maps")
     assert "brighter or darker" in batch.describe()["images"][0]["warnings"][0]
     summary = preview_batch(batch, model, Deciding())

@@ -30,14 +30,13 @@ from bayesight.io.raster.rasters import RasterBand
 from bayesight.io.raster.scene import Scene
 from bayesight.models.decision import Costs
 from bayesight.models.priors import Priors
-from bayesight.models.sampling import subsample
 from bayesight.pixels.fill import corners
 from bayesight.pixels.mapping.answering import LAYERS
 from bayesight.pixels.mapping.mapper import Mapper, mapper_for, tiling_of
 from bayesight.pixels.mapping.setting import Deciding, Setting
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.prepare import PreparedScene
-from bayesight.pixels.sampling.survey import SURVEY_PIXELS, spots, spread
+from bayesight.pixels.sampling.survey import SURVEY_PIXELS, spots, spotted
 from bayesight.pixels.spatial.context import Context
 from bayesight.types import Array, PathLike
 
@@ -139,11 +138,11 @@ class _Steps:
         grid = Grid(chunk.shape[-2], chunk.shape[-1], crs=self.grid.crs)
         with kept_warnings():  # each step tells of its own fill
             scene = self.setting.without_fill(self.scene({grid.window: chunk}, grid))
-        return _rows(scene, [grid.window], _PIXELS_PER_LOOK)
+        return spotted(scene, [grid.window], _PIXELS_PER_LOOK)
 
     def mapper(self, scene: Scene, rows: Array) -> Mapper:
         if not len(rows):
-            return Mapper(scene, self.setting.answering)
+            return Mapper(scene, self.setting.answering, None, self.setting.turns(scene))
         empty = np.flatnonzero(np.isnan(rows).all(axis=0)).tolist()
         return mapper_for(self.setting, PreparedScene(scene.excusing(empty), rows))
 
@@ -152,11 +151,6 @@ class _Steps:
             self.mapper(self.scene({}), rows)
             return len(rows) > 0
         return False
-
-
-def _rows(scene: Scene, windows: Sequence[Window], most: int) -> Array:
-    lenient = scene.excusing(range(len(scene.bands)))
-    return subsample(np.concatenate([spread(lenient, each, most) for each in windows]), most)
 
 
 @dataclass(frozen=True, eq=False)
@@ -233,7 +227,7 @@ def _set_up(
     """`looks` are from all the steps. The step's own stand in if the patches show too few."""
     with kept_warnings() as notes:
         scene = work.setting.without_fill(work.scene(dict(zip(windows, patches, strict=True))))
-        rows = _rows(scene, spots(scene), SURVEY_PIXELS)
+        rows = spotted(scene, spots(scene), SURVEY_PIXELS)
         if len(rows) < _ENOUGH_PIXELS:
             rows = np.concatenate(list(own_looks.flat))
         scene = replace(work, nodata=scene.nodata).scene({})

@@ -17,7 +17,7 @@ from bayesight.io.raster.grid import Window
 from bayesight.io.raster.mosaic import Mosaic
 from bayesight.io.raster.scene import Scene
 from bayesight.pixels.fill import find_fill
-from bayesight.run import attempts
+from bayesight.run import attempts, running
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -114,7 +114,8 @@ def open_all(
     """With `strict`, someone labelled each image, so one that cannot be read stops the work."""
     usable, unreadable, warnings = {}, [], []
     opened = attempts(work, list(requests.values()), "Opening images", _IMAGES_PER_TASK)
-    with contextlib.closing(opened):
+    # Opening holds the GIL, and the readers of labels change warning filters, which threads share.
+    with running(threads=1), contextlib.closing(opened):
         for member, each in zip(requests, opened, strict=True):
             warnings += each.warnings
             if isinstance(each.found, InputError):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
+import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -22,13 +23,18 @@ from bayesight.io.labels import Labels, LabelSource, open_labels
 from bayesight.io.labels.background import ask_about_background
 from bayesight.io.labels.mosaic import MosaicLabels
 from bayesight.io.labels.stated import LabelFile, as_label_file
-from bayesight.io.raster.grid import Grid, crs_name
+from bayesight.io.raster.grid import Grid, Window, crs_name
 from bayesight.io.raster.mosaic import Mosaic
 from bayesight.io.raster.opening import is_folder, open_raster
 from bayesight.io.raster.scene import Scene
+from bayesight.io.raster.tiling import plan_tiles
 from bayesight.io.vector.annotations import annotated_images
 from bayesight.io.vector.shapes import read_shapes
 from bayesight.legend import name_key
+from bayesight.models.sampling import spaced
+from bayesight.pixels.exposure import Exposure
+from bayesight.pixels.fill import Fill, fill_cure
+from bayesight.pixels.folders.evening import EvenedSheet, lights_beside_first
 from bayesight.pixels.folders.images import (
     OpenImage,
     Unfit,
@@ -38,16 +44,17 @@ from bayesight.pixels.folders.images import (
     with_usual_bands,
 )
 from bayesight.pixels.model import PixelModel
+from bayesight.pixels.origin import Origin
 from bayesight.pixels.sampling.examples import LabelledPixels
 from bayesight.pixels.sampling.labelled import gather
+from bayesight.pixels.sampling.survey import spots, spotted
 from bayesight.pixels.sampling.validation import Suspect
-from bayesight.run import Progress, job, silent
-from bayesight.types import PathLike
+from bayesight.types import Array, PathLike
 
 # With fewer, each fold would learn from too little of the labels.
 _LEAST_IMAGES_TO_HOLD_OUT = 3
-# A swath's edge may cover a class in most of the images, so more than half is not enough.
-_FILL_SHARE_OF_ITS_OWN_CLASS = 0.9
+_MOST_HISTOGRAMS = 16
+_SURVEYED_PIXELS = 2048
 
 
 class LabelledFolder:
@@ -56,15 +63,12 @@ class LabelledFolder:
     `labels` is a folder with a file named after each image, or one georeferenced file for all.
     """
 
-    @job
     def __init__(
         self,
         folder: Folder | PathLike,
         labels: LabelSource,
         field: str | None = None,
         layer: str | None = None,
-        progress: Progress = silent,
-        threads: int | None = None,
     ) -> None:
         if not isinstance(labels, str | os.PathLike) or not Path(labels).exists():
             raise InputError(
@@ -90,35 +94,70 @@ class LabelledFolder:
         if not pairs:
             raise MismatchError(f"Nothing in {labels} lies on any image in {folder.path}.")
         named = {str(member.path): pair for member, pair in pairs.items()}
-        scenes = {name: image.without_fill for name, (image, _) in named.items()}
+        scenes = {name: image.scene for name, (image, _) in named.items()}
         self.sheet = sheet_of(scenes if self._paired else with_usual_bands(scenes))
-        self.scene = scene_of(self.sheet)
         images, parts = zip(*(named[name] for name in self.sheet.names), strict=True)
         if not self._paired:
             _check_placed(Path(labels), layer, [image.scene.grid for image in images])
         self.labels = MosaicLabels(self.sheet, parts, stated, one_file=not self._paired)
-        ask_about_background(self.labels, self.scene)
+        self._first, self._fill = images[0].scene, Fill.given(images[0].scene)
+        self._surveys: list[Array] = []
         self._settle_fill(images)
+        self.scene = scene_of(self.sheet)
+        ask_about_background(self.labels, self.scene)
 
     def _settle_fill(self, images: Sequence[OpenImage]) -> None:
-        """Put the undeclared fill back if it was labelled as a class of its own."""
-        named = zip(self.sheet.names, images, strict=True)
-        filled = [f"{name} ({image.fill:g})" for name, image in named if image.fill is not None]
-        if not filled or not len(self.labels.legend):
+        """As for one image, by the labels of them all."""
+        if all(image.fill is None for image in images) or not len(self.labels.legend):
             return
+        if found := gather(scene_of(self.sheet), self.labels, None):
+            self._fill = self._fill.with_labels(self._first, found.sample, found.census.usable)
+        filled = {
+            name: image.fill
+            for name, image in zip(self.sheet.names, images, strict=True)
+            if image.fill is not None and image.fill not in self._fill.measured
+        }
+        if not filled:
+            return
+        self._fill = replace(self._fill, value=statistics.mode(filled.values()))
         with kept_warnings():  # they have been given
-            whole = Mosaic([image.scene for image in images], self.sheet.names)
-        before, after = (
-            gather(scene, self.labels, None) for scene in (scene_of(whole), self.scene)
-        )
-        least = 1 - _FILL_SHARE_OF_ITS_OWN_CLASS
-        if before and after and (after.census.usable < least * before.census.usable).any():
-            self.sheet, self.scene = whole, scene_of(whole)
-            return
-        warn(
-            f"These images are filled out with a value that is taken as nodata: "
-            f"{listing(filled, 3)}. If it is a measurement, use --nodata nan."
-        )
+            scenes = [self._fill.taking(image.scene, image.fill) for image in images]
+            self.sheet = Mosaic(scenes, self.sheet.names)
+        names = listing((f"{name} ({value:g})" for name, value in filled.items()), 3)
+        warn(f"These images are filled out with a value taken as nodata: {names}. {fill_cure()}")
+
+    def even_out(self, examples: LabelledPixels) -> bool:
+        """Bring the images to the exposure of the first. Returns whether any had another."""
+        images = self.sheet.images_at(examples.places)
+        labelled = np.unique(images).tolist()
+        slots = [Window(*self.sheet.slots[image].tolist()) for image in labelled]
+        with plan_tiles(examples.scene).map(
+            partial(_survey_of, examples.scene), "Surveying", slots
+        ) as results:
+            surveys = dict(zip(labelled, results, strict=True))
+        first = Exposure.of(self._first_with(examples), [surveys[labelled[0]]])
+        lights = lights_beside_first(first, surveys, examples, images)
+        evened = [lights[i].undo(rows) if i in lights else rows for i, rows in surveys.items()]
+        self._surveys = spaced(evened, _MOST_HISTOGRAMS)
+        if lights:
+            sheet = EvenedSheet(self.sheet, lights, self._bands_of(examples))
+            self.scene = self._first.standing_for(sheet).with_nodata(np.nan)
+            logging.getLogger("bayesight").info(
+                f"Brought {len(lights)} of the images to the exposure of "
+                f"{self.sheet.names[labelled[0]]}."
+            )
+        return bool(lights)
+
+    def origin(self, examples: LabelledPixels) -> Origin:
+        first = self._first_with(examples)
+        fill = self._fill.with_labels(first, examples.sample, examples.counts)
+        return Origin.of(first, fill, self._surveys)
+
+    def _bands_of(self, examples: LabelledPixels) -> list[int]:
+        return [self._first.bands.index(band) for band in examples.scene.bands]
+
+    def _first_with(self, examples: LabelledPixels) -> Scene:
+        return self._first.select(self._bands_of(examples))
 
     def by_image(self, examples: LabelledPixels) -> LabelledPixels:
         """Hold out whole images if every class allows: the model is meant for images to come.
@@ -145,6 +184,10 @@ class LabelledFolder:
         (image,) = self.sheet.images_at(place[None])
         row, column = (place - self.sheet.slots[image, :2]).tolist()
         return replace(suspect, within=(self.sheet.names[image], row, column))
+
+
+def _survey_of(sheet: Scene, slot: Window) -> Array:
+    return spotted(sheet, spots(sheet, slot), _SURVEYED_PIXELS)
 
 
 def _check_placed(labels: Path, layer: str | None, grids: Sequence[Grid]) -> None:

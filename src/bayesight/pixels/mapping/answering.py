@@ -76,6 +76,12 @@ class Answering:
         }
 
     @property
+    def _doubts(self) -> bool:
+        """Whether confidence is needed, and allows for "none of these classes"."""
+        needed = "confidence" in self.wanted or self.decision.abstain_below > 0
+        return needed and self.domain.novelty is not None
+
+    @property
     def bytes_per_pixel(self) -> int:
         """Memory for each pixel of a tile, besides its bands."""
         copies = self._needs["posteriors"] + 4 * (not self.decision.is_plain)
@@ -106,6 +112,11 @@ class Answering:
         if scores.posteriors is not None and not self.decision.is_plain:
             labels, confidence = self.decision.decide(scores.posteriors, axis=0)
             labels[labels == ABSTAINED] = unclassified
+        if self._doubts:
+            assert scores.posteriors is not None
+            confidence = scores.posteriors.max(axis=0) if confidence is None else confidence
+            confidence = confidence * self._membership(tile)
+            labels[confidence < self.decision.abstain_below] = unclassified
         codes = labels.astype(np.min_scalar_type(unclassified + 1), copy=False)
         if self.reject:
             codes[self._less_typical_than(self.reject, scores, tile)] = unclassified
@@ -114,6 +125,12 @@ class Answering:
         if tile.missing is not None and not self.scorer.halo and not self.domain.classes.used.all():
             codes[self._known_bands(tile) == 0] = unclassified + 1
         return codes, confidence
+
+    def _membership(self, tile: Tile) -> Array:
+        assert self.domain.novelty
+        planes = tile.values.reshape(len(tile.values), -1)
+        missing = None if tile.missing is None else tile.missing.reshape(planes.shape)
+        return self.domain.novelty.membership(planes, missing)
 
     def _layer(
         self, name: str, tile: Tile, scores: Scores, codes: Array, confidence: Array | None

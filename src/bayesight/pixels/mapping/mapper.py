@@ -9,7 +9,7 @@ from bayesight.io.raster.grid import Window
 from bayesight.io.raster.scene import Image, Scene, Tile, as_scene
 from bayesight.io.raster.tiling import Tiling, plan_tiles
 from bayesight.models.priors import Priors
-from bayesight.pixels.light.correction import Light
+from bayesight.pixels.exposure import Light
 from bayesight.pixels.mapping.answering import LAYERS, Answering, MappedTile
 from bayesight.pixels.mapping.setting import Deciding, Setting
 from bayesight.pixels.model import PixelModel
@@ -26,6 +26,8 @@ class Mapper:
     answering: Answering
     light: Light | None = None
     """What is undone in each tile, if anything."""
+    upside_down: bool = False
+    """Whether its rows run the other way than the training scene's."""
 
     @classmethod
     def of(
@@ -67,12 +69,30 @@ class Mapper:
         window
             Where in the scene the answers are wanted.
         """
-        return self.answering(self.light.undo_tile(around) if self.light else around, window)
+        around = self.light.undo_tile(around) if self.light else around
+        if not self.upside_down:
+            return self.answering(around, window)
+        planes = (around.values, around.missing, around.valid)
+        values, missing, valid = (each if each is None else _turned(each) for each in planes)
+        assert values is not None
+        turned = Tile(self._mirrored(around.window), values, missing, valid)
+        found = self.answering(turned, self._mirrored(window))
+        layers = {name: _turned(layer) for name, layer in found.layers.items()}
+        return MappedTile(around.crop(window), layers, found.tally)
+
+    def _mirrored(self, window: Window) -> Window:
+        height = self.scene.grid.height
+        return window._replace(top=height - window.bottom, bottom=height - window.top)
+
+
+def _turned(planes: Array) -> Array:
+    return planes[..., ::-1, :].copy()
 
 
 def mapper_for(setting: Setting, scene: Scene | PreparedScene) -> Mapper:
     prepared = setting.prepared(scene) if isinstance(scene, Scene) else scene
-    return Mapper(prepared.scene, setting.answering, setting.light_of(prepared))
+    light = setting.light_of(prepared)
+    return Mapper(prepared.scene, setting.answering, light, setting.turns(prepared.scene))
 
 
 def tiling_of(mapper: Mapper, tile_size: int | None = None) -> Tiling:

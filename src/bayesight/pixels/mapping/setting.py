@@ -9,16 +9,22 @@ import numpy as np
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.raster.scene import Scene
-from bayesight.learning.domain import Domain
+from bayesight.learning.domain import refuse
+from bayesight.learning.methods import AUTO
 from bayesight.models.decision import Costs, Decision
 from bayesight.models.priors import Priors
+from bayesight.models.sampling import subsample
+from bayesight.pixels.exposure import Light
 from bayesight.pixels.fill import Fill
-from bayesight.pixels.light.correction import Light
+from bayesight.pixels.mapping.admission import how_unlike, what_is_wrong
 from bayesight.pixels.mapping.answering import Answering
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.prepare import PreparedScene, surveyed
 from bayesight.pixels.spatial.context import Context
 from bayesight.run import option
+from bayesight.types import Array
+
+_JUDGED_PIXELS = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,30 +52,44 @@ class Setting:
         self.deciding, self.priors = deciding, model.resolve_priors(deciding.priors)
         legend, scorer = model.legend, model.scorer(self.priors)
         decision = Decision.stated(legend.names, deciding.costs, deciding.abstain_below, legend.ids)
-        domain = Domain(model.classes)
-        self.answering = Answering(legend, scorer, domain, wanted, decision, deciding.reject)
+        self.answering = Answering(legend, scorer, model.domain, wanted, decision, deciding.reject)
 
     def bands_of(self, scene: Scene) -> Scene:
         return scene.matching(self.model.bands, self.model.source_count, self.deciding.force)
 
     def without_fill(self, scene: Scene) -> Scene:
-        return Fill.beside(self.model.classes, scene).applied(scene)
+        return (self.model.origin.fill or Fill.beside(self.model.classes, scene)).applied(scene)
 
     def prepared(self, scene: Scene) -> PreparedScene:
         return surveyed(self.without_fill(self.bands_of(scene)))
 
+    def turns(self, scene: Scene) -> bool:
+        """Whether the scene is scored upside down, since texture has directions."""
+        return bool(self.answering.scorer.halo) and self.model.origin.is_upside_down(scene.grid)
+
     def light_of(self, prepared: PreparedScene) -> Light | None:
         """What to undo in a scene with the model's bands, unless it is refused."""
-        model, rows, force = self.model, prepared.rows, self.deciding.force
+        model, deciding, rows = self.model, self.deciding, prepared.rows
         self._tell_of_empty_bands(prepared.scene)
-        if not self.deciding.adapt:
-            if not force:
-                model.familiar.judge(model.classes, rows, model.band_names)
+        few = subsample(rows, _JUDGED_PIXELS)
+        ask_of_units = deciding.adapt and model.method != AUTO
+        if wrong := what_is_wrong(model.domain, few, model.band_names, ask_of_units):
+            warn(refuse(*wrong, deciding.force))
             return None
-        light = model.familiar.light_of(model.classes, rows, model.band_names, force)
-        for note in light.notes(model.band_names):
-            warn(note)
-        return light if light.differs or light.dead else None
+        exposure = model.origin.exposure if deciding.adapt else None
+        light = exposure.light_of(rows, model.bands) if exposure else None
+        # A scene that is all of another class can have the same histograms, and fits as it is.
+        if light and self._remoteness(light.undo(few)) < self._remoteness(few):
+            warn(light.note)
+            few = light.undo(few)
+        else:
+            light = None
+        if unlike := how_unlike(model.domain, few, model.band_names):
+            warn(unlike)
+        return light
+
+    def _remoteness(self, rows: Array) -> float:
+        return float(np.mean(np.log1p(self.model.domain.distances(rows))))
 
     def _tell_of_empty_bands(self, scene: Scene) -> None:
         if empty := listing(scene.band_names[band] for band in scene.excused):

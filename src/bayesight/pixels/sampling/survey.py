@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,8 +20,6 @@ _SPOT_SIZE = 32
 _WHOLE_VALUES = 2**23
 SURVEY_PIXELS = 4096
 _ENOUGH_PIXELS = 64
-PERCENTILES = (2, 50, 98)
-"""The low end, middle and high end of a band."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +34,7 @@ def survey(scene: Scene) -> SceneSurvey:
     """Where the spots show little, as on a narrow study area, look at every tile."""
     lenient = scene.excusing(range(len(scene.bands)))
     with bounded_cache():
-        rows = np.concatenate([spread(lenient, spot, SURVEY_PIXELS) for spot in spots(scene)])
+        rows = spotted(scene, spots(scene), SURVEY_PIXELS)
     if len(rows) < _ENOUGH_PIXELS:
         tiling = plan_tiles(lenient)
         share = max(SURVEY_PIXELS // len(tiling.windows), _ENOUGH_PIXELS)
@@ -48,13 +47,23 @@ def survey(scene: Scene) -> SceneSurvey:
     return SceneSurvey(subsample(rows, SURVEY_PIXELS), empty)
 
 
-def spots(scene: Scene) -> list[Window]:
-    height, width = scene.grid.shape
+def spotted(scene: Scene, windows: Sequence[Window], most: int) -> Array:
+    """Rows of the pixels in these windows that have any band."""
+    lenient = scene.excusing(range(len(scene.bands)))
+    return subsample(np.concatenate([spread(lenient, each, most) for each in windows]), most)
+
+
+def spots(scene: Scene, area: Window | None = None) -> list[Window]:
+    """Where the scene, or this part of it, is looked at."""
+    area = area or scene.grid.window
+    height, width = area.shape
     if height * width * len(scene.bands) <= _WHOLE_VALUES:
-        return [scene.grid.window]
+        return [area]
     steps = (np.arange(_SPOTS_PER_SIDE) + 0.5) / _SPOTS_PER_SIDE
     return [
-        Window(top, left, min(top + _SPOT_SIZE, height), min(left + _SPOT_SIZE, width))
+        Window(top, left, min(top + _SPOT_SIZE, height), min(left + _SPOT_SIZE, width)).moved(
+            *area[:2]
+        )
         for top in (steps * height).astype(int).tolist()
         for left in (steps * width).astype(int).tolist()
     ]

@@ -78,7 +78,7 @@ class Session:
                 marks = open_labels(labels, scene.grid, field, layer, *scene.files[:1])
                 self._project.start_from(edits.copy_of(marks, scene.grid.window), marks.name)
             scene = Fill(
-                (fill,)
+                measured=(fill,)
                 if (fill := find_fill(scene)) is not None and _is_a_class(fill, scene, self.sheet)
                 else ()
             ).applied(scene)

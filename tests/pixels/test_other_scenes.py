@@ -31,7 +31,8 @@ def test_a_saved_model_meets_a_scene_that_is_mostly_fill(work):
     work.train(base_scene(), LABELS, *QDA)
     outside = np.indices((20, 20))[0] < 14
     assert_array_equal(work.classify(filled(0, "u2", outside), None), np.where(outside, 0, TRUTH))
-    assert "fits none" in work.refusal(filled(0, "u2", outside), None, "--nodata", "nan")
+    assert work.classify(filled(0, "u2", outside), None, "--nodata", "nan").all()
+    assert "fits none" in work.messages
 
 
 def test_a_sentinel_need_not_touch_a_corner(work):
@@ -53,17 +54,43 @@ def test_black_in_a_picture_and_deep_water_are_measurements():
         assert pixels.predict(image, pixels.train(image, labels, method="qda")).classes.all()
 
 
-def test_other_light_is_undone_and_other_units_or_order_are_refused(work):
+def test_other_units_or_order_are_refused(work):
     def scene(seed):
         return base_scene([[600, 800, 1400], [1600, 1400, 900]], seed)
 
     work.train(scene(0), LABELS, *QDA)
-    for gain, offset in (1.1, 0), ([0.9, 1, 1.15], 0), (1, 150), (2, 0), (1, 1000):
-        assert_array_equal(work.classify(scene(1) * np.array(gain) + offset, None), TRUTH)
-        assert "brighter or darker" in work.messages
-    for other in (scene(1) * 4, scene(1) / 1e4, scene(1)[..., [1, 0, 2]]):
-        assert "fits none" in work.refusal(other, None)
-    assert "fits none" in work.refusal(scene(1) * 2, None, "--no-adapt")
+    assert "divided by 4" in work.refusal(scene(1) * 4, None)
+    assert "less 1000" in work.refusal(scene(1) + 1000, None)
+    assert "other units" in work.refusal(scene(1) / 1e4, None)
+    assert "band order 2, 1, 3" in work.refusal(scene(1)[..., [1, 0, 2]], None)
+    assert work.classify(scene(1) * 2, None, "--no-adapt").all()
+    assert "fits none" in work.messages
+
+
+def test_a_stated_nodata_is_kept_in_the_model(work):
+    work.train(filled(255, "u2"), LABELS, "--nodata", "255")
+    assert_array_equal(work.classify(filled(255, "u2"), None) == 0, COLLAR)
+    assert work.classify(filled(255, "u2"), None, "--nodata", "nan").all()
+    work.train(filled(0, "u2"), LABELS, "--nodata", "nan", *QDA)
+    assert work.classify(filled(0, "u2"), None).all()
+
+
+def test_fill_found_in_training_is_fill_where_no_corner_shows_it(work):
+    work.train(filled(0, "u2"), LABELS, *QDA)
+    hole = np.pad(np.ones((4, 4), bool), 8)
+    assert_array_equal(work.classify(filled(0, "u2", hole), None) == 0, hole)
+
+
+@pytest.mark.parametrize("method", ["auto", "lda"])
+@pytest.mark.parametrize("corner_in_training", [True, False])
+def test_zeros_that_a_class_runs_into_are_measurements(work, method, corner_in_training):
+    lights = np.random.default_rng(0).normal(1, 3, (20, 10, 1)).clip(min=0) * [1, 1.1, 0.9]
+    image = base_scene().astype("f4")
+    image[:, :10] = lights * np.random.default_rng(1).normal(1, 0.1, (20, 10, 3))
+    dark = image.copy()
+    dark[:5, :5] = 0
+    work.train(dark if corner_in_training else image, LABELS, "--method", method)
+    assert_array_equal(work.classify(dark, None), TRUTH)
 
 
 @pytest.mark.parametrize("ids", [(0, 1), (-1, 1)])
@@ -81,7 +108,7 @@ def test_a_wide_class_does_not_hide_other_units():
     image = base_scene()[..., 0]
     image[:, :10] = np.random.default_rng(0).integers(0, 120, (20, 10))
     model = pixels.train(image, LABELS, method="qda")
-    with pytest.raises(MismatchError, match="far smaller"):
+    with pytest.raises(MismatchError, match="other units"):
         pixels.predict(image / 255, model)
     dark = (image % 2).round()
     assert (pixels.predict(dark, model).classes == 1).all()

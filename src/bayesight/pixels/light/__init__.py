@@ -1,1 +1,0 @@
-"""A scene in another light than the model's."""
