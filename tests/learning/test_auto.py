@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
 from scipy.stats import norm, skew
 from sklearn.datasets import make_moons
-from sklearn.kernel_ridge import KernelRidge
 from sklearn.naive_bayes import CategoricalNB
 
+from bayesight.io.codec import encode
+from bayesight.learning import blend
 from bayesight.learning.auto import learn
 from bayesight.learning.samples import LabelledRows
-from bayesight.models import posteriors, similarity
+from bayesight.models import posteriors
 from bayesight.models.scales import Scales
 
 EQUAL = np.array([0.5, 0.5])
@@ -31,9 +31,38 @@ def test_the_default_learns_curved_classes_among_useless_columns():
     assert accuracy(learn(data, "qda"), *new) < 0.9 < 0.96 < accuracy(learn(data, "auto"), *new)
 
 
-def test_more_rows_than_one_kernel_system_takes(monkeypatch):
-    monkeypatch.setattr(similarity, "_PART_ROWS", 120)
-    assert accuracy(learn(labelled(*noisy_moons(0)), "auto"), *noisy_moons(1, 1000)) > 0.94
+def test_more_rows_than_are_learned_from(monkeypatch):
+    monkeypatch.setattr(blend, "MOST_ROWS", 300)
+    monkeypatch.setattr(blend, "_LEAST_OF_A_CLASS", 10)
+    learned = learn(labelled(*noisy_moons(0, 500)), "auto")
+    assert np.isnan(learned.held_out[:, 0]).sum() == 200
+    assert accuracy(learned, *noisy_moons(1, 1000)) > 0.94
+
+
+def test_the_order_of_the_rows_changes_nothing():
+    (rows, labels), (new, _) = noisy_moons(0, 100), noisy_moons(1, 50)
+    first, second = (learn(labelled(rows[::way], labels[::way]), "auto") for way in (1, -1))
+    np.testing.assert_array_equal(first.held_out, second.held_out[::-1])
+    np.testing.assert_array_equal(
+        *(each.likelihood.log_likelihood(new) for each in (first, second))
+    )
+
+
+def test_every_level_of_a_large_category_counts_and_an_idle_one_does_not():
+    rng = np.random.default_rng(0)
+    codes, effects = rng.integers(100, size=(1600, 2)), rng.integers(2, size=100)
+    rows, labels = np.column_stack([rng.normal(size=1600), codes]), effects[codes[:, 1]]
+    learned = learn(labelled(rows[:600], labels[:600], levels=(100, 100)), "auto")
+    assert accuracy(learned, rows[600:], labels[600:]) > 0.97
+    idle = learn(labelled(rows[:300, :2], labels[:300], levels=(100,)), "auto")
+    shares = posteriors(idle.likelihood.log_likelihood(rows[600:, :2]), EQUAL)
+    assert shares.max(axis=1).mean() < 0.62
+
+
+def test_no_row_is_stored():
+    rows, labels = noisy_moons(0, 211)
+    arrays = encode(learn(labelled(rows, labels), "auto").likelihood)[1]
+    assert not any(len(rows) in array.shape for array in arrays.values())
 
 
 def test_units_change_nothing():
@@ -86,31 +115,6 @@ def test_one_number_gets_the_simplest_density_that_will_do(spread, method):
 
 def test_scales_tame_skew_and_keep_order():
     values = np.sort(np.random.default_rng(0).lognormal(size=500))[:, None]
-    scaled = Scales.fit(values[10:-10], ()).apply(values)[:, 0]
+    scaled = Scales.fit(values[10:-10], np.zeros(480, int), ()).apply(values)[:, 0]
     assert (np.diff(scaled) > 0).all()
     assert skew(scaled[10:-10]) < 0.6 * skew(values[10:-10, 0])
-
-
-def test_kernel_residuals_are_those_of_refitting_without_each_group():
-    rng = np.random.default_rng(0)
-    rows, targets = rng.normal(size=(70, 3)).astype(np.float32), rng.normal(size=(70, 2))
-    groups, kernel = np.minimum(np.arange(70), 60), np.exp(-cdist(rows, rows, "cityblock"))
-    residuals = similarity._regress(rows, targets, groups, 0.1)[1]
-    for own in (groups == 0, groups == 60):
-        peer = KernelRidge(alpha=0.1, kernel="precomputed").fit(
-            kernel[~own][:, ~own], targets[~own]
-        )
-        expected = targets[own] - peer.predict(kernel[own][:, ~own])
-        np.testing.assert_allclose(residuals[own], expected, atol=1e-4)
-
-
-def test_the_kernel_density_follows_its_formula():
-    rng = np.random.default_rng(0)
-    examples, owners, rows = rng.normal(size=(90, 3)), np.arange(90) % 3, rng.normal(size=(70, 3))
-    model = similarity.KernelDensity(
-        np.eye(3), examples.astype(np.float32), owners, np.array([4.0])
-    )
-    squares = cdist(rows, examples, "sqeuclidean")
-    kernels = (1 + squares / (1 + squares.min(axis=1, keepdims=True))) ** -4
-    expected = np.log(kernels @ np.eye(3)[owners] / 30)
-    np.testing.assert_allclose(model.log_likelihood(rows), expected, atol=1e-4)

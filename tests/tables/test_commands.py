@@ -33,7 +33,7 @@ def test_train_then_classify(table, run):
     assert result["against_labels"]["accuracy"] == np.mean(out.predicted == out.kind) > 0.95
     assert result["counts"] == out.predicted.value_counts().to_dict()
     assert trained["held_out"]["accuracy"] > 0.95
-    assert "kernel discriminant" in run("inspect", "m").stdout
+    assert "boosted trees" in run("inspect", "m").stdout
     assert json.loads(run("inspect", "lda.model", "--json").stdout)["features"] == [
         "mass",
         "length",

@@ -24,34 +24,26 @@ def people(count, repeats, seed=0):
     return pd.DataFrame(rows).assign(kind=person % 2), person
 
 
-def test_confidence_and_accuracy_hold_for_new_people():
+def test_neither_confidence_nor_accuracy_flatters_new_people():
     table, (new, _) = people(40, 5)[0], people(600, 1, seed=1)
     with pytest.warns(BayesightWarning, match="each run of similar rows"):
         model = tables.train(table, "kind")
     found = tables.predict(new, model)
     accuracy = np.mean(found.answers == new.kind)
-    assert found.confidence.mean() == pytest.approx(accuracy, abs=0.1)
-    assert model.held_out.accuracy == pytest.approx(accuracy, abs=0.15)
-    assert tables.train(table, "kind", group="none").held_out.accuracy > accuracy + 0.2
+    flattered = tables.train(table, "kind", group="none")
+    assert (
+        found.confidence.mean() < accuracy + 0.05 < tables.predict(new, flattered).confidence.mean()
+    )
+    assert model.held_out.accuracy < accuracy + 0.05 < flattered.held_out.accuracy - 0.15
 
 
-@pytest.mark.parametrize("gap", [None, 3])
-def test_more_rows_of_the_same_people_are_as_right_as_if_that_had_been_said(gap, tmp_path):
-    table = people(40, 7)[0]
-    later = np.arange(len(table)) % 7 < 2
+@pytest.mark.parametrize("method", ["auto", "rda"])
+def test_groups_that_were_only_guessed_change_no_answer(method):
+    table, new = people(40, 5)[0], people(300, 1, seed=1)[0]
     with pytest.warns(BayesightWarning, match="Rows repeat"):
-        model, told = (tables.train(table[~later], "kind", group=each) for each in (None, "none"))
-    model.save(tmp_path / "model")
-    asked = table[later].astype(float)
-    if gap:
-        asked.iloc[1:, gap] = np.nan
-    found, best = (tables.predict(asked.drop(columns="kind"), each) for each in (model, told))
-    accuracy = np.mean(found.answers == asked.kind)
-    assert accuracy >= np.mean(best.answers == asked.kind) - 0.02
-    assert accuracy > model.held_out.accuracy + 0.1
-    assert found.confidence.mean() == pytest.approx(accuracy, abs=0.1)
-    loaded = tables.predict(asked.drop(columns="kind"), tables.TableModel.load(tmp_path / "model"))
-    np.testing.assert_array_equal(loaded.posteriors, found.posteriors)
+        model = tables.train(table, "kind", method=method)
+    told = tables.train(table, "kind", method=method, group="none")
+    np.testing.assert_array_equal(*(tables.predict(new, each).labels for each in (model, told)))
 
 
 def test_the_stored_model_gives_the_same_answers():

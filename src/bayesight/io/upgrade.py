@@ -93,16 +93,20 @@ def _table(old: Tree, arrays: dict[str, Array]) -> Tree:
     }
 
 
-def _blend(prefix: str, arrays: Mapping[str, Array]) -> Tree:
+def _blend(prefix: str, arrays: dict[str, Array]) -> Tree:
     parts = {name: part_named(prefix + name, arrays, type=_GAUSSIANS) for name in _BLENDED}
+    arrays[f"{prefix}shared"] = arrays[f"{prefix}linear/covariances"][0]
+    arrays["zeros"] = np.zeros(len(arrays["priors"]))
+    fillers = {"means": f"{prefix}linear/means", "covariance": f"{prefix}shared"}
     for name, kind in ("kernel", "KernelDiscriminant"), ("density", "KernelDensity"):
         complete = parts[name] | {"type": kind}
-        parts[name] = {"type": "Marginalised", "complete": complete, "fillers": parts["linear"]}
+        parts[name] = {"type": "Marginalised", "complete": complete, "fillers": fillers}
     weights = zip(_BLENDED, arrays[f"{prefix}blend"].tolist(), strict=True)
+    terms = [{"name": _BLENDED[n], "likelihood": parts[n], "weight": w} for n, w in weights]
     return {
-        "type": "Blend",
+        "type": "Scaled",
         "scales": part_named(f"{prefix}scales", arrays),
-        "terms": [{"name": _BLENDED[n], "likelihood": parts[n], "weight": w} for n, w in weights],
+        "likelihood": {"type": "Blend", "terms": terms, "offsets": "zeros"},
         "relevance": f"{prefix}kernel/weights",
     }
 

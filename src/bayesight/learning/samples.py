@@ -12,8 +12,6 @@ from bayesight.models import Moments, class_moments
 from bayesight.models.rules import Naming
 from bayesight.types import Array
 
-_LEAST_OF_A_CLASS = 50
-
 
 @dataclass(frozen=True, eq=False)
 class LabelledRows:
@@ -76,10 +74,13 @@ class LabelledRows:
         rows, labels, groups = self.rows[which], self.labels[which], self.groups[which]
         return LabelledRows(rows, labels, groups, self.naming, self.levels, self.folds[which])
 
-    def sample(self, most: int) -> Array:
-        """Shuffled indices of about `most` rows, in which no class is left with only a few."""
-        order = np.random.default_rng(0).permutation(len(self.labels))
-        kept = np.arange(len(order)) < most
-        for k in range(len(self.counts)):
-            kept[np.flatnonzero(self.labels[order] == k)[:_LEAST_OF_A_CLASS]] = True
-        return order[kept]
+
+def twins(rows: Array, labels: Array) -> Array:
+    """Copies of a row as groups, so that none is checked against its own twin.
+
+    Where most rows repeat, the values are simply coarse, and new rows will repeat them too.
+    """
+    keys = np.ascontiguousarray(np.column_stack([rows, labels]))
+    _, copies = np.unique(keys.view(f"V{keys.strides[0]}").ravel(), return_inverse=True)
+    few = copies.max() + 1 > 0.4 * len(rows) and rows.shape[1] > 2
+    return copies if few else np.arange(len(rows))

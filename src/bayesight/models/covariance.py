@@ -109,15 +109,15 @@ def redundancies(covariance: Array, freedom: float) -> list[Redundancy]:
     if not is_singular(covariance):
         return []
     related = correlation(covariance)
-    residual = related.copy()
+    factor = np.zeros_like(related)  # Cholesky's, with a column for each kept feature
     kept: list[int] = []
     found = []
     for feature in range(len(covariance)):
+        so_far = factor[feature:, : len(kept)]
         if covariance[feature, feature] <= 0:
             found.append(Redundancy(feature, ()))
-        elif residual[feature, feature] >= _UNEXPLAINED_FLOOR:
-            column = residual[:, feature]
-            residual = residual - np.outer(column, column / column[feature])
+        elif (rest := related[feature, feature:] - so_far @ so_far[0])[0] >= _UNEXPLAINED_FLOOR:
+            factor[feature:, len(kept)] = rest / np.sqrt(rest[0])
             kept.append(feature)
         elif len(kept) + 2 <= freedom:
             weights = np.linalg.solve(related[np.ix_(kept, kept)], related[kept, feature])

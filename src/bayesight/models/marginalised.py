@@ -1,17 +1,19 @@
 """Gaps for a likelihood that needs complete rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from bayesight.models.gaussian import GaussianClasses
 from bayesight.models.likelihood import Likelihood, require
-from bayesight.models.missing import fill_gaps
+from bayesight.models.linear import LinearClasses
 from bayesight.models.priors import posteriors
 from bayesight.types import Array
 
 # A way of filling a row's gaps is tried if it has at least this chance.
 _LEAST_CHANCE = 1e-3
+_CHUNK_VALUES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,8 +21,7 @@ class Marginalised(Likelihood):
     """Gaps are filled as each class would, and the answers averaged by how it fits the rest."""
 
     complete: Likelihood
-    fillers: GaussianClasses
-    """One for each class."""
+    fillers: LinearClasses
 
     @property
     def n_classes(self) -> int:
@@ -31,22 +32,30 @@ class Marginalised(Likelihood):
         return self.complete.n_features
 
     def log_likelihood(self, rows: Array) -> Array:
-        out, gaps = np.zeros((len(rows), self.n_classes)), np.isnan(rows).mean(axis=1)
+        missing = np.isnan(rows)
+        if not missing.any():
+            return self.complete.log_likelihood(rows)
+        out, gaps = np.zeros((len(rows), self.n_classes)), missing.mean(axis=1)
         out[gaps == 0] = self.complete.log_likelihood(rows[gaps == 0])
-        if (partial := (gaps > 0) & (gaps < 1)).any():
-            out[partial] = self._averaged(rows[partial])
+        partial = np.flatnonzero((gaps > 0) & (gaps < 1))
+        step = max(_CHUNK_VALUES // self.fillers.means.size, 1)
+        for start in range(0, len(partial), step):
+            chunk = partial[start : start + step]
+            out[chunk] = self._averaged(rows[chunk])
         return out
 
     def _averaged(self, rows: Array) -> Array:
-        equal = np.ones(self.n_classes)
-        chances = posteriors(self.fillers.log_likelihood(rows), equal)
-        total = np.zeros_like(chances)
-        for k, mean in enumerate(self.fillers.means):
-            if (tried := chances[:, k] > _LEAST_CHANCE).any():
-                filled = fill_gaps(rows[tried], mean, self.fillers.covariances[k])
-                shares = posteriors(self.complete.log_likelihood(filled), equal)
-                total[tried] += chances[tried, k, None] * shares
-        return np.log(total + 1e-300)
+        (filled, scores), equal = self.fillers.filled(rows), np.ones(self.n_classes)
+        chances = posteriors(scores, equal)
+        tried = chances > _LEAST_CHANCE
+        shares = chances[tried, None] * posteriors(
+            self.complete.log_likelihood(filled[tried]), equal
+        )
+        firsts = np.searchsorted(np.nonzero(tried)[0], np.arange(len(rows)))
+        return np.log(np.add.reduceat(shares, firsts) + 1e-300)
+
+    def describe(self, features: Sequence[str]) -> dict[str, Any]:
+        return self.complete.describe(features)
 
     def check(self) -> None:
         require(self.fillers.means.shape == (self.n_classes, self.n_features), "gap fillers")

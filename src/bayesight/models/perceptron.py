@@ -55,17 +55,20 @@ class Perceptron:
         schedule: Schedule = _USUAL,
         weights: Array | None = None,
         exclusive: bool = True,
+        scale: Array | None = None,
     ) -> Perceptron:
         """Learn probabilities shaped (samples, outputs), drawing rows in proportion to `weights`.
 
         The scores are those of a softmax, or without `exclusive` each output's own log odds.
+        A `scale` for each feature takes the place of standardising it.
         """
         rng, known = np.random.default_rng(0), ~np.isnan(rows)
         count = np.maximum(known.sum(axis=0), 1)
         centre = np.sum(rows, axis=0, dtype=float, where=known) / count
         spread = np.sqrt(np.sum((rows - centre) ** 2, axis=0, where=known) / count)
         varies = spread > 1e-12 * np.abs(centre)
-        scale = np.divide(1, spread, out=np.zeros_like(spread), where=varies)
+        if scale is None:
+            scale = np.divide(1, spread, out=np.zeros_like(spread), where=varies)
         chances = None if weights is None else weights / weights.sum()
         batches = rng.choice(len(rows), (schedule.steps, schedule.batch), p=chances)
         inputs = _softened(rows, centre, scale).astype(np.float32)
@@ -107,11 +110,18 @@ class PerceptronClasses(Likelihood):
 
     @classmethod
     def fit(
-        cls, rows: Array, labels: Array, n_classes: int, schedule: Schedule = _USUAL
+        cls,
+        rows: Array,
+        labels: Array,
+        n_classes: int,
+        schedule: Schedule = _USUAL,
+        scale: Array | None = None,
     ) -> PerceptronClasses:
         """Every class must have a row. Rare ones are shown more often than they occur."""
         shown = np.sqrt(np.bincount(labels, minlength=n_classes))
-        network = Perceptron.fit(rows, np.eye(n_classes)[labels], schedule, 1 / shown[labels])
+        network = Perceptron.fit(
+            rows, np.eye(n_classes)[labels], schedule, 1 / shown[labels], scale=scale
+        )
         network.layers[-1][:, 0] -= np.log(shown / shown.mean())
         return cls(network)
 

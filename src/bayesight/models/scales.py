@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
-from bayesight.models.likelihood import has_form, require
+from bayesight.models.likelihood import Likelihood, has_form, require
 from bayesight.types import Array
 
 _KNOT_QUANTILES = (0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1)
@@ -17,13 +18,26 @@ MOST_LEVELS = 32
 # Two levels then lie as far apart as the two values of a standardised yes-or-no column.
 _LEVEL_HEIGHT = 2**0.5
 _FARTHEST = 1e4
+# A level's class shares start from those of all rows, which count as so many of its own.
+_IMAGINED_ROWS = 2
+_CHUNK_VALUES = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class LevelShares:
+    """For a category of many levels: how each level's classes differ from those of all rows."""
+
+    column: int
+    values: Array
+    """(levels, the commonest classes), in standard deviations of a class's indicator."""
 
 
 @dataclass(frozen=True, eq=False)
 class Scales:
     """Numbers move halfway to their normal scores, along a rising, piecewise linear curve.
 
-    Categories, which follow the numbers in a row, become one indicator for each level.
+    Categories, which follow the numbers in a row, become an indicator for each of their commonest
+    levels. Any that has more also becomes its level's class shares.
     """
 
     knots: Array
@@ -34,9 +48,10 @@ class Scales:
     """(numbers,): the curve's slope beyond its knots; 0 for a constant column."""
     indicators: Array
     """(indicators, 2): the column and the level of each."""
+    shares: tuple[LevelShares, ...] = ()
 
     @classmethod
-    def fit(cls, rows: Array, levels: Sequence[int]) -> Scales:
+    def fit(cls, rows: Array, labels: Array, levels: Sequence[int]) -> Scales:
         first = rows.shape[1] - len(levels)
         knots, heights = np.zeros((2, first, len(_KNOT_QUANTILES)))
         slopes = np.zeros(first)
@@ -49,12 +64,23 @@ class Scales:
             for column in range(first, rows.shape[1])
             for level in _common_levels(rows[:, column])
         ]
-        return cls(knots, heights, slopes, np.array(indicators, np.int64).reshape(-1, 2))
+        scales = cls(knots, heights, slopes, np.array(indicators, np.int64).reshape(-1, 2))
+        return scales.with_shares(rows, labels, levels)
+
+    def with_shares(self, rows: Array, labels: Array, levels: Sequence[int]) -> Scales:
+        """With the levels' class shares learned from these rows, which have every class."""
+        shares = tuple(
+            LevelShares(column, _shares(rows[:, column], labels, count))
+            for column, count in enumerate(levels, len(self.knots))
+            if count > MOST_LEVELS
+        )
+        return replace(self, shares=shares)
 
     @property
     def sources(self) -> Array:
         """The column that each scaled feature comes from."""
-        return np.append(np.arange(len(self.knots)), self.indicators[:, 0])
+        shares = [np.full(each.values.shape[1], each.column) for each in self.shares]
+        return np.concatenate([np.arange(len(self.knots)), self.indicators[:, 0], *shares])
 
     def check(self) -> None:
         shape = len(self.slopes), self.knots.shape[1]
@@ -63,6 +89,7 @@ class Scales:
             and has_form(self.heights, *shape)
             and has_form(self.slopes, shape[0])
             and has_form(self.indicators, len(self.indicators), 2, dtype=np.int64)
+            and all(each.values.ndim == 2 for each in self.shares)
             and self.sources.min() >= 0,
             "scales",
         )
@@ -74,11 +101,54 @@ class Scales:
             with np.errstate(over="ignore"):
                 beyond = (values - values.clip(knots[0], knots[-1])) * self.slopes[j]
             out[:, j] = np.interp(values, knots, heights) + beyond.clip(-_FARTHEST, _FARTHEST)
-        codes = out[:, len(self.knots) :]
-        codes[:] = np.where(
-            np.isnan(codes), np.nan, _LEVEL_HEIGHT * (codes == self.indicators[:, 1])
-        )
+        start = len(self.knots) + len(self.indicators)
+        codes = out[:, len(self.knots) : start]
+        np.copyto(codes, _LEVEL_HEIGHT * (codes == self.indicators[:, 1]), where=~np.isnan(codes))
+        for each in self.shares:
+            known, stop = ~np.isnan(rows[:, each.column]), start + each.values.shape[1]
+            levels = rows[known, each.column].astype(np.intp)
+            out[known, start:stop], start = each.values.take(levels, axis=0, mode="clip"), stop
         return out
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled(Likelihood):
+    scales: Scales
+    likelihood: Likelihood
+    """Of the scaled rows."""
+    relevance: Array
+    """How much each scaled feature counts."""
+
+    @property
+    def n_classes(self) -> int:
+        return self.likelihood.n_classes
+
+    @property
+    def n_features(self) -> int:
+        return int(self.scales.sources.max()) + 1
+
+    def log_likelihood(self, rows: Array) -> Array:
+        chunks = np.array_split(rows, len(rows) * len(self.relevance) // _CHUNK_VALUES + 1)
+        return np.vstack([self.likelihood.log_likelihood(self.scales.apply(c)) for c in chunks])
+
+    def describe(self, features: Sequence[str]) -> dict[str, Any]:
+        shares = np.bincount(self.scales.sources, self.relevance, len(features))
+        relevance = dict(zip(features, (shares / shares.sum()).tolist(), strict=True))
+        return {"blend": {**self.likelihood.describe(features), "relevance": relevance}}
+
+    def check(self) -> None:
+        size = len(self.scales.sources)
+        require(self.likelihood.n_features == size and has_form(self.relevance, size), "scales")
+
+
+def _shares(codes: Array, labels: Array, n_levels: int) -> Array:
+    overall, known = np.bincount(labels) / len(labels), ~np.isnan(codes)
+    counts = np.tile(_IMAGINED_ROWS * overall, (n_levels, 1))
+    np.add.at(counts, (codes[known].astype(np.intp), labels[known]), 1)
+    scores = (counts / counts.sum(axis=1, keepdims=True) - overall) / np.sqrt(
+        overall * (1 - overall)
+    )
+    return np.ascontiguousarray(scores[:, np.sort(np.argsort(-overall)[:MOST_LEVELS])])
 
 
 def _curve(ordered: Array) -> tuple[Array, Array, float]:
@@ -92,4 +162,4 @@ def _curve(ordered: Array) -> tuple[Array, Array, float]:
 
 def _common_levels(codes: Array) -> list[int]:
     counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
-    return sorted(k for k in np.argsort(-counts, kind="stable")[:MOST_LEVELS] if counts[k])
+    return sorted(k for k in np.argsort(-counts, kind="stable")[:MOST_LEVELS] if counts[k]) or [0]

@@ -1,5 +1,6 @@
 """Reports on training, classifying, projecting and clustering rows."""
 
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -17,7 +18,7 @@ from bayesight.report.cases import Subjects, add_cases
 from bayesight.report.figures.gaussians import ClassView
 from bayesight.report.figures.matrices import confusion_figure
 from bayesight.report.page import Page, Section, plot_style
-from bayesight.tables import Clustering, TableModel, Tally, overview
+from bayesight.tables import Clustering, Prediction, TableModel, Tally, overview
 from bayesight.tables.cases import Cases
 from bayesight.tables.classification import DOUBTFUL
 from bayesight.tables.comparison import compare_methods
@@ -47,13 +48,16 @@ def training_report(model: TableModel, subjects: Subjects = _ROWS) -> Page:
         _accuracy(page.section("Accuracy"), model, cases, noun)
         drawn = cases.take(subsample(np.arange(len(cases)), 5 * _MOST_DRAWN))
         _explain(page, model, drawn, drawn.truth, model.priors, Decision())
-        if len(doubtful := cases.least_certain(DOUBTFUL)):
-            section = page.section("Least certain")
-            section.text(
-                "Answers and probabilities are from when each was held out. The discriminants "
-                "and the evidence are the finished model's, which has learned from them."
-            )
-            add_cases(section, model, doubtful, model.priors, subjects)
+        # The finished model's own answers, so that the evidence shown adds up to them.
+        found = Prediction.of(model, drawn.rows, model.priors, Decision())
+        answered = replace(drawn, posteriors=found.probabilities, answers=found.labels)
+        doubtful = answered.least_certain(DOUBTFUL)
+        section = page.section("Least certain")
+        section.text(
+            f"The {len(doubtful)} of {len(drawn):,} training {noun} that the finished model is "
+            "least sure of, although it has learned from them."
+        )
+        add_cases(section, model, doubtful, model.priors, subjects)
     return page
 
 
@@ -63,7 +67,7 @@ def _accuracy(section: Section, model: TableModel, cases: Cases, noun: str) -> N
         return
     scores = compare_methods(model)
     section.table(
-        ["Method, on the same folds", "Accuracy", "Mean confidence", "Brier score"],
+        ["Method, cross-validated", "Accuracy", "Mean confidence", "Brier score"],
         (
             [
                 f"{name}: {method_title(name)}{' (this model)' * (name == model.method)}",
@@ -100,13 +104,13 @@ def _explain(
 
 def _blend(section: Section, blend: dict[str, dict[str, float]]) -> None:
     section.text(
-        "The answers come from five models of the classes, whose log likelihoods are added with "
+        "The answers come from several models of the classes, whose log likelihoods are added with "
         "the weights that did best on held-out data. The Gaussians drawn above are a summary."
     )
     section.table(["Model", "Weight"], ([name, f"{w:.2f}"] for name, w in blend["weights"].items()))
     ranked = sorted(blend["relevance"].items(), key=lambda pair: -pair[1])
-    section.details("How much each feature counts in the kernel discriminant").table(
-        ["Feature", "Share of the distance"], ([name, percent(share)] for name, share in ranked)
+    section.details("How much each feature has to do with the classes").table(
+        ["Feature", "Share of the relevance"], ([name, percent(share)] for name, share in ranked)
     )
 
 
@@ -144,7 +148,9 @@ def classification_report(tally: Tally, subjects: Subjects = _ROWS) -> Page:
             discriminants.add_roc(section, model, sample, tally.decision, f"{len(sample):,} {noun}")
         for title, cases in (("As asked", tally.asked), ("Least certain", tally.doubtful)):
             if len(cases):
-                add_cases(page.section(title), model, cases, tally.priors, subjects)
+                section = page.section(title)
+                section.text(f"{len(cases)} of the {tally.counts.sum():,} {noun}.")
+                add_cases(section, model, cases, tally.priors, subjects)
         _explain(page, model, sample, sample.answers, tally.priors, tally.decision)
     return page
 

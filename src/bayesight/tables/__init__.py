@@ -5,11 +5,13 @@ from bayesight.tables.classification import Prediction, Tally, classify, predict
 from bayesight.tables.clustering import Clustering, cluster
 from bayesight.tables.model import TableModel
 from bayesight.tables.projection import project, projected_means, write_projection
+from bayesight.tables.schema import Schema
 from bayesight.tables.training import train
 
 __all__ = [
     "Clustering",
     "Prediction",
+    "Schema",
     "TableFile",
     "TableModel",
     "Tally",

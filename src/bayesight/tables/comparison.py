@@ -1,4 +1,4 @@
-"""The textbook rules and the default, cross-validated on the same folds."""
+"""The textbook rules and the default, cross-validated on the same groups."""
 
 from dataclasses import dataclass
 

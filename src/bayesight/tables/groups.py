@@ -40,14 +40,3 @@ def _by_identifier(cells: Sequence[str]) -> Array:
     """A row without one is a group of its own."""
     numbers: dict[str | int, int] = {}
     return np.array([numbers.setdefault(c or row, len(numbers)) for row, c in enumerate(cells)])
-
-
-def twins(rows: Array, labels: Array) -> Array:
-    """Copies of a row as groups, so that none is checked against its own twin.
-
-    Where most rows repeat, the values are simply coarse, and new rows will repeat them too.
-    """
-    keys = np.ascontiguousarray(np.column_stack([rows, labels]))
-    _, copies = np.unique(keys.view(f"V{keys.strides[0]}").ravel(), return_inverse=True)
-    few = copies.max() + 1 > 0.4 * len(rows) and rows.shape[1] > 2
-    return copies if few else np.arange(len(rows))

@@ -33,6 +33,19 @@ class Schema:
     numbers: tuple[str, ...]
     categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
+    @classmethod
+    def of_contents(cls, table: Table) -> Schema:
+        """Every column, whatever its name: a category if it is declared one or has any word."""
+
+        def is_category(name: str) -> bool:
+            cells = set(table.texts(name)) if table.column(name).dtype == object else ()
+            return name in table.categorical or not all(
+                is_gap(c) or looks_numeric(c) for c in cells
+            )
+
+        levels = {n: levels_of(_filled_cells(table, n)) for n in table.names if is_category(n)}
+        return cls(tuple(name for name in table.names if name not in levels), levels)
+
     @property
     def features(self) -> tuple[str, ...]:
         return (*self.numbers, *self.categories)

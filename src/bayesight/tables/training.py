@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bayesight.errors import InputError, LimitError, listing, warn
 from bayesight.evaluate.confusion import UNANSWERED
@@ -13,16 +12,16 @@ from bayesight.io.tables.table import Table
 from bayesight.io.tables.tablefile import TableSource, as_table
 from bayesight.learning.auto import learn
 from bayesight.learning.methods import default_priors
-from bayesight.learning.samples import LabelledRows
+from bayesight.learning.samples import LabelledRows, twins
 from bayesight.learning.validation import Validation
 from bayesight.legend import Legend
 from bayesight.models import posteriors, resolve_priors
 from bayesight.models.priors import Priors
 from bayesight.models.rules import Naming
 from bayesight.models.scales import MOST_LEVELS
-from bayesight.run import Progress, job, option, silent
+from bayesight.run import Progress, job, option, serial_blas, silent
 from bayesight.tables.cases import Cases
-from bayesight.tables.groups import found_groups, stated_groups, twins
+from bayesight.tables.groups import found_groups, stated_groups
 from bayesight.tables.model import Geometry, TableModel, TrainingRows
 from bayesight.tables.schema import ColumnChoice, Schema, infer_schema
 from bayesight.types import Array
@@ -31,8 +30,6 @@ MOST_CLASSES = 255
 # Classes times features squared: the size of one set of covariances.
 MOST_COVARIANCE_VALUES = 2 * 10**7
 _TOO_FEW = 3
-# With fewer rows, BLAS threads only wait for each other, and long if the machine is busy.
-_ROWS_FOR_THREADS = 2000
 
 
 @job
@@ -156,8 +153,11 @@ def fit_model(
     data = held_out_by(groups)
     shares = resolve_priors(priors, legend.names, data.counts, default_priors(method, data.counts))
     geometry = Geometry.of(data.numbers, method) if schema.numbers else None
-    with threadpool_limits(1 if len(rows) < _ROWS_FOR_THREADS else None, "blas"):
-        learned = learn(data, method, components, held_out_by(None) if guessed else None)
+    with serial_blas():  # the matrices are small, and the answer must repeat
+        if guessed:
+            learned = learn(held_out_by(None), method, components, groups)
+        else:
+            learned = learn(data, method, components)
     notes = (*notes, *_thin_classes(data, group), *learned.repairs)
     for note in notes:
         warn(note)

@@ -13,7 +13,6 @@ from bayesight.kernels.lanes import (
     minimum,
     splat,
     store,
-    where_less,
 )
 from bayesight.types import Array
 
@@ -31,16 +30,10 @@ def laplace_similarities(planes: Array, examples: Array, out: Array) -> None:
 
 
 @kernel
-def sum_neighbours(
-    planes: Array, examples: Array, owners: Array, powers: Array, groups: Array, out: Array
-) -> None:
-    """Add (1 + d² / (1 + nearest d²)) ** -power to out[power's index x classes + owner, sample].
-
-    If `groups`, float32 (1, examples), is not empty, sample i is example i and ignores its group.
-    """
+def sum_neighbours(planes: Array, examples: Array, owners: Array, power: float, out: Array) -> None:
+    """out[owner, sample] = the sum of (1 + d² / (1 + nearest d²)) ** -power."""
     squares = np.empty((len(examples), LANES), np.float32)
     sums = np.empty((len(out), LANES), np.float32)
-    n_classes = len(out) // len(powers)
     for start in range(0, planes.shape[1], LANES):
         block = np.ascontiguousarray(planes[:, start : start + LANES])
         nearest = splat(1e30)
@@ -49,16 +42,11 @@ def sum_neighbours(
             for j in range(len(block)):
                 step = load(block, j, 0) - element(examples, i, j)
                 square = square + step * step
-            if groups.size:
-                apart = absolute(load(groups, 0, start) - element(groups, 0, i))
-                square = where_less(apart, 0.5, 1e30, square)
             store(squares, i, 0, square)
             nearest = minimum(nearest, square)
         narrowing = 1.0 / (nearest + 1.0)
         sums[:] = 0
         for i in range(len(examples)):
             falloff = log(load(squares, i, 0) * narrowing + 1.0)
-            for p in range(len(powers)):
-                row = p * n_classes + owners[i]
-                store(sums, row, 0, load(sums, row, 0) + exp(falloff * -powers[p]))
+            store(sums, owners[i], 0, load(sums, owners[i], 0) + exp(falloff * -power))
         out[:, start : start + LANES] = sums

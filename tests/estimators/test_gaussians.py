@@ -86,3 +86,13 @@ def test_a_warning_names_the_columns_of_a_frame():
 def test_shrinkage_auto_as_in_scikit_learn_is_explained():
     with pytest.raises(InputError, match="None or from 0 to 1"):
         GaussianClassifier(shrinkage="auto").fit([[0], [1], [5], [6]], [0, 0, 1, 1])
+
+
+def test_whole_numbers_name_classes_that_are_floats():
+    model = GaussianClassifier(priors={0: 0.2, 1.0: 0.3}).fit(X, Y.astype(float))
+    assert_allclose(model.priors_, [0.2, 0.3, 0.5])
+
+
+def test_a_shrinkage_that_the_method_would_ignore_is_refused():
+    with pytest.raises(InputError, match="only for"):
+        GaussianClassifier("qda", shrinkage=0.9).fit(X, Y)
