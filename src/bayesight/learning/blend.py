@@ -72,6 +72,7 @@ def learn_blend(data: LabelledRows, strangers: Array | None = None) -> tuple[Sca
         joint = np.tensordot(weights, opinions, axes=1) + log_shares
         sharpness = _sharpness(joint, apart)
         scores = sharpness * joint - log_shares
+    report("Fitting the blend")
     terms, fillers, emphasis = fitter.terms(fitter.data)
     pairs = zip(terms, (sharpness * weights).tolist(), strict=True)
     blend = Blend(tuple(replace(t, weight=w) for t, w in pairs), (sharpness - 1) * log_shares)
@@ -121,7 +122,6 @@ class _Fitter:
 
     def terms(self, data: LabelledRows) -> tuple[list[Term], LinearClasses, Array]:
         """With their usual weights; the linear one itself; and the features' relevance."""
-        report("Fitting the blend")
         known, emphasis = (
             (data.rows, data.labels, data.n_classes),
             relevance(data.rows, data.labels),

@@ -15,6 +15,7 @@ from bayesight.models.likelihood import Likelihood
 from bayesight.models.missing import has_many_gaps, imputed
 from bayesight.models.mixed import MixedClasses
 from bayesight.models.scores import brier_scores
+from bayesight.run import tracked
 from bayesight.types import Array
 
 
@@ -40,7 +41,8 @@ def cross_fit(
     taught = data
     if not data.levels and has_many_gaps(np.isnan(data.rows)):  # each fold would need its own EM
         taught = replace(data, rows=imputed(data.rows), dealt=data.folds)
-    for training, held_out in splits(data.folds):
+    folds = list(splits(data.folds))
+    for training, held_out in tracked(folds, "Cross-validating", len(folds)):
         with contextlib.suppress(InputError):  # what is left of the data is constant
             answers[held_out] = judge(taught.take(training), data.rows[held_out])
     return answers
