@@ -10,7 +10,10 @@ import numpy as np
 from bayesight.evaluate.folds import group_folds
 from bayesight.models import Moments, class_moments
 from bayesight.models.rules import Naming
+from bayesight.models.sampling import in_proportion
 from bayesight.types import Array
+
+_LEAST_OF_A_CLASS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +76,10 @@ class LabelledRows:
     def take(self, which: Array) -> LabelledRows:
         rows, labels, groups = self.rows[which], self.labels[which], self.groups[which]
         return LabelledRows(rows, labels, groups, self.naming, self.levels, self.folds[which])
+
+    def sample(self, most: int) -> Array:
+        """Shuffled indices of about `most` rows, in which no class is left with only a few."""
+        return in_proportion(self.labels, most, _LEAST_OF_A_CLASS)
 
 
 def twins(rows: Array, labels: Array) -> Array:

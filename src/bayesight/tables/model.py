@@ -22,14 +22,13 @@ from bayesight.models.histogram import HistogramClasses
 from bayesight.models.likelihood import require
 from bayesight.models.mixed import MixedClasses
 from bayesight.models.priors import Priors, log_priors
-from bayesight.models.sampling import in_proportion
 from bayesight.models.thresholds import Thresholds, find_thresholds
 from bayesight.run import option
 from bayesight.tables.cases import Cases
 from bayesight.tables.schema import Schema
 from bayesight.types import Array, PathLike
 
-_MOST_HELD_OUT, _LEAST_OF_A_CLASS = 10_000, 50
+_MOST_HELD_OUT = 10_000
 # Among few rows the 99% quantile is the wildest one, which must not make every distance look usual.
 _MOST_TIMES_TYPICAL = 25
 
@@ -54,7 +53,7 @@ class Geometry:
             return fit_rule(part.moments, rule, naming=part.naming).classes
 
         pooled, outline = fit(data, "lda"), fit(data)
-        trial = data.take(in_proportion(data.labels, _MOST_HELD_OUT, _LEAST_OF_A_CLASS))
+        trial = data.take(data.sample(_MOST_HELD_OUT))
         nearest = cross_fit(trial, lambda part, rows: fit(part).squared_distances(rows).min(axis=1))
         if np.isnan(nearest).all():
             return cls(outline, pooled, float(np.finfo(np.float32).max))
