@@ -10,6 +10,7 @@ import contextlib
 import functools
 import inspect
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,7 +20,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any, Generic, ParamSpec, Protocol, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from bayesight.errors import ClusterError, InputError, kept_warnings, warn
 
@@ -144,7 +145,13 @@ def tracked(items: Iterable[T], task: str, total: int | None) -> Iterator[T]:
 
 def serial_blas() -> contextlib.AbstractContextManager[Any]:
     """For small matrices, or cores that are busy already: idle BLAS threads spin."""
-    return threadpool_limits(1, "blas")
+    return _libraries(len(sys.modules)).limit(limits=1, user_api="blas")
+
+
+@functools.lru_cache(maxsize=1)
+def _libraries(imported: int) -> ThreadpoolController:
+    """Finding them takes as long as mapping a small image, and only an import loads another."""
+    return ThreadpoolController()
 
 
 def ordered_map(

@@ -66,7 +66,7 @@ def test_a_named_method_is_the_textbook_rule_on_any_scene():
     rows = [known[k == TRUTH] for k in (1, 2, 3)]
     logs = [multivariate_normal(r.mean(axis=0), np.cov(r.T)).logpdf(brighter) for r in rows]
     assert_array_equal(pixels.predict(brighter, named).classes, np.argmax(logs, axis=0) + 1)
-    with pytest.raises(MismatchError, match="divided by 2"):
+    with pytest.raises(MismatchError, match="a gain of 2"):
         pixels.predict(2 * scene(1), named)
 
 
@@ -118,7 +118,7 @@ def test_only_the_bands_of_light_in_a_stack_are_corrected(tmp_path):
 
 def test_a_dead_band_is_asked_about(model):
     dead = scene(1) * [1, 0, 1, 1]
-    with pytest.raises(MismatchError, match=r"band 2 \(all 0\).*nodata=0"):
+    with pytest.raises(MismatchError, match=r"all 0.* band 2.*nodata=0"):
         pixels.predict(dead, model)
     with pytest.warns(BayesightWarning, match="no data anywhere"):
         found = pixels.predict(pixels.Scene(dead, nodata=0), model)

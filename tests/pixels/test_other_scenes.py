@@ -59,8 +59,7 @@ def test_other_units_or_order_are_refused(work):
         return base_scene([[600, 800, 1400], [1600, 1400, 900]], seed)
 
     work.train(scene(0), LABELS, *QDA)
-    assert "divided by 4" in work.refusal(scene(1) * 4, None)
-    assert "less 1000" in work.refusal(scene(1) + 1000, None)
+    assert "a gain of 4" in work.refusal(scene(1) * 4, None)
     assert "other units" in work.refusal(scene(1) / 1e4, None)
     assert "band order 2, 1, 3" in work.refusal(scene(1)[..., [1, 0, 2]], None)
     assert work.classify(scene(1) * 2, None, "--no-adapt").all()

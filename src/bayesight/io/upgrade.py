@@ -48,9 +48,8 @@ def _pixels(old: Tree, arrays: dict[str, Array]) -> Tree:
     tree = _classifier(old, _density(arrays) or {}, held_out)
     tree |= {"classes": part_named("gaussians", arrays), "summary": old["explanation"]}
     tree["domain"] = {"classes": tree["classes"], "tolerance": float(arrays["familiar/tolerance"])}
-    if old["method"] == "auto":
-        arrays["quantiles"] = arrays["familiar/percentiles"][None]
-        tree["origin"] = {"exposure": {"quantiles": "quantiles"}}
+    arrays["quantiles"] = arrays["familiar/percentiles"][None]
+    tree["origin"] = {"exposure": {"quantiles": "quantiles"}}
     if ensemble := old.get("ensemble"):
         tree["summary"] = old["explanation"].rpartition(". ")[0] + "."  # the rest told of context
         axes = part_named("ensemble/basis", arrays)

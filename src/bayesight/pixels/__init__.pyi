@@ -15,6 +15,7 @@ from .features import Features as Features
 from .folders.batch import FolderMaps as FolderMaps
 from .folders.jobs import classify_folder as classify_folder
 from .folders.jobs import cluster_folder as cluster_folder
+from .folders.labelled import LabelledFolder as LabelledFolder
 from .inputs import Folder as Folder
 from .inputs import LabelFile as LabelFile
 from .inputs import Scene as Scene

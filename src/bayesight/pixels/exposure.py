@@ -53,15 +53,21 @@ class Light:
         return replace(tile, values=values)
 
     @property
-    def note(self) -> str:
+    def in_words(self) -> str:
+        """Such as "a gain of 1.03"."""
         kind, values = ("offset", self.offset) if self.offset.any() else ("gain", self.gain)
         ends = values.min(), values.max()
         low, high = (f"{each:.3g}" if abs(each) < 100 else f"{each:.0f}" for each in ends)
-        one = f"{'an' if kind == 'offset' else 'a'} {kind} of {high}"
+        if low != high:
+            return f"{kind}s of {low} to {high}"
+        return f"{'an' if kind == 'offset' else 'a'} {kind} of {high}"
+
+    @property
+    def note(self) -> str:
         return (
             "This image is brighter or darker than the one that the model learned from, by "
-            f"{one if low == high else f'{kind}s of {low} to {high}'}. The map allows for that; "
-            f"{option('adapt', False)} takes the values as they are."
+            f"{self.in_words}. The map allows for that; {option('adapt', False)} takes the values "
+            "as they are."
         )
 
     def describe(self) -> dict[str, Any]:

@@ -23,6 +23,7 @@ _SENTINELS = (-999.0, -9999.0, -32767.0, -32768.0, -99999.0)
 _USUAL = *_COLLARS, *_SENTINELS
 _HUGE = 1e30
 _LEAST_SENTINELS = 4  # fewer are hot pixels, which typicality shows
+_READ_AT_ONCE = 2**18  # values, which take less time than a dozen small reads
 _ROUNDING = 1e-6
 _MOST_IN_ITS_CLASS = 0.75
 _LEAST_NEAR = 0.05  # of a class, nearer the value in every band than half its median is
@@ -99,13 +100,20 @@ def find_fill(scene: Scene) -> float | None:
         return None
     # In a photo, a micrograph or a single band, a black or saturated corner is a measurement.
     collared = scene.grid.crs is not None and len(scene.bands) >= _LEAST_COLLAR_BANDS
+    signed, (height, width) = scene.dtype.kind != "u", scene.grid.shape
     with bounded_cache():
+        small = (collared or signed) and height * width * len(scene.bands) <= _READ_AT_ONCE
+        whole = scene.stored(scene.grid.window) if small else None
+
+        def stored(window: Window) -> Array:
+            return scene.stored(window) if whole is None else whole[:, *window.slices]
+
         for corner in corners(scene) if collared else []:
-            values = np.unique(scene.stored(corner))
-            if len(values) == 1 and values[0] in _COLLARS and not scene.is_transparent(corner):
-                return float(values[0])
-        for window in [*spots(scene), *corners(scene)] if scene.dtype.kind != "u" else []:
-            if (found := _sentinel(scene.stored(window).reshape(len(scene.bands), -1))) is not None:
+            first = float((values := stored(corner)).flat[0])
+            if first in _COLLARS and (values == first).all() and not scene.is_transparent(corner):
+                return first
+        for window in [*spots(scene), *([] if small else corners(scene))] if signed else []:
+            if (found := _sentinel(stored(window).reshape(len(scene.bands), -1))) is not None:
                 return found
     return None
 

@@ -32,14 +32,12 @@ class Origin:
     fill: Fill | None = None
     """None in a model that was saved before fill was stored."""
     exposure: Exposure | None = None
-    """None for a named method, which takes every scene's values as they are."""
     rows_ascend: bool | None = None
     """Whether the rows ran from south to north, if the scene was georeferenced."""
 
     @classmethod
-    def of(cls, scene: Scene, fill: Fill, surveys: Sequence[Array] | None) -> Origin:
-        exposure = Exposure.of(scene, surveys) if surveys else None
-        return cls(fill, exposure, _rows_ascend(scene.grid))
+    def of(cls, scene: Scene, fill: Fill, surveys: Sequence[Array]) -> Origin:
+        return cls(fill, Exposure.of(scene, surveys), _rows_ascend(scene.grid))
 
     def is_upside_down(self, grid: Grid) -> bool:
         return {self.rows_ascend, _rows_ascend(grid)} == {True, False}

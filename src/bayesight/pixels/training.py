@@ -59,16 +59,16 @@ def train(
     options = TrainingOptions.stated(method, priors, features, context, components)
     if is_folder(image):
         from bayesight.pixels.folders.training import (
-            LabelledFolder,  # one image starts faster without it
+            TrainingFolder,  # one image starts faster without it
         )
 
-        folder = LabelledFolder(image, labels, field, layer)  # type: ignore[arg-type]
+        folder = TrainingFolder(image, labels, field, layer)  # type: ignore[arg-type]
         examples = collect(folder.scene, folder.labels, tile_size)
         if not options.textbook and folder.even_out(examples):
             examples = collect(folder.scene, folder.labels, tile_size)
         with contextlib.closing(folder.scene):
             model = fit(folder.by_image(examples), folder.labels, options)
-        return replace(folder.located(model), origin=folder.origin(examples))
+        return replace(folder.located(model), origin=folder.origin(examples, model))
     scene = as_scene(image)
     marks = training_labels(labels, scene, field, layer)
     with contextlib.closing(scene):
@@ -78,8 +78,7 @@ def train(
     assert model.evidence
     fill = fill if fill.stated else replace(fill, value=scene.nodata)
     fill = fill.with_labels(examples.scene, examples.sample, examples.counts)
-    surveys = None if options.textbook else [model.evidence.prepared.rows]
-    return replace(model, origin=Origin.of(examples.scene, fill, surveys))
+    return replace(model, origin=Origin.of(examples.scene, fill, [model.evidence.prepared.rows]))
 
 
 def collect(scene: Scene, labels: Labels, tile_size: int | None) -> LabelledPixels:

@@ -14,7 +14,6 @@ from bayesight.errors import InputError, MismatchError, OutputError
 from bayesight.features.planes.canvas import MOST_SCALE
 from bayesight.io.folders import Folder
 from bayesight.pixels.folders.preview import preview_batch
-from bayesight.pixels.folders.training import LabelledFolder
 from bayesight.pixels.mapping.setting import Deciding
 from tests.pixels.fields import fields, hidden
 from tests.scenes import TRANSFORM, UTM, box, read_raster, write_raster, write_shapes
@@ -75,7 +74,7 @@ def test_the_default_learns_from_a_folder_and_maps_each_image_as_if_alone(made, 
 def test_the_widest_features_and_context_do_not_reach_the_next_image(made):
     widest = [f"{name}:{MOST_SCALE}" for name in ("smooth", "gradient", "texture")]
     model = pixels.train("images", "labels", method="lda", features=widest, context=4)
-    folder = LabelledFolder("images", "labels")
+    folder = pixels.LabelledFolder("images", "labels")
     together = pixels.predict(folder.scene, model).probabilities
     for name, (top, left, bottom, right) in zip(
         folder.sheet.names, folder.sheet.slots, strict=True

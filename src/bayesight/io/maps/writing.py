@@ -14,7 +14,7 @@ import rasterio.shutil
 from bayesight.errors import InputError, OutputError, listing
 from bayesight.io.maps.legends import SIDE_SUFFIX, legend_tags, write_side_file
 from bayesight.io.outputs import atomic_output, check_outputs
-from bayesight.io.raster.gdal import GDAL_ERRORS, open_dataset, quietly, root_cause
+from bayesight.io.raster.gdal import GDAL_ERRORS, open_dataset, quietly, root_cause, settings
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.legend import Legend, rgb_colour
 from bayesight.run import option
@@ -178,7 +178,7 @@ def _has_palette(layout: Layout) -> bool:
 @contextlib.contextmanager
 def writing(path: PathLike) -> Iterator[None]:
     try:
-        with rasterio.Env():
+        with settings():
             yield
     except GDAL_ERRORS as error:
         raise OutputError(f"Cannot write {path}. Is the disk full? {root_cause(error)}") from error

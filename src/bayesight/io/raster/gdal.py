@@ -33,7 +33,15 @@ _SECRETS = re.compile(r"""(?<=://)[^/\s]*@|\?[^\s'"]*=[^\s'"]*[^\s'",.:]""")
 
 def bounded_cache(size: int = CACHE_BYTES) -> Any:
     """GDAL would otherwise fill 5% of the machine's memory with blocks that are read only once."""
-    return rasterio.Env() if "GDAL_CACHEMAX" in os.environ else rasterio.Env(GDAL_CACHEMAX=size)
+    return settings(
+        **_READING, **({} if "GDAL_CACHEMAX" in os.environ else {"GDAL_CACHEMAX": size})
+    )
+
+
+def settings(**options: Any) -> Any:
+    """GDAL's, for a block. Setting them again takes longer than reading a small image."""
+    held = rasterio.env.hasenv() and options.items() <= rasterio.env.getenv().items()
+    return contextlib.nullcontext() if held else rasterio.Env(**options)
 
 
 @contextlib.contextmanager
@@ -75,7 +83,7 @@ def root_cause(error: BaseException) -> str:
 @contextlib.contextmanager
 def reading(name: str) -> Iterator[None]:
     try:
-        with rasterio.Env(**_READING):
+        with settings(**_READING):
             yield
     except GDAL_ERRORS as error:
         raise UnreadableError(f"Cannot read {name} as an image: {root_cause(error)}") from error

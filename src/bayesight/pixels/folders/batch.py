@@ -216,7 +216,7 @@ class _Job:
         # A layer that is there and is ours was left by a stopped run, or by a worker that died.
         overwrite = self.storage.overwrite or self._is_begun()
         try:
-            with contextlib.closing(Scene(**self.scene)) as scene:
+            with bounded_cache(), contextlib.closing(Scene(**self.scene)) as scene:
                 storage = replace(self.storage, overwrite=overwrite, tags={STAMP: self.stamp()})
                 return list(write(scene, self.paths, storage).tolist())
         except OutputError:  # the next image would fare no better

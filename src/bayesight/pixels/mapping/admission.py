@@ -16,20 +16,12 @@ _MOST_PERMUTED = 4
 _TIMES_NEARER, _SHARE_NEARER = 5, 0.75  # a grey background fits in any order
 _LEAST_STUCK = 64
 _READ_AGAIN = 128
-_LEAST_AGREEING = 3
-_GAINS = 2 ** (np.arange(-40, 41) / 12)
-_OFFSETS = (1000, -1000)  # Sentinel-2 has added the first since 2022
 
 _Readings = dict[tuple[str, str], Callable[[Array], Array]]
 
 
-def what_is_wrong(
-    domain: Domain, rows: Array, names: Sequence[str], ask_of_units: bool
-) -> tuple[str, str] | None:
-    """The problem and its cure, if the scene has other units, another band order or a dead band.
-
-    With `ask_of_units`, so is one gain or offset of every band, without which little fits.
-    """
+def what_is_wrong(domain: Domain, rows: Array, names: Sequence[str]) -> tuple[str, str] | None:
+    """The problem and its cure, if the scene has other units, another band order or a dead band."""
     if off := domain.in_other_units(rows, names, each_own=False):
         cure = f"Check its units and its nodata value ({option('nodata')})"
         return f"This image seems to be in other units than the model: {off}.", cure
@@ -39,8 +31,6 @@ def what_is_wrong(
     readings = _orders(len(names))
     if np.median(misfit) > 1:
         readings |= _without_dead_bands(rows, names)
-        if ask_of_units and len(names) >= _LEAST_AGREEING:
-            readings |= _rescalings()
     return domain.better_reading(
         subsample(rows, _READ_AGAIN), readings, _TIMES_NEARER, _SHARE_NEARER
     )
@@ -70,27 +60,9 @@ def _orders(count: int) -> _Readings:
 
 
 def _without_dead_bands(rows: Array, names: Sequence[str]) -> _Readings:
-    value = np.fmax.reduce(rows)
-    stuck = (value == np.fmin.reduce(rows)) & (np.isfinite(rows).sum(axis=0) >= _LEAST_STUCK)
+    stuck = (np.sum(rows == 0, axis=0) >= _LEAST_STUCK) & ~(np.abs(rows) > 0).any(axis=0)
     if not stuck.any():
         return {}
-    dead = listing(
-        f"{names[band]} (all {value[band]:g})" for band in np.flatnonzero(stuck).tolist()
-    )
-    problem = f"This image has one value throughout, unlike in training, in {dead}."
-    cure = (
-        f"If that is no measurement, leave it out with {option('nodata', float(value[stuck][0]))}"
-    )
+    problem = f"This image is all 0, unlike in training, in {listing(np.array(names)[stuck])}."
+    cure = f"If that is no measurement, leave it out with {option('nodata', 0)}"
     return {(problem, cure): lambda rows: np.where(stuck, np.nan, rows)}
-
-
-def _rescalings() -> _Readings:
-    problem = "Most of this image fits none of the classes, but would if its values were {}."
-    cure = f"Check its units, train with {option('method', 'auto')}, which allows for exposure"
-    readings: _Readings = {
-        (problem.format(f"divided by {gain:.2g}"), cure): partial(np.multiply, 1 / gain)
-        for gain in _GAINS
-    }
-    return readings | {
-        (problem.format(f"less {offset}"), cure): partial(np.add, -offset) for offset in _OFFSETS
-    }

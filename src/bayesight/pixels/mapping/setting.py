@@ -72,21 +72,28 @@ class Setting:
         model, deciding, rows = self.model, self.deciding, prepared.rows
         self._tell_of_empty_bands(prepared.scene)
         few = subsample(rows, _JUDGED_PIXELS)
-        ask_of_units = deciding.adapt and model.method != AUTO
-        if wrong := what_is_wrong(model.domain, few, model.band_names, ask_of_units):
+        if wrong := what_is_wrong(model.domain, few, model.band_names):
             warn(refuse(*wrong, deciding.force))
             return None
-        exposure = model.origin.exposure if deciding.adapt else None
+        unlike, named = how_unlike(model.domain, few, model.band_names), model.method != AUTO
+        exposure = model.origin.exposure if deciding.adapt and (unlike or not named) else None
         light = exposure.light_of(rows, model.bands) if exposure else None
         # A scene that is all of another class can have the same histograms, and fits as it is.
         if light and self._remoteness(light.undo(few)) < self._remoteness(few):
-            warn(light.note)
-            few = light.undo(few)
-        else:
-            light = None
-        if unlike := how_unlike(model.domain, few, model.band_names):
+            unlike_still = how_unlike(model.domain, light.undo(few), model.band_names)
+            if not named:
+                for note in filter(None, [light.note, unlike_still]):
+                    warn(note)
+                return light
+            if not unlike_still:
+                problem = (
+                    f"This image fits no class, and differs from training by {light.in_words}."
+                )
+                cure = f"Check its units, train with {option('method', AUTO)}, which undoes that"
+                unlike = refuse(problem, cure, deciding.force)
+        if unlike:
             warn(unlike)
-        return light
+        return None
 
     def _remoteness(self, rows: Array) -> float:
         return float(np.mean(np.log1p(self.model.domain.distances(rows))))
