@@ -54,7 +54,7 @@ def strokes(painter: Painter, places, reach: int = 25) -> np.ndarray:
 def export_seconds(painter: Painter) -> float:
     start = time.perf_counter()
     painter.page.get_by_role("button", name="Export").click()
-    painter.page.get_by_role("button", name="Show the map").wait_for(timeout=1_800_000)
+    painter.page.get_by_role("dialog", name="Exported").wait_for(timeout=1_800_000)
     return time.perf_counter() - start
 
 
@@ -72,7 +72,7 @@ def forest_seconds(image: Path, project: str) -> tuple[float, int]:
 
     view = Window(CORNER, CORNER, CORNER + VIEW, CORNER + VIEW)
     with Session(image, project) as session:
-        rows, labels = session.scene.read(view).values, session.sheet.read(view).ravel()
+        rows, labels = session.album[0].scene.read(view).values, session.sheet().read(view).ravel()
     rows = np.ascontiguousarray(rows.reshape(len(rows), -1).T, np.float32)
     start = time.perf_counter()
     RandomForestClassifier(100, n_jobs=-1).fit(rows[labels > 0], labels[labels > 0]).predict(rows)
@@ -83,12 +83,13 @@ def use(
     image: Path, classes: np.ndarray, project: str, painter: Painter
 ) -> tuple[dict[str, str], float]:
     rows, laps, start = {}, {}, time.perf_counter()
-    with server(image, "--project", project) as (process, address):
+    with server("paint", image, "--project", project) as (process, address):
         painter.open(address)
         rows["From the command to the first view"] = f"{time.perf_counter() - start:.1f} s"
         for _ in range(CLASSES - 2):
             with painter.changing():
                 painter.press("a")
+            painter.press("Enter")
         painter.page.evaluate(STOPWATCH)
         near = fields(classes, CORNER, VIEW, CLASSES + STROKES)
         early = strokes(painter, near[:CLASSES])

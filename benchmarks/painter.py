@@ -1,4 +1,4 @@
-"""Using `bayesight paint` as a person would, in headless Chromium."""
+"""Using the page as a person would, in headless Chromium."""
 
 import contextlib
 import shutil
@@ -16,7 +16,7 @@ _BESIDE_MAP, _ABOVE_MAP = 568, 48
 @contextlib.contextmanager
 def server(*arguments):
     """The process and its address. It is killed at the end, with no chance to tidy up."""
-    command = [*BAYESIGHT, "paint", *map(str, arguments), "--no-browser"]
+    command = [*BAYESIGHT, *map(str, arguments), "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process, process.stdout.readline().split()[-1]
@@ -53,6 +53,9 @@ class Painter:
         yield
         self.page.wait_for_selector(f".map[data-revision='{revision + 1}']")
 
+    def settled(self) -> None:
+        self.page.wait_for_selector(".map[data-model=full]")
+
     def on_screen(self, *places):
         west, _, east, north = map(float, self.map.get_attribute("data-extent").split(","))
         box = self.map.bounding_box()
@@ -75,10 +78,26 @@ class Painter:
             self.drag(*places)
             self.page.mouse.up()
 
+    def click(self, *places) -> None:
+        for point in self.on_screen(*places):
+            self.page.mouse.click(*point)
+
+    def tap(self, *places) -> None:
+        for point in self.on_screen(*places):
+            self.page.touchscreen.tap(*point)
+
+    def touch(self, *moments) -> None:
+        """Each moment has a place for each finger that is down."""
+        session, before = self.page.context.new_cdp_session(self.page), 0
+        for points in [*(self.on_screen(*places) for places in moments), []]:
+            kind = "touchStart" if len(points) > before else "touchMove" if points else "touchEnd"
+            fingers = [{"x": x, "y": y, "id": n} for n, (x, y) in enumerate(points)]
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+            before = len(points)
+
     def polygon(self, *corners) -> None:
         with self.changing():
-            for point in self.on_screen(*corners):
-                self.page.mouse.click(*point)
+            self.click(*corners)
             self.press("Enter")
 
     def inspect(self, place) -> None:
@@ -89,8 +108,9 @@ class Painter:
         if self.page.locator(".classes li").count() < number:
             with self.changing():
                 self.press("a")
-        self.press(str(number))
+        else:
+            self.press(str(number))
+            self.press("r")
         with self.changing():
-            self.page.locator(".classes .active .name").click()
-            self.page.get_by_label("Class name").fill(name)
+            self.page.keyboard.type(name)
             self.press("Enter")

@@ -53,7 +53,7 @@ CLASSES = {
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, browser(872, 852) as painter:
         Image.fromarray(immunohistochemistry()).save(image := Path(folder, "colon-glands.png"))
-        with server(image) as (_, address):
+        with server("paint", image) as (_, address):
             painter.open(address)
             for number, (name, (colour, size, strokes)) in enumerate(CLASSES.items(), start=1):
                 painter.name_class(number, name)
@@ -63,6 +63,7 @@ if __name__ == "__main__":
                 for stroke in strokes:
                     painter.stroke(*stroke)
             painter.page.get_by_label("Opacity").fill("0.5")
+            painter.settled()
             painter.inspect(INSPECTED)
             painter.page.mouse.move(700, 20)
             time.sleep(3)

@@ -48,7 +48,7 @@ if (process.argv.includes("--check")) {
     present.includes(name) && files.get(name)?.equals(readFileSync(join(target, name)));
   const stale = [...new Set([...present, ...files.keys()])].filter((name) => !current(name));
   if (stale.length) {
-    console.error(`Out of date: ${stale.join(", ")}. Run: npm --prefix web run build`);
+    console.error(`Out of date: ${stale.join(", ")}. Run: ./run npm --prefix web run build`);
     process.exit(1);
   }
 } else {

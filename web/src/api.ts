@@ -38,6 +38,9 @@ export async function send<T>(method: string, path: string, content: object = {}
   return (await answer(address(path), { method, headers, body, keepalive })).json();
 }
 
-export async function picture(url: string): Promise<ImageBitmap> {
-  return createImageBitmap(await (await answer(url)).blob());
+export async function picture(url: string): Promise<[ImageBitmap, Headers]> {
+  const response = await answer(url);
+  return [await createImageBitmap(await response.blob()), response.headers];
 }
+
+export const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));

@@ -24,6 +24,9 @@ export function percent(share: number, digits = 0): string {
 /** A ratio, from its natural logarithm. */
 export function times(logRatio: number): string {
   const decades = Math.abs(logRatio) / Math.LN10;
-  if (decades >= 6) return ">1M×";
+  if (decades >= 12) return `${(10 ** decades).toExponential(0).replace("+", "")}×`;
   return `${decades < 1 ? (10 ** decades).toFixed(1) : short(10 ** decades)}×`;
 }
+
+export const some = (number: number, noun: string) =>
+  `${count(number)} ${noun}${number === 1 ? "" : "s"}`;

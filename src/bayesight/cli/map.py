@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bayesight.cli import options, scenes
+from bayesight.cli import options, paint, scenes
 from bayesight.cli.console import area_unit, print_json, print_table, progress_bar
 from bayesight.cli.rows import print_written
 
@@ -160,6 +160,9 @@ def sample(as_json: bool, **settings: Any) -> None:
             "Fill in the column 'reference', then run: bayesight evaluate "
             f"{settings['class_map']} --truth {settings['output']} --sample stratified"
         )
+
+
+command.add_command(paint.check)
 
 
 @command.command()

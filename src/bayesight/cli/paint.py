@@ -1,34 +1,64 @@
-"""`bayesight paint`."""
+"""The commands that work in the browser: `paint`, and one each for maps, objects and video."""
 
+from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
 
-from bayesight.cli import scenes
+from bayesight.cli import options, scenes
+
+
+def _in_browser(default: str, forced: str) -> Callable[[options.F], options.F]:
+    return options.stacked(
+        click.option(
+            "--project",
+            type=click.Path(file_okay=False, path_type=Path),
+            metavar="DIR",
+            help=f"The folder for the work and its exports.  [default: {default}]",
+        ),
+        click.option("--force", is_flag=True, help=f"Go on although {forced}."),
+        click.option(
+            "--port",
+            type=click.IntRange(0, 65535),
+            default=0,
+            metavar="N",
+            help="The port to serve on, for this machine only.  [default: any free one]",
+        ),
+        click.option("--no-browser", is_flag=True, help="Only print the page's address."),
+    )
+
+
+def _serve(verb: str, workspace: Any, port: int, no_browser: bool) -> None:
+    from bayesight import paint
+
+    def announce(address: str) -> None:
+        click.echo(f"{verb} at {address}")
+        last = workspace.state().undo
+        so_far = f" The last change was: {last}." if last else ""
+        click.echo(f"All is saved in {workspace.folder}.{so_far} Press Ctrl-C to stop.")
+
+    with workspace:
+        paint.serve(workspace, port, not no_browser, announce)
+
+
+def _source(scene: Any) -> Any:
+    """What `scenes.scene` was given, in the form that a command can repeat."""
+    from bayesight import paint, pixels
+
+    if isinstance(scene, pixels.Scene):
+        scene.close()
+    given = click.get_current_context().params
+    return paint.Source(**{f.name: given.get(f.name, f.default) for f in fields(paint.Source)})
 
 
 @click.command("paint")
-@scenes.scene
+@scenes.scene_or_folder
 @scenes.labels()
-@click.option(
-    "--project",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="The folder for the strokes and exports.  [default: IMAGE.paint]",
-)
-@click.option("--force", is_flag=True, help="Go on although the strokes are of another picture.")
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=0,
-    metavar="N",
-    help="The port to serve on, for this machine only.  [default: any free one]",
-)
-@click.option("--no-browser", is_flag=True, help="Only print the page's address.")
+@_in_browser("IMAGE.paint", "the strokes are of another picture")
 def command(scene: Any, port: int, no_browser: bool, **opening: Any) -> None:
-    """Label an image in the browser, and watch the map appear.
+    """Label an image or a folder of pictures in the browser, and watch the map appear.
 
     Every stroke is saved as it is made, and the same command carries on where you stopped.
     Existing --labels are copied, never changed.
@@ -36,18 +66,40 @@ def command(scene: Any, port: int, no_browser: bool, **opening: Any) -> None:
     \b
     bayesight paint scene.tif
     bayesight paint B*.tif --labels fields.gpkg --field crop
+    bayesight paint micrographs/
     """
     from bayesight import paint
 
-    scene.close()
-    given = click.get_current_context().params
-    source = paint.Source(**{field.name: given[field.name] for field in fields(paint.Source)})
-    with paint.Session(source, **opening) as session:
+    _serve("Paint", paint.Session(_source(scene), **opening), port, no_browser)
 
-        def announce(address: str) -> None:
-            click.echo(f"Paint at {address}")
-            painted = session.sheet.counts.total()
-            so_far = f"which has {painted:,} painted pixels" if painted else "which is empty so far"
-            click.echo(f"Strokes are saved in {session.folder}, {so_far}. Press Ctrl-C to stop.")
 
-        paint.serve(session, port, not no_browser, announce)
+@click.command()
+@click.argument("class_map", type=options.EXISTING_FILE, metavar="MAP")
+@scenes.scene
+@click.option("--sample", required=True, type=options.EXISTING_FILE, help="From `map sample`.")
+@_in_browser("SAMPLE.check", "the sample was drawn from another map")
+def check(scene: Any, port: int, no_browser: bool, **opening: Any) -> None:
+    """Say in the browser what is at each point of a sample, and get the map's true accuracy.
+
+    \b
+    bayesight map check map.tif scene.tif --sample points.gpkg
+    """
+    from bayesight import paint
+
+    _serve("Check", paint.MapCheck(source=_source(scene), **opening), port, no_browser)
+
+
+@click.command()
+@click.argument("source", metavar="VIDEO")
+@click.option("--fps", type=float, help="Frames a second, in place of the video's own timestamps.")
+@click.option("--start", metavar="TIME", help="The time of the first frame, as for count.")
+@_in_browser("VIDEO.review", "the project is of another video")
+def review(port: int, no_browser: bool, **opening: Any) -> None:
+    """Draw lines in the browser, count, and check the doubtful crossings by eye.
+
+    \b
+    bayesight video review road.mp4
+    """
+    from bayesight import paint
+
+    _serve("Review", paint.VideoReview(**opening), port, no_browser)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,19 +33,14 @@ def images_alone(folder: Folder, labels: str) -> Folder:
 def report_classes(
     batch: FolderMaps, model: PixelModel, path: Path, settings: dict[str, Any]
 ) -> None:
-    from bayesight.pixels.folders.preview import preview_batch
     from bayesight.pixels.mapping.setting import Deciding
-    from bayesight.report.batches import with_images
-    from bayesight.report.pixels import pixel_report
+    from bayesight.report.batches import batch_report
     from bayesight.run import running
 
     if any(not outcome.error for outcome in batch.outcomes):
         deciding = Deciding(*(settings[field.name] for field in fields(Deciding)))
         with running(threads=settings["threads"]):
-            summary = preview_batch(batch, model, deciding)
-        # The training pixels lie on another sheet than the one shown.
-        page = pixel_report(replace(model, evidence=None), summary)
-        with_images(page, batch).write(path, settings["overwrite"])
+            batch_report(batch, model, deciding).write(path, settings["overwrite"])
 
 
 def cluster(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bayesight.cli import options
+from bayesight.cli import options, paint
 from bayesight.cli.console import print_json, print_table, progress_bar
 from bayesight.cli.options import F
 from bayesight.errors import listing, warn
@@ -169,6 +169,9 @@ def command() -> None:
     VIDEO is a file, a folder of frames, a stream address (rtsp://, http://) or camera:0.
     Ctrl-C stops early and keeps the results so far.
     """
+
+
+command.add_command(paint.review)
 
 
 @command.command()

@@ -1,7 +1,16 @@
-"""Label an image in the browser, and watch the map appear."""
+"""Work in the browser: paint a map, teach and name objects, review a count, or check a map.
 
-from bayesight.paint.server.serving import serve
-from bayesight.paint.viewing.source import Source
-from bayesight.paint.workspaces.pixels.session import Session
+The public names are listed in `__init__.pyi`, and each is imported when it is first used.
+"""
 
-__all__ = ["Session", "Source", "serve"]
+import lazy_loader
+
+from bayesight.errors import MissingExtraError
+
+try:
+    import fastapi  # noqa: F401
+    import uvicorn  # noqa: F401
+except ModuleNotFoundError as error:
+    raise MissingExtraError("Working in the browser", "paint") from error
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

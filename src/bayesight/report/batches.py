@@ -1,10 +1,22 @@
 """The part of a report that says what became of each image of a folder."""
 
+from dataclasses import replace
+
 from bayesight.evaluate.confusion import percent
 from bayesight.pixels.folders.batch import FolderMaps
+from bayesight.pixels.folders.preview import preview_batch
+from bayesight.pixels.mapping.setting import Deciding
+from bayesight.pixels.model import PixelModel
 from bayesight.report.page import Page
+from bayesight.report.pixels import pixel_report
 
 _MOST_ROWS = 500
+
+
+def batch_report(batch: FolderMaps, model: PixelModel, deciding: Deciding | None = None) -> Page:
+    summary = preview_batch(batch, model, deciding or Deciding())
+    # The training pixels lie on another sheet than the one shown.
+    return with_images(pixel_report(replace(model, evidence=None), summary), batch)
 
 
 def with_images(page: Page, batch: FolderMaps) -> Page:

@@ -6,6 +6,7 @@ from bayesight.errors import InputError
 from bayesight.io.video.pixels import Frame
 from bayesight.io.video.source import VideoSource
 from bayesight.types import Array, PathLike
+from bayesight.video.counting.daytime import Start, start_time
 
 _WORTH_SEEKING = 10.0  # seconds; a nearer time is reached by decoding on
 
@@ -44,6 +45,10 @@ class Footage:
             self._next, self._passed = next(self._frames, None), frame.seconds
             if frame.seconds >= start:
                 yield frame.seconds, frame.rgb()
+
+    def start_time(self, given: Start | str) -> Start:
+        """The time of day of the first frame, once one has been read, from `count`'s `start`."""
+        return start_time(given, self._source)
 
     def close(self) -> None:
         """Let go of the file, until more is asked for."""

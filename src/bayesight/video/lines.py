@@ -101,7 +101,15 @@ class Zone:
 
 
 def check_line(line: Line, zone: Zone | None, width: int, height: int) -> None:
-    """Refuse a line at which nothing could be counted in a frame of this size."""
+    """Refuse a line at which nothing could be counted.
+
+    Parameters
+    ----------
+    line, zone
+        As `count` takes them.
+    width, height
+        The size of the frame.
+    """
     if all(0 <= each <= 1 for each in vars(line).values()):
         raise InputError(
             f"The line {line} lies within one pixel. Give it in pixels of the {width} x "

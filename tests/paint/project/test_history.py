@@ -8,8 +8,13 @@ from rasterio import Affine
 
 from bayesight.errors import InputError, MismatchError, OutputError
 from bayesight.paint import Session, Source
-from bayesight.paint.workspaces.pixels import edits
-from tests.paint.strokes import codes, paint_halves, rectangle
+from bayesight.paint.project import classes
+from tests.paint.strokes import (
+    add_class,
+    codes,
+    fill,
+    paint_halves,
+)
 from tests.samples import FIXTURES
 from tests.scenes import LABELS, TRAINING_BOXES, base_scene, write_raster, write_shapes
 
@@ -19,47 +24,48 @@ STORED = FIXTURES / "paint" / "v1"
 def test_strokes_names_and_history_outlive_the_session(image):
     with Session(image) as session:
         paint_halves(session)
-        session.edit(edits.rename, 2, "forêt")
-        session.edit(edits.remove_class, 1)
+        session.edit_classes(classes.rename, 2, "forêt")
+        session.remove_class(1)
         session.undo()
     with Session(image) as session:
         assert (codes(session) == LABELS).all()
-        assert [each.name for each in session.sheet.classes] == ["Class 1", "forêt"]
+        assert [each.name for each in session.classes] == ["Class 1", "forêt"]
         session.redo()
-        assert session.sheet.counts == {2: 100}
+        assert session.painting.counts == {2: 100}
         for _ in range(9):
             session.undo()
         assert not codes(session).any()
 
 
-def test_a_first_release_project_opens_whole(image, tmp_path, open_session):
-    session = open_session(image, shutil.copytree(STORED, tmp_path / "stored"))
-    assert [tuple(vars(each).values()) for each in session.sheet.classes] == [
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_stored_project_opens_whole(image, tmp_path, open_session, version):
+    session = open_session(image, shutil.copytree(STORED.with_name(version), tmp_path / "stored"))
+    assert [tuple(vars(each).values()) for each in session.classes] == [
         (1, 1, "water", "#4477aa", 1.0),
         (2, 2, "forêt", "#00aa55", 4.0),
     ]
     assert (codes(session) == LABELS).all()
-    assert session.display["bands"] == [2, 1, 0]
+    assert session.display().bands == [2, 1, 0]
     session.redo()
-    assert session.sheet.counts == {1: 50, 2: 50}
+    assert session.painting.counts == {1: 50, 2: 50}
 
 
 def test_an_edit_after_undo_replaces_what_was_undone(session):
     paint_halves(session)
     session.undo()
-    session.edit(edits.add_class)
-    assert session.state()["redo"] is None
+    add_class(session)
+    assert session.state().redo is None
     session.undo()
     session.redo()
-    assert session.sheet.counts == {1: 100}
+    assert session.painting.counts == {1: 100}
 
 
 def test_dragging_a_slider_is_one_step_to_undo(session):
     paint_halves(session)
     for weight in (2, 5, 9):
-        session.edit(edits.reweigh, 1, weight)
+        session.edit_classes(classes.reweigh, 1, weight)
     session.undo()
-    assert session.sheet.classes[0].weight == 1
+    assert session.classes[0].weight == 1
     assert (codes(session) == LABELS).all()
 
 
@@ -67,18 +73,38 @@ def test_existing_labels_are_copied_once_and_never_changed(image, tmp_path):
     shapes = write_shapes(tmp_path / "fields.gpkg", TRAINING_BOXES, cover=["sea", "wood"])
     original = shapes.read_bytes()
     with Session(image, labels=shapes) as session:
-        assert [each.name for each in session.sheet.classes] == ["sea", "wood"]
+        assert [each.name for each in session.classes] == ["sea", "wood"]
         assert (codes(session) == LABELS).all()
-        session.edit(edits.polygon, 0, rectangle(0, 0, 5, 20))
+        fill(session, 0, 0, 0, 5, 20)
     with Session(image, labels=shapes) as session:
-        assert session.sheet.counts == {1: 50, 2: 50}
+        assert session.painting.counts == {1: 50, 2: 50}
     assert shapes.read_bytes() == original
+
+
+def test_names_that_were_corrected_in_the_labels_are_taken_once(image, tmp_path):
+    shapes = write_shapes(tmp_path / "fields.gpkg", TRAINING_BOXES, cover=["see", "wood"])
+    with Session(image, labels=shapes) as session:
+        session.edit_classes(classes.rename, 2, "woodland")
+    shapes.unlink()
+    write_shapes(shapes, TRAINING_BOXES, cover=["sea", "wood"])
+    with Session(image, labels=shapes) as session:
+        assert [each.name for each in session.classes] == ["sea", "woodland"]
+        session.edit_classes(classes.rename, 1, "lake")
+    with Session(image, labels=shapes) as session:
+        assert [each.name for each in session.classes] == ["lake", "woodland"]
+
+
+def test_a_refused_project_of_the_first_format_is_left_in_it(tmp_path):
+    file = shutil.copytree(STORED, tmp_path / "stored") / "strokes.sqlite"
+    with pytest.raises(MismatchError):
+        Session(write_raster(tmp_path / "other.tif", np.ones((5, 5), "u1")), file.parent)
+    assert file.read_bytes() == (STORED / file.name).read_bytes()
 
 
 def test_other_labels_never_replace_strokes(image):
     with Session(image) as session:
         paint_halves(session)
-    with pytest.raises(InputError, match="--project"):
+    with pytest.raises(InputError, match="project="):
         Session(image, labels=LABELS[::-1])
     with Session(image) as session:
         assert (codes(session) == LABELS).all()
@@ -114,7 +140,7 @@ def test_only_looking_leaves_nothing_behind(image, tmp_path):
 def test_a_newer_or_damaged_project_is_refused_and_kept(image, tmp_path):
     file = shutil.copytree(STORED, tmp_path / "stored") / "strokes.sqlite"
     with contextlib.closing(sqlite3.connect(file)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     with pytest.raises(InputError, match="newer release"):
         Session(image, file.parent)
     file.write_bytes(damaged := file.read_bytes()[:5000])
@@ -127,10 +153,10 @@ def test_a_stroke_that_cannot_be_saved_is_not_shown(session):
     paint_halves(session)
     session._project._db.execute("PRAGMA query_only = ON")
     with pytest.raises(OutputError, match="Not saved"):
-        session.edit(edits.polygon, 0, rectangle(0, 0, 20, 20))
+        fill(session, 0, 0, 0, 20, 20)
     assert np.array_equal(codes(session), LABELS)
 
 
 def test_an_unusable_folder_names_the_cure(image, tmp_path):
-    with pytest.raises(OutputError, match="--project"):
+    with pytest.raises(OutputError, match="project="):
         Session(image, tmp_path / "absent" / "project")

@@ -15,20 +15,23 @@ from scipy import ndimage
 
 from bayesight.errors import InputError, MismatchError, OutputError
 from bayesight.paint import Session, Source
-from bayesight.paint.workspaces.pixels import edits
-from tests.paint.strokes import codes, paint_halves, rectangle
+from tests.paint.strokes import (
+    codes,
+    fill,
+    paint_halves,
+)
 from tests.scenes import LABELS, base_scene, read_raster, write_raster
 
 # With no page cache, SQLite writes to the file itself before the transaction ends.
 KILLED_WHILE_SAVING = """
 import os, signal, sys
 from bayesight.paint import Session
-from bayesight.paint.workspaces.pixels import edits
+from bayesight.paint.project import classes
 session = Session(sys.argv[1])
 database = session._project._db
 database.execute("PRAGMA cache_size = 0")
 database.set_trace_callback(lambda sql: sql == "COMMIT" and os.kill(os.getpid(), signal.SIGKILL))
-session.edit(edits.remove_class, 1)
+session.remove_class(1)
 """
 
 
@@ -60,7 +63,7 @@ def test_a_kill_while_saving_keeps_all_that_was_saved(image, project, open_sessi
 def test_a_read_only_project_is_refused_with_its_cure(image, project, monkeypatch):
     access = os.access  # permissions do not bind root
     monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK and access(path, mode))
-    with pytest.raises(OutputError, match=r"read-only.*--project.*copy it there"):
+    with pytest.raises(OutputError, match=r"read-only.*project.*copy it there"):
         Session(image)
 
 
@@ -74,11 +77,11 @@ def damage(project, statement):
     [
         "DELETE FROM settings",
         "ALTER TABLE edits RENAME COLUMN action TO other",
-        "UPDATE blocks SET codes = x'789c63040000020002'",  # one byte, not a block
-        "UPDATE edits SET classes = '[]'",
+        "UPDATE parts SET content = x'789c63040000020002'",  # one byte, not a block
+        "INSERT INTO parts VALUES (0, 'classes', '[]')",
         "UPDATE settings SET json = replace(json, 'PROJC', 'JUNK')",
         "PRAGMA writable_schema = ON;"
-        "UPDATE sqlite_master SET sql = replace(sql, '(edit)', '(row)')",  # the index is now wrong
+        "UPDATE sqlite_master SET sql = replace(sql, '(edit)', '(name)')",  # the index is now wrong
     ],
 )
 def test_a_damaged_project_is_refused_and_kept(image, project, statement):
@@ -90,7 +93,7 @@ def test_a_damaged_project_is_refused_and_kept(image, project, statement):
 
 
 def test_undoing_into_damaged_history_keeps_the_present(image, project, open_session):
-    damage(project, "UPDATE blocks SET codes = x'00' WHERE edit = 1")
+    damage(project, "UPDATE parts SET content = x'00' WHERE edit = 1")
     with Session(image) as session, pytest.raises(InputError, match="damaged"):
         session.undo()
     assert (codes(open_session(image)) == LABELS).all()
@@ -104,11 +107,11 @@ def test_strokes_are_not_laid_on_another_picture_of_the_same_size(picture):
     Session(picture).close()
 
     Image.fromarray(texture(1)).save(picture)
-    with pytest.raises(MismatchError, match=r"another picture.*--force"):
+    with pytest.raises(MismatchError, match=r"another image.*force"):
         Session(picture)
     with Session(picture, force=True) as session:
         assert (codes(session) == LABELS).all()
-        session.edit(edits.add_class)
+        fill(session, 1, 15, 0, 20, 5)
     Session(picture).close()
 
 
@@ -129,7 +132,7 @@ def test_an_image_replaced_meanwhile_is_not_mapped_but_the_labels_are_exported(
 ):
     session = open_session(picture)
     paint_halves(session)
-    session.model()
+    session.preview()
     picture.unlink()
     if other is not None:
         Image.fromarray(other).save(picture)
@@ -156,7 +159,7 @@ def test_undeclared_fill_is_nodata_unless_it_was_painted_as_a_class(tmp_path, op
     array = base_scene().astype(np.uint16)
     array[15:] = 0
     image = write_raster(tmp_path / "swath.tif", array)
-    assert open_session(image, tmp_path / "plain").pyramid.pixel(17, 3) is None
+    assert open_session(image, tmp_path / "plain").album[0].pyramid.pixel(17, 3) is None
     with Session(Source([image], nodata=np.nan)) as session:
-        session.edit(edits.polygon, 1, rectangle(14, 0, 20, 20))
-    assert (open_session(image).pyramid.pixel(17, 3) == 0).all()
+        fill(session, 1, 14, 0, 20, 20)
+    assert (open_session(image).album[0].pyramid.pixel(17, 3) == 0).all()

@@ -1,20 +1,23 @@
 import io
+import mimetypes
 import sys
 
 import numpy as np
 import pytest
 from PIL import Image
-from starlette.testclient import TestClient
 
+from bayesight.paint.project import classes
 from bayesight.paint.server.guards import MAX_BODY_BYTES
-from bayesight.paint.workspaces.pixels import edits
-from bayesight.paint.workspaces.pixels.routes import create_app
-from tests.paint.strokes import codes, paint_halves
+from tests.paint.strokes import (
+    ROOT,
+    client_of,
+    codes,
+    paint_halves,
+)
 from tests.scenes import LABELS, TRUTH, base_scene, write_raster
 
 WHOLE = {"level": 0, "top": 0, "left": 0, "height": 20, "width": 20}
 DOT = {"tool": "brush", "code": 1, "points": [[5, 5]], "radius": 2}
-ROOT = "http://127.0.0.1:8000"
 
 
 def picture(client, path, **query):
@@ -51,6 +54,33 @@ def test_nothing_is_served_without_the_token(client, path):
     assert client.get(ROOT + path).status_code == 403
 
 
+def test_the_script_has_its_type_whatever_the_registry_says(session):
+    mimetypes.add_type("text/plain", ".js")  # as Windows' often does
+    assert "javascript" in client_of(session).get("page.js").headers["content-type"]
+
+
+def test_a_change_that_arrives_twice_is_made_once(client, session):
+    changes = [("PUT", "classes/7", {}), ("POST", "strokes", DOT), ("DELETE", "classes/2", {})]
+    for method, path, content in changes:
+        for _ in range(2):
+            client.request(method, f"api/{path}", json=content).raise_for_status()
+    assert [each.code for each in session.classes] == [1, 7]
+    for _ in changes:
+        session.undo()
+    assert session.state().undo is None
+
+
+def test_a_photo_keeps_its_colours_at_any_stretch(tmp_path, open_session):
+    Image.fromarray(base_scene().astype(np.uint8)).save(photo := tmp_path / "photo.png")
+    client = client_of(open_session(photo))
+
+    def limits(clip):
+        return client.post("api/stretch", json={"bands": [0, 1, 2], "clip": clip}).json()
+
+    assert limits(0) == client.get("api/scene").json()["display"]["limits"] == [[0, 255]] * 3
+    assert limits(2) == [pytest.approx(np.percentile(Image.open(photo), [2, 98]))] * 3
+
+
 def test_the_browsers_ticket_works_once(client, app):
     assert "bayesight paint" in client.get(f"{ROOT}/{app.ticket}").raise_for_status().text
     assert client.get(f"{ROOT}/{app.ticket}").status_code == 403
@@ -72,11 +102,19 @@ def test_other_hosts_and_origins_are_refused(client, session, headers):
     assert client.post("api/strokes", json=DOT, headers={"origin": ROOT}).status_code == 200
 
 
-@pytest.mark.parametrize("path", ["%2e%2e/api.py", "api/export/%2e%2e%2fstrokes.sqlite", "docs"])
+@pytest.mark.parametrize(
+    "path",
+    [
+        "%2e%2e/api.py",
+        "api/exports/export-1/%2e%2e%2fstrokes.sqlite",
+        "api/exports/%2e/strokes.sqlite",
+        "docs",
+    ],
+)
 def test_no_other_file_is_served(client, session, path):
     paint_halves(session)
     session.start_export(labels_only=True).wait()
-    assert client.get("api/export/labels.tif").status_code == 200
+    assert client.get("api/exports/export-1/labels.tif").status_code == 200
     assert client.get(path).status_code == 404
 
 
@@ -107,16 +145,14 @@ def test_bad_requests_get_a_reason_and_change_nothing(client, session, method, p
     response = client.request(method, f"api/{path}", content=body, headers=headers)
     assert response.status_code in (400, 422)
     assert isinstance(response.json()["detail"], str)
-    assert session.state()["undo"] is None
+    assert session.state().undo is None
 
 
-def test_the_export_is_shown_and_names_stay_text_in_its_report(client, session):
+def test_names_stay_text_in_an_exported_report(client, session):
     paint_halves(session)
-    session.edit(edits.rename, 1, "<i>$x$</i>")
+    session.edit_classes(classes.rename, 1, "<i>$x$</i>")
     session.start_export().wait()
-    exported = picture(client, "layers/exported")
-    assert (exported[..., 0] == np.where(TRUTH == 1, 0x44, 0xEE)).all()
-    report = client.get("api/export/report.html")
+    report = client.get("api/exports/export-1/report.html")
     assert "&lt;i&gt;$x$" in report.text
     assert "<i>$x$" not in report.text
     assert "sandbox" in report.headers["content-security-policy"]
@@ -124,6 +160,8 @@ def test_the_export_is_shown_and_names_stay_text_in_its_report(client, session):
 
 def test_without_the_extra_the_command_says_what_to_install(run, image, monkeypatch):
     monkeypatch.setitem(sys.modules, "uvicorn", None)
+    monkeypatch.delitem(sys.modules, "bayesight.paint")
+    monkeypatch.delattr("bayesight.paint")
     assert '".[paint]"' in run("paint", image, fails=True).output
     assert list(image.parent.iterdir()) == [image]
 
@@ -149,13 +187,12 @@ def _with(array, where, value):
 )
 def test_odd_images_get_a_map_or_a_reason(tmp_path, open_session, array, mapped):
     session = open_session(write_raster(tmp_path / "odd.tif", array))
-    app = create_app(session)
-    client = TestClient(app, base_url=f"{ROOT}/{app.token}/")
+    client = client_of(session)
     paint_halves(session)
     look = client.get("api/scene").json()["display"]
     low, high = zip(*look["limits"], strict=True)
     assert picture(client, "image", band=look["bands"], low=low, high=high)[0, 0, 3] == 255
-    assert ("problem" not in client.get("api/insight").json()) == mapped
-    found = client.get("api/pixel", params={"row": 0, "column": 15}).json()["evidence"]
-    assert (found and found["classes"][0]["code"]) == (2 if mapped else None)
+    assert (not client.post("api/insight", json={}).json()["problem"]) == mapped
+    found = client.post("api/pixel", json={"spot": {"row": 0, "column": 15}}).json()["classes"]
+    assert [each["code"] for each in found] == ([2, 1] if mapped else [])
     assert picture(client, "layers/map")[0, 15, 0] == (0xEE if mapped else 0)

@@ -1,93 +1,112 @@
-import { useSignal } from "@preact/signals";
-import { Plus, Trash2 } from "lucide-preact";
-import { addClass, adjust, chooseClass, removeClass, rename } from "../actions";
-import { count, short } from "../format";
-import { activeClass, classes } from "../store";
-import type { PaintClass } from "../types";
+import { Pencil, Plus, Trash2 } from "lucide-preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import {
+  activeClass,
+  addClass,
+  changeClass,
+  chooseClass,
+  classes,
+  removeClass,
+  renaming,
+} from "../classes";
+import type { ClassState } from "../types";
 import { IconButton, Panel } from "./parts";
 
 const MOST_LETTERS = 80;
+
+type Marks = { describe: (marks: number) => string };
 
 function focusAndSelect(input: HTMLInputElement | null): void {
   input?.focus();
   input?.select();
 }
 
-/** A click chooses the class, and a click on the chosen one renames it. */
-function Name({ entry, active }: { entry: PaintClass; active: boolean }) {
-  const editing = useSignal(false);
-  if (!editing.value) {
-    return (
-      <button
-        type="button"
-        class="name"
-        title={`${entry.name} (id ${entry.id})${active ? ". Click to rename" : ""}`}
-        aria-pressed={active}
-        onClick={() => {
-          editing.value = active;
-          chooseClass(entry.code);
-        }}
-      >
-        {entry.name}
-      </button>
-    );
-  }
+function NameField({ entry }: { entry: ClassState }) {
+  const before = useRef(entry.name).current;
   return (
     <input
       type="text"
       aria-label="Class name"
       ref={focusAndSelect}
-      defaultValue={entry.name}
+      defaultValue={before}
       maxLength={MOST_LETTERS}
-      onKeyDown={({ key, currentTarget }) => {
-        if (key === "Escape") currentTarget.value = entry.name;
+      onKeyDown={({ key, isComposing, currentTarget }) => {
+        if (isComposing) return;
+        if (key === "Escape") currentTarget.value = before;
         if (key === "Enter" || key === "Escape") currentTarget.blur();
       }}
       onBlur={({ currentTarget: { value } }) => {
-        if (editing.value && value.trim() && value !== entry.name) rename(entry.code, value);
-        editing.value = false;
+        if (renaming.value !== entry.code) return;
+        renaming.value = 0;
+        if (value.trim() && value !== before) changeClass(entry.code, { name: value });
       }}
     />
   );
 }
 
-function Row({ entry, number }: { entry: PaintClass; number: number }) {
-  const active = entry.code === activeClass.value?.code;
+function Row({ entry, number, describe }: { entry: ClassState; number: number } & Marks) {
+  const [active, row] = [entry.code === activeClass.value?.code, useRef<HTMLLIElement>(null)];
+  useLayoutEffect(() => {
+    if (active) row.current?.scrollIntoView({ block: "nearest" });
+  }, [active]);
+  const rename = () => (renaming.value = entry.code);
   return (
-    <li class={active ? "active" : ""}>
+    <li class={active ? "active" : ""} ref={row}>
       <input
         type="color"
         aria-label={`Colour of ${entry.name}`}
         value={entry.colour}
-        onInput={(event) => adjust(entry.code, { colour: event.currentTarget.value })}
+        onInput={(event) => changeClass(entry.code, { colour: event.currentTarget.value })}
       />
-      <Name entry={entry} active={active} />
-      <span class="figure" title={`${count(entry.pixels)} painted pixels`}>
-        {entry.pixels ? `${short(entry.pixels)} px` : ""}
-      </span>
-      <span class="end">
-        {number < 10 && <kbd>{number}</kbd>}
-        <IconButton
-          icon={Trash2}
-          label={`Delete ${entry.name}`}
-          onClick={() => removeClass(entry.code)}
-        />
-      </span>
+      {renaming.value === entry.code ? (
+        <NameField entry={entry} />
+      ) : (
+        <button
+          type="button"
+          class="choose"
+          title={`Id ${entry.id}. Double-click to rename`}
+          aria-pressed={active}
+          onClick={() => chooseClass(entry.code)}
+          onDblClick={rename}
+        >
+          <span class="name">{entry.name}</span>
+          <span class="figure">{entry.marks ? describe(entry.marks) : ""}</span>
+          {number < 10 && <kbd>{number}</kbd>}
+        </button>
+      )}
     </li>
   );
 }
 
-export function Classes() {
-  const add = (
-    <button type="button" class="link" title="Add a class (A)" onClick={addClass}>
-      <Plus size={14} /> Add class
-    </button>
+export function Classes({ describe }: Marks) {
+  const active = activeClass.value;
+  const buttons = (
+    <span class="figure">
+      {active && (
+        <>
+          <IconButton
+            icon={Trash2}
+            label={`Delete ${active.name}`}
+            onClick={() => removeClass(active)}
+          />
+          <IconButton
+            icon={Pencil}
+            label={`Rename ${active.name}`}
+            keys="R"
+            onClick={() => (renaming.value = active.code)}
+          />
+        </>
+      )}
+      <button type="button" class="link" title="Add a class (A)" onClick={addClass}>
+        <Plus size={14} /> Add class
+      </button>
+    </span>
   );
   return (
-    <Panel title="Classes" aside={add}>
+    <Panel title="Classes" aside={buttons}>
       <ul class="classes">
         {classes.value.map((entry, index) => (
-          <Row key={entry.code} entry={entry} number={index + 1} />
+          <Row key={entry.code} entry={entry} number={index + 1} describe={describe} />
         ))}
       </ul>
     </Panel>

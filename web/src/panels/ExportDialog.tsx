@@ -1,23 +1,20 @@
 import { useSignal } from "@preact/signals";
-import { Check, Copy, Download, ExternalLink } from "lucide-preact";
+import { Check, Copy, Download, ExternalLink, Folder } from "lucide-preact";
+import { useEffect } from "preact/hooks";
 import { cancelExport, startExport } from "../actions";
-import { address } from "../api";
-import { exportedMap, overlay, state } from "../store";
-import type { Export } from "../types";
-import { closeDialog, Dialog, IconButton } from "./parts";
+import { address, get } from "../api";
+import { complain } from "../saving";
+import { state } from "../store";
+import type { ExportFolder, ExportProgress } from "../types";
+import { Dialog, IconButton, into } from "./parts";
+
+type Contents = { contents: Record<string, string> };
 
 const TITLES = {
   running: "Exporting",
   done: "Exported",
   failed: "The export failed",
   cancelled: "The export was cancelled",
-};
-const CONTENTS: Record<string, string> = {
-  "map.tif": "The class of every pixel",
-  "confidence.tif": "How sure each one is",
-  "report.html": "Accuracy, and why",
-  "labels.tif": "Your strokes",
-  "pixels.model": "For other images like this",
 };
 
 function Command({ text }: { text: string }) {
@@ -37,54 +34,39 @@ function Command({ text }: { text: string }) {
   );
 }
 
-function Result({ job }: { job: Export }) {
-  const showMap = () => {
-    overlay.value = "exported";
-    closeDialog();
-  };
+function Files({ folder, contents }: { folder: ExportFolder } & Contents) {
+  const held = Object.entries(contents).filter(([name]) => folder.files.includes(name));
   return (
     <>
-      {job.findings && <p>{job.findings.explanation}</p>}
-      {job.findings?.notes.map((note) => (
-        <p class="quiet" key={note}>
-          {note}
-        </p>
-      ))}
-      <h3>Saved in</h3>
-      <code>{job.folder}</code>
+      <code>{folder.path}</code>
       <div class="files">
-        {job.files
-          .filter((name) => name in CONTENTS)
-          .map((name) => (
-            <a key={name} href={address(`export/${name}`)} target="_blank" rel="noreferrer">
-              {name.endsWith(".html") ? <ExternalLink size={15} /> : <Download size={15} />}
-              <b>{name}</b> {CONTENTS[name]}
+        {held.map(([name, words]) => {
+          const plain = !name.endsWith("/");
+          const Icon = plain ? (name.endsWith(".html") ? ExternalLink : Download) : Folder;
+          const href = plain ? address(`exports/${folder.name}/${name}`) : undefined;
+          return (
+            <a key={name} href={href} target="_blank" rel="noreferrer">
+              <Icon size={15} /> <b>{name}</b> {words}
             </a>
-          ))}
+          );
+        })}
       </div>
-      {job.command && (
+      {folder.command && (
         <>
-          <h3>The same map from the command line</h3>
-          <Command text={job.command} />
+          <h3>The same from the command line</h3>
+          <Command text={folder.command} />
         </>
-      )}
-      {exportedMap.value && (
-        <footer>
-          <button type="button" class="primary" onClick={showMap}>
-            Show the map
-          </button>
-        </footer>
       )}
     </>
   );
 }
 
-function Running({ job }: { job: Export }) {
+function Running({ job }: { job: ExportProgress }) {
   return (
     <>
       <p>{job.task}</p>
       {job.share === null ? <progress /> : <progress value={job.share} />}
-      <p class="quiet">You can close this and go on painting. The export keeps running.</p>
+      <p class="quiet">You can close this and go on. The page will say when it is done.</p>
       <footer>
         <button type="button" onClick={cancelExport}>
           Cancel the export
@@ -94,14 +76,29 @@ function Running({ job }: { job: Export }) {
   );
 }
 
-function Stopped({ job }: { job: Export }) {
+function Done({ job }: { job: ExportProgress }) {
+  return (
+    <>
+      {!job.current && <p class="hint">There have been changes since this export.</p>}
+      {job.findings.map((note, index) => (
+        <p class={index ? "quiet" : ""} key={note}>
+          {note}
+        </p>
+      ))}
+    </>
+  );
+}
+
+function Stopped({ job, contents }: { job: ExportProgress } & Contents) {
   return (
     <>
       <p>{job.error || "Nothing was written."}</p>
       <footer>
-        <button type="button" onClick={() => startExport(true)}>
-          Export only the labels
-        </button>
+        {"labels/" in contents && (
+          <button type="button" onClick={() => startExport(true)}>
+            Export only the labels
+          </button>
+        )}
         <button type="button" class="primary" onClick={() => startExport(false)}>
           Export again
         </button>
@@ -110,13 +107,24 @@ function Stopped({ job }: { job: Export }) {
   );
 }
 
-export function ExportDialog() {
-  const job = state.value.export;
-  if (!job) return null;
-  const Body = { running: Running, done: Result, failed: Stopped, cancelled: Stopped }[job.status];
+const BODIES = { running: Running, done: Done, failed: Stopped, cancelled: Stopped };
+
+export function ExportDialog({ contents }: Contents) {
+  const [job, folders] = [state.value.export, useSignal<ExportFolder[] | null>(null)];
+  useEffect(() => {
+    get<ExportFolder[]>("exports").then(into(folders), complain);
+  }, [job?.name, job?.status]);
+  const Body = job && BODIES[job.status];
   return (
-    <Dialog title={TITLES[job.status]}>
-      <Body job={job} />
+    <Dialog title={job ? TITLES[job.status] : "Exports"}>
+      {Body && <Body job={job} contents={contents} />}
+      {!job && folders.value?.length === 0 && <p class="empty">Nothing has been exported yet.</p>}
+      {folders.value?.map((folder, index) => (
+        <details key={folder.name} open={job ? folder.name === job.name : index === 0}>
+          <summary>{folder.name}</summary>
+          <Files folder={folder} contents={contents} />
+        </details>
+      ))}
     </Dialog>
   );
 }

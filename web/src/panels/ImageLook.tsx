@@ -1,6 +1,7 @@
 import { setDisplay } from "../actions";
 import { visibleArea } from "../map/view";
-import { display, scene } from "../store";
+import { display, image } from "../store";
+import type { Display } from "../types";
 import { Choice, Dot, Panel, SliderRow, Tick } from "./parts";
 
 const CHANNELS = [
@@ -20,7 +21,7 @@ function Bands() {
           <Dot colour={colour} />
           <Choice
             label={`${name} band`}
-            options={scene.bands}
+            options={image.value.bands}
             value={look.bands[channel] ?? 0}
             onChange={(band) =>
               setDisplay({ ...look, bands: look.bands.with(channel, band) }, true)
@@ -32,22 +33,32 @@ function Bands() {
   );
 }
 
-export function ImageLook() {
+/** How the colours were when "One band" was ticked. */
+let inColour: Display | null = null;
+
+function showOneBand(on: boolean): void {
   const look = display.value;
-  const several = scene.bands.length > 1;
-  const colourBands =
-    scene.display.bands.length === 3 ? scene.display.bands : [0, 1, 2 % scene.bands.length];
-  const grey = several && (
-    <Tick
-      label="One band"
-      checked={look.bands.length === 1}
-      onChange={(on) =>
-        setDisplay({ ...look, bands: on ? look.bands.slice(0, 1) : colourBands }, true)
-      }
-    />
+  if (on) inColour = look;
+  if (on) setDisplay({ ...look, bands: look.bands.slice(0, 1), limits: look.limits.slice(0, 1) });
+  else setDisplay(inColour);
+}
+
+export function ImageLook() {
+  const [look, { bands, firstDisplay }] = [display.value, image.value];
+  const several = bands.length > 1;
+  const changed = JSON.stringify(look) !== JSON.stringify(firstDisplay);
+  const aside = (
+    <span class="figure">
+      {several && (
+        <Tick label="One band" checked={look.bands.length === 1} onChange={showOneBand} />
+      )}
+      <button type="button" class="link" disabled={!changed} onClick={() => setDisplay(null)}>
+        Reset
+      </button>
+    </span>
   );
   return (
-    <Panel title="Image" aside={grey}>
+    <Panel title="Image" aside={aside}>
       {several && <Bands />}
       <SliderRow
         label="Stretch"
@@ -64,7 +75,7 @@ export function ImageLook() {
         value={look.gamma}
         range={[0.4, 3]}
         step={0.1}
-        onInput={(gamma) => setDisplay({ ...look, gamma }, false)}
+        onInput={(gamma) => setDisplay({ ...look, gamma })}
       />
       <button type="button" class="wide" onClick={() => setDisplay(look, visibleArea())}>
         Stretch to this view

@@ -1,11 +1,11 @@
-import { SHORTCUTS } from "../shortcuts";
+import { SHARED, type Shortcuts } from "../keys";
 import { Dialog } from "./parts";
 
-export function KeysDialog() {
+export function KeysDialog({ own }: { own: Shortcuts }) {
   return (
     <Dialog title="Keyboard shortcuts">
       <div class="keys">
-        {Object.entries(SHORTCUTS).map(([group, entries]) => (
+        {Object.entries({ ...own, ...SHARED }).map(([group, entries]) => (
           <section key={group}>
             <h3>{group}</h3>
             {entries.map(([keys, does]) => (

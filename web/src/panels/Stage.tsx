@@ -1,71 +1,25 @@
 // The map, and what floats over it.
 
 import { useSignalEffect } from "@preact/signals";
-import {
-  Brush,
-  Crosshair,
-  Eraser,
-  Hand,
-  type LucideIcon,
-  Maximize,
-  Minus,
-  Pentagon,
-  Plus,
-} from "lucide-preact";
+import { Maximize, Minus, Plus } from "lucide-preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { percent } from "../format";
+import { percent, some } from "../format";
+import { corners, finishOutline } from "../map/outline";
 import { fitImage, zoomBy } from "../map/view";
 import { createViewer } from "../map/viewer";
+import { stalled, unsaved } from "../saving";
 import * as store from "../store";
-import { Caption } from "./Caption";
-import { IconButton, into, Slider } from "./parts";
+import type { Workspace } from "./Page";
+import { IconButton } from "./parts";
 
-const NOTICE_MS = 7000;
-const TOOLS: [store.Tool, string, string, LucideIcon][] = [
-  ["brush", "Brush", "B", Brush],
-  ["polygon", "Polygon", "P", Pentagon],
-  ["eraser", "Eraser", "E", Eraser],
-  ["inspect", "Inspect a pixel", "I", Crosshair],
-  ["pan", "Pan", "H", Hand],
-];
-
-function Toolbar() {
-  return (
-    <div class="floating toolbar" role="toolbar" aria-label="Tools">
-      {TOOLS.map(([name, label, keys, icon]) => (
-        <IconButton
-          key={name}
-          {...{ icon, label, keys }}
-          pressed={store.tool.value === name}
-          onClick={() => {
-            store.tool.value = name;
-          }}
-        />
-      ))}
-      <hr />
-      <span title="Brush size ([ and ])">Size</span>
-      <Slider
-        label="Brush size"
-        value={store.brushSize.value}
-        range={store.BRUSH_RANGE}
-        step={1}
-        onInput={into(store.brushSize)}
-      />
-      <hr />
-      <IconButton icon={Minus} label="Zoom out" keys="-" onClick={() => zoomBy(-1)} />
-      <span class="zoom">{Math.max(Math.round(100 * store.magnification.value), 1)}%</span>
-      <IconButton icon={Plus} label="Zoom in" keys="+" onClick={() => zoomBy(1)} />
-      <IconButton icon={Maximize} label="Whole image" keys="0" onClick={fitImage} />
-    </div>
-  );
-}
+const NOTICE_MS = 10_000;
 
 function Position() {
-  const at = store.pointer.value;
+  const [at, { transform }] = [store.pointer.value, store.image.value];
   if (!at) return null;
   const parts = [`row ${at.row}, column ${at.column}`];
-  if (store.scene.place) {
-    const [a, b, c, d, e, f] = store.scene.place.transform;
+  if (transform) {
+    const [a, b, c, d, e, f] = transform;
     const [x, y] = [at.column + 0.5, at.row + 0.5];
     const digits = Math.min(Math.max(Math.ceil(-Math.log10(Math.hypot(a, d))), 0), 12);
     parts.push([a * x + b * y + c, d * x + e * y + f].map((v) => v.toFixed(digits)).join(", "));
@@ -74,31 +28,43 @@ function Position() {
 }
 
 function notSaving(): string {
-  const count = store.stalled.value ? store.unsaved.value : 0;
-  const waiting = count
-    ? `${count} unsaved stroke${count > 1 ? "s are" : " is"} waiting here. `
-    : "";
+  const waiting = stalled.value && `${some(unsaved.value, "unsaved change")} waiting here. `;
   if (store.connected.value) {
-    return (
-      waiting && `${store.stalled.value} ${waiting}Make room on the disk, and keep this tab open.`
-    );
+    return waiting && `${stalled.value} ${waiting}Make room on the disk, and keep this tab open.`;
   }
   return (
-    `The server does not answer, so new strokes cannot be saved. ${waiting}If it has stopped, ` +
-    "run bayesight paint again and open its new address, which has all that was saved."
+    `The server does not answer, so new work cannot be saved. ${waiting}If it has stopped, ` +
+    "run its command again and open the new address, which has all that was saved."
+  );
+}
+
+function Notice() {
+  useSignalEffect(() => {
+    if (!store.notice.value) return;
+    const timer = setTimeout(() => (store.notice.value = null), NOTICE_MS);
+    return () => clearTimeout(timer);
+  });
+  const { text, action, revision = store.revision.value } = store.notice.value ?? {};
+  if (!text || revision !== store.revision.value) return null;
+  const act = () => {
+    store.notice.value = null;
+    action?.[1]();
+  };
+  return (
+    <p class="floating alert" role="status">
+      {text}
+      {action && (
+        <button type="button" class="link" onClick={act}>
+          {action[0]}
+        </button>
+      )}
+    </p>
   );
 }
 
 function Messages() {
-  useSignalEffect(() => {
-    if (!store.notice.value) return;
-    const timer = setTimeout(() => {
-      store.notice.value = "";
-    }, NOTICE_MS);
-    return () => clearTimeout(timer);
-  });
   const { overview, trouble } = store.state.value;
-  const alert = notSaving() || store.notice.value || trouble;
+  const alert = notSaving() || trouble;
   return (
     <div class="messages">
       {alert && (
@@ -106,6 +72,7 @@ function Messages() {
           {alert}
         </p>
       )}
+      <Notice />
       {overview < 1 && !trouble && (
         <p class="floating">Reading the whole scene for zooming out: {percent(overview)}</p>
       )}
@@ -113,18 +80,54 @@ function Messages() {
   );
 }
 
-export function Stage() {
-  const target = useRef<HTMLDivElement>(null);
+function Zoom() {
+  return (
+    <>
+      <IconButton icon={Minus} label="Zoom out" keys="-" onClick={() => zoomBy(-1)} />
+      <span class="zoom">{Math.max(Math.round(100 * store.magnification.value), 1)}%</span>
+      <IconButton icon={Plus} label="Zoom in" keys="+" onClick={() => zoomBy(1)} />
+      <IconButton icon={Maximize} label="Whole image" keys="0" onClick={fitImage} />
+    </>
+  );
+}
+
+function Caption({ workspace }: { workspace: Workspace }) {
+  return (
+    <p class="floating caption">
+      {corners.value.length < 3 ? (
+        <workspace.Caption />
+      ) : (
+        <>
+          Backspace takes back a corner, and Escape all of them.
+          <button type="button" class="link" onClick={finishOutline}>
+            Finish (Enter)
+          </button>
+        </>
+      )}
+    </p>
+  );
+}
+
+export function Stage({ workspace }: { workspace: Workspace }) {
+  const [target, scale] = [useRef<HTMLDivElement>(null), useRef<HTMLDivElement>(null)];
   useLayoutEffect(() => {
-    if (target.current) createViewer(target.current);
+    if (target.current && scale.current) {
+      return createViewer(target.current, scale.current, workspace.equip);
+    }
   }, []);
   return (
     <main class="stage">
       <div class="map" ref={target} tabIndex={-1} />
-      <Toolbar />
+      <div class="floating toolbar" role="toolbar" aria-label="Tools">
+        {workspace.Tools && <workspace.Tools />}
+        <Zoom />
+      </div>
       <Messages />
-      <Caption />
-      <Position />
+      <footer>
+        <Position />
+        <div ref={scale} class="scale" />
+        <Caption workspace={workspace} />
+      </footer>
     </main>
   );
 }

@@ -1,16 +1,11 @@
-import { Check, CloudOff, Download, Keyboard, Redo2, Undo2 } from "lucide-preact";
-import { openExport, redo, undo } from "../actions";
-import { count, percent } from "../format";
-import {
-  connected,
-  dialog,
-  lastSaved,
-  paintedClasses,
-  scene,
-  stalled,
-  state,
-  unsaved,
-} from "../store";
+import { Check, CloudOff, Download, FolderClock, Keyboard, Redo2, Undo2 } from "lucide-preact";
+import { openExport, redo, showExports, undo } from "../actions";
+import { count, percent, some } from "../format";
+import { showKeys } from "../keys";
+import { corners } from "../map/outline";
+import { lastSaved, stalled, unsaved } from "../saving";
+import { connected, image, opening, state } from "../store";
+import type { Workspace } from "./Page";
 import { IconButton } from "./parts";
 
 function Saved() {
@@ -26,7 +21,7 @@ function Saved() {
     );
   }
   return (
-    <span class="saved" title={`Every stroke is kept in ${scene.folder}`}>
+    <span class="saved" title={`Every change is kept in ${opening.folder}`}>
       <Check size={15} /> {unsaved.value ? "Saving" : "Saved"}
     </span>
   );
@@ -42,39 +37,34 @@ function Step({ verb, edit, ...button }: StepProps) {
   return <IconButton {...button} label={edit ? `${verb}: ${edit}` : verb} disabled={disabled} />;
 }
 
-export function TopBar() {
+export function TopBar({ workspace }: { workspace: Workspace }) {
   const { undo: undoable, redo: redoable, export: job } = state.value;
-  const bands = `${scene.bands.length} band${scene.bands.length > 1 ? "s" : ""}`;
-  const facts = [`${count(scene.width)} × ${count(scene.height)}`, bands, scene.place?.crs];
-  const running = job?.status === "running";
+  const { width, height, bands, crs } = image.value;
+  const facts = [`${count(width)} × ${count(height)}`, some(bands.length, "band"), crs];
+  const [running, exportable] = [job?.status === "running", workspace.exportable()];
+  const lastStep = corners.value.length ? "The last corner" : undoable;
   return (
     <header class="top">
       <img src="icon.svg" alt="" width="26" height="26" />
       <h1>
-        bayesight <span>paint</span>
+        bayesight <span>{workspace.name}</span>
       </h1>
       <p class="file">
-        <b>{scene.title}</b> {facts.filter((fact) => fact && fact.length < 24).join(" · ")}
+        <b>{opening.title}</b> {facts.filter((fact) => fact && fact.length < 24).join(" · ")}
       </p>
       <Saved />
-      <Step icon={Undo2} verb="Undo" keys="Ctrl Z" edit={undoable} onClick={undo} />
+      <Step icon={Undo2} verb="Undo" keys="Ctrl Z" edit={lastStep} onClick={undo} />
       <Step icon={Redo2} verb="Redo" keys="Ctrl Y" edit={redoable} onClick={redo} />
-      <IconButton
-        icon={Keyboard}
-        label="Keyboard shortcuts"
-        keys="?"
-        onClick={() => {
-          dialog.value = "keys";
-        }}
-      />
+      <IconButton icon={Keyboard} label="Keyboard shortcuts" keys="?" onClick={showKeys} />
+      <IconButton icon={FolderClock} label="Earlier results" onClick={showExports} />
       <button
         type="button"
         class="primary"
-        disabled={!paintedClasses.value.length && !running}
-        onClick={openExport}
+        disabled={!exportable && !running}
+        onClick={() => openExport(exportable === "labels")}
       >
         <Download size={15} />
-        {running ? `Exporting ${job.share ? percent(job.share) : "…"}` : "Export"}
+        {running ? `Exporting ${job?.share ? percent(job.share) : "…"}` : "Export"}
       </button>
     </header>
   );

@@ -4,8 +4,8 @@ import { type Signal, useSignal } from "@preact/signals";
 import { type LucideIcon, X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { dialog } from "../store";
-import type { Pair } from "../types";
+import type { Shortcut } from "../keys";
+import { dialog, type Pair } from "../store";
 
 export type Children = { children: ComponentChildren };
 
@@ -114,10 +114,7 @@ export function Choice(props: {
     <select
       aria-label={props.label}
       value={props.value}
-      onChange={({ currentTarget }) => {
-        props.onChange(currentTarget.selectedIndex);
-        if (!currentTarget.matches(":focus-visible")) currentTarget.blur(); // frees the shortcuts
-      }}
+      onChange={({ currentTarget }) => props.onChange(currentTarget.selectedIndex)}
     >
       {props.options.map((name, index) => (
         <option key={name} value={index}>
@@ -158,7 +155,38 @@ export function Bar({ share, colour }: { share: number; colour?: string }) {
   );
 }
 
-export function closeDialog(): void {
+export function Headline({ figure, children }: { figure: string } & Children) {
+  return (
+    <div class="headline">
+      <strong>{figure}</strong>
+      <p>{children}</p>
+    </div>
+  );
+}
+
+/** Each with its label, key and icon. */
+export type Tools<T> = [T, string, string, LucideIcon][];
+
+export const toolKeys = <T,>(tools: Tools<T>, chosen: Signal<T>) =>
+  tools.map(([tool, label, key]): Shortcut => [key, label, () => (chosen.value = tool)]);
+
+export function ToolButtons<T>({ tools, chosen }: { tools: Tools<T>; chosen: Signal<T> }) {
+  return (
+    <>
+      {tools.map(([tool, label, keys, icon]) => (
+        <IconButton
+          key={label}
+          {...{ icon, label, keys }}
+          pressed={chosen.value === tool}
+          onClick={() => (chosen.value = tool)}
+        />
+      ))}
+      <hr />
+    </>
+  );
+}
+
+function closeDialog(): void {
   dialog.value = null;
 }
 

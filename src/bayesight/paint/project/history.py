@@ -1,7 +1,8 @@
 """A folder that keeps every edit as it is made, with its undo history.
 
-`strokes.sqlite` holds the new content of each block that an edit changed, not the stroke's path,
-so the labels never depend on how a later release would draw it. Edit 0 is the starting point.
+An edit holds the new content of each named part that it changed, such as a block of painted
+pixels, and not the gesture: so the work never depends on how a later release would redo it.
+Edit 0 is the starting point.
 """
 
 from __future__ import annotations
@@ -12,41 +13,77 @@ import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-from rasterio import Affine
-from rasterio.crs import CRS
+from typing import Any, Generic, TypeVar
 
 from bayesight.errors import InputError, MismatchError, OutputError
 from bayesight.io.files import IGNORE_FILE
-from bayesight.io.raster.grid import Grid
-from bayesight.paint.project.likeness import Likeness
-from bayesight.paint.workspaces.pixels.edits import Edit, starting_classes
-from bayesight.paint.workspaces.pixels.sheet import Block, PaintClass, Place, Sheet
+from bayesight.run import option
 from bayesight.types import PathLike
 
-FORMAT_VERSION = 1
+T = TypeVar("T")
+NamedParts = Mapping[str, bytes]
+
+FORMAT_VERSION = 2
 STROKES_FILE = "strokes.sqlite"
-_SCHEMA = (
-    "CREATE TABLE settings (name TEXT PRIMARY KEY, json TEXT NOT NULL)",
-    "CREATE TABLE edits (number INTEGER PRIMARY KEY, action TEXT NOT NULL, classes TEXT NOT NULL)",
-    "CREATE TABLE blocks (edit INTEGER, row INTEGER, col INTEGER, codes BLOB NOT NULL,"
-    " PRIMARY KEY (row, col, edit))",
-    "CREATE INDEX blocks_by_edit ON blocks (edit)",
+_PARTS = (
+    "CREATE TABLE parts (edit INTEGER, name TEXT, content BLOB NOT NULL, PRIMARY KEY (name, edit))",
+    "CREATE INDEX parts_by_edit ON parts (edit)",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
+_SCHEMA = (
+    "CREATE TABLE settings (name TEXT PRIMARY KEY, json TEXT NOT NULL)",
+    "CREATE TABLE edits (number INTEGER PRIMARY KEY, action TEXT NOT NULL)",
+    *_PARTS,
+)
+_FROM_FORMAT_1 = (
+    *_PARTS,
+    "INSERT INTO parts SELECT number, 'classes', CAST(classes AS BLOB) FROM edits",
+    "INSERT INTO parts SELECT edit, 'block ' || row || ' ' || col, codes FROM blocks",
+    "DROP TABLE blocks",
+    "ALTER TABLE edits DROP COLUMN classes",
+    """INSERT INTO settings VALUES ('command', '"paint IMAGE"')""",
+)
 # In SQLite, the columns beside max() come from the row that has the maximum.
-_LATEST = "SELECT row, col, codes, max(edit) FROM blocks WHERE edit <= ? GROUP BY row, col"
+_LATEST = "SELECT name, content, max(edit) FROM parts WHERE edit <= ? GROUP BY name"
 
 
-class Project:
-    """For one thread at a time. While it is open, no other program can open it."""
+@dataclass(frozen=True)
+class ProjectEdit:
+    action: str
+    """What undo and redo call it."""
+    parts: NamedParts
+    """The new content of each part that changes. Nothing removes the part."""
+    dragged: bool = False
+    """Whether it joins a like edit just before it, as the steps of one slider do."""
 
-    def __init__(self, folder: PathLike, image: Likeness, force: bool = False) -> None:
-        self.folder, self._image = Path(folder).absolute(), image
+
+def as_part(value: Any) -> bytes:
+    return json.dumps(value).encode()
+
+
+def of_picture(name: str, picture: str) -> str:
+    """The name of a part or setting that each picture has. A lone picture's own name is empty."""
+    return f"{name}/{picture}" if picture else name
+
+
+class Project(Generic[T]):
+    """For one thread at a time. While it is open, no other program can open it.
+
+    `read` makes the `present` of the parts, and raises ValueError if they are damaged. Nothing is
+    written unless `check` accepts the project.
+    """
+
+    def __init__(
+        self,
+        folder: PathLike,
+        command: str,
+        read: Callable[[NamedParts], T],
+        check: Callable[[Project[T]], None],
+    ) -> None:
+        self.folder, self._read = Path(folder).absolute(), read
         self._file, self._made_folder = self.folder / STROKES_FILE, not self.folder.exists()
         try:
             self.folder.mkdir(exist_ok=True)
@@ -60,36 +97,48 @@ class Project:
             raise self._unwritable(getattr(error, "strerror", error)) from error
         with contextlib.ExitStack() as on_failure, self._reading():
             on_failure.callback(self._db.close)
-            self._open(force)
+            self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            with self._db:
+                self._db.execute("BEGIN EXCLUSIVE")
+                self._open(command)
+                check(self)
             on_failure.pop_all()
 
-    def _open(self, force: bool) -> None:
-        self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
-        with self._db:
-            self._db.execute("BEGIN EXCLUSIVE")
-            if not self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                self._create()
+    def _open(self, command: str) -> None:
+        if not self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
+            self._run(_SCHEMA)
+            self._write(0, ProjectEdit("Start", {}), {"command": command})
         (version,) = self._db.execute("PRAGMA user_version").fetchone()
         if version > FORMAT_VERSION:
             raise InputError(f"{self._file} is from a newer release. Upgrade bayesight to open it.")
         # A damaged index would otherwise hide strokes without any error.
         if self._db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
             raise sqlite3.DatabaseError("its tables are damaged")
-        self._head: int = self.setting("head")
+        if version == 1:
+            self._run(_FROM_FORMAT_1)
+        self._head = int(self.setting("head"))
         self._db.execute("SELECT action FROM edits").fetchall()  # fail now, not at each request
-        self.sheet = Sheet(self._image.grid.window, ())
-        self.sheet = self._sheet_at(self._head)
-        self._check_image(force)
+        if (own := self.setting("command")) != command:
+            raise self.mismatch(f"is a project of `bayesight {own}`")
+        self.parts = self.parts_at(self._head)
+        self.present = self._read(self.parts)
 
-    def _unwritable(self, cause: object) -> OutputError:
-        copy = " To go on with its strokes, copy it there first." if self._holds_data() else ""
-        return OutputError(
-            f"Cannot keep the strokes in {self.folder}: {cause}. "
-            f"Name a writable folder with --project.{copy}"
+    def _run(self, statements: tuple[str, ...]) -> None:
+        for statement in statements:
+            self._db.execute(statement)
+
+    def mismatch(self, problem: str, more: str = "") -> MismatchError:
+        return MismatchError(
+            f"{self.folder} {problem}. Name a new folder with {option('project')}.{more}"
         )
 
-    def _holds_data(self) -> bool:
-        return os.access(self._file, os.F_OK) and self._file.stat().st_size > 0
+    def _unwritable(self, cause: object) -> OutputError:
+        used = os.access(self._file, os.F_OK) and self._file.stat().st_size > 0
+        copy = " To go on with what it holds, copy it there first." if used else ""
+        return OutputError(
+            f"Cannot keep the work in {self.folder}: {cause}. "
+            f"Name a writable folder with {option('project')}.{copy}"
+        )
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
@@ -101,68 +150,40 @@ class Project:
             name = getattr(error, "sqlite_errorname", "")
             if name == "SQLITE_BUSY":
                 raise InputError(
-                    f"{self.folder} is open in another bayesight paint. Use that one, or stop it."
+                    f"{self.folder} is open in another bayesight. Use that one, or stop it."
                 ) from error
             if name in ("SQLITE_FULL", "SQLITE_IOERR_WRITE"):
                 raise self._unwritable(error) from error
             raise InputError(
                 f"Cannot open {self._file}, which is damaged or no project ({error}). It was left "
-                "as it is. Restore a copy, or start afresh in another folder with --project."
+                f"as it is. Restore a copy, or start afresh elsewhere with {option('project')}."
             ) from error
 
-    def _create(self) -> None:
-        for statement in _SCHEMA:
-            self._db.execute(statement)
-        grid = self._image.grid
-        place = {"transform": grid.transform[:6], "crs": grid.crs and grid.crs.to_wkt()}
-        self._set("grid", {"shape": grid.shape, **place})
-        self._write(0, Edit("Start", starting_classes()))
+    def parts_at(self, number: int) -> NamedParts:
+        rows = self._db.execute(_LATEST, [number])
+        return {name: content for name, content, _ in rows if content}
 
-    def _check_image(self, force: bool) -> None:
-        stored, grid = self.setting("grid"), self._image.grid
-        height, width = stored["shape"]
-        crs = CRS.from_wkt(stored["crs"]) if stored["crs"] else None
-        painted_on = Grid(height, width, Affine(*stored["transform"]), crs)
-        if not grid.coincides_with(painted_on):
-            raise MismatchError(
-                f"{self.folder} was painted on another image. Name a new folder with --project.\n"
-                f"  painted on: {painted_on}\n  this image: {grid}"
-            )
-        before = Likeness(painted_on, self.setting("pixels") or {})
-        if self.sheet.blocks and not force and before.shows_another_picture(self._image):
-            raise MismatchError(
-                f"{self.folder} was painted on another picture of the same size. Name a new folder "
-                "with --project, or use --force if its strokes fit this one too."
-            )
+    @property
+    def edited(self) -> bool:
+        return self._action(1) is not None
 
-    def start_from(self, labels: Edit, name: str) -> None:
-        """Begin with a copy of existing labels, or go on if the project began with these."""
-        rows = self._db.execute("SELECT row, col, codes FROM blocks WHERE edit = 0")
-        stored = {(row, column): Block(codes) for row, column, codes in rows}
-        if (
-            [each.id for each in self._classes(0)] == [each.id for each in labels.classes]
-            and stored.keys() == labels.blocks.keys()
-            and all((stored[at].codes() == own.codes()).all() for at, own in labels.blocks.items())
-        ):
-            return
-        if self._action(1):
-            raise InputError(
-                f"{self.folder} holds strokes that did not start from {name} as it is now. Leave "
-                "out --labels to go on with those, or name a new folder with --project."
-            )
+    def start_from(self, parts: NamedParts, settings: Mapping[str, Any]) -> None:
+        """Replace the starting point, and all that follows it."""
+        present = self._read(parts)
         with self._saving():
-            self._write(0, labels)
-        self.sheet = self._sheet_at(0)
+            self._write(0, ProjectEdit("Start", parts), settings)
+        self._head, self.parts, self.present = 0, parts, present
 
-    def apply(self, edit: Edit, amend: bool = False) -> None:
-        """With `amend`, it joins a like edit just before it, as the steps of one slider do."""
-        if not edit.blocks and edit.classes == self.sheet.classes:
+    def apply(self, edit: ProjectEdit, settings: Mapping[str, Any]) -> None:
+        """Save an edit, and these settings with it."""
+        if all(self.parts.get(name, b"") == content for name, content in edit.parts.items()):
             return
-        number = self._head + (not (amend and edit.action == self.undoable))
+        parts = {name: content for name, content in {**self.parts, **edit.parts}.items() if content}
+        number = self._head + (not (edit.dragged and edit.action == self.undoable))
+        present = self._read(parts)
         with self._saving():
-            self._write(number, edit)
-        self._head = number
-        self.sheet = replace(self.sheet.overlaid(edit.blocks), classes=edit.classes)
+            self._write(number, edit, settings)
+        self._head, self.parts, self.present = number, parts, present
 
     @property
     def undoable(self) -> str | None:
@@ -185,13 +206,13 @@ class Project:
             row = self._db.execute("SELECT json FROM settings WHERE name = ?", [name]).fetchone()
             return row and json.loads(row[0])
 
-    def remember(self, name: str, value: Any) -> None:
+    def remember(self, settings: Mapping[str, Any]) -> None:
         with self._saving():
-            self._set(name, value)
+            self._set(settings)
 
     def close(self) -> None:
         """A project in which nothing was done leaves nothing behind."""
-        unused = not self._action(1) and not self.sheet.blocks
+        unused = not self.edited and not self.parts
         self._db.close()
         if unused:
             self._file.unlink(missing_ok=True)
@@ -210,40 +231,25 @@ class Project:
         except sqlite3.Error as error:
             raise OutputError(f"Not saved: cannot write {self._file} ({error}).") from error
 
-    def _set(self, name: str, value: Any) -> None:
-        self._db.execute("REPLACE INTO settings VALUES (?, ?)", [name, json.dumps(value)])
+    def _set(self, settings: Mapping[str, Any]) -> None:
+        rows = [(name, json.dumps(value)) for name, value in settings.items()]
+        self._db.executemany("REPLACE INTO settings VALUES (?, ?)", rows)
 
-    def _write(self, number: int, edit: Edit) -> None:
+    def _write(self, number: int, edit: ProjectEdit, settings: Mapping[str, Any]) -> None:
         self._db.execute("DELETE FROM edits WHERE number >= ?", [number])
-        self._db.execute("DELETE FROM blocks WHERE edit >= ?", [number])
-        classes = json.dumps([asdict(each) for each in edit.classes])
-        self._db.execute("INSERT INTO edits VALUES (?, ?, ?)", [number, edit.action, classes])
-        blocks = [(number, *place, block.packed) for place, block in edit.blocks.items()]
-        self._db.executemany("INSERT INTO blocks VALUES (?, ?, ?, ?)", blocks)
-        self._set("head", number)
-        if self._image.pixels:
-            self._set("pixels", self._image.pixels)
+        self._db.execute("DELETE FROM parts WHERE edit >= ?", [number])
+        self._db.execute("INSERT INTO edits VALUES (?, ?)", [number, edit.action])
+        rows = [(number, *part) for part in edit.parts.items()]
+        self._db.executemany("INSERT INTO parts VALUES (?, ?, ?)", rows)
+        self._set({**settings, "head": number})
 
     def _move_to(self, number: int) -> None:
         with self._reading():  # first, so that damaged history cannot become the present
-            sheet = self._sheet_at(number)
-        self.remember("head", number)
-        self._head, self.sheet = number, sheet
-
-    def _sheet_at(self, number: int) -> Sheet:
-        blocks: dict[Place, Block] = {}
-        for row, column, codes, _ in self._db.execute(_LATEST, [number]):
-            known = self.sheet.blocks.get((row, column))  # it has been counted already
-            blocks[row, column] = known if known and known.packed == codes else Block(codes)
-        sheet = Sheet(self.sheet.window, self._classes(number)).overlaid(blocks)
-        if not sheet.counts.keys() <= {each.code for each in sheet.classes}:
-            raise ValueError("some strokes have no class")
-        return sheet
+            parts = self.parts_at(number)
+            present = self._read(parts)
+        self.remember({"head": number})
+        self._head, self.parts, self.present = number, parts, present
 
     def _action(self, number: int) -> str | None:
         row = self._db.execute("SELECT action FROM edits WHERE number = ?", [number]).fetchone()
         return row[0] if row else None
-
-    def _classes(self, number: int) -> tuple[PaintClass, ...]:
-        row = self._db.execute("SELECT classes FROM edits WHERE number = ?", [number]).fetchone()
-        return tuple(PaintClass(**entry) for entry in json.loads(row[0]))

@@ -1,14 +1,18 @@
-"""Telling whether strokes belong on an image."""
+"""Telling whether a project's marks belong on an image."""
 
 from __future__ import annotations
 
 import itertools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from rasterio import Affine
+from rasterio.crs import CRS
 
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.scene import Scene
+from bayesight.paint.project.history import Project, of_picture
 
 _SPOTS_PER_SIDE, _MOST_BANDS = 10, 8
 # A picture that was retouched, rescaled or compressed again stays above this.
@@ -35,6 +39,22 @@ class Likeness:
         planes = np.vstack([tile.rows(np.zeros(1, int)) for tile in tiles]).T
         listed = np.where(np.isnan(planes), np.array(None), planes).tolist()
         return cls(scene.grid, dict(zip(scene.band_names, listed, strict=True)))
+
+    def as_settings(self, picture: str) -> dict[str, Any]:
+        grid = self.grid
+        place = {"transform": grid.transform[:6], "crs": grid.crs and grid.crs.to_wkt()}
+        settings = {"grid": {"shape": grid.shape, **place}, "pixels": self.pixels}
+        return {of_picture(name, picture): value for name, value in settings.items()}
+
+    @classmethod
+    def stored(cls, project: Project[Any], picture: str) -> Likeness | None:
+        """As it was at the picture's last edit, if it has had one."""
+        grid, pixels = (project.setting(of_picture(name, picture)) for name in ("grid", "pixels"))
+        if grid is None:
+            return None
+        height, width = grid["shape"]
+        crs = CRS.from_wkt(grid["crs"]) if grid["crs"] else None
+        return cls(Grid(height, width, Affine(*grid["transform"]), crs), pixels or {})
 
     def shows_another_picture(self, other: Likeness) -> bool:
         """Whether they have bands in common, and none of those looks the same."""

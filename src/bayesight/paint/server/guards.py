@@ -53,7 +53,7 @@ class Guard:
         if not self._ticket_used and secrets.compare_digest(given.encode(), self.ticket.encode()):
             self._ticket_used = True
             return RedirectResponse(f"/{self.token}/")
-        return refusal(403, "Open the address that bayesight paint printed. Each run has its own.")
+        return refusal(403, "Open the address that bayesight printed. Each run has its own.")
 
 
 def _stranger(headers: Headers) -> Response | None:

@@ -14,14 +14,25 @@ import numpy as np
 from bayesight.errors import LimitError
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.scene import Tile
-from bayesight.paint.workspaces.pixels.sheet import places_in
 from bayesight.run import tracked
 from bayesight.types import Array
 
 _WHOLE_BYTES = 2**27
-_CACHE_BYTES = (3 * 2**26, 3 * 2**25, 3 * 2**24)  # for levels 0 and 1, and for far views
+_CACHE_BYTES = (2**26, 2**25, 3 * 2**24)  # for levels 0 and 1, and for far views
 _PIECE_BYTES = 2**24
 _MOST_IN_MEMORY = 6 * 10**8
+Place = tuple[int, int]
+"""A square's row and column among the squares that cover an image."""
+
+
+def places_in(window: Window, side: int) -> Iterator[Place]:
+    rows, columns = (range(start // side, -(-stop // side)) for start, stop in window.ranges)
+    return ((row, column) for row in rows for column in columns)
+
+
+def square_at(place: Place, side: int) -> Window:
+    row, column = place
+    return Window(row * side, column * side, (row + 1) * side, (column + 1) * side)
 
 
 class LevelPlanes(Protocol):
@@ -49,17 +60,18 @@ class Pyramid:
         pixel_bytes = len(scene.band_names) * scene.dtype.itemsize
         size = scene.grid.height * scene.grid.width * pixel_bytes
         self.overview_level = (size > whole_bytes) + (size > 4 * whole_bytes)
-        self._side = next((s for s in (512, 256) if s * s * pixel_bytes <= _PIECE_BYTES), 128)
+        self.side = next((s for s in (512, 256) if s * s * pixel_bytes <= _PIECE_BYTES), 128)
         shape = self.window(self.overview_level).shape
         self._values = _scratch((len(scene.band_names), *shape), scene.dtype)
         self._missing, self._valid = _scratch(self._values.shape, bool), _scratch(shape, bool)
         self._has_gaps = False
-        self._piece_bytes = self._side**2 * pixel_bytes
-        self.reset_caches()
+        whole, halved, far = (size // (self.side**2 * pixel_bytes) for size in _CACHE_BYTES)
+        self._cached = [functools.lru_cache(count)(self._read) for count in (whole, 4 * halved)]
+        self._cached_far = functools.lru_cache(far)(self._gathered)
 
     def window(self, level: int) -> Window:
         """The whole image at a level."""
-        return _shrunk(self.scene.grid.window, level)
+        return shrunk(self.scene.grid.window, level)
 
     def level_within(self, side: int) -> int:
         """The closest level at which the whole image is at most this many pixels across."""
@@ -67,7 +79,7 @@ class Pyramid:
 
     def build(self, windows: Sequence[Window] = ()) -> None:
         """Fill the overview, through `windows` that suit the files if there are any."""
-        windows = windows or self.window(0).split(self._side, self._side)
+        windows = windows or self.window(0).split(self.side, self.side)
         for done, window in enumerate(tracked(windows, "Overview", len(windows)), 1):
             tile = _every(self.scene.read(window), self.overview_level)
             where = (..., *tile.window.slices)
@@ -83,11 +95,11 @@ class Pyramid:
         if min(window.shape) <= 0:
             return
         if level >= self.overview_level:
-            for piece in window.split(self._side, self._side):
+            for piece in window.split(self.side, self.side):
                 settled = self.built == 1 and level > self.overview_level
                 yield (self._cached_far if settled else self._from_overview)(piece, level)
             return
-        for place in places_in(window, self._side >> level):
+        for place in places_in(window, self.side >> level):
             tile = self._cached[level](place, level)
             yield tile.crop(tile.window.grown(0, window))
 
@@ -110,16 +122,9 @@ class Pyramid:
         tile = next(self.pieces(Window(row, column, row + 1, column + 1)), None)
         return None if tile is None or tile.empty else tile.rows(np.zeros(1, int))
 
-    def reset_caches(self, share: float = 1) -> None:
-        """Free the pieces of recent views, and from now on keep this share of the usual amount."""
-        whole, halved, far = (int(share * size / self._piece_bytes) for size in _CACHE_BYTES)
-        self._cached = [functools.lru_cache(count)(self._read) for count in (whole, 4 * halved)]
-        self._cached_far = functools.lru_cache(far)(self._gathered)
-
-    def _read(self, place: tuple[int, int], level: int) -> Tile:
-        top, left = (index * self._side for index in place)
-        window = Window(top, left, top + self._side, left + self._side)
-        return _every(self.scene.read(window.grown(0, self.scene.grid.window)), level)
+    def _read(self, place: Place, level: int) -> Tile:
+        window = square_at(place, self.side).grown(0, self.scene.grid.window)
+        return _every(self.scene.read(window), level)
 
     def _gathered(self, window: Window, level: int) -> Tile:
         """Picking scattered pixels out of the overview takes as long as scoring them."""
@@ -148,7 +153,7 @@ def _scratch(shape: tuple[int, ...], dtype: Any) -> Array:
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
 
 
-def _shrunk(window: Window, level: int) -> Window:
+def shrunk(window: Window, level: int) -> Window:
     return Window(*(-(-edge >> level) for edge in window))
 
 
@@ -160,4 +165,4 @@ def _every(tile: Tile, level: int) -> Tile:
         for part in (tile.values, tile.missing, tile.valid)
     )
     assert values is not None
-    return Tile(_shrunk(tile.window, level), values, missing, valid)
+    return Tile(shrunk(tile.window, level), values, missing, valid)

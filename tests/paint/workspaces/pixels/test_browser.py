@@ -1,26 +1,26 @@
-"""The page itself, in headless Chromium."""
+"""The painting page itself, in a headless browser."""
 
 import io
-import os
+import re
 import resource
-import shlex
 
 import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from benchmarks.painter import CHROMIUM, browser, server
+from benchmarks.painter import server
 from tests.scenes import LABELS, base_scene, read_raster, write_raster
 
-pytestmark = pytest.mark.skipif(
-    not CHROMIUM and not os.environ.get("CI"), reason="there is no chromium on PATH"
-)
-expect.set_options(timeout=60_000)
-NAME = "<b>sea</b> & sky"
+NAME = "<b>sea</b> & a very long name"
 # Unpainted places in each of three stripes.
 PROBES = (20, 50), (60, 50), (100, 50)
 BLUE, RED, GREEN = 2, 0, 1
+
+
+def stripes(levels=(40, 170, 210)):
+    noise = np.random.default_rng(0).normal(0, 3, (80, 120))
+    return (np.repeat(levels, 40) + noise).astype(np.uint8)
 
 
 def hues(painter):
@@ -30,149 +30,184 @@ def hues(painter):
     return [int(np.argmax(each)) if np.ptp(each) > 20 else None for each in colours]
 
 
-def test_paint_undo_kill_restart_and_export(tmp_path, run, monkeypatch):
-    stripes = np.repeat([40, 170, 210], 40) + np.random.default_rng(0).normal(0, 3, (80, 120))
-    image = write_raster(tmp_path / "stripes.tif", stripes.astype(np.float32))
-    with browser(640, 640) as painter:
-        page, hosts = painter.page, set()
-        page.on("request", lambda request: hosts.add(request.url.split(":")[1]))
-        with server(image) as (process, address):
-            painter.open(address)
-            painter.name_class(1, NAME)
-            painter.stroke((10, 10), (30, 20))
-            assert hues(painter) == [None, None, None]
-            painter.press("2")
-            painter.stroke((50, 10), (70, 20))
-            assert hues(painter) == [BLUE, RED, RED]
-            painter.name_class(3, "snow")
-            painter.press("p")
-            painter.polygon((90, 5), (112, 5), (112, 25), (90, 25))
-            assert hues(painter) == [BLUE, RED, GREEN]
-            with painter.changing():
-                painter.press("Control+z")
-            assert hues(painter) == [BLUE, RED, RED]
-            assert painter.errors == []
-
-            process.kill()
-            process.wait()
-            painter.press("a")
-            expect(page.get_by_role("alert")).to_contain_text("cannot be saved")
-
-        with server(image) as (_, address):
-            painter.open(address)
-            painter.errors.clear()
-            expect(page.locator(".classes .name")).to_have_text([NAME, "Class 2", "snow"])
-            assert hues(painter) == [BLUE, RED, RED]
-            with painter.changing():
-                painter.press("Control+y")
-            assert hues(painter) == [BLUE, RED, GREEN]
-            painter.inspect(PROBES[0])
-            page.get_by_text("Prior odds").wait_for()
-            expect(page.get_by_label("Pixel", exact=True).locator(".row").first).to_contain_text(
-                NAME
-            )
-
-            page.get_by_role("button", name="Export").click()
-            command = page.locator(".command code").inner_text()
-            assert painter.errors == []
-        assert hosts == {"//127.0.0.1"}
-
-    monkeypatch.chdir(tmp_path)
-    run(*shlex.split(command)[1:])
-    exported = read_raster(tmp_path / "stripes.tif.paint" / "export-1" / "map.tif")
-    assert (read_raster(tmp_path / "map.tif") == exported).all()
-    assert (exported == np.repeat([1, 2, 3], 40)).mean() > 0.95
+def ask(painter, path):
+    return painter.page.evaluate("path => fetch(path).then(answer => answer.json())", f"api/{path}")
 
 
-def test_priors_bands_layers_eraser_and_suggestion(tmp_path):
-    stripes = np.repeat([100, 103, 106], 40) + np.random.default_rng(0).normal(0, 9, (3, 80, 120))
-    image = write_raster(tmp_path / "stripes.tif", np.moveaxis(stripes, 0, -1))
-    labels = np.zeros((80, 120), np.uint8)
-    labels[:20, :40], labels[:20, 40:80] = 1, 2
-    given = write_raster(tmp_path / "labels.tif", labels)
-    with browser(640, 640) as painter, server(image, "--labels", given) as (_, address):
-        page, screens = painter.page, []
+def saved(painter):
+    """The classes as the server has them, each with whether it is painted."""
+    expect(painter.page.locator(".saved")).to_have_text("Saved")
+    return [(each["name"], each["marks"] > 0) for each in ask(painter, "state")["classes"]]
 
-        def screen_changes():
-            for _ in range(100):
-                if (now := painter.map.screenshot()) not in screens:
-                    return screens.append(now)
-                page.wait_for_timeout(200)
-            raise AssertionError("the map looks as it did")
 
+def test_a_folder_is_painted_through_a_kill_until_its_view_is_its_export(tmp_path, painter):
+    (folder := tmp_path / "stripes").mkdir()
+    Image.fromarray(stripes()).save(folder / "a.png")
+    Image.fromarray(stripes((170, 210, 40))).save(folder / "b.png")
+    page, hosts = painter.page, set()
+    page.on("request", lambda request: hosts.add(request.url.split(":")[1]))
+    with server("paint", folder) as (process, address):
         painter.open(address)
-        page.get_by_role("img", name="Scatter plot").wait_for()
-        screen_changes()
+        painter.name_class(1, NAME)
+        painter.stroke((10, 10), (30, 20))
+        assert hues(painter) == [None, None, None]
+        painter.press("2")
+        painter.stroke((50, 10), (70, 20))
+        assert hues(painter) == [BLUE, RED, RED]
+        painter.name_class(3, "snow")
+        painter.press("p")
+        painter.polygon((90, 5), (112, 5), (112, 25), (90, 25))
+        assert hues(painter) == [BLUE, RED, GREEN]
         with painter.changing():
-            page.get_by_label("Prior of 1").fill("2")
-        expect(page.get_by_label("Priors", exact=True)).to_contain_text("99%")
-        screen_changes()
-        for layer in ("Confidence", "Image only"):
-            page.get_by_role("button", name=layer).click()
-            screen_changes()
-        with page.expect_response("**/display*"):
-            page.get_by_label("Red band").select_option(index=2)
-        screen_changes()
+            painter.press("Control+z")
+        process.kill()
+        painter.press("Control+y")
+        expect(page.get_by_role("alert")).to_contain_text("cannot be saved")
 
-        painter.press("e")
-        painter.stroke((0, 10), (39, 10))
-        expect(page.locator(".classes li").first).not_to_contain_text("800 px")
-        painter.press("n")
-        page.locator(".beacon").wait_for()
+    with server("paint", folder) as (_, address):
         painter.open(address)
-        expect(page.get_by_label("Red band")).to_have_value("2")
-        assert painter.errors == []
+        expect(page.locator(".classes .name")).to_have_text([NAME, "Class 2", "snow"])
+        assert hues(painter) == [BLUE, RED, RED]
+        with painter.changing():
+            painter.press("Control+y")
+        painter.settled()
+        expect(page.locator(".caption")).to_contain_text("Full model")
+        expect(page.locator(".headline")).to_contain_text("painted regions")
+        painter.press(".")
+        page.wait_for_selector(".map[data-picture='1'][data-model=full]")
+        assert hues(painter) == [RED, GREEN, BLUE]
+        painter.inspect(PROBES[2])
+        expect(page.get_by_label("Pixel", exact=True)).to_contain_text(f"The odds of {NAME}")
+        *parts, total = (
+            float(bar.get_attribute("data-log-odds")) for bar in page.locator(".either-way").all()
+        )
+        assert sum(parts) == pytest.approx(total)
+
+        page.get_by_role("button", name="Export", exact=True).click()
+        page.get_by_role("button", name="Close").click()
+        expect(page.get_by_role("status")).to_contain_text("export-1 is ready")
+        page.get_by_role("button", name="Show").click()
+        expect(page.locator(".command code")).to_contain_text("classify")
+    assert hosts == {"//127.0.0.1"}
+    exported = read_raster(tmp_path / "stripes.paint" / "export-1" / "map" / "b.tif")
+    assert (exported == np.repeat([2, 3, 1], 40)).mean() > 0.95
+
+
+def test_no_gesture_does_what_it_was_not_meant_to(tmp_path, painter):
+    page = painter.page
+    Image.fromarray(np.dstack([stripes(), stripes() // 2, 255 - stripes()])).save(
+        tmp_path / "a.png"
+    )
+    with server("paint", tmp_path / "a.png") as (_, address):
+        painter.open(address)
+        with painter.changing():
+            painter.touch([(10, 10)], [(20, 15)], [(30, 20)])
+        painter.stroke((10, 60), (30, 60))
+        with painter.changing():
+            page.get_by_role("button", name="Undo").click()
+
+        def moves_the_view(gesture):
+            before = painter.map.get_attribute("data-extent")
+            gesture()
+            expect(painter.map).not_to_have_attribute("data-extent", before)
+            assert ask(painter, "state")["revision"] == 3
+
+        def drag_with_space():
+            page.mouse.move(*painter.on_screen((60, -8))[0])
+            page.keyboard.down("Space")
+            painter.drag((60, -8), (60, -4), (60, 4))
+            page.mouse.up()
+            page.keyboard.up("Space")
+
+        moves_the_view(drag_with_space)
+        pinch = [(50, 40)], [(50, 40), (70, 40)], [(51, 40), (69, 40)], [(52, 40), (68, 40)]
+        moves_the_view(lambda: painter.touch(*pinch))
+
+        # A name is typed as a name, and a click that ends it paints nothing.
+        painter.press("a")
+        page.keyboard.type("a bare area")
+        painter.click((60, 40))
+        page.locator(".classes kbd").nth(1).tap()
+        expect(page.locator(".classes .active")).to_contain_text("Class 2")
+        page.get_by_role("button", name="Delete Class 2").dblclick()
+        assert saved(painter) == [("Class 1", True), ("a bare area", False)]
+        with painter.changing():
+            page.get_by_role("status").get_by_role("button", name="Undo").tap()
+
+        page.get_by_label("Red band").focus()
+        painter.press("e")
+        expect(painter.map).to_have_attribute("data-tool", "eraser")
+        page.locator(".classes .active .name").click()
+        painter.press("]")
+        expect(page.get_by_label("Brush size")).to_have_value("20")
+
+        # Ten pixels on the screen are about two of the picture.
+        painter.press("p")
+        painter.tap((90, 10), (110, 10), (110, 30), (108, 30), (60, 70))
+        painter.press("Control+z")
+        painter.name_class(2, "wet")
+        with painter.changing():
+            page.get_by_role("button", name="Finish").tap()
+        assert ask(painter, "state")["classes"][1]["marks"] == pytest.approx(220, abs=25)
+        russian = {"key": "\u044f", "code": "KeyZ", "ctrlKey": True}
+        with painter.changing():
+            painter.map.dispatch_event("keydown", russian)
+        assert saved(painter) == [("Class 1", True), ("wet", False), ("a bare area", False)]
+
+        colours = ask(painter, "scene")["display"]
+        for change in (
+            lambda: page.get_by_label("One band").check(),
+            lambda: page.get_by_label("One band").uncheck(),
+            lambda: page.get_by_label("Stretch").fill("3"),
+            lambda: page.get_by_label("Stretch").fill("0"),
+        ):
+            with page.expect_response("**/display*"):
+                change()
+        assert ask(painter, "scene")["display"] == colours
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux limits another process")
-def test_strokes_wait_out_a_lost_connection_and_a_full_disk(tmp_path):
-    image = write_raster(tmp_path / "scene.tif", base_scene())
-    with browser(640, 640) as painter, server(image) as (process, address):
-        page, unlimited = painter.page, resource.RLIM_INFINITY
-
-        def connection(lost):
-            page.context.set_offline(lost)
+def test_all_changes_wait_out_a_lost_connection_and_a_full_disk_in_order(tmp_path, painter):
+    page, unlimited = painter.page, resource.RLIM_INFINITY
+    with server("paint", write_raster(tmp_path / "scene.tif", base_scene())) as (process, address):
 
         def disk(full):
-            sizes = 0 if full else unlimited, unlimited
-            resource.prlimit(process.pid, resource.RLIMIT_FSIZE, sizes)
+            resource.prlimit(
+                process.pid, resource.RLIMIT_FSIZE, (0 if full else unlimited, unlimited)
+            )
 
         painter.open(address)
-        for number, mishap in enumerate((connection, disk)):
-            painter.press(str(number + 1))
+        for number, mishap in enumerate((page.context.set_offline, disk)):
             mishap(True)
-            for row in (3, 6):
+            for row, key in ((3, "r"), (6, "a")):
+                painter.press(str(number + 1))
+                painter.press(key)
+                page.keyboard.type(f"{key}{number}\n")
                 painter.drag((2 + 10 * number, row), (8 + 10 * number, row))
                 page.mouse.up()
-            expect(page.get_by_role("alert")).to_contain_text("2 unsaved strokes")
+            expect(page.get_by_role("alert")).to_contain_text("5 unsaved changes")
             expect(page.locator(".saved")).to_have_text("Not saved")
             painter.press("Control+z")
             mishap(False)
-            expect(page.locator(".saved")).to_have_text("Saved")
-            expect(page.locator(".classes .figure").nth(number)).to_contain_text("px")
-            expect(painter.map).to_have_attribute("data-revision", str(2 * number + 2))
+            assert (f"a{number}", True) in saved(painter)
+        assert saved(painter) == [(name, True) for name in ("r0", "r1", "a0", "a1")]
 
 
-def test_strokes_that_give_no_model_are_exported_as_labels(tmp_path):
+def test_sixteen_long_names_stay_readable_and_flat_strokes_are_still_exported(tmp_path, painter):
+    page = painter.page
     image = write_raster(tmp_path / "flat.tif", np.ones((20, 20), np.float32))
     given = write_raster(tmp_path / "labels.tif", LABELS)
-    with browser(640, 640) as painter, server(image, "--labels", given) as (_, address):
+    with server("paint", image, "--labels", given) as (_, address):
         painter.open(address)
-        painter.page.get_by_role("button", name="Export").click()
-        expect(painter.page.locator(".files b")).to_have_text(["labels.tif"])
+        for number in range(3, 17):
+            painter.press("a")
+            page.keyboard.type(f"Mixed broadleaved woodland {number}\n")
+        expect(page.locator(".classes .active")).to_be_in_viewport(ratio=0.9)
+        name = page.locator(".classes .active .name")
+        expect(name).to_have_text(re.compile("woodland 16"))
+        assert name.evaluate("name => name.scrollWidth <= name.clientWidth")
+        scale, caption = (page.locator(each).bounding_box() for each in (".scale", ".caption"))
+        assert 0 < scale["width"] <= caption["x"] - scale["x"]
+        page.get_by_role("button", name="Export", exact=True).click()
+        expect(page.locator(".files b")).to_have_text(["labels.tif"])
     assert (read_raster(tmp_path / "flat.tif.paint" / "export-1" / "labels.tif") == LABELS).all()
-
-
-def test_a_dab_while_the_view_is_moving_stays_a_dab(tmp_path):
-    image = write_raster(tmp_path / "scene.tif", np.tile(base_scene(), (20, 20, 1)))
-    with browser(640, 640) as painter, server(image) as (_, address):
-        painter.open(address)
-        page, ((x, y),) = painter.page, painter.on_screen((40, 40))
-        page.mouse.move(x, y)
-        with page.expect_request(lambda request: "points" in (request.post_data or "")) as sent:
-            page.keyboard.press("+")
-            page.mouse.down()
-            page.wait_for_timeout(600)
-            page.mouse.move(x + 2, y)
-            page.mouse.up()
-        assert np.ptp(sent.value.post_data_json["points"], axis=0).max() < 10

@@ -6,17 +6,16 @@ import pytest
 from bayesight import pixels
 from bayesight.models.priors import resolve_priors
 from bayesight.paint import Source
-from bayesight.paint.workspaces.pixels import edits
-from bayesight.paint.workspaces.pixels.export import quoted, stated_priors
-from bayesight.paint.workspaces.pixels.sheet import PaintClass
-from tests.paint.strokes import paint_halves
+from bayesight.paint.project import classes
+from bayesight.paint.project.classes import PaintClass
+from bayesight.paint.workspaces.pixels.export import stated_priors
+from tests.paint.strokes import (
+    add_class,
+    brush,
+    finished,
+    paint_halves,
+)
 from tests.scenes import LABELS, TRUTH, base_scene, box, read_raster, write_raster, write_shapes
-
-
-def finished(export):
-    export.wait()
-    assert export.status == "done", export.error
-    return export
 
 
 @pytest.mark.filterwarnings("ignore::bayesight.errors.BayesightWarning")
@@ -27,14 +26,14 @@ def test_the_command_shown_gives_the_same_map(tmp_path, open_session, run, monke
     mask = write_raster(tmp_path / "cloud.tif", np.eye(20, dtype=np.uint8))
     session = open_session(Source([image], "1,2", -9, mask, invert_mask=True))
     paint_halves(session)
-    session.edit(edits.rename, 1, "a=1,b; $(c)")
-    session.edit(edits.reweigh, 2, 1.7)
+    session.edit_classes(classes.rename, 1, "a=1,b; $(c)")
+    session.edit_classes(classes.reweigh, 2, 1.7)
     export = finished(session.start_export())
 
-    monkeypatch.chdir(tmp_path)
-    run(*shlex.split(export.command)[1:])
+    monkeypatch.chdir(export.folder)
+    run(*shlex.split((export.folder / "command.txt").read_text())[1:])
     exported = read_raster(export.folder / "map.tif")
-    assert (read_raster(tmp_path / "map.tif") == exported).all()
+    assert (read_raster(export.folder / "map-again.tif") == exported).all()
     assert not exported[18].any()
     assert not exported.diagonal().any()
     model = pixels.PixelModel.load(export.folder / "pixels.model")
@@ -45,7 +44,7 @@ def test_the_command_shown_gives_the_same_map(tmp_path, open_session, run, monke
 def test_each_export_has_its_own_folder_and_the_users_own_ids(image, open_session):
     labels = np.array([0, 70000, 7], np.int32)[LABELS]
     session = open_session(image, labels=labels)
-    session.edit(edits.add_class)
+    add_class(session)
     first = finished(session.start_export(labels_only=True))
     second = finished(session.start_export())
     assert first.files == ["labels.tif"]
@@ -59,7 +58,7 @@ def test_class_zero_is_never_lost(image, tmp_path, open_session):
     export = session.start_export()
     export.wait()
     assert "Erase one pixel" in export.error
-    session.edit(edits.brush, 0, [(0.5, 0.5)], 0.1)
+    brush(session, 0, [(0.5, 0.5)], 0.1)
     assert (read_raster(finished(session.start_export()).folder / "map.tif") == TRUTH - 1).all()
 
 
@@ -83,15 +82,11 @@ def test_priors_reach_classes_that_are_named_like_other_ids():
     assert priors == pytest.approx([0.25, 0.75])
 
 
-def test_file_names_are_literal_strings_for_powershell():
-    assert quoted(["run", "a&b $c's.tif"], powershell=True) == "run 'a&b $c''s.tif'"
-
-
 @pytest.mark.filterwarnings("ignore:The image is filled out")
 def test_the_page_is_told_of_an_exports_warnings(tmp_path, open_session):
     array = base_scene().astype(np.uint16)
     array[15:] = 0
     session = open_session(write_raster(tmp_path / "swath.tif", array))
     paint_halves(session)
-    notes = finished(session.start_export()).describe()["findings"]["notes"]
+    notes = finished(session.start_export()).describe(True).findings
     assert sum("taken as nodata" in note for note in notes) == 1

@@ -1,56 +1,75 @@
-"""One image being painted: its project, its live model and its exports."""
+"""An image or a folder being painted: its strokes, its two models and its exports."""
 
 from __future__ import annotations
 
-import contextlib
 import importlib
-import threading
-from collections import Counter
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
-from typing import Any, Concatenate, ParamSpec, Self
 
-from bayesight.errors import InputError
-from bayesight.io.labels import LabelSource, open_labels
-from bayesight.io.raster.gdal import bounded_cache
-from bayesight.io.raster.scene import Scene
-from bayesight.io.raster.tiling import plan_tiles
-from bayesight.paint.project.history import Project
-from bayesight.paint.project.likeness import Likeness
-from bayesight.paint.viewing.pyramid import Pyramid
+from bayesight.errors import InputError, listing, warn
+from bayesight.io.labels import LabelSource
+from bayesight.paint.messages import Message
+from bayesight.paint.project import classes
+from bayesight.paint.project.classes import Classes
+from bayesight.paint.project.exports import ExportPlan
+from bayesight.paint.project.history import NamedParts, ProjectEdit
+from bayesight.paint.project.tasks import BackgroundTask, LatestTask
 from bayesight.paint.viewing.source import Source
-from bayesight.paint.workspaces.pixels import edits, surroundings
-from bayesight.paint.workspaces.pixels.export import Export, stated_priors
-from bayesight.paint.workspaces.pixels.quick import Learner, QuickModel, warm_up
-from bayesight.paint.workspaces.pixels.sheet import Sheet, block_window
-from bayesight.pixels.fill import Fill, find_fill
-from bayesight.pixels.sampling.survey import survey
-from bayesight.run import running
+from bayesight.paint.viewing.views import ViewArea
+from bayesight.paint.workspace import ClassState, ClassWorkspace, ProjectState
+from bayesight.paint.workspaces.pixels.export import PixelJob
+from bayesight.paint.workspaces.pixels.full import FullModel
+from bayesight.paint.workspaces.pixels.given import GivenLabels
+from bayesight.paint.workspaces.pixels.planes import PreviewPlanes
+from bayesight.paint.workspaces.pixels.preview import Previewer, PreviewModel
+from bayesight.paint.workspaces.pixels.sheet import (
+    BLANK,
+    Block,
+    Painting,
+    Sheet,
+    SheetLabels,
+    block_part,
+    stored_blocks,
+)
+from bayesight.paint.workspaces.pixels.strokes import Stroke, painted_blocks
+from bayesight.run import option, running
 from bayesight.types import PathLike
 
-P = ParamSpec("P")
-# These come in runs, as a slider or a colour picker is dragged, and each run is one step to undo.
-_DRAGGED = (edits.reweigh, edits.recolour)
-_CACHE_WHILE_EXPORTING = 1 / 3
-State = dict[str, Any]
+_TURN_SECONDS = 0.5
 
 
-def _is_a_class(fill: float, scene: Scene, sheet: Sheet) -> bool:
-    """Whether most of a class was painted on the fill value, so that training will keep it."""
-    filled: Counter[int] = Counter()
-    for place in sheet.blocks:
-        window = block_window(place).grown(0, sheet.window)
-        filled.update(sheet.read(window)[(scene.stored(window) == fill).all(axis=0)].tolist())
-    return any(2 * filled[code] > count for code, count in sheet.counts.items())
+class PaintState(ProjectState):
+    classes: list[ClassState]
+    painted: list[int]
+    """The pictures that have strokes."""
+    preparing: bool
 
 
-class Session:
-    """Opens the image and its project, for use from any thread. Close it when done.
+class Settling(Message):
+    """How far the full model has got with an area."""
 
-    `labels` are copied into a new project and never written to. With `force`, a project opens
-    although it was painted on another picture of the same size.
+    done: bool = False
+    task: str = ""
+    share: float | None = None
+    problem: str = ""
+
+
+class Session(ClassWorkspace[Painting]):
+    """An image or a folder of pictures, open for painting. Close it when done.
+
+    Parameters
+    ----------
+    source
+        The image or folder, or a `Source`.
+    project
+        The folder for the strokes and exports. The default is beside the source.
+    labels
+        Existing labels, which are copied into a new project and never written to.
+    field, layer
+        The class field and the layer of polygons or points.
+    force
+        Open the project although it was painted on another picture of the same size.
     """
+
+    kind = "pixels"
 
     def __init__(
         self,
@@ -62,137 +81,115 @@ class Session:
         force: bool = False,
     ) -> None:
         if labels is None and (field or layer):
-            raise InputError("--field and --layer need --labels.")
+            raise InputError(f"{option('field')} and {option('layer')} need {option('labels')}.")
         self.source = source if isinstance(source, Source) else Source([source])
-        scene = self.source.open()
-        self.export: Export | None = None
-        self._revision = 0
-        self._lock, self._closing = threading.RLock(), threading.Event()
-        with contextlib.ExitStack() as resources:
-            resources.enter_context(bounded_cache(plan_tiles(scene, halo=1).cache_bytes))
-            resources.callback(scene.close)
-            self._image = Likeness.of(scene)
-            self._project = Project(project or self.source.default_project(), self._image, force)
-            resources.callback(self._project.close)
+        self._known: list[Block] = []
+        command = "paint FOLDER" if self.source.folder else "paint IMAGE"
+        album = self.source.album()
+        album.labels = self._labels
+        with self._opening(album, project or self.source.default_project(), command, force):
             if labels is not None:
-                marks = open_labels(labels, scene.grid, field, layer, *scene.files[:1])
-                self._project.start_from(edits.copy_of(marks, scene.grid.window), marks.name)
-            scene = Fill(
-                measured=(fill,)
-                if (fill := find_fill(scene)) is not None and _is_a_class(fill, scene, self.sheet)
-                else ()
-            ).applied(scene)
-            seen = survey(scene)
-            self.scene, self.surveyed = scene.excusing(seen.empty_bands), seen.rows
-            self.folder, self.pyramid = self._project.folder, Pyramid(self.scene)
-            if self.pyramid.overview_level == 0:
-                self.pyramid.build()
-            background = resources.enter_context(ThreadPoolExecutor(1, "paint"))
-            self._learner = background.submit(self._prepare_learner)
-            self._overview = background.submit(self._finish_overview)
-            self._resources = resources.pop_all()
+                given = GivenLabels.open(self.source, album, labels, field, layer)
+                pictures = (album.names.index(name) for name in given.windows)
+                settings = {k: v for n in pictures for k, v in self._picture_settings(n).items()}
+                given.start(self._project, settings)
+            if gone := self.painting.blocks.keys() - set(album.names):
+                warn(f"Gone from the folder, with their strokes kept: {listing(sorted(gone))}.")
+            self._previewer = BackgroundTask(self._prepare)
+            self._training = LatestTask[FullModel]()
+            for stop in (self._previewer.wait, self._previewer.cancel, self._training.close):
+                self._resources.callback(stop)
 
-    def _prepare_learner(self) -> Learner:
+    def _prepare(self) -> Previewer:
         """What the first strokes will need, and the first view does not."""
-        features = self.pyramid
-        if surroundings.affordable(self.scene):
-            features = Pyramid(surroundings.Surroundings(self.scene), surroundings.MAX_BYTES)
-            with running(progress=self._stop_if_closing):
-                features.build()
-        warm_up(features)
+        with running(threads=1):
+            previewer = Previewer(PreviewPlanes(self.album))
         importlib.import_module("bayesight.report.pixels")
-        return Learner(features)
+        return previewer
 
-    def _finish_overview(self) -> None:
-        if not self.pyramid.built:
-            with running(progress=self._stop_if_closing):
-                self.pyramid.build(plan_tiles(self.scene).windows)
-
-    def _stop_if_closing(self, *_: object) -> None:
-        if self._closing.is_set():
-            raise InputError("The session is closing.")
-
-    @property
-    def sheet(self) -> Sheet:
-        return self._project.sheet
+    def _read(self, parts: NamedParts) -> Painting:
+        blocks = stored_blocks(parts, self._known)
+        self._known = [block for own in blocks.values() for block in own.values()]
+        painting = Painting(classes.stored(parts, classes.numbered(2)), blocks, self.album.names)
+        if not painting.counts.keys() <= {each.code for each in painting.classes}:
+            raise ValueError("some strokes have no class")
+        return painting
 
     @property
-    def learner(self) -> Learner:
-        """Waits until it is ready."""
-        return self._learner.result()
-
-    def model(self) -> QuickModel:
-        """The quick model of the strokes so far. Raises InputError if there can be none."""
-        return self.learner.model(self.sheet)
-
-    def edit(
-        self, change: Callable[Concatenate[Sheet, P], edits.Edit], *args: P.args, **kwargs: P.kwargs
-    ) -> State:
-        """Make one of `edits`. It is on the disk when this returns."""
-        amend = change in _DRAGGED
-        return self._after(lambda: self._project.apply(change(self.sheet, *args, **kwargs), amend))
-
-    def undo(self) -> State:
-        return self._after(self._project.undo)
-
-    def redo(self) -> State:
-        return self._after(self._project.redo)
-
-    def _after(self, change: Callable[[], None]) -> State:
-        with self._lock:
-            change()
-            self._revision += 1
-            return self.state()
+    def painting(self) -> Painting:
+        return self._present
 
     @property
-    def display(self) -> Any:
-        """How the page last showed the image, unless that was with other bands."""
-        with self._lock:
-            stored = self._project.setting("display")
-        return stored["look"] if stored and stored["bands"] == self.scene.band_names else None
+    def classes(self) -> Classes:
+        return self.painting.classes
 
-    @display.setter
-    def display(self, look: Any) -> None:
-        with self._lock:
-            self._project.remember("display", {"bands": self.scene.band_names, "look": look})
+    def sheet(self, picture: int = 0) -> Sheet:
+        name, window = self.album.name(picture), self.album.likeness(picture).grid.window
+        return Sheet(name, window, self.painting.blocks.get(name, {}))
 
-    def start_export(self, labels_only: bool = False) -> Export:
-        model = None if labels_only else self.model()
-        priors = stated_priors(model.classes) if model else None
+    def _labels(self, picture: int) -> SheetLabels | None:
+        sheet = self.sheet(picture)
+        return SheetLabels(sheet, self.classes) if sheet.blocks else None
+
+    def paint(self, stroke: Stroke) -> None:
+        def edit() -> ProjectEdit:
+            erases = stroke.code == BLANK
+            action = "Erase" if erases else f"Paint {classes.find(self.classes, stroke.code).name}"
+            return ProjectEdit(action, painted_blocks(self.sheet(stroke.picture), stroke))
+
+        self.pause_training()
+        self._apply(edit, stroke.picture)
+
+    def remove_class(self, code: int) -> None:
+        def edit() -> ProjectEdit:
+            parts: dict[str, bytes] = {}
+            for picture, blocks in self.painting.blocks.items():
+                for place, block in blocks.items():
+                    if code in block.counts:
+                        codes = block.codes()
+                        parts |= block_part(picture, place, codes * (codes != code))
+            return classes.remove(self.classes, code, parts)
+
+        self._apply(edit)
+
+    def preview(self) -> PreviewModel:
+        """Of the strokes so far. Raises InputError if they give no model."""
+        self._previewer.wait()
+        if self._previewer.result is None:
+            raise InputError(self._previewer.error)
+        return self._previewer.result.model(self.painting)
+
+    def full(self, painting: Painting) -> FullModel | None:
+        """None until `settle` has trained it."""
+        return self._training.result_for(painting.lesson)
+
+    def settle(self, area: ViewArea) -> Settling:
+        """Go on for a moment with training the full model, and then with its map of an area."""
+        job = PixelJob(self.source, self.album, self.painting)
+        training = self._training.of(
+            job.painting.lesson, lambda: FullModel(job.train(), self.album)
+        )
+        training.wait(_TURN_SECONDS)
+        if training.result is None:
+            return Settling(task="Training", problem=training.error)
+        try:
+            share = training.result.map_of(area.picture).fill(area, _TURN_SECONDS)
+        except InputError as error:
+            return Settling(problem=str(error))
+        return Settling(done=share == 1, task="Mapping", share=share)
+
+    def pause_training(self) -> None:
+        """Leave the processor to a stroke that is on its way."""
+        self._training.cancel()
+
+    def _plan_export(self, present: Painting, labels_only: bool) -> ExportPlan:
+        return PixelJob(self.source, self.album, present).plan(labels_only)
+
+    def state(self) -> PaintState:
         with self._lock:
-            if self.export and self.export.status == "running":
-                raise InputError("An export is running already.")
-            sheet = model.sheet if model else self.sheet
-            self.pyramid.reset_caches(_CACHE_WHILE_EXPORTING)
-            self.export = Export(
-                self.source, self._image, sheet, self.folder, priors, self.pyramid.reset_caches
+            return PaintState(
+                **self._project_state(),
+                classes=self._class_states(self.painting.counts),
+                painted=list(self.painting.painted),
+                preparing=self._previewer.status == "running",
             )
-            return self.export
-
-    def state(self) -> State:
-        with self._lock:
-            sheet, export = self.sheet, self.export
-            return {
-                "revision": self._revision,
-                "classes": [asdict(c) | {"pixels": sheet.counts[c.code]} for c in sheet.classes],
-                "undo": self._project.undoable,
-                "redo": self._project.redoable,
-                "overview": self.pyramid.built,
-                "preparing": not self._learner.done(),
-                "trouble": str((self._overview.done() and self._overview.exception()) or ""),
-                "export": export and export.describe() | {"current": export.sheet is sheet},
-            }
-
-    def close(self) -> None:
-        self._closing.set()
-        if self.export:
-            self.export.cancel()
-            self.export.wait()
-        with self._lock:
-            self._resources.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()

@@ -1,14 +1,16 @@
-"""What the strokes leave out: where one more label would help most, and how much fits no class."""
+"""Where one more label would help most."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.learning.domain import ATYPICAL
 from bayesight.models import posteriors
 from bayesight.models.sampling import subsample
-from bayesight.paint.workspaces.pixels.quick import QuickModel
+from bayesight.paint.messages import Spot
+from bayesight.paint.viewing.pyramid import Pyramid
+from bayesight.paint.workspaces.pixels.preview import PreviewModel
+from bayesight.paint.workspaces.pixels.sheet import Sheet
 from bayesight.types import Array
 
 _SURVEYED_SIDE = 300
@@ -17,7 +19,9 @@ _CANDIDATES, _KNOWN = 1200, 800
 _FREEDOM, _TEMPERATURE = 4, 2
 
 
-def suggest(model: QuickModel, skipped: Sequence[tuple[int, int]] = ()) -> dict[str, int]:
+def suggest(
+    model: PreviewModel, sheet: Sheet, picture: int = 0, skipped: Sequence[tuple[int, int]] = ()
+) -> Spot:
     """The unpainted pixel that best stands for many doubtful ones unlike anything painted.
 
     The most doubtful pixel of all is usually an oddity, whose label teaches little. The `skipped`
@@ -25,13 +29,11 @@ def suggest(model: QuickModel, skipped: Sequence[tuple[int, int]] = ()) -> dict[
     """
     from scipy.spatial.distance import cdist  # slow to import
 
-    rows, places = _unpainted(model)
+    rows, places = _unpainted(model.planes.pyramid(picture), sheet)
     fresh = np.array([tuple(place) not in skipped for place in places.tolist()], bool)
     if not fresh.any():
         raise InputError("No unpainted place is left to suggest.")
-    known = np.vstack(
-        [subsample(model.sample.rows, _KNOWN, np.random.default_rng(0)), rows[~fresh]]
-    )
+    known = np.vstack([subsample(model.rows, _KNOWN), rows[~fresh]])
     rows, places = rows[fresh], places[fresh]
 
     points = _standardised(np.vstack([rows, known])[:, model.gaussians.used])
@@ -40,21 +42,15 @@ def suggest(model: QuickModel, skipped: Sequence[tuple[int, int]] = ()) -> dict[
     brought_closer = np.maximum(to_known - cdist(candidates, candidates), 0)
     np.fill_diagonal(brought_closer, 0)
     row, column = places[np.argmax(brought_closer @ _doubt(model, rows))].tolist()
-    return {"row": row, "column": column}
+    return Spot(picture=picture, row=row, column=column)
 
 
-def misfit_share(model: QuickModel) -> float:
-    """Roughly how much of the unpainted image fits no class."""
-    rows, _ = _unpainted(model)
-    return float(np.mean(model.spectra.typicality(rows) < ATYPICAL)) if len(rows) else 0.0
-
-
-def _unpainted(model: QuickModel) -> tuple[Array, Array]:
+def _unpainted(pyramid: Pyramid, sheet: Sheet) -> tuple[Array, Array]:
     """Random pixels from all over the image, and the row and column of each."""
-    pyramid, rng = model.pyramid, np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     level = pyramid.level_within(_SURVEYED_SIDE)
     whole = pyramid.window(level)
-    free = model.sheet.read(whole, level) == 0
+    free = sheet.read(whole, level) == 0
     tiles = list(pyramid.pieces(whole, level))
     for tile in tiles:
         if tile.valid is not None:
@@ -75,7 +71,7 @@ def _standardised(rows: Array) -> Array:
     return centred / np.maximum(centred.std(axis=0), np.finfo(float).tiny)
 
 
-def _doubt(model: QuickModel, rows: Array) -> Array:
+def _doubt(model: PreviewModel, rows: Array) -> Array:
     """From 0 where one class is certain to 1 where the best two are level."""
     gaussians = model.gaussians
     tails = np.log1p(gaussians.squared_distances(rows) / _FREEDOM)

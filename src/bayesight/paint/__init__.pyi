@@ -1,0 +1,5 @@
+from .serving import serve as serve
+from .viewing.source import Source as Source
+from .workspaces.check.session import MapCheck as MapCheck
+from .workspaces.pixels.session import Session as Session
+from .workspaces.review.session import VideoReview as VideoReview

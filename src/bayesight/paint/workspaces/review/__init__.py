@@ -1,0 +1,1 @@
+"""Drawing lines on a video, counting at them, and checking the doubtful crossings by eye."""
