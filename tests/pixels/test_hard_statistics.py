@@ -19,7 +19,7 @@ def test_more_bands_than_pixels(work, method):
     image = base_scene([[100] * 30, [140] * 30])
     labels = np.where(np.arange(20)[:, None] == 0, TRUTH, 0).astype(np.uint8)
     assert_array_equal(work.classify(image, labels, "--method", method), TRUTH)
-    if method not in ("naive", "lda"):
+    if method not in ("auto", "naive", "lda"):
         assert "class 1 (10 pixels for 30 bands)" in work.messages
 
 
@@ -47,7 +47,7 @@ def test_a_saturated_band(work, method):
     image[15, 5, 2] = 254
     assert_array_equal(work.classify(image, LABELS, "--method", method), TRUTH)
     assert np.isfinite(work.layer("probabilities")).all()
-    assert "class 1 (band 3 is constant)" in work.messages
+    assert ("class 1 (band 3 is constant)" in work.messages) == (method != "auto")
 
 
 @pytest.mark.parametrize("method", [*GAUSSIAN_METHODS, "mindist", "histogram"])

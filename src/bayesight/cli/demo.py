@@ -6,7 +6,6 @@ import click
 
 from bayesight.cli import options
 from bayesight.cli.console import progress_bar
-from bayesight.cli.pixels import print_result
 from bayesight.io.outputs import check_outputs
 
 _CREDIT = (
@@ -35,7 +34,6 @@ def command(folder: Path, overwrite: bool) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     class_map, report = folder / "map.tif", folder / "report.html"
     check_outputs([class_map, report], overwrite=overwrite)
-    click.echo(f"{_CREDIT}\n")
     with progress_bar() as progress:
         model = pixels.train(INDIAN_PINES, INDIAN_PINES_TRAINING, progress=progress)
         summary = pixels.classify(
@@ -44,10 +42,15 @@ def command(folder: Path, overwrite: bool) -> None:
     page = pixel_report(model, summary)
     page.section("Source").text(_CREDIT)
     page.write(report, overwrite)
-    print_result(model, summary, [class_map, report])
     tested = pixels.assess(class_map, INDIAN_PINES_TEST).confusion
     click.echo(
-        f"\nThe map is right on {tested.accuracy:.1%} of {tested.counts.sum():,} other labelled "
-        f"pixels of the same fields. Open {report} to see it.\nOn your own image:\n"
-        "  bayesight pixels classify IMAGE --labels LABELS -o map.tif --report report.html"
+        f"Mapped {len(model.legend)} kinds of land cover in a {len(model.bands)}-band image of "
+        f"farmland, from {model.counts.sum():,} labelled pixels.\n"
+        f"The map is right on {tested.accuracy:.1%} of {tested.counts.sum():,} other labelled "
+        "pixels of the same fields.\n\n"
+        f"Open {report} to see the map, how sure it is, and why. {class_map} opens in any GIS.\n\n"
+        "On your own image:\n"
+        "  bayesight pixels classify IMAGE --labels LABELS -o map.tif --report report.html\n"
+        "With no labels yet:\n"
+        f"  bayesight paint IMAGE\n\n{_CREDIT}"
     )

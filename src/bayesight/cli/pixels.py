@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,12 +33,23 @@ _learning = options.stacked(
         help="Let neighbours have a say, up to the next edge; each level doubles the distance.  "
         "[default: auto, or none with a named --method, or as the model was trained]",
     ),
+    click.option(
+        "--dinov2",
+        is_flag=True,
+        help="Add a classifier on DINOv2's patch features, for pictures in which shape tells the "
+        "classes apart. Slower; needs the 'dinov2' extra, and downloads 88 MB once.",
+    ),
+    click.option(
+        "--dinov2-folder",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        help="The same, with weights from this folder. Give it with the saved model too.",
+    ),
 )
 _finishing = options.stacked(
     options.report, scenes.tiles, scenes.scheduler, options.overwrite, options.as_json
 )
 # The options that only training takes.
-_TRAINING = ("field", "layer", "method", "components", "features")
+_TRAINING = ("field", "layer", "method", "components", "features", "dinov2")
 _MOST_SUSPECTS_SHOWN = 3
 
 
@@ -79,6 +91,7 @@ def train(
     if labels is None:
         raise click.UsageError("Missing option '--labels'.")
     check_outputs([output, report], [*scene.files, *scenes.label_files(labels)], overwrite)
+    settings["dinov2"] = settings.pop("dinov2_folder") or settings["dinov2"]
     with progress_bar() as progress:
         model = pixels.train(scene, labels, progress=progress, **settings)
         model.save(output, overwrite)
@@ -92,6 +105,9 @@ def train(
         print_json({"model": str(output), **_training_facts(model)})
     else:
         print_result(model, None, [output, report])
+        click.echo(
+            f"Next: bayesight pixels classify IMAGE --model {shlex.quote(str(output))} -o map.tif"
+        )
 
 
 @command.command()
@@ -138,6 +154,8 @@ def classify(
     from bayesight.io.maps.writing import check_maps
 
     training = {name: settings.pop(name) for name in _TRAINING}
+    weights = settings.pop("dinov2_folder")
+    training["dinov2"] = weights or training["dinov2"]
     _check_source(model, labels)
     layers = [output, *(settings[name] for name in ("confidence", "probabilities", "typicality"))]
     inputs = [*scene.files, model, *scenes.label_files(labels)]
@@ -146,7 +164,8 @@ def classify(
     check_maps([report] if batch else [*layers, report], inputs, settings["overwrite"])
     with progress_bar() as progress:
         if model:
-            trained = pixels.PixelModel.load(model).with_context(settings["context"])
+            trained = pixels.PixelModel.load(model).with_dinov2(weights)
+            trained = trained.with_context(settings["context"]).with_priors(settings["priors"])
         else:
             training |= {
                 name: settings[name] for name in ("priors", "context", "threads", "tile_size")
@@ -175,6 +194,10 @@ def classify(
         print_json({"map": str(output), **_training_facts(trained), **summary.describe()})
     else:
         print_result(trained, summary, [*layers, report])
+        if labels is not None and not report:
+            click.echo(
+                "Next: add --report report.html to see the map, where it is unsure, and why."
+            )
 
 
 def _check_source(model: Path | None, labels: Any) -> None:
@@ -207,17 +230,16 @@ def _training_facts(model: PixelModel) -> dict[str, Any]:
 
 
 def print_result(model: PixelModel, summary: MapSummary | None, files: list[Any]) -> None:
-    print_model(model, summary)
     click.echo(f"Wrote {', '.join(str(file) for file in files if file)}")
+    print_model(model, summary)
 
 
 def print_model(model: PixelModel, summary: MapSummary | None) -> None:
-    from bayesight.learning.overview import validation_text
-    from bayesight.pixels.overview import class_table
+    from bayesight.pixels.overview import accuracy_text, class_table
 
-    click.echo(model.explanation)
-    print_table(*class_table(model, summary))
     if model.evidence:
-        click.echo(validation_text(model, "pixels"))
-        for suspect in model.evidence.suspects[:_MOST_SUSPECTS_SHOWN]:
-            click.echo(f"Worth a look: {suspect}")
+        click.echo(accuracy_text(model))
+    print_table(*class_table(model, summary))
+    click.echo(model.explanation)
+    for suspect in model.evidence.suspects[:_MOST_SUSPECTS_SHOWN] if model.evidence else ():
+        click.echo(f"Worth a look: {suspect}")

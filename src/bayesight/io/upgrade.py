@@ -56,7 +56,7 @@ def _pixels(old: Tree, arrays: dict[str, Array]) -> Tree:
         basis = {name: axes.pop(name) for name in ("bands", "centre", "spread")}
         ensemble |= {
             "spectra": tree["classes"],
-            "basis": basis | {"axes": axes},
+            "basis": basis | {"axes": axes | {"edges": axes["fisher"]}},
             "members": [_member(m, each, arrays) for m, each in enumerate(ensemble["members"])],
             "calibration": part_named("ensemble/calibration", arrays) or None,
         }

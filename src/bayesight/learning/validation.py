@@ -23,6 +23,10 @@ class Validation:
     """What was held out whole, such as "region"; None if samples were drawn at random."""
     blocked: tuple[str, ...] = ()
     """The classes with one group, which was cut into blocks."""
+    in_blocks: bool = False
+    """Whether any large group was cut into blocks."""
+    worth: float = 0.0
+    """How many independent tests the groups amount to; 0 if that is not known."""
 
     @classmethod
     def of(
@@ -44,13 +48,24 @@ class Validation:
         confusion = Confusion(names, counts.round().astype(np.int64))
         return cls(confusion, len(np.unique(groups[checked])), group)
 
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """Wilson's 95% interval for the accuracy on other groups that are chosen like these."""
+        if self.worth <= 0:
+            return None
+        accuracy, doubt = self.confusion.accuracy, 1.96**2 / self.worth
+        middle, half = accuracy + doubt / 2, (doubt * (accuracy - accuracy**2 + doubt / 4)) ** 0.5
+        return max((middle - half) / (1 + doubt), 0), min((middle + half) / (1 + doubt), 1)
+
     def summary(self, samples: str = "pixels") -> str:
         confusion = self.confusion
         how = f"each {self.group} held out whole" if self.group else "drawn at random"
+        how += ", or in blocks if large" * self.in_blocks
+        likely = "95% interval {:.0%} to {:.0%}; ".format(*self.interval) if self.interval else ""
         how += f" ({self.n_groups:,} in all)" * bool(self.group and self.n_groups)
         text = (
-            f"Held-out accuracy: {confusion.accuracy:.1%} (kappa {confusion.kappa:.2f}) of "
-            f"{confusion.counts.sum():,} {samples}, {how}."
+            f"Held-out accuracy: {confusion.accuracy:.1%} ({likely}kappa {confusion.kappa:.2f}) "
+            f"of {confusion.counts.sum():,} {samples}, {how}."
         )
         if self.blocked:
             text += (
@@ -62,4 +77,5 @@ class Validation:
         return text
 
     def describe(self) -> dict[str, Any]:
-        return {**self.confusion.describe(), "regions": self.n_groups, "blocked": self.blocked}
+        groups = {"interval": self.interval, "regions": self.n_groups, "blocked": self.blocked}
+        return self.confusion.describe() | groups

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -127,8 +127,6 @@ class FeatureMaker:
 
 def _with_classes(features: Features, scene: Scene, examples: LabelledPixels) -> Features:
     """With Fisher's axes. The examples may lack bands that the scene has."""
-    rows = np.full((len(scene.bands), 1, len(examples.places)), np.nan)
-    rows[[scene.bands.index(band) for band in examples.scene.bands], 0] = examples.sample.rows.T
-    rows = features.filler.fill(rows, np.isnan(rows), np.ones(rows.shape[1:], bool))[:, 0].T
-    basis = features.basis.with_classes(rows, examples.sample.labels, len(examples.legend))
-    return replace(features, basis=basis)
+    rows = np.full((len(examples.places), len(scene.bands)), np.nan)
+    rows[:, [scene.bands.index(band) for band in examples.scene.bands]] = examples.sample.rows
+    return features.with_classes(rows, examples.sample.labels)

@@ -9,9 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesight.errors import InputError
+from bayesight.features.photo.tokens import patch_tokens
 from bayesight.features.planes import recipe
 from bayesight.features.planes.basis import Basis, Variation
 from bayesight.features.planes.canvas import Canvas, Feature, Filtered, halo
+from bayesight.features.planes.embedding import as_picture
 from bayesight.features.planes.gaps import GapFiller
 from bayesight.features.planes.plausible import Plausible
 from bayesight.io.raster.grid import Window
@@ -51,6 +53,12 @@ class Features:
     def making(self, chosen: Iterable[Feature]) -> Features:
         return replace(self, chosen=tuple(chosen))
 
+    def with_classes(self, rows: Array, labels: Array) -> Features:
+        """With Fisher's axes, from labelled rows that hold every band, or NaN."""
+        planes = rows.T[:, None]
+        rows = self.filler.fill(planes, np.isnan(planes), np.ones(planes.shape[1:], bool))[:, 0].T
+        return replace(self, basis=self.basis.with_classes(rows, labels, int(labels.max()) + 1))
+
     @property
     def halo(self) -> int:
         """How many pixels around a window have a say in its planes."""
@@ -62,6 +70,13 @@ class Features:
     def canvas(self, tile: Tile, frame: int = 1) -> Canvas:
         """`frame` makes room for the caller's own filters."""
         return Canvas(self.basis, *_filled(tile, self.filler), self.chosen, frame)
+
+    def tokens(
+        self, around: Tile, window: Window, folder: str | None
+    ) -> tuple[Array, tuple[int, int]]:
+        """DINOv2's tokens over a window, which `around` holds with `tokens.REACH` to spare."""
+        picture = as_picture(self.basis, *_filled(around, self.filler))
+        return patch_tokens(picture, folder, around.window[:2], window)
 
     def read(self, scene: Scene, window: Window, in_units: bool = False) -> Tile:
         """Float32 planes without gaps: standardised and near Gaussian, or else `in_units`."""

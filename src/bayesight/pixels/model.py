@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.io.codec import UNSAVED
@@ -12,14 +15,15 @@ from bayesight.learning.classifier import Classifier
 from bayesight.learning.domain import Domain
 from bayesight.models import GaussianClasses
 from bayesight.models.likelihood import require
+from bayesight.models.priors import Priors
 from bayesight.pixels.origin import Origin
 from bayesight.pixels.prepare import PreparedScene
-from bayesight.pixels.sampling.validation import Suspect
+from bayesight.pixels.sampling.validation import Checks, Suspect
 from bayesight.pixels.scoring import TileScorer
 from bayesight.pixels.spatial.context import USUAL_LEVEL, Context, in_words, stated_level
 from bayesight.pixels.spatial.ensemble import Ensemble
 from bayesight.run import option
-from bayesight.types import Array
+from bayesight.types import Array, PathLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +56,10 @@ class PixelModel(Classifier):
     origin: Origin = field(default_factory=Origin)
     ensemble: Ensemble | None = None
     """If present this gives the posteriors, from spatial features and with context."""
+    checks: Checks | None = field(default=None, repr=False)
+    """What gives `validation` again under other priors or context."""
+    revised: bool = False
+    """Whether priors or context have changed since training."""
     evidence: Evidence | None = field(default=None, repr=False, metadata=UNSAVED)
 
     @property
@@ -88,7 +96,29 @@ class PixelModel(Classifier):
                 f"Train it with {option('context', level)}."
             )
         ensemble = replace(self.ensemble or Ensemble.of_bands(self.classes), context=level)
-        return replace(self, ensemble=ensemble)
+        return replace(self, ensemble=ensemble)._revalidated()
+
+    def with_priors(self, priors: Priors) -> PixelModel:
+        """The same model with other priors, and the held-out accuracy that they give."""
+        shares = self.resolve_priors(priors)
+        return (
+            self
+            if np.allclose(shares, self.priors)
+            else replace(self, priors=shares)._revalidated()
+        )
+
+    def with_dinov2(self, folder: PathLike | None) -> PixelModel:
+        """The same model, reading DINOv2's weights from this folder and not from the hub."""
+        if not (folder and self.ensemble):
+            return self
+        return replace(self, ensemble=replace(self.ensemble, dinov2_folder=os.fspath(folder)))
+
+    def _revalidated(self) -> PixelModel:
+        level, validation = self.ensemble.context if self.ensemble else 0, None
+        if self.validation and self.checks and level < len(self.checks.scores):
+            confusion = self.checks.confusion(self.legend.names, self.priors, level)
+            validation = replace(self.validation, confusion=confusion)
+        return replace(self, validation=validation, revised=bool(self.validation or self.revised))
 
     def _details(self) -> dict[str, Any]:
         averaged = self.ensemble and self.ensemble.describe(self.band_names, self.legend.names)
@@ -111,3 +141,4 @@ class PixelModel(Classifier):
         require(placed and sizes == {(len(self.legend), len(self.bands))}, "bands")
         exposure = self.origin.exposure
         require(not exposure or exposure.quantiles.shape[2] == len(self.bands), "histograms")
+        require(not self.checks or self.checks.scores.shape[2] == len(self.legend), "checks")

@@ -1,14 +1,21 @@
 """A model and its map in rows, as the terminal and the report both show them."""
 
 from bayesight.evaluate.confusion import percent
-from bayesight.learning.overview import as_table, class_columns
+from bayesight.learning.overview import as_table, class_columns, validation_text
 from bayesight.pixels.classification import MapSummary
 from bayesight.pixels.model import PixelModel
 
 
+def accuracy_text(model: PixelModel) -> str:
+    if model.revised and not model.validation:
+        return "Held-out accuracy was not measured with these priors and this context."
+    return validation_text(model, "pixels")
+
+
 def class_table(model: PixelModel, summary: MapSummary | None) -> tuple[list[str], list[list[str]]]:
     """A header, and a row for each class."""
-    columns = class_columns(model, "pixels", summary.priors if summary else model.priors)
+    model = model.with_priors(summary.priors) if summary else model
+    columns = class_columns(model, "pixels", model.priors)
     if (ids := [*map(str, model.legend.ids)]) != columns["Class"]:
         columns = {"Class": [], "Id": ids} | columns
     header, rows = as_table(columns)

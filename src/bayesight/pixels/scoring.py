@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
-
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.scene import Tile
 from bayesight.models import GaussianClasses
@@ -43,9 +41,7 @@ class TileScorer:
             planes = _planes(around.crop(window))
             return self._gaussians.score(*planes, posteriors=posteriors, distances=distances)
         if self._ensemble:
-            valid = np.ones(around.window.shape, bool) if around.valid is None else around.valid
-            shares = self._ensemble.posteriors(around.values, around.missing, valid, self._priors)
-            shares = shares[:, *window.within(around.window)].reshape(len(shares), -1)
+            shares = self._ensemble.posteriors(around, window, self._priors)
             scores = Scores(shares.argmax(axis=0), shares, None)
         else:
             scores = score_planes(self._likelihood, self._priors, *_planes(around.crop(window)))

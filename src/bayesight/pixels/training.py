@@ -15,18 +15,19 @@ from bayesight.io.raster.scene import Image, Scene, as_scene
 from bayesight.learning.crossfit import Learned, learn_named
 from bayesight.learning.methods import METHODS, default_priors
 from bayesight.learning.samples import LabelledRows
-from bayesight.models import GaussianClasses, fit_rule, posteriors
+from bayesight.models import GaussianClasses, fit_rule
 from bayesight.models.priors import Priors
 from bayesight.pixels.indices import with_bands_found
 from bayesight.pixels.model import Evidence, PixelModel
-from bayesight.pixels.options import TrainingOptions
 from bayesight.pixels.origin import Origin, learn_domain
 from bayesight.pixels.prepare import settled_fill, surveyed
 from bayesight.pixels.sampling.examples import LabelledPixels, prepare, too_few_classes
 from bayesight.pixels.sampling.labelled import gather
 from bayesight.pixels.spatial.context import Context
+from bayesight.pixels.spatial.explanation import explain
+from bayesight.pixels.spatial.options import TrainingOptions
 from bayesight.run import Progress, job, silent
-from bayesight.types import Array
+from bayesight.types import Array, PathLike
 
 _LEAST_SHRINKAGE = 0.05
 
@@ -43,20 +44,34 @@ def train(
     priors: Priors = "auto",
     features: str | Sequence[str] | None = None,
     context: Context | None = None,
+    dinov2: bool | PathLike = False,
     threads: int | None = None,
     tile_size: int | None = None,
     progress: Progress = silent,
 ) -> PixelModel:
     """Learn the labelled classes of an image, and check them on held-out regions.
 
-    `image` is a `Scene` or anything that makes one. `labels` is a raster, an array, a file of
-    polygons or points whose class is in `field`, or a mask for each class. `features` and
-    `context` are "auto" unless a method is named, which makes them "none".
-
-    `image` may also be a folder or a `Folder`. Then `labels` is a folder with a file named after
-    each labelled image, or one georeferenced file for all.
+    Parameters
+    ----------
+    image
+        A `Scene` or anything that makes one; or a folder of images, or a `Folder`.
+    labels
+        A raster, an array, a file of polygons or points, or a mask for each class. For a folder
+        of images: a folder with a file named after each labelled one, or one georeferenced file.
+    field, layer
+        In a vector file, the column that holds the class, and the layer to read.
+    method
+        "auto" averages several classifiers. A named method is the textbook rule.
+    components
+        For "mixture", the Gaussians of each class; by default BIC says.
+    features
+        "auto", "none", or words such as "texture,ndvi". A named method has none unless asked.
+    context
+        "auto", "none", or a level from 1 to 4. A named method has none unless asked.
+    dinov2
+        Add a classifier on DINOv2's patch features: True, or the folder of the network's weights.
     """
-    options = TrainingOptions.stated(method, priors, features, context, components)
+    options = TrainingOptions.stated(method, priors, features, context, components, dinov2)
     if is_folder(image):
         from bayesight.pixels.folders.training import (
             TrainingFolder,  # one image starts faster without it
@@ -107,19 +122,19 @@ def fit(examples: LabelledPixels, labels: Labels, options: TrainingOptions) -> P
     )
     learned, classes = _on_bands(examples, options, priors)
     if options.plain:
-        held_out, ensemble = examples.held_out(posteriors(learned.held_out, priors)), None
+        held_out, ensemble = examples.held_out(learned.held_out), None
         title, count = METHODS[options.method].title, classes.used.sum()
         summary = f"{title[0].upper()}{title[1:]} on {count} band{'s' * int(count != 1)}."
         summary = f"{summary} {learned.remark}".strip()
     else:
-        from bayesight.pixels.spatial.search import choose  # plain rules start faster without it
+        from bayesight.pixels.spatial.fitting import fit_ensemble  # plain rules start faster
 
-        chosen = choose(examples, labels, classes, priors, options)
-        priors, summary = chosen.priors, chosen.explanation
-        held_out, ensemble = chosen.held_out, chosen.ensemble
-    validation = held_out.validation(legend, examples.blocked, examples.group)
-    if validation and examples.images:
-        validation = replace(validation, n_groups=examples.images)
+        fitted = fit_ensemble(examples, labels, priors, options)
+        held_out, ensemble = fitted.held_out, fitted.ensemble
+        priors = fitted.priors if options.chooses_priors else priors
+        summary = explain(ensemble, options.method, examples.group)
+    level = ensemble.context if ensemble else 0
+    validation = examples.validation(held_out, priors, level)
 
     prepared, refit = surveyed(scene), partial(_gaussians, learned)
     domain, unexplained = learn_domain(
@@ -128,7 +143,7 @@ def fit(examples: LabelledPixels, labels: Labels, options: TrainingOptions) -> P
     notes = [*examples.notes, *learned.repairs, *unexplained]
     for note in notes:
         warn(note)
-    suspects = held_out.suspects(legend, labels.feature_numbers)
+    suspects = held_out.suspects(legend, priors, level, labels.feature_numbers)
     return PixelModel(
         legend=legend,
         bands=tuple(scene.bands),
@@ -140,6 +155,7 @@ def fit(examples: LabelledPixels, labels: Labels, options: TrainingOptions) -> P
         classes=classes,
         domain=domain,
         validation=validation,
+        checks=held_out.compact() if validation else None,
         notes=tuple(notes),
         likelihood=learned.likelihood,
         ensemble=ensemble,
@@ -153,7 +169,8 @@ def _on_bands(
     """The likelihood of a pixel's own bands, and Gaussians for typicality and gaps."""
     if not options.textbook:
         fit = fit_rule(examples.moments, "rda", _LEAST_SHRINKAGE, examples.naming)
-        return Learned(options.method, fit.classes, np.empty(0), fit.repairs), fit.classes
+        left_out = fit.repairs[: not fit.classes.used.all()]  # to regularise is no repair here
+        return Learned(options.method, fit.classes, np.empty(0), left_out), fit.classes
     learned = learn_named(examples.data, options.method, priors, options.components)
     if isinstance(learned.likelihood, GaussianClasses):
         return learned, learned.likelihood

@@ -6,13 +6,12 @@ from bayesight.errors import InputError, listing
 from bayesight.evaluate.confusion import percent
 from bayesight.features.planes.recipe import plane_names
 from bayesight.learning.domain import ATYPICAL
-from bayesight.learning.overview import validation_text
 from bayesight.models import jeffries_matusita
 from bayesight.models.gaussian import leading_components
 from bayesight.pixels import MapSummary, PixelModel
 from bayesight.pixels.mapping.preview import Preview
 from bayesight.pixels.model import Evidence
-from bayesight.pixels.overview import class_table
+from bayesight.pixels.overview import accuracy_text, class_table
 from bayesight.report.figures.gaussians import ClassView, histograms_figure, scatter_figure
 from bayesight.report.figures.maps import class_picture, highlighted, marked_figure, share_picture
 from bayesight.report.figures.matrices import confusion_figure, separability_figure
@@ -31,7 +30,7 @@ def pixel_report(model: PixelModel, summary: MapSummary) -> Page:
     """The page for a map made by `classify(..., preview=True)`."""
     if summary.preview is None:
         raise InputError("A report needs the pictures that classify(..., preview=True) keeps.")
-    height, width = summary.grid.shape
+    model, (height, width) = model.with_priors(summary.priors), summary.grid.shape
     subtitle = f"{width:,} x {height:,} pixels, {len(model.legend)} classes"
     page = Page("Pixel classification", subtitle)
     with plot_style():
@@ -85,7 +84,7 @@ def _confidence(section: Section, preview: Preview, picture: Array) -> None:
 
 
 def _accuracy(section: Section, model: PixelModel) -> None:
-    section.text(validation_text(model, "pixels"))
+    section.text(accuracy_text(model))
     if model.validation:
         section.figure(
             confusion_figure(model.validation.confusion),
@@ -100,8 +99,11 @@ def _method(section: Section, model: PixelModel) -> None:
         return
     members = sorted(ensemble.members, key=lambda member: -member.weight)
     section.table(
-        ["Classifier", "Weight", "Features"],
-        ([m.name, percent(m.weight), m.likelihood.n_features] for m in members),
+        ["Classifier", "Weight", "Held-out accuracy alone", "Features"],
+        (
+            [m.name, percent(m.weight), percent(m.accuracy or np.nan), m.likelihood.n_features]
+            for m in members
+        ),
     )
     details = section.details("The features of each classifier")
     for member in members:

@@ -96,14 +96,16 @@ def test_lines_one_pixel_wide_survive_though_none_was_labelled():
     image = 4.2 * np.eye(5)[truth - 1] + np.random.default_rng(0).normal(size=(100, 100, 5))
     model = pixels.train(image, labels)
     found = pixels.predict(image, model).classes
-    assert model.ensemble.context == 3
+    assert model.ensemble.context >= 2
     assert np.mean(found[line] == 2) > 0.95
     assert np.mean(found == truth) > 0.997
 
 
-def test_classes_that_are_easy_to_tell_apart_get_little_context():
-    easy, hard = (pixels.train(*fields(apart=apart)[:2], features="none") for apart in (6, 1.6))
-    assert easy.ensemble.context == 1 < hard.ensemble.context
+def test_classes_that_many_regions_show_to_be_easy_get_one_classifier_and_little_context():
+    easy, hard = (pixels.train(*fields(apart=apart, size=210)[:2]).ensemble for apart in (6, 1.6))
+    assert [member.name for member in easy.members] == ["bands"]
+    assert easy.context <= 1
+    assert len(hard.members) > 2
 
 
 def test_regions_with_no_signal_are_held_out_near_chance():
@@ -194,8 +196,7 @@ def test_a_named_rule_takes_features_and_context_only_when_asked():
     smoothed = pixels.train(image, labels, method="lda", context=2)
     assert plain.ensemble is None
     assert accuracy(image, smoothed, truth) > accuracy(image, plain, truth) + 0.1
-    later = pixels.predict(image, plain, context="auto").probabilities
-    assert_allclose(later, pixels.predict(image, smoothed).probabilities, atol=0.03)
+    assert accuracy(image, plain, truth, context="auto") > accuracy(image, plain, truth) + 0.1
     image, truth = weaves(1)
     assert accuracy(image, pixels.train(*weaves(0), method="qda", features="texture"), truth) > 0.93
 

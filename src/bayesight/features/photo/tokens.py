@@ -13,7 +13,7 @@ import numpy as np
 
 from bayesight.features.photo.dinov2 import PATCH, Dinov2
 from bayesight.features.photo.weights import dinov2_weights
-from bayesight.run import report
+from bayesight.run import ordered_map, tracked
 from bayesight.types import Array
 
 # In patches: the pitch of the blocks, and how far each reaches into its neighbours.
@@ -45,9 +45,11 @@ def patch_tokens(
     down, across = (_patches(box[axis], box[axis + 2]) for axis in (0, 1))
     sums = np.zeros((len(down), len(across), WIDTH), np.float32)
     blocks = [*itertools.product(_blocks(down, ends[0]), _blocks(across, ends[1]))]
-    for done, ((row, rows), (column, columns)) in enumerate(blocks):
-        report("Describing patches", done, len(blocks))
-        tokens = _block_tokens(_block(picture, corner, row, column).tobytes(), folder)
+    crops = (_block(picture, corner, row, column).tobytes() for (row, _), (column, _) in blocks)
+    found = ordered_map(lambda crop: _block_tokens(crop, folder), crops)
+    for tokens, ((row, rows), (column, columns)) in zip(
+        tracked(found, "Describing patches", len(blocks)), blocks, strict=True
+    ):
         ys, xs = np.flatnonzero(rows), np.flatnonzero(columns)
         own = tokens[np.ix_(down[ys] - row, across[xs] - column)]
         sums[np.ix_(ys, xs)] += own * np.outer(rows[ys], columns[xs])[..., None]
@@ -63,7 +65,11 @@ def patch_planes(
 ) -> Array:
     """The tokens along `axes`, interpolated to each pixel: float32 (axes, rows, columns)."""
     box = box or (*corner, corner[0] + picture.shape[0], corner[1] + picture.shape[1])
-    tokens, first = patch_tokens(picture, folder, corner, box)
+    return interpolated(*patch_tokens(picture, folder, corner, box), axes, box)
+
+
+def interpolated(tokens: Array, first: tuple[int, int], axes: Array, box: Box) -> Array:
+    """The second half of `patch_planes`, for tokens that are at hand."""
     # In float64, since how BLAS rounds depends on the size of the box.
     planes = np.moveaxis(tokens.astype(float) @ axes.T, -1, 0).astype(np.float32, order="C")
     for axis in 1, 0:

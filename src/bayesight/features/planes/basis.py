@@ -22,6 +22,9 @@ COMPONENTS = 20
 _PLENTY = 1e6
 # In standard deviations; it keeps sums of squares finite.
 _FARTHEST = 1e5
+# An edge is a step along the least noisy axes, measured in this many times their noise. No label
+# plays a part, so held-out regions tell the truth about what smoothing up to edges is worth.
+_EDGE_AXES, _EDGE_TOLERANCE = 4, 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +61,7 @@ class Basis:
     centre: Array
     spread: Array
     axes: Mapping[str, Array] = field(default_factory=dict)
-    """For "pca", "mnf" and "fisher": rows of weights on the standardised bands."""
+    """For "pca", "mnf", "fisher" and "edges": rows of weights on the standardised bands."""
 
     @classmethod
     def learn(cls, bands: Array, variation: Variation) -> Basis:
@@ -74,18 +77,19 @@ class Basis:
             "pca": principal_components(covariance, len(units)),
             "mnf": noise_fractions(covariance, noise, len(units)),
         }
+        axes["edges"] = axes["mnf"][:_EDGE_AXES] / _EDGE_TOLERANCE
         centre = _rounded(overall.mean[varies], spread[varies])
         return cls(bands[varies], centre, spread[varies], axes)
 
     @classmethod
     def of_classes(cls, classes: GaussianClasses) -> Basis:
-        """The bands and Fisher's axes, from a model alone."""
+        """From a model alone, which knows edges only as steps along Fisher's axes."""
         bands = np.flatnonzero(classes.used)
         gaussians = [classes.select(bands).class_gaussian(k) for k in range(classes.n_classes)]
         moments = [Moments(_PLENTY, mean, _PLENTY * spread) for mean, spread in gaussians]
         overall = merged(moments)
         spread = spreads(overall.covariance)
-        axes = {"fisher": fisher_axes(moments, len(bands)) * spread}
+        axes = {"edges": fisher_axes(moments, _EDGE_AXES) * spread}
         return cls(bands, _rounded(overall.mean, spread), spread, axes)
 
     @property

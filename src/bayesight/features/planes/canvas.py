@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from bayesight.features.planes.basis import Basis
+from bayesight.features.planes.embedding import Embedding
 from bayesight.features.planes.grid import (
     DIRECTIONS,
     FlatGrid,
@@ -20,14 +22,15 @@ from bayesight.types import Array
 
 MOST_SCALE = 16
 TEXTURE_WINDOW = 3.0
-GUIDE_AXES = 4
-# Neighbours trade a quarter as much once their squared distance on Fisher's axes reaches this
-# base plus this much an axis. Two pixels of one class differ by 2 an axis on average.
+_MOST_GUIDES = 4
+# Neighbours trade a quarter as much once their squared distance on the edge axes reaches this
+# base plus this much an axis. Two pixels of one surface differ by about 2 an axis.
 _EDGE_BASE, _EDGE_PER_AXIS = 3.3, 2.7
 # For each kind, how its planes are named.
 _TITLES = {
     "value": ["{}"],
     "smooth": ["{} smoothed at {:g} px"],
+    "relief": ["{} above its surroundings at {:g} px"],
     "field": ["{} smoothed up to edges at level {:g}"],
     "gradient": ["{} gradient at {:g} px"],
     "variance": ["{} variance within {:g} px"],
@@ -90,7 +93,7 @@ class Ratio:
         return [self.name]
 
 
-Feature = Filtered | Ratio
+Feature = Filtered | Ratio | Embedding
 
 
 def halo(features: Iterable[Feature]) -> int:
@@ -111,6 +114,19 @@ class Canvas:
         bands = np.zeros((len(basis.bands), self.grid.size), np.float32)
         basis.standardise(values, valid, self.grid.image(bands))
         self._sources, self._guide = {"bands": bands}, np.empty(0)
+        self._means: dict[tuple[str, float], Array] = {}
+        self._given: dict[Embedding, Array] = {}
+
+    def give(self, feature: Embedding, planes: Array) -> None:
+        """Take planes shaped (planes, rows, columns) that were made elsewhere."""
+        self._given[feature] = np.zeros((len(planes), self.grid.size), np.float32)
+        self.grid.image(self._given[feature])[:] = planes
+
+    def _mean(self, name: str, count: int, scale: float) -> Array:
+        """Several kinds of feature start from it."""
+        if len(self._means.get((name, scale), ())) < count:
+            self._means[name, scale] = self.grid.smooth(self._source(name, count), scale)
+        return self._means[name, scale][:count]
 
     def _source(self, name: str, count: int) -> Array:
         if len(self._sources.get(name, ())) < count:
@@ -121,7 +137,7 @@ class Canvas:
     def guide(self) -> Array:
         """What `Grid.diffuse` needs to stop at the edges between classes."""
         if not self._guide.size:
-            axes = self._basis.axes["fisher"][:GUIDE_AXES]
+            axes = self._basis.axes["edges"][:_MOST_GUIDES]
             edge = np.sqrt(_EDGE_BASE + _EDGE_PER_AXIS * len(axes))
             self._guide = mix(axes / edge, self._sources["bands"])
             self._guide[0, self.grid.valid[0] == 0] = np.nan
@@ -130,7 +146,7 @@ class Canvas:
     def for_model(self, feature: Feature) -> Array:
         """Planes made near Gaussian: energies by their logarithm, and lengths by their root."""
         planes = self._planes(feature)
-        if isinstance(feature, Ratio):
+        if not isinstance(feature, Filtered):
             return planes
         if feature.kind in _ENERGIES:
             # The floor is a small part of the noise, or else of the whole variance.
@@ -154,30 +170,35 @@ class Canvas:
     def _planes(self, feature: Feature) -> Array:
         if isinstance(feature, Ratio):
             return self._ratio(feature)
+        if isinstance(feature, Embedding):
+            return self._given[feature]
         grid, scale, planes = self.grid, feature.scale, self._source(feature.source, feature.count)
+        mean = partial(self._mean, feature.source, feature.count)
         match feature.kind:
             case "smooth":
-                return grid.smooth(planes, scale)
+                return mean(scale)
+            case "relief":
+                return (mean(scale / 2) if scale > 1 else planes) - mean(scale)
             case "field":
                 return grid.diffuse(planes, self.guide, range(int(scale)))
             case "gradient":
-                return grid.derivatives(grid.smooth(planes, scale), feature.step)[:, 0].copy()
+                return grid.derivatives(mean(scale), feature.step)[:, 0].copy()
             case "ridge":
-                found = grid.derivatives(grid.smooth(planes, scale), feature.step)
-                return found.reshape(-1, grid.size)
+                return grid.derivatives(mean(scale), feature.step).reshape(-1, grid.size)
             case "variance":
                 squares = grid.smooth(planes**2, scale)
-                return np.maximum(squares - grid.smooth(planes, scale) ** 2, 0)
+                squares -= mean(scale) ** 2
+                return np.maximum(squares, 0, out=squares)
             case "roughness":
                 return grid.smooth(grid.squared_steps(planes, ["across", "down"], 1), scale)
             case "texture":
-                return self._texture(planes, feature.step)
+                lag = feature.step
+                return self._texture(mean(lag / 2) if lag > 1 else planes, lag)
         return planes
 
     def _texture(self, planes: Array, lag: int) -> Array:
         """The contrast of the co-occurrence matrix in each direction, without quantising."""
         grid = self.grid
-        planes = grid.smooth(planes, lag / 2) if lag > 1 else planes
         steps = np.stack([grid.squared_steps(planes, [way], lag) for way in DIRECTIONS], axis=1)
         return grid.smooth(steps.reshape(-1, grid.size), TEXTURE_WINDOW)
 

@@ -93,9 +93,7 @@ def _band(word: str, band_names: Sequence[str]) -> int:
 
 def can_supply(features: Sequence[Feature], basis: Basis, n_bands: int) -> bool:
     """Whether features that a file names can be made from these bands."""
-    return int(basis.bands.max()) < n_bands and all(
-        {feature.plus, feature.minus} <= set(range(n_bands))
-        if isinstance(feature, Ratio)
-        else 1 <= feature.count <= basis.size(feature.source)
-        for feature in features
+    ratios = {band for f in features if isinstance(f, Ratio) for band in (f.plus, f.minus)}
+    return ratios | set(basis.bands.tolist()) <= set(range(n_bands)) and all(
+        1 <= f.count <= basis.size(f.source) for f in features if isinstance(f, Filtered)
     )

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesight.errors import InputError, listing
-from bayesight.evaluate.folds import group_folds
+from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
 from bayesight.features.planes.plausible import Plausible
 from bayesight.io.labels import Labels
 from bayesight.io.raster.scene import Scene
 from bayesight.learning.samples import LabelledRows
+from bayesight.learning.validation import Validation
 from bayesight.legend import Legend
 from bayesight.models import Moments, class_moments, resolve_priors
 from bayesight.models.covariance import spreads
@@ -21,6 +22,7 @@ from bayesight.models.rules import Naming
 from bayesight.pixels.sampling.labelled import Gathered, Sample
 from bayesight.pixels.sampling.regions import validation_groups
 from bayesight.pixels.sampling.validation import HeldOut
+from bayesight.run import option
 from bayesight.types import Array
 
 
@@ -79,7 +81,8 @@ class LabelledPixels:
             return replace(self, plausible=plausible)
         note = (
             "Labelled pixels with values far beyond all the others were not learned from. If "
-            "such values stand for missing data, declare them with --nodata."
+            "such values stand for missing data, declare them with "
+            f"{option('nodata')}."
         )
         each = {
             name: getattr(self, name)[kept] for name in ("weights", "places", "groups", "folds")
@@ -90,9 +93,28 @@ class LabelledPixels:
             self, sample=sample, moments=moments, notes=notes, plausible=plausible, **each
         )
 
-    def held_out(self, posteriors: Array) -> HeldOut:
-        labels, regions = self.sample.labels, self.sample.regions
-        return HeldOut(labels, posteriors, self.groups, regions, self.places, self.weights)
+    def weights_of(self, labels: Array) -> Array:
+        """How many of the pixels that can be held out each of a sample of them stands for."""
+        held = self.weights * (self.folds != NEVER_HELD_OUT)
+        totals = np.bincount(self.sample.labels, held, len(self.legend))
+        return totals[labels] / np.bincount(labels)[labels]
+
+    def validation(self, held_out: HeldOut, priors: Array, level: int) -> Validation | None:
+        found = held_out.validation(self.legend, priors, level)
+        if found is None:
+            return None
+        if self.images:
+            return replace(found, n_groups=self.images, group=self.group)
+        lone = tuple(self.legend.names[k] for k in self.blocked)
+        cut = len(np.unique(self.groups)) > len(np.unique(self.sample.regions))
+        return replace(found, blocked=lone, in_blocks=cut)
+
+    def held_out(self, log_likelihoods: Array) -> HeldOut:
+        """From those of the whole sample, with NaN for a pixel that could not be held out."""
+        checked = ~np.isnan(log_likelihoods[:, 0])
+        sample, scores = self.sample[checked], log_likelihoods[None, checked]
+        weights = self.weights[checked]
+        return HeldOut(sample.labels, scores, weights, sample.regions, self.places[checked])
 
 
 def prepare(scene: Scene, labels: Labels, gathered: Gathered) -> LabelledPixels:

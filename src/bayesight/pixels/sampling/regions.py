@@ -11,6 +11,7 @@ from bayesight.types import Array
 # A class with this much of its area in one region has, for validation, only that one.
 _LONE_SHARE = 0.9
 _LEAST_PIXELS_TO_SPLIT = 8
+_MOST_SHARE, _LEAST_SIDE = 0.26, 24
 
 
 class Patches:
@@ -57,19 +58,23 @@ def join_patches(names: Array, seams: Sequence[Array]) -> Array:
 
 
 def validation_groups(labels: Array, regions: Array, places: Array) -> tuple[Array, list[int]]:
-    """Regions numbered from 0, with a class's lone region cut in four; and the classes so cut."""
+    """What is held out together, numbered from 0; and the classes that have one region only.
+
+    Without a region that holds much of its class, a model is not the one being checked. Such a
+    region is halved until it is small, or until its blocks would lie in each other's features.
+    """
     groups = np.unique(regions, return_inverse=True)[1]
-    cut = []
+    lone = []
     for label in np.unique(labels).tolist():
         sizes = np.bincount(groups[labels == label])
         if sizes.max() >= max(_LONE_SHARE * sizes.sum(), _LEAST_PIXELS_TO_SPLIT):
-            cut.append(label)
-            for half in _halves(np.flatnonzero(groups == sizes.argmax()), places):
-                for block in _halves(half, places):
-                    groups[block] = groups.max() + 1
-    return np.unique(groups, return_inverse=True)[1], cut
-
-
-def _halves(members: Array, places: Array) -> list[Array]:
-    longer_side = np.ptp(places[members], axis=0).argmax()
-    return np.array_split(members[np.argsort(places[members, longer_side], kind="stable")], 2)
+            lone.append(label)
+        most, least_side = max(_MOST_SHARE * sizes.sum(), 3), _LEAST_SIDE * (label not in lone)
+        blocks = [np.flatnonzero(groups == group) for group in np.flatnonzero(sizes > most)]
+        for block in blocks:
+            sides = np.ptp(places[block], axis=0)
+            if len(block) > most and sides.max() >= least_side:
+                order = np.argsort(places[block, sides.argmax()], kind="stable")
+                blocks += np.array_split(block[order], 2)
+                groups[blocks[-1]] = groups.max() + 1
+    return groups, lone

@@ -1,18 +1,29 @@
-"""The classifiers that `auto` may average, and what is expected of each."""
+"""The classifiers that the default averages. They are chosen to err in different ways."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
 
 from bayesight.features.planes import recipe
 from bayesight.features.planes.basis import Basis
-from bayesight.features.planes.canvas import Feature, Filtered, halo
+from bayesight.features.planes.canvas import Feature, Filtered
+from bayesight.features.planes.embedding import Embedding
 from bayesight.features.planes.request import REDUCTIONS
-from bayesight.pixels.options import TrainingOptions
+from bayesight.learning.methods import METHODS, Refit, Settings
+from bayesight.learning.samples import LabelledRows
+from bayesight.models import GaussianClasses, Moments, fit_rule
+from bayesight.models.covariance import shrink
+from bayesight.models.mixture.classes import Modes
+from bayesight.models.perceptron import PerceptronClasses
+from bayesight.models.student import StudentClasses
+from bayesight.pixels.spatial.options import TrainingOptions
 
-# Features that span tens of pixels give about one independent sample in each cell this wide.
-CELL = 16
-_CELLS_FOR_SHAPE = 15
-_REGIONS_FOR_FIELDS = 50
+_FREEDOM = 8
+_TOWARD_DIAGONAL = 0.04
+_NEAR, _WIDE = (1, 2), (1, 2, 4, 8)
+_COMPONENTS = 3
 # The last third of a filter's reach carries little of its weight.
 _OVERREACH = 1.5
 
@@ -21,80 +32,91 @@ _OVERREACH = 1.5
 class Candidate:
     name: str
     features: tuple[Feature, ...]
-    components: int | None = 1
-    """The most Gaussians that a class may have."""
-    shrinkage: float = 0.05
-    trust: float = 0
-    cost: float = 0
-    """See `learning.pool.Beliefs` for these two."""
-    method: str = "mixture"
-    freedom: float | None = 8
-    """The degrees of freedom of the Student-t tails that Gaussians are given."""
-
-
-@dataclass(frozen=True)
-class Support:
-    """How much the labels can teach and check."""
-
-    regions: float
-    """The effective number of held-out regions."""
-    cells_per_class: float
-    margin: float
-    """How many pixels around the labels are at hand."""
+    learner: Callable[[LabelledRows], Refit]
 
 
 def candidates(
-    options: TrainingOptions, basis: Basis, band_names: Sequence[str], support: Support
+    options: TrainingOptions,
+    basis: Basis,
+    band_names: Sequence[str],
+    margin: float,
+    embedding: Embedding | None,
 ) -> list[Candidate]:
-    """Trusted candidates come first."""
+    """The simplest comes first. `margin` is how many pixels around the labels are at hand."""
     words = [name for name, _ in options.features]
     named = [name for name in dict.fromkeys(words) if name not in ("auto", "none")]
     spectrum = ("bands", len(basis.bands)) if options.textbook else basis.spectrum
     asked = recipe.resolve(options.features, basis, band_names, Filtered("value", *spectrum))
     reduced = any(name in REDUCTIONS for name in named)
     name = ", ".join(dict.fromkeys(named if reduced else ["bands", *named]))
-    found = [Candidate(name, asked, 3, trust=1)]
-    if "auto" in words and support.regions:
-        found = found[: len(named)] + _defaults(basis, support)
-    return [_by_the_book(each, options) for each in found] if options.textbook else found
+    found = [Candidate(name, asked, _heavy_tailed)]
+    if "auto" in words:
+        found = found[: len(named)] + _within(_defaults(basis), margin)
+    if embedding:
+        features = (embedding, *_surroundings(basis, _NEAR))
+        found.append(Candidate("DINOv2's patches", features, _network))
+    if options.textbook:
+        return [replace(each, learner=partial(_by_the_book, options)) for each in found]
+    return found
 
 
-def _by_the_book(candidate: Candidate, options: TrainingOptions) -> Candidate:
-    if options.method == "mixture":
-        return replace(candidate, components=options.components, freedom=None)
-    return replace(candidate, components=1, method=options.method, shrinkage=0.25, freedom=None)
-
-
-def _defaults(basis: Basis, support: Support) -> list[Candidate]:
-    source, count = basis.spectrum
-    bands, smoothed = Filtered("value", source, count), Filtered("smooth", source, count, 1)
-    clearest = min(3, basis.size("mnf"))
-    roughness = Filtered("roughness", "mnf", clearest, 1.5)
+def _defaults(basis: Basis) -> list[Candidate]:
+    own = Filtered("value", *basis.spectrum)
+    roughness = Filtered("roughness", "mnf", min(_COMPONENTS, basis.size("mnf")), 1.5)
     texture = tuple(Filtered("texture", "pca", 1, lag) for lag in (1, 2, 4))
-    found = [
-        Candidate("bands", (bands,), 3, trust=0.7),
-        Candidate("smoothed bands", (Filtered("field", source, count, 1),), trust=0.7),
-        Candidate("bands and roughness", (bands, roughness), 3, trust=0.7),
-        Candidate("smoothed bands and roughness", (smoothed, roughness), 3, cost=1),
-        Candidate("oriented texture", texture, shrinkage=0.1, cost=2),
+    return [
+        Candidate("bands", (own,), _heavy_tailed),
+        Candidate("bands and roughness", (own, roughness), _heavy_tailed),
+        Candidate("all bands, linearly", (Filtered("value", "bands", len(basis.bands)),), _linear),
+        Candidate("oriented texture", texture, partial(_heavy_tailed, modes=1, shrinkage=0.1)),
+        Candidate("near surroundings", _surroundings(basis, _NEAR), _network),
+        Candidate("wide surroundings", _surroundings(basis, _WIDE), _network),
+        # It is blind to any level that changes slowly across an image, as uneven light does.
+        Candidate("local contrast", _at_scales(basis, "relief", _WIDE), _network),
     ]
-    # Wide features describe a place, not a class, unless the labels cover many places.
-    if support.regions >= _REGIONS_FOR_FIELDS:
-        fields = Filtered("field", source, count, 3), Filtered("roughness", "mnf", clearest, 3)
-        found.append(Candidate("field averages", fields, shrinkage=0.1, cost=3))
-    if support.cells_per_class >= _CELLS_FOR_SHAPE:
-        shape = _shape(basis)
-        found.append(Candidate("shape, with a shared covariance", shape, shrinkage=1, cost=3))
-        found.append(Candidate("shape", shape, 4, shrinkage=0.1, cost=3))
-    return [each for each in found if halo(each.features) <= _OVERREACH * support.margin]
 
 
-def _shape(basis: Basis) -> tuple[Feature, ...]:
-    """Colour, slope and curvature at four scales: what tells a membrane from a dark blob."""
-    colours, scales = min(3, basis.size("pca")), (1, 2, 4, 8)
-    return (
-        Filtered("value", "mnf", min(8, basis.size("mnf"))),
-        *(Filtered("smooth", "pca", colours, scale) for scale in scales),
-        *(Filtered("ridge", "pca", 1, scale) for scale in scales),
-        *(Filtered("roughness", "pca", 1, scale) for scale in (1.5, 4)),
-    )
+def _surroundings(basis: Basis, scales: Sequence[int]) -> tuple[Feature, ...]:
+    field = Filtered("field", *basis.spectrum, len(scales) // 2)
+    bands = Filtered("value", "bands", len(basis.bands))
+    return bands, field, *_at_scales(basis, "smooth", scales)
+
+
+def _at_scales(basis: Basis, level: str, scales: Sequence[int]) -> tuple[Feature, ...]:
+    """Level and spread of the leading components, and the slope and curvature of the first."""
+    count = min(_COMPONENTS, basis.size("pca"))
+    kinds = (level, count), ("variance", count), ("ridge", 1)
+    return tuple(Filtered(kind, "pca", size, scale) for scale in scales for kind, size in kinds)
+
+
+def _within(offered: list[Candidate], margin: float) -> list[Candidate]:
+    def cut(features: tuple[Feature, ...]) -> tuple[Feature, ...]:
+        return tuple(each for each in features if each.reach[1] <= _OVERREACH * margin)
+
+    return [replace(each, features=kept) for each in offered if (kept := cut(each.features))]
+
+
+def shared_gaussians(moments: Sequence[Moments]) -> GaussianClasses:
+    """One covariance for all classes, damped enough for hundreds of bands and few regions."""
+    classes = fit_rule(moments, "rda", 1.0).classes
+    diagonals = classes.covariances * np.eye(classes.n_features)
+    return replace(classes, covariances=shrink(classes.covariances, diagonals, _TOWARD_DIAGONAL))
+
+
+def _linear(data: LabelledRows) -> Refit:
+    return lambda chosen: shared_gaussians(data.take(chosen).moments)
+
+
+def _heavy_tailed(data: LabelledRows, modes: int = 3, shrinkage: float = 0.05) -> Refit:
+    dealt = Modes(data.rows, data.labels, modes, shrinkage)
+    return lambda chosen: StudentClasses(dealt.fit(chosen), _FREEDOM)
+
+
+def _network(data: LabelledRows) -> Refit:
+    rows, labels = data.rows, data.labels
+    return lambda chosen: PerceptronClasses.fit(rows[chosen], labels[chosen], data.n_classes)
+
+
+def _by_the_book(options: TrainingOptions, data: LabelledRows) -> Refit:
+    shrinkage = 0.05 if options.method == "mixture" else 0.25
+    return METHODS[options.method].refit(data, Settings(shrinkage, options.components))

@@ -6,9 +6,9 @@ MOST_LEVELS = 4
 USUAL_LEVEL = 2
 """For when no held-out region can choose."""
 CONTEXTS = ("auto", "none", *map(str, range(1, MOST_LEVELS + 1)))
-# The evidence, in nats, that each level needs. Labels are mostly drawn well inside their regions,
-# where more smoothing always looks better, so the widest must earn its place.
-LEVEL_COSTS = (3.0, 2.5, 2.0, 0.0, 4.0)
+# The evidence, in nats, that each level needs. Some context nearly always helps. But labels are
+# mostly drawn well inside their regions, where more always looks better, so reach must be earned.
+LEVEL_COSTS = (2.0, 1.0, 0.0, 0.1, 2.0)
 
 Context = str | int
 """"auto", "none", or a level from 1 to 4."""

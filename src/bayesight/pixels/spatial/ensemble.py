@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from bayesight.features.photo.tokens import REACH, interpolated
 from bayesight.features.planes import recipe
 from bayesight.features.planes.basis import Basis
-from bayesight.features.planes.canvas import Canvas, Feature, Filtered, halo
+from bayesight.features.planes.canvas import Canvas, Feature, Filtered
+from bayesight.features.planes.embedding import Embedding
 from bayesight.features.planes.gaps import GapFiller
 from bayesight.features.planes.grid import diffusion_radius, diffusion_step
+from bayesight.io.codec import UNSAVED
+from bayesight.io.raster.grid import Window
+from bayesight.io.raster.scene import Tile
 from bayesight.models import GaussianClasses
 from bayesight.models.calibration import sharpen
-from bayesight.models.likelihood import Likelihood, has_form, require
+from bayesight.models.likelihood import Likelihood, PosteriorFunction, has_form, require
 from bayesight.models.planes import posterior_function
 from bayesight.models.priors import log_priors
+from bayesight.pixels.features import Features
 from bayesight.pixels.spatial.context import MOST_LEVELS
 from bayesight.types import Array
 
@@ -34,6 +40,8 @@ class Member:
     features: tuple[Feature, ...]
     likelihood: Likelihood
     weight: float
+    accuracy: float | None = None
+    """Its own on held-out regions, with context."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +64,8 @@ class Ensemble:
     """None for a textbook rule, whose posteriors are left as they are."""
     chosen_context: int | None = None
     """The level that held-out regions preferred, if they were asked."""
+    dinov2_folder: str | None = field(default=None, metadata=UNSAVED)
+    """Where the network's weights are, if not on the hub."""
 
     @classmethod
     def of_bands(cls, classes: GaussianClasses) -> Ensemble:
@@ -70,58 +80,63 @@ class Ensemble:
         member = Member("bands", (Filtered("value", "bands", len(basis.bands)),), scaled, 1)
         return cls(classes, basis, (member,), 0, None)
 
-    @property
-    def features(self) -> list[Feature]:
-        return list(dict.fromkeys(each for member in self.members for each in member.features))
+    @cached_property
+    def features(self) -> Features:
+        chosen = dict.fromkeys(each for member in self.members for each in member.features)
+        return Features(self.basis, GapFiller(self.spectra), tuple(chosen))
 
     @property
     def halo(self) -> int:
-        return halo(self.features) + diffusion_radius(self.context)
+        return self._near_halo + REACH * bool(self._embeddings)
+
+    @property
+    def _near_halo(self) -> int:
+        return self.features.halo + diffusion_radius(self.context)
+
+    @property
+    def _embeddings(self) -> list[Embedding]:
+        return [each for each in self.features.chosen if isinstance(each, Embedding)]
 
     @property
     def bytes_per_pixel(self) -> int:
         """Roughly the working memory of `posteriors`."""
         names = [""] * self.spectra.n_features
-        planes = len(recipe.plane_names(self.features, self.basis, names))
-        return 4 * (len(names) + planes + 3 * self.spectra.n_classes + 16)
+        return 4 * (len(names) + len(self.features.names(names)) + 3 * self.spectra.n_classes + 16)
 
     @cached_property
-    def _filler(self) -> GapFiller:
-        return GapFiller(self.spectra)
-
-    @cached_property
-    def _calibrated_scorers(self) -> list[Callable[[Array], Array]]:
+    def _calibrated_scorers(self) -> list[PosteriorFunction]:
         assert self.calibration
         return self._scorers(self.calibration.priors)
 
-    def _scorers(self, priors: Array) -> list[Callable[[Array], Array]]:
+    def _scorers(self, priors: Array) -> list[PosteriorFunction]:
         return [posterior_function(each.likelihood, priors) for each in self.members]
 
-    def posteriors(
-        self, values: Array, missing: Array | None, valid: Array, priors: Array
-    ) -> Array:
-        """Float32 (classes, rows, columns) from (bands, rows, columns); arbitrary where invalid.
+    def posteriors(self, around: Tile, window: Window, priors: Array) -> Array:
+        """Float32 (classes, pixels of `window`), from a tile that holds it with its `halo`.
 
-        A pixel's answer depends only on the pixels within `halo` of it.
+        They are arbitrary where a pixel is not valid.
         """
-        values = self._filler.fill(values, missing, valid)
-        canvas = Canvas(self.basis, values, valid, self.features, diffusion_step(self.context))
-        shares = self._average(
-            canvas, self._calibrated_scorers if self.calibration else self._scorers(priors)
-        )
+        near = around.crop(window.grown(self._near_halo, around.window))
+        canvas = self.features.canvas(near, diffusion_step(self.context))
+        for embedding in self._embeddings:
+            tokens = self.features.tokens(around, near.window, self.dinov2_folder)
+            canvas.give(embedding, interpolated(*tokens, embedding.axes, near.window))
+        rows = window.grown(diffusion_radius(self.context), near.window).within(near.window)[0]
+        scorers = self._calibrated_scorers if self.calibration else self._scorers(priors)
+        shares = self._average(canvas, scorers, rows)
         if self.context:
             shares = canvas.grid.diffuse(shares, canvas.guide, range(self.context))
-        if self.calibration:
-            log_odds = log_priors(priors) - np.log(self.calibration.priors)
-            shares = sharpen(shares, self.calibration.sharpness[self.context], log_odds)
-        else:
-            np.minimum(shares, 1, out=shares)
-        return canvas.grid.image(shares)
+        shares = canvas.grid.image(shares)[:, *window.within(near.window)].reshape(len(shares), -1)
+        if not self.calibration:
+            return np.minimum(shares, 1)
+        log_odds = log_priors(priors) - np.log(self.calibration.priors)
+        return sharpen(shares, self.calibration.sharpness[self.context], log_odds)
 
-    def _average(self, canvas: Canvas, scorers: Sequence[Callable[[Array], Array]]) -> Array:
-        planes = {feature: canvas.for_model(feature) for feature in self.features}
+    def _average(self, canvas: Canvas, scorers: Sequence[PosteriorFunction], rows: slice) -> Array:
+        planes = {feature: canvas.for_model(feature) for feature in self.features.chosen}
         shares = np.zeros((self.spectra.n_classes, canvas.grid.size), np.float32)
-        for start in range(0, canvas.grid.size, _CHUNK):
+        first, last = canvas.grid.positions(np.array([rows.start, rows.stop]), np.zeros(2, int))
+        for start in range(first // _CHUNK * _CHUNK, last, _CHUNK):
             chunk = np.s_[:, start : start + _CHUNK]
             if not canvas.grid.valid[chunk].any():
                 continue
@@ -146,6 +161,7 @@ class Ensemble:
                 {
                     "name": member.name,
                     "weight": member.weight,
+                    "held_out_accuracy": member.accuracy,
                     "features": recipe.plane_names(member.features, self.basis, band_names),
                     "details": [
                         {"name": name, **member.likelihood.describe_class(k)}
@@ -166,10 +182,12 @@ class Ensemble:
             positive += [*calibration.priors, *calibration.sharpness]
         require(
             {self.context, self.chosen_context} <= {None, *range(MOST_LEVELS + 1)}
-            and self.basis.size("fisher") > 0
+            and self.basis.size("edges") > 0
             and self.members
             and min(positive) > 0
-            and recipe.can_supply(self.features, self.basis, len(names))
+            and recipe.can_supply(
+                [f for m in self.members for f in m.features], self.basis, len(names)
+            )
             and all(
                 (member.likelihood.n_classes, member.likelihood.n_features)
                 == (n_classes, len(recipe.plane_names(member.features, self.basis, names)))

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from bayesight.features.photo.tokens import REACH, WIDTH, interpolated
+from bayesight.features.planes.embedding import Embedding
 from bayesight.io.labels import Labels
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.scene import Scene, Tile
 from bayesight.io.raster.tiling import plan_tiles
 from bayesight.models.sampling import per_class, turns
+from bayesight.pixels.features import Features
 from bayesight.pixels.sampling.examples import LabelledPixels
+from bayesight.run import tracked
 from bayesight.types import Array
 
 _MOST_PIXELS = 700_000
 _MOST_VALUES = 80_000_000
+_FEATURE_PLANES = 110
 _MARGIN = 32
 # The side of a square of labels, and the margin read around it. The smaller serve more regions.
 _SQUARES = ((48, 16), (16, 12), (4, 6))
@@ -29,9 +35,7 @@ _PIXELS_PER_CLASS = 5000
 class Excerpt:
     """One image: a window of the scene, or squares from all over it with invalid pixels between."""
 
-    values: Array
-    missing: Array | None
-    valid: Array
+    tile: Tile
     margin: float
     """How many pixels of the scene surround each labelled one."""
     spots: Array
@@ -40,19 +44,26 @@ class Excerpt:
     """The same in the scene."""
     kin: Array
     """For each, the pixel of the examples' sample whose class, region and fold it shares."""
+    pieces: Sequence[tuple[Window, Window]] = ()
+    """Each window of the scene that is here, and where it lies here."""
+    described: tuple[Embedding, Array] | None = None
+    """DINOv2's planes, if they are wanted."""
+
+    @property
+    def valid(self) -> Array:
+        return np.asarray(self.tile.valid)
 
 
 def read_excerpt(examples: LabelledPixels, labels: Labels) -> Excerpt:
     scene, places = examples.scene, examples.places
-    planes = 2 * len(scene.bands) + 3 * len(examples.legend) + 64
+    planes = 2 * len(scene.bands) + 3 * len(examples.legend) + _FEATURE_PLANES
     budget = min(_MOST_PIXELS, _MOST_VALUES // planes)
     around = _grown(Window(*places.min(axis=0).tolist(), *(places.max(axis=0) + 1).tolist()), scene)
     if np.prod(around.shape) <= budget:
         (tile,) = _read(examples, [around])
         spots, everyone = places - [around.top, around.left], np.arange(len(places))
-        return Excerpt(
-            tile.values, tile.missing, np.asarray(tile.valid), np.inf, spots, places, everyone
-        )
+        pieces = [(around, Window(0, 0, *around.shape))]
+        return Excerpt(tile, np.inf, spots, places, everyone, pieces)
 
     side, margin, corners = _choose_squares(examples, budget)
     cores = [_grown(Window(y, x, y + side, x + side), scene, 0) for y, x in corners.tolist()]
@@ -60,13 +71,29 @@ def read_excerpt(examples: LabelledPixels, labels: Labels) -> Excerpt:
     pitch = side + 2 * margin + _GUTTER
     slots = np.column_stack(np.divmod(np.arange(len(cores)), int(len(cores) ** 0.5))) * pitch
     shifts = slots + margin - corners
-    values, missing, valid = _paste(tiles, shifts, slots.max(axis=0) + pitch)
+    pieces = [(t.window, t.window.moved(*by)) for t, by in zip(tiles, shifts.tolist(), strict=True)]
+    whole = _paste(tiles, pieces, slots.max(axis=0) + pitch)
     places, classes, square = _labelled(cores, labels, examples)
     spots = places + shifts[square]
-    usable = np.flatnonzero(valid[*spots.T])
+    usable = np.flatnonzero(np.asarray(whole.valid)[*spots.T])
     kept = usable[per_class(classes[usable], _PIXELS_PER_CLASS)]
     kin = _nearest_of_class(examples, places[kept], classes[kept])
-    return Excerpt(values, missing, valid, margin, spots[kept], places[kept], kin)
+    return Excerpt(whole, margin, spots[kept], places[kept], kin, pieces)
+
+
+def described(excerpt: Excerpt, scene: Scene, features: Features, folder: str | None) -> Excerpt:
+    """With DINOv2's planes. The network sees each piece among its neighbours in the scene."""
+    pieces = excerpt.pieces
+    with contextlib.closing(scene):
+        found = [
+            features.tokens(scene.read(_grown(window, scene, REACH)), window, folder)
+            for window, _ in tracked(pieces, "Describing the labelled places", len(pieces))
+        ]
+    embedding = Embedding.learn(np.concatenate([each.reshape(-1, WIDTH) for each, _ in found]))
+    planes = np.zeros((len(embedding.axes), *excerpt.valid.shape), np.float32)
+    for tokens, (window, here) in zip(found, pieces, strict=True):
+        planes[:, *here.slices] = interpolated(*tokens, embedding.axes, window)
+    return replace(excerpt, described=(embedding, planes))
 
 
 def of_sample(examples: LabelledPixels) -> Excerpt:
@@ -74,7 +101,8 @@ def of_sample(examples: LabelledPixels) -> Excerpt:
     values = np.ascontiguousarray(examples.sample.rows.T[:, None])
     everyone = np.arange(values.shape[2])
     spots, valid = np.column_stack([0 * everyone, everyone]), np.ones(values.shape[1:], bool)
-    return Excerpt(values, np.isnan(values), valid, 0, spots, examples.places, everyone)
+    tile = Tile(Window(0, 0, 1, len(everyone)), values, np.isnan(values), valid)
+    return Excerpt(tile, 0, spots, examples.places, everyone)
 
 
 def _grown(window: Window, scene: Scene, margin: int = _MARGIN) -> Window:
@@ -119,16 +147,16 @@ def _in_turn(cells: Array, examples: LabelledPixels) -> Array:
     return cells[order][turns(cells[order]) == 0]
 
 
-def _paste(tiles: Sequence[Tile], shifts: Array, shape: Array) -> tuple[Array, Array | None, Array]:
+def _paste(tiles: Sequence[Tile], pieces: Sequence[tuple[Window, Window]], shape: Array) -> Tile:
     values = np.zeros((len(tiles[0].values), *shape), tiles[0].values.dtype)
     gappy = any(tile.missing is not None for tile in tiles)
     missing, valid = np.zeros(values.shape, bool) if gappy else None, np.zeros(shape, bool)
-    for tile, shift in zip(tiles, shifts, strict=True):
-        where = (..., *Window(*(tile.window + np.tile(shift, 2)).tolist()).slices)
+    for tile, (_, here) in zip(tiles, pieces, strict=True):
+        where = (..., *here.slices)
         values[where], valid[where] = tile.values, tile.valid
         if missing is not None and tile.missing is not None:
             missing[where] = tile.missing
-    return values, missing, valid
+    return Tile(Window(0, 0, *shape.tolist()), values, missing, valid)
 
 
 def _labelled(

@@ -2,34 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.evaluate.folds import NEVER_HELD_OUT
-from bayesight.features.planes.basis import Basis
-from bayesight.features.planes.canvas import Canvas, halo
+from bayesight.features.planes.canvas import Feature, Filtered, halo
 from bayesight.features.planes.grid import DIRECTIONS, diffusion_radius, diffusion_step
-from bayesight.learning.methods import METHODS, Refit, Settings
 from bayesight.learning.samples import LabelledRows
-from bayesight.models import GaussianClasses
 from bayesight.models.likelihood import Likelihood
 from bayesight.models.planes import posterior_function
 from bayesight.models.sampling import per_class
-from bayesight.models.student import StudentClasses
+from bayesight.pixels.features import Features
 from bayesight.pixels.sampling.examples import LabelledPixels
 from bayesight.pixels.spatial.candidates import Candidate
-from bayesight.pixels.spatial.ensemble import Member
-from bayesight.pixels.spatial.excerpt import Excerpt
+from bayesight.pixels.spatial.excerpt import Excerpt, of_sample
+from bayesight.run import ordered_map
 from bayesight.types import Array
 
 _TAUGHT_PER_CLASS = 2500
-_CHECKED_PIXELS = 20_000
-_CHECKED_VALUES = 400_000
+_CHECKED_PIXELS, _CHECKED_VALUES, _LEAST_CHECKED = 10_000, 100_000, 100
 # Where a region is cut into blocks, this many pixels beside a held-out block are not learned from.
-_MOST_BUFFER = 4
-_CHUNK = 2**14
+_BUFFER = 4
+_MOST_ZONE = 24  # hardly any context comes from further away
+_CHUNK = 2**12
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +38,40 @@ class Tried:
     answers: Array
     """(levels of context, classes, checked pixels): posteriors from the other folds."""
 
-    def as_member(self, weight: float) -> Member:
-        return Member(self.candidate.name, self.candidate.features, self.likelihood, float(weight))
+
+class _Lesson:
+    """An excerpt's feature planes, and the pixels of it that models learn from."""
+
+    def __init__(
+        self, examples: LabelledPixels, excerpt: Excerpt, features: Features, frame: int = 0
+    ) -> None:
+        self.canvas = features.canvas(excerpt.tile, frame)
+        self._planes: dict[Feature, Array] = {}
+        if excerpt.described:
+            self.canvas.give(*excerpt.described)
+        labels, folds = examples.sample.labels[excerpt.kin], examples.folds[excerpt.kin]
+        taught = per_class(labels, _TAUGHT_PER_CLASS)
+        self._labels, self._folds = labels[taught], folds[taught]
+        self._beside = _folds_beside(excerpt, labels, folds)[taught]
+        self._positions = self.canvas.grid.positions(*excerpt.spots[taught].T)
+
+    def planes(self, features: Sequence[Feature], positions: Array) -> Array:
+        for feature in features:
+            if feature not in self._planes:
+                self._planes[feature] = self.canvas.for_model(feature)
+        return np.concatenate([self._planes[each].take(positions, axis=1) for each in features])
+
+    def rows(self, features: Sequence[Feature]) -> LabelledRows:
+        rows = self.planes(features, self._positions).T.astype(np.float64, order="C")
+        return LabelledRows.of(rows, self._labels)
+
+    def without(self, fold: int) -> Array:
+        """A mask of the rows. A class keeps those beside the fold if it has few others."""
+        if fold == NEVER_HELD_OUT:
+            return np.ones(len(self._labels), bool)
+        masks, labels = [(self._beside >> fold & 1) == 0, self._folds != fold], self._labels
+        apart, others = (np.bincount(labels[mask], minlength=labels.max() + 1) for mask in masks)
+        return np.where((3 * apart > others)[labels], *masks) | (others == 0)[labels]
 
 
 class Trials:
@@ -53,90 +83,66 @@ class Trials:
         self,
         examples: LabelledPixels,
         excerpt: Excerpt,
-        sample: Excerpt,
-        basis: Basis,
+        features: Features,
         priors: Array,
         levels: int,
     ) -> None:
-        """Neither the `excerpt` nor the `sample` may have gaps."""
-        self._examples, self._excerpt, self._sample = examples, excerpt, sample
-        self._basis, self._priors, self._levels = basis, priors, levels
-        folds = examples.folds[excerpt.kin]
+        self._examples, self._excerpt, self._features = examples, excerpt, features
+        self._priors, self._levels = priors, levels
+        self._near = _Lesson(examples, excerpt, features, diffusion_step(levels))
+        # Features that need no neighbours can learn from every region of a large scene.
+        self._all = self._near
+        if np.isfinite(excerpt.margin):
+            self._all = _Lesson(examples, of_sample(examples), features.making(()))
+        folds, grid = examples.folds[excerpt.kin], self._near.canvas.grid
         eligible = np.flatnonzero(folds != NEVER_HELD_OUT)
         most = min(_CHECKED_PIXELS, _CHECKED_VALUES // len(priors))
-        quotas = np.maximum(most * examples.counts / examples.counts.sum(), 100)
         labels = examples.sample.labels[excerpt.kin[eligible]]
+        quotas = np.maximum(most * examples.counts / examples.counts.sum(), _LEAST_CHECKED)
         self.checked = eligible[per_class(labels, quotas)]
         """The excerpt's labelled pixels that get held-out answers, in random order."""
-        self._zones = _zones(excerpt, folds, diffusion_radius(levels))
+        self._positions = grid.positions(*excerpt.spots[self.checked].T)
+        zones = _zones(excerpt, folds, min(diffusion_radius(levels), _MOST_ZONE))
+        self._zones = {fold: grid.positions(*zone) for fold, zone in zones.items()}
 
     def run(self, candidate: Candidate) -> Tried:
-        excerpt, reach = self._excerpt, halo(candidate.features)
-        canvas, planes = self._draw(excerpt, candidate)
-        # Features that need no neighbours can learn from every region of a large scene.
-        source = excerpt if reach or np.isinf(excerpt.margin) else self._sample
-        known, known_planes = (
-            (canvas, planes) if source is excerpt else self._draw(source, candidate)
-        )
-        labels, folds = self._examples.sample.labels[source.kin], self._examples.folds[source.kin]
-        taught = per_class(labels, _TAUGHT_PER_CLASS)
-        rows = _gather(known_planes, known.grid.positions(*source.spots[taught].T)).T
-        refit = _refit(candidate, LabelledRows.of(rows.astype(np.float64), labels[taught]))
-        whole = refit(np.ones(len(taught), bool))
+        features, near, canvas = candidate.features, self._near, self._near.canvas
+        lesson = near if halo(features) else self._all
+        refit = candidate.learner(lesson.rows(features))
+        whole = refit(lesson.without(NEVER_HELD_OUT))
+        shares = np.zeros((whole.n_classes, canvas.grid.size), np.float32)
+        near.planes(features, self._positions[:0])  # made once, before the threads want them
 
-        grid, beside = canvas.grid, _folds_beside(source, labels, folds, min(reach, _MOST_BUFFER))
-        shares = np.zeros((whole.n_classes, grid.size), np.float32)
-        for fold, zone in self._zones.items():
-            likelihood: Likelihood | None = whole
-            if fold != NEVER_HELD_OUT:
-                apart = (beside[taught] >> fold & 1) == 0
-                likelihood = _without(refit, labels[taught], [apart, folds[taught] != fold])
-            positions = grid.positions(*zone)
-            if likelihood is None:
-                shares[:, positions] = self._priors[:, None]
-                continue
+        def score(fold: int) -> None:
+            own, zone = near, self._zones[fold]
+            try:
+                if any(isinstance(each, Filtered) and each.source == "fisher" for each in features):
+                    own = self._with_axes_without(fold)
+                    likelihood = candidate.learner(own.rows(features))(own.without(fold))
+                else:
+                    likelihood = refit(lesson.without(fold))
+            except InputError:  # what is left is constant, so it does not tell the classes apart
+                shares[:, zone] = self._priors[:, None]
+                return
             posteriors = posterior_function(likelihood, self._priors)
-            for start in range(0, len(positions), _CHUNK):
-                chunk = positions[start : start + _CHUNK]
-                shares[:, chunk] = posteriors(_gather(planes, chunk))
+            for chunk in np.array_split(zone, len(zone) // _CHUNK + 1):
+                shares[:, chunk] = posteriors(own.planes(features, chunk))
 
-        checked = grid.positions(*excerpt.spots[self.checked].T)
-        answers = [shares.take(checked, axis=1)]
+        list(ordered_map(score, self._zones))
+        answers = [shares.take(self._positions, axis=1)]
         for level in range(self._levels):
-            shares = grid.diffuse(shares, canvas.guide, range(level, level + 1))
-            answers.append(shares.take(checked, axis=1))
+            shares = canvas.grid.diffuse(shares, canvas.guide, range(level, level + 1))
+            answers.append(shares.take(self._positions, axis=1))
         return Tried(candidate, whole, np.array(answers))
 
-    def _draw(self, excerpt: Excerpt, candidate: Candidate) -> tuple[Canvas, list[Array]]:
-        frame = diffusion_step(self._levels) if excerpt is self._excerpt else 0
-        canvas = Canvas(self._basis, excerpt.values, excerpt.valid, candidate.features, frame)
-        return canvas, [canvas.for_model(feature) for feature in candidate.features]
-
-
-def _gather(planes: list[Array], positions: Array) -> Array:
-    return np.concatenate([each.take(positions, axis=1) for each in planes])
-
-
-def _refit(candidate: Candidate, data: LabelledRows) -> Refit:
-    settings, freedom = Settings(candidate.shrinkage, candidate.components), candidate.freedom
-    refit = METHODS[candidate.method].refit(data, settings)
-
-    def with_tails(chosen: Array) -> Likelihood:
-        found = refit(chosen)
-        if freedom and isinstance(found, GaussianClasses):
-            return StudentClasses(found, freedom)
-        return found
-
-    return with_tails
-
-
-def _without(refit: Refit, labels: Array, masks: list[Array]) -> Likelihood | None:
-    """Fit each class on the first of two masks, or on the second if the first leaves it little."""
-    apart, others = (np.bincount(labels[mask], minlength=labels.max() + 1) for mask in masks)
-    try:
-        return refit(np.where((3 * apart > others)[labels], *masks) | (others == 0)[labels])
-    except InputError:  # what is left is constant, so it does not tell the classes apart
-        return None
+    def _with_axes_without(self, fold: int) -> _Lesson:
+        """Fisher's axes are the only features that labels shape."""
+        examples = self._examples
+        kept = (examples.folds != fold) | (fold == NEVER_HELD_OUT)
+        features = self._features.with_classes(
+            examples.sample.rows[kept], examples.sample.labels[kept]
+        )
+        return _Lesson(examples, self._excerpt, features, diffusion_step(self._levels))
 
 
 def _zones(excerpt: Excerpt, folds: Array, radius: int) -> dict[int, tuple[Array, ...]]:
@@ -150,20 +156,20 @@ def _zones(excerpt: Excerpt, folds: Array, radius: int) -> dict[int, tuple[Array
     return {fold: np.nonzero(near & (marks == fold)) for fold in np.unique(folds).tolist()}
 
 
-def _folds_beside(excerpt: Excerpt, labels: Array, folds: Array, buffer: int) -> Array:
+def _folds_beside(excerpt: Excerpt, labels: Array, folds: Array) -> Array:
     """For each labelled pixel, a bit for its fold and for each that its class has close by.
 
     Scattered points do not count as close: a map's pixels lie as near to them as that.
     """
     bits = np.where(folds == NEVER_HELD_OUT, 0, 1 << folds.clip(min=0))
-    if not buffer:
+    if not excerpt.margin:
         return bits
-    spots, found = excerpt.spots + buffer, bits.copy()
-    who = np.full(np.add(excerpt.valid.shape, 2 * buffer), -1, np.int32)
+    spots, found = excerpt.spots + _BUFFER, bits.copy()
+    who = np.full(np.add(excerpt.valid.shape, 2 * _BUFFER), -1, np.int32)
     who[*spots.T] = np.arange(len(spots))
     for way in np.concatenate([ways := np.array([*DIRECTIONS.values()]), -ways]):
         joined = np.ones(len(spots), bool)
-        for step in range(1, buffer + 1):
+        for step in range(1, _BUFFER + 1):
             other = who[*(spots + step * way).T]
             joined &= (other >= 0) & (labels[other] == labels)
             found[joined] |= bits[other[joined]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,6 +11,7 @@ from bayesight.features.planes.request import RATIOS, Request, parse
 from bayesight.learning.methods import check_method
 from bayesight.models.priors import Priors
 from bayesight.pixels.spatial.context import Context, stated_level
+from bayesight.types import PathLike
 
 _NO_FEATURES = (("none", ""),)
 
@@ -22,6 +24,7 @@ class TrainingOptions:
     level: int | None
     """Of context; None leaves it to the held-out regions."""
     components: int | None = None
+    dinov2: bool | PathLike = False
 
     @classmethod
     def stated(
@@ -31,6 +34,7 @@ class TrainingOptions:
         features: str | Sequence[str] | None = None,
         context: Context | None = None,
         components: int | None = None,
+        dinov2: bool | PathLike = False,
     ) -> TrainingOptions:
         check_method(method, components)
         usual = "auto" if method == "auto" else "none"
@@ -38,7 +42,7 @@ class TrainingOptions:
         if request != _NO_FEATURES and "none" in dict(request):
             raise InputError("The features cannot be none and something else as well.")
         level = stated_level(usual if context is None else context)
-        return cls(method, priors, request, level, components)
+        return cls(method, priors, request, level, components, dinov2)
 
     def with_bands_named(self, band_names: Sequence[str]) -> TrainingOptions:
         """So that the numbers in a ratio keep their meaning when a band is left out."""
@@ -58,7 +62,12 @@ class TrainingOptions:
     @property
     def plain(self) -> bool:
         """Whether this is a named rule on the raw bands, pixel by pixel."""
-        return self.textbook and self.features == _NO_FEATURES and self.level == 0
+        spatial = self.features != _NO_FEATURES or self.level != 0 or self.dinov2
+        return self.textbook and not spatial
+
+    @property
+    def dinov2_folder(self) -> str | None:
+        return None if isinstance(self.dinov2, bool) else os.fspath(self.dinov2)
 
     @property
     def chooses_priors(self) -> bool:

@@ -1,0 +1,202 @@
+"""From labels to an ensemble: held-out regions set its weights, context and confidence."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesight.evaluate.folds import splits
+from bayesight.features.planes.basis import Basis, Variation
+from bayesight.features.planes.gaps import GapFiller
+from bayesight.io.labels import Labels
+from bayesight.learning.averaging import (
+    LEAST_WEIGHT,
+    Calibrator,
+    Tuning,
+    evidence,
+    headroom,
+    squared_errors,
+    weigh,
+)
+from bayesight.models import GaussianClasses
+from bayesight.models.calibration import sharpen
+from bayesight.models.sampling import per_class, subsample
+from bayesight.pixels.features import Features
+from bayesight.pixels.sampling.examples import LabelledPixels
+from bayesight.pixels.sampling.validation import HeldOut
+from bayesight.pixels.spatial.candidates import Candidate, candidates, shared_gaussians
+from bayesight.pixels.spatial.context import LEVEL_COSTS, MOST_LEVELS, USUAL_LEVEL
+from bayesight.pixels.spatial.ensemble import Calibration, Ensemble, Member
+from bayesight.pixels.spatial.excerpt import Excerpt, described, read_excerpt
+from bayesight.pixels.spatial.options import TrainingOptions
+from bayesight.pixels.spatial.trials import Trials, Tried
+from bayesight.run import serial_blas, tracked
+from bayesight.types import Array
+
+# How much people label says something of how common a class is, but not all of it.
+_SHARE_POWER = 0.8
+_SURVEYED_PIXELS = 30_000
+_LEAST_HELD_OUT = 12
+# Held-out pixels of one region further apart than this count as separate evidence.
+_EVIDENCE_CELL = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    ensemble: Ensemble
+    priors: Array
+    held_out: HeldOut
+
+
+def fit_ensemble(
+    examples: LabelledPixels, labels: Labels, priors: Array, options: TrainingOptions
+) -> Fitted:
+    """A named method works under `priors`. The default finds its own, and others come after."""
+    if not options.textbook:
+        priors = examples.counts**_SHARE_POWER / np.sum(examples.counts**_SHARE_POWER)
+    excerpt = read_excerpt(examples, labels)
+    with serial_blas():  # the matrices are small, and the answer must repeat
+        spectra = shared_gaussians(examples.moments)
+        excerpt, features = _set_up(examples, excerpt, spectra, options)
+        embedding = excerpt.described[0] if excerpt.described else None
+        names = examples.scene.band_names
+        offered = candidates(options, features.basis, names, excerpt.margin, embedding)
+        features = features.making(f for each in offered for f in each.features)
+        widest = max(MOST_LEVELS - (excerpt.margin < 2**MOST_LEVELS), options.level or 0)
+        trials = Trials(examples, excerpt, features, priors, widest)
+        jury = _Jury(examples, excerpt, trials.checked, options)
+        tried, levels = _try(trials, offered, jury, options.level, widest)
+        verdict = jury.verdict(np.array([each.answers for each in tried]), levels, priors)
+    members = tuple(
+        Member(each.candidate.name, each.candidate.features, each.likelihood, float(weight), right)
+        for each, weight in zip(tried, verdict.weights, strict=True)
+        for right in [jury.accuracy(each.answers[verdict.level]) if jury.can_check else None]
+        if weight
+    )
+    calibration = None if options.textbook else Calibration(priors, verdict.sharpness)
+    chosen = verdict.level if options.level is None else None
+    ensemble = Ensemble(
+        spectra, features.basis, members, verdict.level, calibration, chosen, options.dinov2_folder
+    )
+    return Fitted(ensemble, verdict.priors, jury.held_out(verdict.scores))
+
+
+def _set_up(
+    examples: LabelledPixels, excerpt: Excerpt, spectra: GaussianClasses, options: TrainingOptions
+) -> tuple[Excerpt, Features]:
+    """The excerpt without gaps, and the axes of its features."""
+    filler, tile, sample = GapFiller(spectra), excerpt.tile, examples.sample
+    values = filler.fill(tile.values, tile.missing, excerpt.valid)
+    excerpt = replace(excerpt, tile=replace(tile, values=values, missing=None))
+    places = subsample(np.flatnonzero(excerpt.valid), _SURVEYED_PIXELS)
+    # Labelled pixels always count: a rare class may be all that varies.
+    labelled = np.ravel_multi_index(tuple(excerpt.spots.T), excerpt.valid.shape)
+    places = np.union1d(places, labelled[per_class(sample.labels[excerpt.kin], 10)])
+    bands = np.flatnonzero(spectra.used)
+    basis = Basis.learn(bands, Variation.of(values, excerpt.valid, bands, places))
+    features = Features(basis, filler, ())
+    if "fisher" in dict(options.features):
+        features = features.with_classes(sample.rows, sample.labels)
+    if options.dinov2:
+        excerpt = described(excerpt, examples.scene, features, options.dinov2_folder)
+    return excerpt, features
+
+
+def _try(
+    trials: Trials, offered: list[Candidate], jury: _Jury, level: int | None, widest: int
+) -> tuple[list[Tried], list[int]]:
+    """The candidates that are worth trying, and the levels of context to choose from."""
+    levels, tried = [*range(widest + 1)] if level is None else [level], []
+    for candidate in tracked(offered, "Learning", len(offered)):
+        tried.append(first := trials.run(candidate))
+        if not jury.can_check:
+            return tried, [USUAL_LEVEL if level is None else level]
+        if len(tried) == 1:
+            enough = [each for each in levels if jury.headroom(first.answers[each]) < LEAST_WEIGHT]
+            if enough:
+                return tried, enough[:2]
+    return tried, levels
+
+
+@dataclass(frozen=True, eq=False)
+class _Verdict:
+    weights: Array
+    level: int
+    sharpness: Array
+    """For each level, so that confidence stays true when another is asked for later."""
+    priors: Array
+    scores: Array
+    """(levels, classes, pixels): log likelihoods in which a pixel's fold had no say at all."""
+
+
+class _Jury:
+    """The held-out pixels."""
+
+    def __init__(
+        self, examples: LabelledPixels, excerpt: Excerpt, checked: Array, options: TrainingOptions
+    ) -> None:
+        self._examples, self._calibrates = examples, not options.textbook
+        kin, self._places = excerpt.kin[checked], excerpt.places[checked]
+        self._labels, self._folds = examples.sample.labels[kin], examples.folds[kin]
+        self._weights = examples.weights_of(self._labels)
+        cells = np.column_stack([self._places // _EVIDENCE_CELL, examples.groups[kin]])
+        self._units = np.unique(cells, axis=0, return_inverse=True)[1]
+        self.can_check = len(kin) >= _LEAST_HELD_OUT and np.ptp(self._labels) > 0
+        self._regions = examples.sample.regions[kin]
+
+    def headroom(self, shares: Array) -> float:
+        return headroom(squared_errors(shares, self._labels), self._regions)
+
+    def accuracy(self, shares: Array) -> float:
+        return float(np.average(shares.argmax(axis=0) == self._labels, weights=self._weights))
+
+    def verdict(self, answers: Array, levels: list[int], priors: Array) -> _Verdict:
+        """`answers` are shaped (candidates, levels, classes, pixels)."""
+        if not self.can_check:
+            scores = _log(answers[0]) - _log(priors)[:, None]
+            return _Verdict(np.ones(1), levels[0], np.ones(MOST_LEVELS + 1), priors, scores)
+        errors = squared_errors(answers, self._labels)[:, levels]
+        logs = np.log(self._examples.counts)
+        lean = logs - logs.mean()
+
+        def weights(pixels: Array) -> Array:
+            own = errors[..., pixels]
+            room = min(headroom(each, self._regions[pixels]) for each in own[0])
+            return weigh(own.mean(axis=2).min(axis=1), evidence(self._units[pixels]), room)
+
+        fair = np.empty(answers.shape[1:], np.float32)
+        for others, own in splits(self._folds):
+            fair[..., own] = np.tensordot(weights(others), answers[..., own], axes=1)
+        calibrators = [
+            Calibrator(shares, self._labels, lean, averaged=level > 0 or len(answers) > 1)
+            for level, shares in enumerate(fair)
+        ]
+
+        def tune(pixels: Array) -> tuple[int, list[Tuning]]:
+            tunings = [each.fit(pixels, evidence(self._units[pixels])) for each in calibrators]
+            return min(levels, key=lambda each: tunings[each].loss + LEVEL_COSTS[each]), tunings
+
+        level, tunings = tune(everyone := np.ones(len(self._labels), bool))
+        for others, own in splits(self._folds):
+            their_level, theirs = tune(others)
+            for shares, tuning in zip(fair, theirs, strict=True) if self._calibrates else ():
+                shares[:, own] = sharpen(shares[:, own], tuning.sharpness, tuning.tilt * lean)
+            fair[level][:, own] = fair[their_level][:, own]
+        if self._calibrates:
+            priors = priors * np.exp(tunings[level].tilt * lean)
+            priors /= priors.sum()
+        sharpness = [each.sharpness for each in tunings]
+        padded = np.pad(sharpness, (0, MOST_LEVELS + 1 - len(sharpness)), mode="edge")
+        return _Verdict(
+            weights(everyone), level, padded, priors, _log(fair) - _log(priors)[:, None]
+        )
+
+    def held_out(self, scores: Array) -> HeldOut:
+        return HeldOut(
+            self._labels, scores.swapaxes(1, 2), self._weights, self._regions, self._places
+        )
+
+
+def _log(shares: Array) -> Array:
+    return np.log(np.maximum(shares, 1e-30, dtype=float))
