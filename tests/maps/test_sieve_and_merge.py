@@ -5,10 +5,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from rasterio import Affine, features
 from scipy.special import softmax
+from skimage import measure
 
 from bayesight import maps
 from bayesight.errors import InputError
 from bayesight.io.labels import classmap
+from bayesight.maps import sieving
 from tests.maps.drawn import LEGEND, patchy, read, save_map, save_shares, scores
 from tests.scenes import write_raster
 
@@ -24,12 +26,28 @@ def _several_windows(tmp_path, monkeypatch):
 def test_a_sieve_is_gdals_on_the_whole_map_and_keeps_the_legend(connectivity):
     ids = patchy()
     found = maps.sieve(save_map("m.tif", ids), "s.tif", min_area=900, connectivity=connectivity)
-    expected = features.sieve(ids, 9, mask=ids > 0, connectivity=connectivity)
+    expected = ids
+    for _ in range(3):
+        expected = features.sieve(expected, 9, mask=ids > 0, connectivity=connectivity)
     sieved, nodata, legend = read("s.tif")
     assert_array_equal(sieved, expected)
     assert (nodata, legend) == read("m.tif")[1:]
     assert (found.min_pixels, found.changed_pixels) == (9, np.sum(ids != expected))
     assert found.pixels.tolist() == [np.sum(expected == i) for i in LEGEND.ids]
+
+
+@pytest.mark.parametrize("noise", [0.3, 1, 3])
+def test_strips_leave_no_small_patch_and_every_large_one(monkeypatch, noise):
+    def in_small_patches(ids):
+        patches = measure.label(ids, connectivity=1)
+        return (np.bincount(patches.ravel()) < 6)[patches]
+
+    monkeypatch.setattr(sieving, "_STRIP_PIXELS", 1)
+    ids = patchy(shape=(300, 70), noise=noise)
+    maps.sieve(save_map("m.tif", ids), "s.tif", min_pixels=6)
+    sieved, kept = read("s.tif")[0], ~in_small_patches(ids)
+    assert_array_equal(sieved[kept], ids[kept])
+    assert not in_small_patches(sieved).any()
 
 
 def test_another_tools_zero_is_a_class_and_its_nodata_is_kept():

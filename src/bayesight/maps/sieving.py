@@ -2,23 +2,26 @@
 
 import contextlib
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from rasterio import features
 
-from bayesight.errors import InputError, LimitError
+from bayesight.errors import InputError, LimitError, warn
 from bayesight.io.labels.classmap import ClassMap, windows_of
 from bayesight.io.maps.writing import Storage
 from bayesight.io.raster.gdal import quietly
 from bayesight.io.raster.geodesy import pixel_areas
 from bayesight.io.raster.grid import Window
 from bayesight.maps.output import Classes, check_files, write_classes
-from bayesight.run import Progress, job, option, report, silent, tracked
-from bayesight.types import PathLike
+from bayesight.run import Progress, job, option, silent, tracked
+from bayesight.types import Array, PathLike
 
-MOST_PIXELS = 2**31 - 1  # GDAL numbers the patches in 32 bits
+MOST_PIXELS = 2**31 - 1
+_STRIP_PIXELS = 2**23
+_MOST_PASSES = 12
 # Within this of the truth, a projection's square metres are what the user means.
 _SCALE_ERROR = 0.01
 
@@ -72,19 +75,48 @@ def sieve(
         layout, storage = source.layout(source.legend), Storage(compress, cog, overwrite)
         storage.check(output, layout)
         # GDAL's sieve takes bytes, of which 0 is left alone.
-        classes = np.append(-1, np.searchsorted(source.legend.ids, source.present))
+        classes = np.append(-1, np.searchsorted(source.legend.ids, source.present)).astype(np.int16)
         codes = np.zeros(len(source.legend) + 1, np.uint8)
         codes[classes] = np.arange(len(classes))
-        windows, old = windows_of(grid), np.empty(grid.shape, np.uint8)
+        windows, whole, changed = windows_of(grid), np.empty(grid.shape, np.uint8), []
         for window in tracked(windows, "Reading the map", len(windows)):
-            old[window.slices] = codes[source.read(window)]
-    report("Sieving")
-    with quietly():
-        new = features.sieve(old, size, mask=old, connectivity=connectivity).reshape(grid.shape)
-    tiles = ((w, classes[new[w.slices]]) for w in tracked(windows, "Writing", len(windows)))
-    cover = write_classes(output, grid, layout, storage, tiles)
-    changed = sum(int(np.count_nonzero(old[w.slices] != new[w.slices])) for w in windows)
-    return Sieved(source.legend, cover.pixels, cover.areas, size, changed)
+            whole[window.slices] = codes[source.read(window)]
+        _sieve_in_strips(whole, size, connectivity)
+
+        def tiles() -> Iterator[tuple[Window, Array]]:
+            for window in tracked(windows, "Writing the map", len(windows)):
+                sieved = classes[whole[window.slices]]
+                changed.append(int(np.count_nonzero(sieved != source.read(window))))
+                yield window, sieved
+
+        cover = write_classes(output, grid, layout, storage, tiles())
+    return Sieved(source.legend, cover.pixels, cover.areas, size, sum(changed))
+
+
+def _sieve_in_strips(codes: Array, size: int, connectivity: int) -> None:
+    """In place. GDAL holds every patch that it sees, and a speckled map has tens of millions.
+
+    A small patch spans under `size` rows, so that margin shows it whole. Each strip goes back
+    over as many rows, to take up the patches that the last one cut.
+    """
+    step = max(_STRIP_PIXELS // codes.shape[1], 3 * size)
+    starts = range(0, len(codes), step)
+    for start in tracked(starts, "Sieving", len(starts)):
+        top, first = max(start - 2 * size, 0), max(start - size, 0)
+        sieved = _sieved(codes[top : start + step + size], size, connectivity)
+        codes[first : start + step] = sieved[first - top : start + step - top]
+
+
+def _sieved(codes: Array, size: int, connectivity: int) -> Array:
+    """One pass leaves small patches that are each other's largest neighbour."""
+    for _ in range(_MOST_PASSES):
+        with quietly():
+            sieved = features.sieve(codes, size, mask=codes, connectivity=connectivity)
+        if np.array_equal(sieved := sieved.reshape(codes.shape), codes):
+            return sieved
+        codes = sieved
+    warn("Some small patches may remain where the map is mostly speckle. Sieve it again.")
+    return codes
 
 
 def _size(source: ClassMap, min_pixels: int | None, min_area: float | None) -> int:
