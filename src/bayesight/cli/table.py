@@ -174,7 +174,7 @@ def project(
     directions there along which the class means differ.
     """
     from bayesight import tables
-    from bayesight.io.tables.csvfile import csv_output, precise
+    from bayesight.io.tables.writing import precise, table_output
 
     overwrite = settings["overwrite"]
     check_outputs([output, means, report], [table.path, model], overwrite)
@@ -182,7 +182,7 @@ def project(
     centres, names = tables.projected_means(trained, settings["dimensions"]), trained.legend.names
     notes = tables.write_projection(table, trained, output, **settings)
     if means:
-        with csv_output(means, ["class", "prior", *centres], overwrite) as writer:
+        with table_output(means, ["class", "prior", *centres], overwrite) as writer:
             writer.columns([names, *map(precise, [trained.priors, *centres.values()])])
     if report:
         from bayesight.report.tables import projection_report

@@ -26,7 +26,7 @@ VECTOR_SUFFIXES = (
     *(".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".kmz", ".gml", ".sqlite", ".zip"),
     ".roi",
 )
-TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOKS)
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *WORKBOOKS)
 # Only when named: in a folder of masks, such a file is more likely something else.
 _NAMED_SUFFIXES = (*VECTOR_SUFFIXES, *TABLE_SUFFIXES, ".gdb", ".gpx", ".tab", ".mif")
 IGNORE_FILE = ".bayesightignore"

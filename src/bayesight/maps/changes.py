@@ -17,7 +17,7 @@ from bayesight.errors import InputError, LimitError, MismatchError, listing
 from bayesight.io.labels.classmap import BLOCK, windows_of
 from bayesight.io.maps.writing import Layout, Storage, create_raster
 from bayesight.io.raster.grid import Window
-from bayesight.io.tables.csvfile import csv_output
+from bayesight.io.tables.writing import table_output
 from bayesight.legend import Legend, default_colour, find_names, hex_colour, rgb_colour
 from bayesight.maps.output import Classes, check_files, write_classes
 from bayesight.maps.probabilities import ProbabilityMap
@@ -96,7 +96,7 @@ def change(
         grid, legend, order = first.grid, first.legend, _same_classes(first, second)
         storage.check(output, Layout.of_classes(legend))
         header = ["id", "from", "to", "pixels", "area_m2"]
-        table = areas and stack.enter_context(csv_output(areas, header, overwrite))
+        table = areas and stack.enter_context(table_output(areas, header, overwrite))
         layout = Layout.of_floats(["probability of change"])
         writer = probability and stack.enter_context(
             create_raster(probability, grid, layout, storage, (BLOCK, BLOCK))

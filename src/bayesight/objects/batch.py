@@ -21,7 +21,7 @@ from bayesight.features.regions import (
 )
 from bayesight.io.files import find_pictures
 from bayesight.io.formats.decoding import without_decoder_warnings
-from bayesight.io.tables.csvfile import csv_output
+from bayesight.io.tables.writing import table_output
 from bayesight.objects.finding.finder import Finder, Found
 from bayesight.run import Progress, each_file, job, silent
 from bayesight.types import Array, PathLike
@@ -93,7 +93,7 @@ class Batch:
         self, output: PathLike, features: str | Iterable[str] = FEATURES, overwrite: bool = False
     ) -> None:
         columns = self.columns(features)
-        with csv_output(output, list(columns), overwrite) as writer:
+        with table_output(output, list(columns), overwrite) as writer:
             writer.columns(columns.values())
 
 

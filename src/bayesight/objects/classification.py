@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.io.modelfile import as_model
-from bayesight.io.tables.csvfile import csv_output, write_csv
+from bayesight.io.tables.writing import table_output, write_table
 from bayesight.models.decision import Costs, Decision
 from bayesight.models.priors import Priors
 from bayesight.objects.batch import Batch, Images, measure
@@ -46,7 +46,7 @@ class Classified:
 
     def write(self, output: PathLike, discriminants: bool = False, overwrite: bool = False) -> None:
         columns = self.columns(discriminants)
-        with csv_output(output, list(columns), overwrite) as writer:
+        with table_output(output, list(columns), overwrite) as writer:
             writer.columns(columns.values())
 
     def write_counts(self, output: PathLike, overwrite: bool = False) -> None:
@@ -58,7 +58,7 @@ class Classified:
             "total",
         ]
         pairs = zip(self.batch.pictures, self.counts.tolist(), strict=True)
-        write_csv(output, header, ([each.path, *own, sum(own)] for each, own in pairs), overwrite)
+        write_table(output, header, ([each.path, *own, sum(own)] for each, own in pairs), overwrite)
 
 
 @job

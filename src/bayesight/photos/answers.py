@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesight.io.tables.csvfile import write_csv
+from bayesight.io.tables.writing import write_table
 from bayesight.learning.answers import Answers
 from bayesight.models.decision import ABSTAINED
 from bayesight.photos.cues.exif import CUES
@@ -86,4 +86,4 @@ class PhotoAnswers(Answers):
 
 
 def write_columns(path: PathLike, columns: Columns, overwrite: bool) -> None:
-    write_csv(path, list(columns), zip(*columns.values(), strict=True), overwrite)
+    write_table(path, list(columns), zip(*columns.values(), strict=True), overwrite)

@@ -13,9 +13,9 @@ from bayesight.evaluate.confusion import Confusion
 from bayesight.io.modelfile import as_model, file_of
 from bayesight.io.outputs import check_outputs
 from bayesight.io.tables.cells import GAPS
-from bayesight.io.tables.csvfile import precise
 from bayesight.io.tables.table import Table
 from bayesight.io.tables.tablefile import TableSource, as_table, source_path, table_batches
+from bayesight.io.tables.writing import precise
 from bayesight.learning.answers import Answers
 from bayesight.models import posteriors
 from bayesight.models.decision import Costs, Decision
@@ -189,12 +189,12 @@ def classify(
 def _truth(table: Table, model: TableModel, strangers: set[str]) -> Array:
     if table.find(model.label) is None:
         return np.full(len(table), -1)
-    cells = table.texts(model.label)
+    cells, of_row = table.coded(model.label)
     truth = indices_of(cells, model.legend.names).clip(min=-1)
     if len(strangers) < DOUBTFUL:
         others = {cells[row] for row in np.flatnonzero(truth < 0)}
         strangers.update(cell for cell in others if cell.lower() not in GAPS)
-    return truth
+    return truth[of_row]
 
 
 def _stranger_notes(strangers: set[str], label: str) -> list[str]:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from bayesight.io.tables.csvfile import csv_output
 from bayesight.io.tables.table import Table
+from bayesight.io.tables.writing import table_output
 from bayesight.types import PathLike
 
 
@@ -16,7 +16,7 @@ def write_extended(
     """Stream batches, each with its new columns, to a CSV file."""
     remaining = iter(batches)
     first = next(remaining)
-    with csv_output(path, _header(first[0].names, list(first[1])), overwrite) as writer:
+    with table_output(path, _header(first[0].names, list(first[1])), overwrite) as writer:
         for table, added in chain([first], remaining):
             writer.columns([*map(table.copied, table.names), *added.values()])
 

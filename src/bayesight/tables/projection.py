@@ -7,9 +7,9 @@ from typing import Any
 from bayesight.errors import InputError
 from bayesight.io.modelfile import as_model, file_of
 from bayesight.io.outputs import check_outputs
-from bayesight.io.tables.csvfile import precise
 from bayesight.io.tables.table import Table
 from bayesight.io.tables.tablefile import TableSource, as_table, source_path, table_batches
+from bayesight.io.tables.writing import precise
 from bayesight.models.discriminant import Discriminant
 from bayesight.tables.audit import Audit
 from bayesight.tables.model import TableModel

@@ -64,13 +64,13 @@ class Schema:
             if name not in self.categories:
                 rows[:, j] = table.numbers(name)
                 continue
-            cells = table.texts(name)
+            cells, of_row = table.coded(name)
             codes = indices_of(cells, self.categories[name])
-            for row in np.flatnonzero(codes == AMBIGUOUS)[:1]:
+            for row in np.flatnonzero(codes[of_row] == AMBIGUOUS)[:1]:
                 raise InputError(_ambiguous_date(table, name, row, self.categories[name]))
-            rows[:, j] = np.where(codes < 0, np.nan, codes)
+            rows[:, j] = np.where(codes < 0, np.nan, codes)[of_row]
             if unseen is not None and len(unseen) < MOST_COLUMNS:
-                new = {cells[row] for row in np.flatnonzero(codes < 0)}
+                new = {cells[index] for index in np.flatnonzero(codes < 0)}
                 unseen.update(f"{c!r} in {name}" for c in new if c.lower() not in GAPS)
         return rows
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.io.outputs import check_outputs
-from bayesight.io.tables.csvfile import csv_output
+from bayesight.io.tables.writing import table_output
 from bayesight.io.video import writing as output
 from bayesight.io.video.frames import files_read
 from bayesight.run import Progress, job, silent
@@ -107,7 +107,7 @@ def _regions_output(
 ) -> Callable[[Step], None]:
     write_crop = stack.enter_context(output.crops_output(crops, scan.source, overwrite))
     table = (
-        None if boxes is None else stack.enter_context(csv_output(boxes, _BOX_COLUMNS, overwrite))
+        None if boxes is None else stack.enter_context(table_output(boxes, _BOX_COLUMNS, overwrite))
     )
 
     def write(step: Step) -> None:

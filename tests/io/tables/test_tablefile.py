@@ -1,13 +1,15 @@
+import csv
+import io
+
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 
 from bayesight.errors import BayesightWarning, InputError
-from bayesight.io.tables import tablefile
+from bayesight.io.tables import body, tablefile
 from bayesight.io.tables.costs import read_costs
-from bayesight.io.tables.table import Table
-from bayesight.io.tables.tablefile import TableFile
+from bayesight.io.tables.tablefile import TableFile, as_table
 
 CLEAN = "mass,length,kind\n1234.5,2,a\n,3.25,b\n"
 
@@ -143,8 +145,8 @@ def test_closing_totals_are_left_out_but_a_class_of_that_name_is_not(read, count
 
 def test_a_frame_with_nullable_columns():
     frame = pd.DataFrame({"mass": [1234.5, None], "length": [2, 3.25], "kind": ["a", "b"]})
-    assert_clean(Table.of_frame(frame.convert_dtypes()))
-    assert Table.of_frame({"class": np.array([1.0, np.nan])}).texts("class") == ["1", ""]
+    assert_clean(as_table(frame.convert_dtypes()))
+    assert as_table({"class": np.array([1.0, np.nan])}).texts("class") == ["1", ""]
 
 
 def test_a_cost_file(tmp_path):
@@ -165,3 +167,41 @@ def test_the_original_dry_beans(shared_data):
 def test_a_first_row_of_gaps_is_not_taken_for_the_header(read):
     table = read(",a,b,kind\nS1,NA,NA,oak\nS2,1,2,ash\nS3,3,4,oak\n")
     assert table.texts("kind") == ["oak", "ash", "oak"]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "odd", ["", ",,", '7,"x, y",', '7,"two\nlines",', '7, "x",', "7,x,,", "7,x"]
+)
+def test_a_long_file_reads_as_the_csv_module_reads_it(read, monkeypatch, ending, encoding, odd):
+    monkeypatch.setattr(body, "BLOCK_BYTES", 512)
+    lines = ["n,é,", *(f"{n}, é{n % 7}," for n in range(500))]
+    lines[400] = odd
+    table = read(text := ending.join(lines), encoding, encoding=encoding)
+    reader = csv.reader(io.StringIO(text, newline=""), skipinitialspace=True)
+    rows = [(reader.line_num - "".join(r).count("\n"), *r[:2]) for r in reader if any(r)][1:]
+    assert list(zip(table.lines, table.texts("n"), table.texts("é"), strict=True)) == rows
+
+
+@pytest.mark.parametrize(
+    ("odd", "message"), [('7,"x', "from row 401"), ("7", "row 401 has 1"), ("seven,x", "row 401")]
+)
+def test_a_fault_far_down_is_named(read, odd, message):
+    lines = ["n,a", *(f"{n},x" for n in range(500))]
+    lines[400] = odd
+    with pytest.raises(InputError, match=message):
+        read("\n".join(lines)).numbers("n")
+
+
+def test_a_last_row_is_a_total_only_if_it_adds_up(read):
+    text = "grade,a,b\n" + "good,1,x\npoor,4,y\n" * 200
+    assert len(read(text + "Average,3,\n")) == 401
+    with pytest.warns(BayesightWarning, match="totals"):
+        assert len(read(text + "Total,1000\n")) == 400
+
+
+def test_a_name_that_comes_twice_takes_its_group(read):
+    for groups in ("Image,Nuclei,Cells,Cells", "Image,Nuclei,Cells,"):
+        table = read(f"{groups}\nWell,Area,Area,Mean\nA1,1,2,3\nA2,4,5,6\n")
+        assert table.names == ("Well", "Nuclei_Area", "Cells_Area", "Mean")

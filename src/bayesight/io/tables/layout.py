@@ -1,15 +1,21 @@
 """Where the data lies among a table's titles, column names, units and totals."""
 
 import contextlib
+import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from bayesight.io.tables.cells import decimal_mark, is_gap, looks_numeric, number_text, tidy
+from bayesight.errors import InputError
+from bayesight.io.tables.cells import is_gap, looks_numeric, number_text, tidy
+from bayesight.io.tables.table import Table
+from bayesight.types import Array
 
 # The first rows settle the separator, the header and the decimal mark.
 HEAD_ROWS = 200
+TAIL_ROWS = 16
 Row = tuple[int, list[str]]
 """A row's number in its file, and its cells."""
 
@@ -22,17 +28,29 @@ _SUMMARY = re.compile(
 
 
 def header_index(rows: Sequence[list[str]]) -> int:
-    """Titles and notes fill few cells, and group names fill fewer than the names below them."""
+    """Titles and notes fill few cells, and group names repeat or fill fewer than those below."""
     filled = [sum(1 for cell in cells if cell.strip()) for cells in rows]
     for index, below in enumerate(rows[1:]):
         is_above_names = (
-            filled[index] < sum(not is_gap(cell) for cell in below)
+            (filled[index] < sum(not is_gap(cell) for cell in below) or _repeated(rows[index]))
             and not any(map(looks_numeric, below))
             and any(looks_numeric(cell) for cells in rows[index + 2 :] for cell in cells)
         )
         if 2 * filled[index] > max(filled) and not is_above_names:
             return index
     return 0
+
+
+def _repeated(cells: Sequence[str]) -> set[str]:
+    return {name for name, count in Counter(map(tidy, cells)).items() if name and count > 1}
+
+
+def with_groups(header: Sequence[str], above: Sequence[str]) -> list[str]:
+    """A name that comes twice takes that of its group, from the row above: "Nuclei_Area"."""
+    padded, twice = [*map(tidy, above), *[""] * len(header)], _repeated(header)
+    groups: Iterable[str] = itertools.accumulate(padded, lambda last, own: own or last)
+    pairs = zip(groups, map(tidy, header), strict=False)
+    return [f"{group}_{name}" if group and name in twice else name for group, name in pairs]
 
 
 def is_data(header: Sequence[str], body: Sequence[list[str]]) -> bool:
@@ -76,43 +94,45 @@ def is_units(first: Sequence[str], others: Sequence[list[str]]) -> bool:
     )
 
 
-def without_summaries(
-    rows: Iterable[Row], head: Sequence[list[str]], left_out: list[int]
-) -> Iterator[Row]:
-    """All but the totals and means that end a table, whose numbers go to `left_out`.
+def summary_rows(tail: Table, everything: Callable[[], Iterable[Table]]) -> int:
+    """How many of a table's last rows are totals, means and the like, and so no data.
 
-    `head` holds the first rows of data. A class or a sample may be called "Average" too, so
-    each word must be met only once and, if the head is the whole table, the sums must be right.
+    A class or a sample may be called "Average" too, so the word must come only once in its column,
+    and the numbers must be right. `everything` reads the table again to see.
     """
-    held, met = list[Row](), set[str]()
-    for row in rows:
-        word = next(filter(None, row[1]))
-        if _SUMMARY.fullmatch(word) and word not in met:
-            met.add(word)
-            if all(looks_numeric(c) or is_gap(c) for c in row[1][row[1].index(word) + 1 :]):
-                held.append(row)
-                continue
-        if held:
-            yield from held
-            held.clear()
-        yield row
-    data = [cells for cells in head if not any(cells is own for _, own in held)]
-    totals = [cells for _, cells in held if re.fullmatch(_TOTAL, next(filter(None, cells)))]
-    if any(len(data) == len(head) or _sums_up(cells, data) for cells in totals):
-        left_out += [line for line, _ in held]
-    else:
-        yield from held
+    rows = list(zip(*map(tail.texts, tail.names), strict=True))
+    closing = list(itertools.takewhile(is_summary, reversed(rows)))
+    totals = [cells for cells in closing if re.fullmatch(_TOTAL, next(filter(None, cells)))]
+    if not totals:
+        return 0
+    places = [next(j for j, cell in enumerate(cells) if cell) for cells in closing]
+    words = [(tail.names[j], cells[j]) for j, cells in zip(places, closing, strict=True)]
+    uses, sums, counts = Counter[tuple[str, str]](), *np.zeros((2, len(tail.names)))
+    for batch in everything():
+        uses.update({(name, word): batch.texts(name).count(word) for name, word in words})
+        data = batch.take(batch.lines < tail.lines[-len(closing)])
+        for j, name in enumerate(data.names):
+            with contextlib.suppress(InputError):
+                sums[j] += np.nansum(values := data.numbers(name))
+                counts[j] += np.isfinite(values).sum()
+    once = all(uses[word] == 1 for word in words)
+    right = any(_sums_up(cells, sums, counts, tail.decimal) for cells in totals)
+    return len(closing) if once and right else 0
 
 
-def _sums_up(cells: Sequence[str], data: Sequence[list[str]]) -> bool:
-    """Whether most of a row's numbers are the sums, or the means, of their columns."""
-    mark, right = decimal_mark(cell for row in data for cell in row), []
-    for j, cell in enumerate(cells):
+def is_summary(cells: Sequence[str]) -> bool:
+    word, *others = list(filter(None, cells)) or [""]
+    return bool(_SUMMARY.fullmatch(word)) and all(looks_numeric(c) or is_gap(c) for c in others)
+
+
+def _sums_up(cells: Sequence[str], sums: Array, counts: Array, decimal: str | None) -> bool:
+    """Whether most of a row's numbers, if it has any, are the sums or means of their columns."""
+    right = []
+    for cell, total, count in zip(cells, sums, counts, strict=True):
         with contextlib.suppress(ValueError):
-            stated, *values = (float(number_text(c, mark)) for c in (cell, *_column(data, j)))
-            if (count := np.isfinite(values).sum()) > 1 and np.isfinite(stated):
-                right.append(np.isclose(np.nansum(values) / [1, count], stated, rtol=0.01).any())
-    return 2 * sum(right) > len(right)
+            if np.isfinite(stated := float(number_text(cell, decimal))):
+                right.append(count > 1 and np.isclose([total, total / count], stated, 0.01).any())
+    return not right or bool(2 * sum(right) > len(right))
 
 
 def _column(rows: Sequence[list[str]], j: int) -> list[str]:

@@ -4,14 +4,25 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bayesight.errors import InputError, MismatchError, listing
-from bayesight.io.tables.cells import as_text, looks_numeric, number_text, tidy
+from bayesight.io.tables.cells import looks_numeric, number_text, tidy
+from bayesight.io.tables.columns import (
+    CELLS,
+    Column,
+    distinct,
+    is_text,
+    plain_numbers,
+    raw_bytes,
+    to_arrow,
+    to_numpy,
+)
 from bayesight.io.tables.dates import ORDERS, readings
 from bayesight.legend import folded
 from bayesight.run import option
@@ -27,8 +38,7 @@ class Table:
     source: str
     """What messages call the table."""
     names: tuple[str, ...]
-    columns: Sequence[Array]
-    """Arrays of numbers, or object arrays of text."""
+    columns: Sequence[Column]
     lines: Array
     """Each row's number, as the user would look it up."""
     decimal: str | None = None
@@ -45,30 +55,14 @@ class Table:
             twice = next(name for name in self.names if self.names.count(name) > 1)
             raise InputError(f"{self.source} has two columns named {twice!r}. Rename one.")
 
-    @classmethod
-    def of_frame(cls, frame: Any, source: str = "the table") -> Table:
-        """From a pandas frame, or any mapping of names to columns or cells. Rows count from 0."""
-        if not hasattr(frame, "items"):
-            raise InputError(
-                f"A table is a path, a frame or a mapping, not {type(frame).__name__}."
-            )
-        items = list(frame.items())
-        if not any(
-            isinstance(values, Iterable) and not isinstance(values, str) for _, values in items
-        ):
-            items = [(name, [value]) for name, value in items]  # a single row
-        pairs = [(tidy(str(name)), _column(values)) for name, values in items]
-        lengths = {len(column) for _, column in pairs}
-        if len(lengths) != 1 or lengths == {0}:
-            raise InputError(f"{source} must have rows, and columns that are all of one length.")
-        names, columns = zip(*pairs, strict=True)
-        return cls(source, names, columns, np.arange(lengths.pop()))
-
     def __len__(self) -> int:
         return len(self.lines)
 
     def take(self, rows: Array | slice) -> Table:
-        return replace(self, columns=[c[rows] for c in self.columns], lines=self.lines[rows])
+        picked = np.arange(len(self))[rows]
+        arrow = to_arrow(picked)
+        columns = [c[picked] if isinstance(c, np.ndarray) else c.take(arrow) for c in self.columns]
+        return replace(self, columns=columns, lines=self.lines[picked])
 
     def find(self, name: str) -> str | None:
         """The column of that name, or the only one that differs just in case and spacing."""
@@ -89,50 +83,68 @@ class Table:
             )
         return [str(found[name]) for name in names]
 
-    def column(self, name: str) -> Array:
-        return self.columns[self.names.index(self.require([name])[0])]
+    def column(self, name: str) -> Column:
+        return self.columns[
+            self.names.index(name if name in self.names else self.require([name])[0])
+        ]
 
-    def texts(self, name: str) -> list[str]:
-        """A column's cells as tidy text. If the order of dates was stated, they are in ISO form."""
-        cells = self.column(name).tolist()
-        if self.column(name).dtype != object:
-            cells = list(map(as_text, cells))
-        tidied = {cell: tidy(cell) for cell in set(cells)}
-        for cell, text in tidied.items() if self.dates else ():
-            if len(set(both := readings(text))) > 1:
-                tidied[cell] = both[ORDERS.index(str(self.dates))] or ""
-                if not tidied[cell]:
-                    where = self.where(name, cells.index(cell))
+    def coded(self, name: str) -> tuple[list[str], Array]:
+        """A column's different cells as tidy text, and each row's index among them.
+
+        If the order of dates was stated, they are in ISO form.
+        """
+        cells, codes = distinct(self.column(name))
+        cells = list(map(tidy, cells))
+        for index, cell in enumerate(cells if self.dates else ()):
+            if len(set(both := readings(cell))) > 1:
+                cells[index] = both[ORDERS.index(str(self.dates))] or ""
+                if not cells[index]:
+                    where = self.where(name, int(np.argmax(codes == index)))
                     cure = f"Check {option('dates')}."
                     raise InputError(f"{where}, which is no {self.dates} date. {cure}")
-        return [tidied[cell] for cell in cells]
+        return cells, codes
+
+    def texts(self, name: str) -> list[str]:
+        """Each row's cell, as `coded` has it."""
+        cells, codes = self.coded(name)
+        return np.array(cells, object)[codes].tolist()
 
     def numbers(self, name: str) -> Array:
         """A column as float64 with NaN for gaps. Any other cell is an error that names it."""
         column = self.column(name)
-        values = column.astype(np.float64) if column.dtype != object else self._parse(name, column)
+        if isinstance(column, np.ndarray):
+            values = column.astype(np.float64)
+        elif (quick := self._quickly(column)) is not None:
+            values = to_numpy(quick)
+        else:
+            values = self._cell_by_cell(name)
         for row in np.flatnonzero(np.isinf(values))[:1]:
             raise InputError(f"{self.where(name, row)}, which is not finite. Empty or correct it.")
         return values
 
-    def _parse(self, name: str, cells: Array) -> Array:
-        joined = "\0".join(cells)
-        # Python's own reader is ten times faster, wherever it cannot misread.
-        if "_" not in joined and not (self.decimal == "," and "." in joined):
-            plain = joined.replace(",", ".").split("\0") if self.decimal == "," else cells
-            with contextlib.suppress(ValueError):
-                return np.array([float(cell or "nan") for cell in plain]).reshape(len(cells))
+    def _quickly(self, column: pa.Array) -> pa.Array | None:
+        """Arrow's own conversion, wherever it cannot misread."""
+        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+            return column.cast(pa.float64(), safe=False)
+        if not is_text(column) or (self.decimal == "," and b"." in raw_bytes(column)):
+            return None
+        return plain_numbers(
+            pc.replace_substring(column, ",", ".") if self.decimal == "," else column
+        )
+
+    def _cell_by_cell(self, name: str) -> Array:
+        cells, codes = distinct(self.column(name))
         values = np.empty(len(cells))
-        for row, cell in enumerate(cells):
+        for index, cell in enumerate(cells):
             try:
-                values[row] = float(number_text(cell, self.decimal))
+                values[index] = float(number_text(cell, self.decimal))
             except ValueError:
-                raise self._not_a_number(name, row) from None
-        return values
+                raise self._not_a_number(name, int(np.argmax(codes == index))) from None
+        return values[codes]
 
     def _not_a_number(self, name: str, row: int) -> InputError:
         where = self.where(name, row)
-        if not looks_numeric(self.column(name)[row]):
+        if not looks_numeric(self._cell(name, row)):
             return NotANumberError(f"{where}, which is not a number. Correct the cell or empty it.")
         if self.decimal is None:
             return InputError(
@@ -140,36 +152,20 @@ class Table:
             )
         return InputError(f"{where}, but the table's decimal mark is {self.decimal!r}.")
 
-    def copied(self, name: str) -> Array | list[str]:
-        """A column for a comma-separated output: as it is, but with points for decimal commas."""
+    def copied(self, name: str) -> pa.Array:
+        """A column for an output: as it is, but with points for decimal commas."""
         column = self.column(name)
-        if column.dtype != object:
-            return self.texts(name)
-        if self.decimal == ",":
+        if isinstance(column, np.ndarray):
+            return to_arrow(column)
+        if self.decimal == "," and re.search(b"[.,]", raw_bytes(column)):
             with contextlib.suppress(InputError):
-                return (
-                    list(map(as_text, self.numbers(name).tolist()))
-                    if self._marked(name)
-                    else column
-                )
+                return to_arrow(self.numbers(name)).cast(CELLS)
         return column
 
-    def _marked(self, name: str) -> bool:
-        return bool(re.search("[.,]", "".join(self.column(name))))
+    def _cell(self, name: str, row: int) -> str:
+        return distinct(self.column(name)[row : row + 1])[0][0]
 
     def where(self, name: str, row: int) -> str:
         """A cell's place and content, to start a message."""
-        cell = as_text(self.column(name)[row])[:60]
+        cell = self._cell(name, row)[:60]
         return f"{self.source}, row {self.lines[row]}, column {name!r} holds {cell!r}"
-
-
-def _column(values: Any) -> Array:
-    # Left to NumPy, a list of text with a NaN in it would get the word "nan".
-    array = np.asarray(values, None if hasattr(values, "dtype") else object)
-    if array.ndim != 1:
-        raise InputError(f"A table's columns must be one-dimensional, not shaped {array.shape}.")
-    if array.dtype.kind in "iuf":
-        return array
-    if array.dtype.kind in "mM":  # in nanoseconds, these would become whole numbers
-        array = array.astype(f"{array.dtype.kind}8[us]")
-    return np.array([as_text(value) for value in array.astype(object)], object)

@@ -1,5 +1,6 @@
-"""Reading CSV, TSV and workbooks as people save them, in batches of rows."""
+"""Reading CSV, TSV, workbooks and Parquet as people save them, in batches of rows."""
 
+import contextlib
 import csv
 import itertools
 import logging
@@ -9,15 +10,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
+import pyarrow as pa
 
-from bayesight.errors import InputError, listing, warn
+from bayesight.errors import InputError, kept_warnings, listing, warn
 from bayesight.io.tables import layout
-from bayesight.io.tables.cells import WORKBOOKS, decimal_mark, looks_numeric
+from bayesight.io.tables.body import regular_rows
+from bayesight.io.tables.cells import PARQUET, WORKBOOKS, decimal_mark, looks_numeric
+from bayesight.io.tables.columns import cells_of
 from bayesight.io.tables.dates import ORDERS
-from bayesight.io.tables.layout import HEAD_ROWS, Row
+from bayesight.io.tables.frames import of_frame, parquet_batches
+from bayesight.io.tables.layout import HEAD_ROWS, TAIL_ROWS, Row
 from bayesight.io.tables.table import Table
 from bayesight.io.tables.workbook import workbook_rows
 from bayesight.run import option
@@ -29,21 +34,32 @@ _SEPARATORS = "\t;|,"
 
 _log = logging.getLogger("bayesight")
 TableSource = Any
-"""A path, a `TableFile`, a `Table`, a pandas frame, or a mapping of names to columns."""
+"""A path, a `TableFile`, a `Table`, a pandas, polars or Arrow frame, or a mapping of columns."""
 
 
 @dataclass(frozen=True)
 class TableFile:
-    """A table on disk, with whatever the file cannot say about itself."""
+    """A table on disk, with whatever the file cannot say about itself.
+
+    Parameters
+    ----------
+    path
+        A CSV, TSV, workbook or Parquet file.
+    sheet
+        By default, a workbook's first visible sheet that has several rows and columns.
+    decimal
+        "." or ","; by default, whichever the numbers show.
+    encoding
+        Of a text file, such as "cp1252" or "utf-16".
+    dates
+        "day-first" or "month-first"; by default, whichever each column shows.
+    """
 
     path: PathLike
     sheet: str | None = None
-    """By default, a workbook's first visible sheet that has several rows and columns."""
     decimal: str | None = None
-    """"." or ","; by default, whichever the numbers show."""
     encoding: str = "utf-8-sig"
     dates: str | None = None
-    """"day-first" or "month-first"; by default, whichever each column shows."""
 
     def __post_init__(self) -> None:
         for name, allowed in {"decimal": (".", ","), "dates": ORDERS}.items():
@@ -64,34 +80,61 @@ class TableFile:
         }[setting]
 
     def read(self) -> Table:
-        first, *others = batches = list(self.batches())
-        if not others:
-            return first
-        columns = [np.concatenate(p) for p in zip(*(b.columns for b in batches), strict=True)]
-        lines = np.concatenate([batch.lines for batch in batches])
-        return replace(first, columns=columns, lines=lines)
+        return _stacked(list(self.batches()))
 
     def batches(self) -> Iterator[Table]:
         """At least one batch, none of them empty."""
-        is_workbook, decimal = Path(self.path).suffix.lower() in WORKBOOKS, self.decimal
-        if is_workbook:
+        if Path(self.path).suffix.lower() in PARQUET:
+            yield from (replace(each, dates=self.dates) for each in parquet_batches(self.path))
+            return
+        batches = self._with_totals()
+        held = next(batches)
+        for batch in batches:
+            if len(batch) < TAIL_ROWS:
+                held = _stacked([held, batch])
+            else:
+                yield held
+                held = batch
+        with kept_warnings():  # they have been given
+            count = layout.summary_rows(held.take(slice(-TAIL_ROWS, None)), self._with_totals)
+        if not 0 < count < len(held):
+            yield held
+            return
+        yield held.take(slice(-count))
+        lines = listing(held.lines[-count:])
+        warn(f"Left out as totals of the rows above: {self.path}, row {lines}.")
+
+    def _with_totals(self) -> Iterator[Table]:
+        separator, decimal = None, self.decimal
+        if Path(self.path).suffix.lower() in WORKBOOKS:
             everything, decimal = workbook_rows(self.path, self.sheet, decimal, self._cure("sheet"))
         else:
-            everything = self._text_rows()
-        rows = (row for row in everything if "".join(row[1]).strip())
+            separator = self._separator()
+            everything = self._text_rows(separator)
+        rows = filter(_is_filled, everything)
         header, head = self._header(list(itertools.islice(rows, HEAD_ROWS)))
-        body, summaries = [cells for _, cells in head], list[int]()
+        body = [cells for _, cells in head]
         names = layout.column_names(header, body)
-        if not is_workbook:
+        if separator:
             decimal = decimal or decimal_mark(itertools.chain(*body))
-        rest = layout.without_summaries(itertools.chain(head, rows), body, summaries)
-        while batch := list(itertools.islice(rest, BATCH_CELLS // len(names) + 1)):
-            cells = np.array([self._fitted(row, len(names)) for row in batch], object)
-            lines = np.array([line for line, _ in batch])
-            cure = self._cure("decimal")
-            yield Table(str(self.path), names, list(cells.T), lines, decimal, self.dates, cure)
-        if summaries:
-            warn(f"Left out as totals of the rows above: {self.path}, row {listing(summaries)}.")
+        form = Table(
+            str(self.path), names, [], np.empty(0), decimal, self.dates, self._cure("decimal")
+        )
+        yield self._batch(form, head)
+        if separator and (following := next(rows, None)):
+            quick = regular_rows(
+                self.path, self.encoding, separator, form, len(header), following[0]
+            )
+            if (irregular := (yield from quick)) is None:
+                return
+            rows = filter(_is_filled, self._text_rows(separator, irregular))
+        while batch := list(itertools.islice(rows, BATCH_CELLS // len(names) + 1)):
+            yield self._batch(form, batch)
+
+    def _batch(self, form: Table, rows: list[Row]) -> Table:
+        columns = zip(*(self._fitted(row, len(form.names)) for row in rows), strict=True)
+        lines = np.array([line for line, _ in rows])
+        return replace(form, columns=list(map(cells_of, columns)), lines=lines)
 
     def _header(self, head: list[Row]) -> tuple[list[str], list[Row]]:
         """From the first rows, the header and those that are data."""
@@ -101,17 +144,19 @@ class TableFile:
         if start:
             _log.info(f"{self.path}: the header is row {head[start][0]}; what is above is skipped.")
         header, *body = (cells for _, cells in head[start:])
+        if start:
+            header = layout.with_groups(header, head[start - 1][1])
         if layout.is_data(header, body):
             raise InputError(f"{self.path} starts with numbers. Add a row of column names.")
         if layout.is_units(body[0], body[1:]):
             start += 1
-            _log.info(f"{self.path}: row {head[start][0]} is skipped as a row of units.")
+            warn(f"Left out as a row of units: {self.path}, row {head[start][0]}.")
         return header, head[start + 1 :]
 
     def _fitted(self, row: Row, width: int) -> list[str]:
         line, cells = row
-        if len(cells) == width:
-            return cells
+        if len(cells) == width or (len(cells) < width and layout.is_summary(cells)):
+            return cells + [""] * (width - len(cells))
         if len(cells) < width or "".join(cells[width:]).strip():
             raise InputError(
                 f"{self.path}, row {line} has {len(cells)} cells and the header has {width}. "
@@ -119,28 +164,42 @@ class TableFile:
             )
         return cells[:width]
 
-    def _text_rows(self) -> Iterator[Row]:
-        line = 0
+    @contextlib.contextmanager
+    def _text(self) -> Iterator[TextIO]:
         try:
             with Path(self.path).open(encoding=self.encoding, newline="") as file:
-                head = list(itertools.islice(file, HEAD_ROWS))
-                separator = _separator(head)
-                if separator == ";" and not self.decimal:
-                    self._check_points(head)
-                lines = itertools.chain(head, file)
-                reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-                for cells in reader:
-                    yield line + 1, cells
-                    line = reader.line_num
+                yield file
         except (UnicodeError, LookupError) as error:
             raise InputError(
                 f"{self.path} is not {self.encoding.removesuffix('-sig')} text. "
                 + self._cure("encoding")
             ) from error
+
+    def _separator(self) -> str:
+        with self._text() as file:
+            head = list(itertools.islice(file, HEAD_ROWS))
+        try:
+            separator = _separator(head)
+            if separator == ";" and not self.decimal:
+                self._check_points(head)
         except csv.Error as error:
             raise InputError(
-                f"Cannot read {self.path} from row {line + 1} ({error}). Look for a stray quote."
+                f"Cannot read {self.path} ({error}). Look for a stray quote."
             ) from error
+        return separator
+
+    def _text_rows(self, separator: str, first: int = 1) -> Iterator[Row]:
+        with self._text() as file:
+            lines, line = itertools.islice(file, first - 1, None), first
+            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+            try:
+                for cells in reader:
+                    yield line, cells
+                    line = first + reader.line_num
+            except csv.Error as error:
+                raise InputError(
+                    f"Cannot read {self.path} from row {line} ({error}). Look for a stray quote."
+                ) from error
 
     def _check_points(self, lines: Sequence[str]) -> None:
         """Where semicolons are usual so is 1.234 for 1234, which only a decimal would tell."""
@@ -167,6 +226,15 @@ class SideTable(TableFile):
         }[setting]
 
 
+def _is_filled(row: Row) -> bool:
+    return bool("".join(row[1]).strip())
+
+
+def _stacked(batches: Sequence[Table]) -> Table:
+    columns = list(map(pa.concat_arrays, zip(*(each.columns for each in batches), strict=True)))
+    return replace(batches[0], columns=columns, lines=np.concatenate([b.lines for b in batches]))
+
+
 def source_path(source: TableSource) -> PathLike | None:
     """The file behind a table, which outputs must not replace."""
     path = source.path if isinstance(source, TableFile) else source
@@ -188,7 +256,7 @@ def as_table(source: TableSource) -> Table:
         source = TableFile(source)
     if isinstance(source, TableFile):
         return source.read()
-    return source if isinstance(source, Table) else Table.of_frame(source)
+    return source if isinstance(source, Table) else of_frame(source)
 
 
 def _separator(lines: Sequence[str]) -> str:

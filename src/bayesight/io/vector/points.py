@@ -65,7 +65,7 @@ def read_points(path: PathLike, grid: Grid, sheet: str | None) -> Layer:
     else:
         crs = _meant_crs(shapes, kind, grid, f"{' and '.join(columns)} of {table.source}")
     places = {*drawn, *stated, *(name for pair in pairs.values() for name in pair)}
-    fields = {n: np.array(table.copied(n), object) for n in table.names if n not in places}
+    fields = {n: np.array(table.texts(n), object) for n in table.names if n not in places}
     return Layer(table.source, shapes, crs, fields, table.lines, in_pixels)
 
 

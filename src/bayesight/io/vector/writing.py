@@ -13,9 +13,11 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from rasterio.crs import CRS
 
 from bayesight.errors import OutputError, listing
+from bayesight.io.files import TABLE_SUFFIXES
 from bayesight.io.outputs import atomic_output
 from bayesight.io.raster.grid import Grid, apply
-from bayesight.io.tables.csvfile import WRITTEN, csv_output, precise
+from bayesight.io.tables.cells import WRITTEN
+from bayesight.io.tables.writing import precise, table_output
 from bayesight.types import Array, PathLike
 
 _DRIVERS = {".gpkg": "GPKG", ".geojson": "GeoJSON", ".fgb": "FlatGeobuf"}
@@ -23,7 +25,7 @@ Fields = Mapping[str, Any]
 
 
 def check_format(path: PathLike, points: bool = False) -> None:
-    allowed = [*_DRIVERS, *WRITTEN * points]
+    allowed = [*_DRIVERS, *(each for each in WRITTEN if points and each in TABLE_SUFFIXES)]
     if Path(path).suffix.lower() not in allowed:
         raise OutputError(
             f"Cannot write {path}: this output must end in one of {listing(allowed)}."
@@ -92,5 +94,5 @@ def write_points(
         places = {"x": precise(x), "y": precise(y)} | (
             {"crs": [f"EPSG:{code}"] * len(x)} if code else {}
         )
-    with csv_output(path, [*fields, *places], overwrite) as writer:
+    with table_output(path, [*fields, *places], overwrite) as writer:
         writer.columns([*fields.values(), *places.values()])

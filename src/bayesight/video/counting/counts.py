@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 from bayesight.errors import InputError, listing
-from bayesight.io.tables.csvfile import write_csv
+from bayesight.io.tables.writing import write_table
 from bayesight.types import PathLike
 from bayesight.video.counting.daytime import Start, clock_time, since_midnight
 from bayesight.video.counting.events import Crossing, Crowding, SlitScan
@@ -186,7 +186,7 @@ class Counts:
             ]
             for c in self.crossings
         )
-        write_csv(path, header + ([] if self.start is None else ["clock"]), rows, overwrite)
+        write_table(path, header + ([] if self.start is None else ["clock"]), rows, overwrite)
 
     def write_totals(
         self, path: PathLike, interval: float | None = None, overwrite: bool = False
@@ -257,4 +257,4 @@ class _Periods:
 
 
 def _write(path: PathLike, rows: list[dict[str, Any]], overwrite: bool) -> None:
-    write_csv(path, list(rows[0]), (row.values() for row in rows), overwrite)
+    write_table(path, list(rows[0]), (row.values() for row in rows), overwrite)
