@@ -102,3 +102,11 @@ def test_polygons_are_not_a_sample_of_pixels(tmp_path):
     truth = write_shapes(tmp_path / "t.gpkg", TRAINING_BOXES, c=[1, 2])
     with pytest.warns(BayesightWarning, match="200 reference pixels .* 2 shapes"):
         pixels.assess(write_raster(tmp_path / "m.tif", TRUTH), truth, sample="random")
+
+
+def test_the_share_of_the_reference_that_was_left_out_is_always_said(tmp_path, run):
+    class_map = write_raster(tmp_path / "m.tif", TRUTH)
+    wider = np.hstack([TRUTH, TRUTH[:, :5]])
+    for name, truth, share in (("a", TRUTH, "0.0%"), ("b", LABELS, "50.0%"), ("c", wider, "20.0%")):
+        reference = write_raster(tmp_path / f"{name}.tif", truth)
+        assert f"Left out: {share}" in run("evaluate", class_map, "--truth", reference).stdout

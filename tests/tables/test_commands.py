@@ -164,8 +164,8 @@ def test_a_cost_file_is_an_input_and_is_never_replaced(table, tmp_path):
 def test_an_output_is_what_its_name_says(table):
     table("classify new.csv --model lda.model -o out.tsv")
     assert "predicted" in pd.read_csv("out.tsv", sep="\t")
-    refusal = table("classify new.csv --model lda.model -o out.xlsx", fails=True)
-    assert ".csv or .tsv" in refusal.stderr
+    refusal = table("classify new.csv --model lda.model -o out.xls", fails=True)
+    assert ".parquet, .xlsx" in refusal.stderr
 
 
 @pytest.mark.parametrize("spelling", ["{:.2f} g", "${:,.2f}", "{:.2f}°C"])

@@ -13,7 +13,9 @@ from bayesight.tables.comparison import compare_methods
 from tests.samples import FIXTURES
 
 STORED = FIXTURES / "models" / "v2"
-pytestmark = pytest.mark.filterwarnings("error::bayesight.errors.BayesightWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::bayesight.errors.BayesightWarning", "ignore:Identifiers"
+)
 
 
 def people(count, repeats, seed=0):

@@ -9,7 +9,9 @@ from bayesight.errors import BayesightWarning, InputError
 from bayesight.tables.names import indices_of, levels_of
 from tests.rows import fruit
 
-pytestmark = pytest.mark.filterwarnings("error::bayesight.errors.BayesightWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::bayesight.errors.BayesightWarning", "ignore:Identifiers"
+)
 DAYS = pd.to_datetime(["2024-01-02", "2024-02-01", "2024-03-15"] * 30)
 SPELLINGS = [
     "%d/%m/%Y",

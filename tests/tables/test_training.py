@@ -15,7 +15,9 @@ from tests.rows import fruit
 from tests.samples import FIXTURES
 
 STORED = FIXTURES / "models" / "v1"
-pytestmark = pytest.mark.filterwarnings("error::bayesight.errors.BayesightWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error::bayesight.errors.BayesightWarning", "ignore:Identifiers"
+)
 
 
 @pytest.fixture(scope="module")

@@ -110,6 +110,7 @@ def cluster(
     if (blank := np.isnan(rows).all(axis=1)).any():
         lines = listing(table.lines[blank], most=8)
         notes.append(f"With no numbers, these follow the clusters' weights alone: row {lines}.")
+    inferred.name_identifiers()
     for note in notes:
         warn(note)
     mixture = search_clusters(

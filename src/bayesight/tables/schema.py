@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bayesight.errors import InputError, LimitError, listing
+from bayesight.errors import InputError, LimitError, listing, warn
 from bayesight.io.tables.cells import GAPS, is_blank, is_gap, looks_numeric, share_a_unit
 from bayesight.io.tables.dates import ORDERS, meanings, of_serial
 from bayesight.io.tables.table import NotANumberError, Table
 from bayesight.legend import lookalikes
-from bayesight.run import option
+from bayesight.run import current, option
 from bayesight.tables import identifiers
 from bayesight.tables.names import AMBIGUOUS, indices_of, levels_of
 from bayesight.types import Array
@@ -112,6 +112,11 @@ class Inferred:
     warnings: tuple[str, ...]
     perhaps_groups: tuple[str, ...]
     """Features that the user did not ask for, and whose names may say who was measured."""
+
+    def name_identifiers(self) -> None:
+        """The commands list them with their result. A Python caller sees only warnings."""
+        if self.identifiers and not current().command_line:
+            warn(f"Identifiers, not learned from: {listing(self.identifiers)}.")
 
 
 def infer_schema(

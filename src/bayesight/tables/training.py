@@ -51,9 +51,31 @@ def train(
 ) -> TableModel:
     """Learn the classes in column `label` from the other columns.
 
-    Rows that share a value of `group`, such as a speaker or a patient, are held out together
-    when the model is checked and calibrated. By default such repeats are looked for; "none"
-    holds out rows at random.
+    Parameters
+    ----------
+    table
+        A path or `TableFile`; a pandas, polars or Arrow frame; or a mapping of names to columns.
+    label
+        The column of classes.
+    method
+        "auto", or a textbook rule such as "lda".
+    components
+        Gaussians for each class, with the method "mixture".
+    ignore
+        Columns not to learn from.
+    use
+        The only columns to learn from, whatever they look like.
+    categorical
+        Columns whose numbers are only codes.
+    numeric
+        Columns of measurements that are named like identifiers.
+    group
+        The column that says which rows are of one speaker, patient or site. They are held out
+        together. By default such repeats are looked for; "none" holds out rows at random.
+    unlabelled
+        The labels that mean "no class", or "none" if all but an empty cell are classes.
+    spellings
+        "join" if names such as "Oak" and "oak" are one, or "keep" if they are two.
     """
     if np.ndim(label) and not isinstance(label, tuple):
         raise InputError("`label` is a column's name. Put the classes in the table as a column.")
@@ -83,6 +105,7 @@ def train(
                 f"is who, name it in {option('group')}; {option('group', 'none')} holds out rows "
                 "at random."
             )
+    inferred.name_identifiers()
     return fit_model(
         inferred.schema,
         rows,

@@ -13,10 +13,10 @@ from bayesight.types import Array
 
 _NAME = "background"
 _SIDE, _MOST_WINDOWS = 256, 24
-_FEWEST, _MOST = 30, 600  # pixels on each side of the labels' edges
+_FEWEST, _MOST = 50, 600  # pixels on each side of the labels' edges
 _STRETCHES = 8
 # Beside scribbles and hand-picked fields the share is 0.4 to 0.8; beside whole outlines, to 1.
-_TOLD_APART = 0.85
+_TOLD_APART = 0.9
 
 
 class WithBackground(Labels):
@@ -63,7 +63,7 @@ def _follows_the_image(labels: Labels, scene: Scene) -> bool:
         if (marks := labels.read(window)) is None:
             continue
         blank = marks.classes == UNLABELLED
-        rings = [np.flatnonzero(_second_ring(side)) for side in (blank, ~blank)]
+        rings = [np.flatnonzero(_third_ring(side)) for side in (blank, ~blank)]
         if min(map(len, rings)):
             tile = scene.read(window)
             for found, ring in zip(sides, rings, strict=True):
@@ -80,14 +80,14 @@ def _follows_the_image(labels: Labels, scene: Scene) -> bool:
     return bool(np.mean(side[distances.argmin(axis=1)] == side) > _TOLD_APART)
 
 
-def _second_ring(region: Array) -> Array:
-    """The pixels two steps outside a region: those next to it are often mixed."""
+def _third_ring(region: Array) -> Array:
+    """The pixels three steps outside a region: nearer ones are often mixed."""
 
     def grown(mask: Array) -> Array:
         wide = np.pad(mask, 1)
         return mask | wide[:-2, 1:-1] | wide[2:, 1:-1] | wide[1:-1, :-2] | wide[1:-1, 2:]
 
-    return grown(near := grown(region)) & ~near
+    return grown(near := grown(grown(region))) & ~near
 
 
 def _evenly(items: Array, most: int) -> Array:

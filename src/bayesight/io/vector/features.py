@@ -14,7 +14,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from rasterio.crs import CRS
 
 from bayesight.errors import InputError, listing
-from bayesight.io.raster.gdal import without_secrets
+from bayesight.io.raster.gdal import quietly, without_secrets
 from bayesight.io.raster.quirks import check_length
 from bayesight.io.vector.layer import Layer
 from bayesight.run import option
@@ -35,8 +35,8 @@ _DEPTHS = {
 def read_layer(path: PathLike, layer: str | None) -> Layer:
     name = without_secrets(os.fspath(path))
     try:
-        with warnings.catch_warnings(), np.errstate(invalid="ignore"):
-            warnings.simplefilter("ignore", UserWarning)  # about dropping heights and measures
+        with quietly(), np.errstate(invalid="ignore"):
+            warnings.filterwarnings("ignore", module="pyogrio", category=UserWarning)  # of heights
             warnings.filterwarnings("ignore", ".*(non conformant file ext|Non closed ring|id = )")
             source = _source(path)
             chosen = layer or _only_layer(source, name)
