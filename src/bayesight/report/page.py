@@ -16,6 +16,7 @@ from PIL import Image
 from bayesight import __version__
 from bayesight.io.outputs import atomic_output
 from bayesight.legend import Legend
+from bayesight.report.ticks import lay_out
 from bayesight.types import Array, PathLike
 
 INK = "#22303c"
@@ -90,6 +91,7 @@ class Section:
 
     def figure(self, figure: Figure, caption: str = "") -> None:
         content = io.BytesIO()
+        lay_out(figure)
         figure.savefig(content, format="png", metadata={"Software": None})
         width = round(figure.get_figwidth() * _CSS_PIXELS_PER_INCH)
         source = _data_uri(content, "png")
