@@ -151,3 +151,16 @@ def test_a_format_that_is_not_read_is_named(tmp_path, name, said, start):
     for read in (pixels.Scene, objects.measure, Photo.load, read_picture):
         with pytest.raises(InputError, match=said):
             read(tmp_path / name)
+
+
+def test_the_focal_planes_of_a_slide_are_not_bands(tmp_path):
+    tifffile.imwrite(tmp_path / "a.svs", np.stack([COLOURS] * 2))
+    for read in (pixels.Scene, objects.measure):
+        with pytest.raises(InputError, match="whole-slide SVS"):
+            read(tmp_path / "a.svs")
+
+
+@pytest.mark.parametrize("tag", [3, 6])
+def test_a_turned_cmyk_scan(tmp_path, tag):
+    Image.fromarray(COLOURS).convert("CMYK").save(tmp_path / "a.tif", tiffinfo={274: tag})
+    assert_every_job_sees(tmp_path / "a.tif", np.rot90(COLOURS, {3: 2, 6: -1}[tag]))

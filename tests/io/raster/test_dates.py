@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from rasterio import Affine
+from scipy.io import netcdf_file
 
 from bayesight import pixels
 from bayesight.errors import BayesightWarning, InputError
@@ -210,3 +211,16 @@ def test_small_tiles_share_the_decoding_of_a_block(tmp_path, monkeypatch, halo, 
             seen[tile.window.slices] = np.moveaxis(np.where(tile.missing, -1, tile.values), 0, 2)
     assert_array_equal(seen, np.where(values, 2.0 * values, -1))
     assert len(reads) == 3 * 4
+
+
+def test_the_time_and_missing_values_of_a_netcdf_variable(tmp_path):
+    with netcdf_file(tmp_path / "a.nc", "w") as file:
+        for axis, size in {"time": 2, "y": 20, "x": 20}.items():
+            file.createDimension(axis, size)
+        (time := file.createVariable("time", "d", ("time",)))[:] = 10, 40.5
+        time.units = "days since 2020-1-1"
+        (ndvi := file.createVariable("ndvi", "h", ("time", "y", "x")))[:] = TRUTH
+        ndvi._FillValue, ndvi.missing_value = np.int16(-1), np.int16(2)
+    scene = Scene(tmp_path / "a.nc")
+    assert [band.date for band in scene.bands] == ["2020-01-11T00:00", "2020-02-10T12:00"]
+    assert_array_equal(np.isnan(pixels_of(scene)[..., 1]), TRUTH == 2)

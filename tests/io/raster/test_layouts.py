@@ -124,9 +124,11 @@ def test_bad_bands_are_left_out_unless_they_are_picked(tmp_path):
     model = pixels.train(clean, LABELS, method="lda")
     write_raster(tmp_path / "a.img", BYTES, driver="ENVI")
     with (header := tmp_path / "a.hdr").open("a") as file:
-        file.write("bbl = {1, 0.000000e+00,\n 1}\n")
+        file.write("bbl = {1, 0.000000e+00, 1}\n")
     assert_array_equal(pixels_of(header), BYTES[..., [0, 2]])
     assert_array_equal(pixels_of(header, bands="2"), BYTES[..., [1]])
     assert_array_equal(pixels_of(Scene(header).matching(model.bands, 3)), BYTES * [1, np.nan, 1])
+    cube = pytest.importorskip("rioxarray").open_rasterio(tmp_path / "a.img")
+    assert_array_equal(pixels_of(cube), BYTES[..., [0, 2]])
     own = pixels.train(header, LABELS, method="lda")
     assert_array_equal(pixels_of(Scene(clean).matching(own.bands, 3)), BYTES[..., [0, 2]])

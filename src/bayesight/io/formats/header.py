@@ -50,5 +50,5 @@ class Header:
     """Why the file is not one image, and what to do, if it is not."""
 
     def check_one_image(self, path: PathLike) -> None:
-        if self.several:
+        if self.several or (export_advice(path) and self.stack.keys() - {"channels"}):
             raise PictureError(export_advice(path) or f"{path} {self.several}")

@@ -32,11 +32,11 @@ def probe(path: PathLike) -> Header:
         # The other pictures of these two are previews and depth maps.
         frames = 1 if image.format in ("MPO", "HEIF") else getattr(image, "n_frames", 1)
         tables, tag = getattr(image, "quantization", {}), orientation_tag(image)
-        return Header(
+        return Header(  # a palette may be a look-up table, which the rasters know how to tell
             image.size if ORIENTATIONS[tag][1] % 2 else (image.height, image.width),
             tag,
             colour=not image.mode.startswith(_GREY_MODES),
-            shallow=image.mode != "P" and not is_beyond_pillow(image),
+            shallow=(image.mode != "P" or frames > 1) and not is_beyond_pillow(image),
             step=_JPEG_STEP_SHARE * max((table[0] for table in tables.values()), default=0),
             several=f"has {frames} frames. Save each as a picture." * (frames > 1),
         )

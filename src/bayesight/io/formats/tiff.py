@@ -1,5 +1,6 @@
 """The header of a TIFF, with what ImageJ, OME and slide scanners write into it."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from bayesight.io.formats.ome import AXES, Plane, ome_planes
 
 _GEOTIFF_TAGS = ("ModelPixelScaleTag", "ModelTransformationTag")
 _GREY = (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.PALETTE)
+_CONVERTED = (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.YCBCR, PHOTOMETRIC.CIELAB)
 _IMAGEJ_AXES = {"channels": "channels", "slices": "depths", "frames": "times"}
 _MICRONS = ("micron", "microns", "um", "\\u00B5m", "µm")
 # Fiji labels slices "c:1/3 - FILE", which names no channel and differs from file to file.
@@ -33,13 +35,16 @@ def tiff_header(path: Path) -> Header:
         # Not every writer marks its thumbnails and labels as such.
         alike = [page for page in full if _size(page) == _size(first)]
         tag = first.tags.valueof("Orientation", 1)
-        tag = 1 if tag not in ORIENTATIONS or any(t in first.tags for t in _GEOTIFF_TAGS) else tag
+        placed = any(name in first.tags for name in _GEOTIFF_TAGS)
+        tag = 1 if tag not in ORIENTATIONS or placed else tag
         across, down = first.resolution
         microns = _APERIO_MICRONS.search(first.description)
         header = Header(
             _size(first),
             int(tag),
             colour=first.photometric not in _GREY,
+            # GDAL converts these with libtiff, which applies half of any orientation.
+            shallow=first.photometric in _CONVERTED and len(every) == 1 and tag != 1,
             premultiplied=EXTRASAMPLE.ASSOCALPHA in first.extrasamples,
             intensities=tiff.is_imagej or tiff.is_ome or tiff.is_stk or tiff.is_metaseries,
             pages=tuple(Page(page.offset, _own_name(page)) for page in alike),
@@ -51,10 +56,8 @@ def tiff_header(path: Path) -> Header:
             header = _as_ome(header, alike, planes)
         elif tiff.is_imagej:
             header = _as_imagej(header, tiff.imagej_metadata or {}, (across, down))
-        elif tiff.is_shaped and len(alike) > 1 and len(tiff.series) == 1:
-            sizes = zip(tiff.series[0].axes, tiff.series[0].shape, strict=True)
-            stack = {AXES.get(axis, "pages"): n for axis, n in sizes if axis not in "YXS" and n > 1}
-            header = replace(header, stack=stack)
+        elif len(alike) > 1 or tiff.is_stk:
+            header = _as_series(header, tiff.series[0])
     return _as_displayed(_settled(header))
 
 
@@ -113,6 +116,16 @@ def _as_imagej(header: Header, facts: dict[str, Any], resolution: tuple[float, f
         header = replace(header, pixel_size=size)
     stack = {name: int(facts[key]) for key, name in _IMAGEJ_AXES.items() if key in facts}
     return replace(header, pages=pages, stack=stack or header.stack)
+
+
+def _as_series(header: Header, series: Any) -> Header:
+    """By the conventions of the other programs that tifffile knows."""
+    sizes = zip(series.axes, series.shape, strict=True)
+    stack = {AXES.get(axis, "pages"): n for axis, n in sizes if axis not in "YXS" and n > 1}
+    if (planes := math.prod(stack.values())) > len(header.pages) == 1:
+        several = f"has {planes} planes on one page, as MetaMorph writes. Export it as OME-TIFF."
+        return replace(header, several=several)
+    return replace(header, stack=stack) if len(stack) > 1 or planes == len(header.pages) else header
 
 
 def _settled(header: Header) -> Header:

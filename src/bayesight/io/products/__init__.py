@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 from xml.etree.ElementTree import ParseError
@@ -27,9 +27,19 @@ def is_product(source: object) -> bool:
         names = Delivery(path).names
         safe = any(map(sentinel2.METADATA.match, names)) or _is_named_safe(path)
         return safe or len(landsat.product_ids(names)) == 1
+    if not os.path.lexists(location):
+        return False
+    if path.name.lower().endswith(ARCHIVES):  # GDAL reads a few others as they are, such as SRTM's
+        named = sentinel2.NAME.match(path.name) or landsat.NAME.match(path.name)
+        return bool(named or _reader(Delivery(path)))
     described = sentinel2.METADATA.match(path.name) or landsat.METADATA.match(path.name)
-    by_suffix = path.name.lower().endswith((*ARCHIVES, ".json", ".geojson"))
-    return bool(described or by_suffix) and os.path.lexists(location)
+    return bool(described) or path.suffix.lower() in (".json", ".geojson")
+
+
+def _reader(delivery: Delivery) -> Callable[[Delivery], Product] | None:
+    if landsat.product_ids(delivery.names):
+        return landsat.read_product
+    return sentinel2.read_product if any(map(sentinel2.METADATA.search, delivery.names)) else None
 
 
 def _is_named_safe(folder: Path) -> bool:
@@ -46,14 +56,9 @@ def read_products(location: str) -> list[Product]:
         if stac.is_web(location) or path.suffix.lower().endswith("json"):
             return stac.read_products(location)
         delivery = Delivery(path.parent if sentinel2.METADATA.match(path.name) else path)
-        if landsat.product_ids(delivery.names):
-            return [landsat.read_product(delivery)]
-        if delivery.path.is_dir() or any(".SAFE/" in n or "GRANULE/" in n for n in delivery.names):
-            return [sentinel2.read_product(delivery)]
-    raise InputError(
-        f"{location} holds neither a Sentinel-2 nor a Landsat Collection 2 product. Unpack it, "
-        "and name its images."
-    )
+        is_landsat = landsat.NAME.match(path.name)
+        usual = landsat.read_product if is_landsat else sentinel2.read_product
+        return [(_reader(delivery) or usual)(delivery)]
 
 
 def of_band_file(location: str) -> Product | None:

@@ -34,7 +34,7 @@ def read_product(delivery: Delivery, wanted: str = "") -> Product:
     """The reflective bands at 30 m: neither the panchromatic, the cirrus nor the thermal."""
     ids = [wanted] if wanted else product_ids(delivery.names)
     if len(ids) != 1:
-        raise InputError(f"{delivery.path} holds {listing(ids, 3)}. Unpack it, and name them.")
+        raise InputError(f"{delivery.path} holds {listing(ids, 3) or 'no bands'}, not one product.")
     (own,) = ids
     there = {posixpath.basename(name).upper(): name for name in delivery.names}
     groups = _metadata(delivery, own)

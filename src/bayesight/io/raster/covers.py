@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -99,7 +98,7 @@ def under_clouds(
         covers[date] = _Quality(quality_kind(file.stem), open_raster(file), grid)
     own = (getattr(source.raster, "product", source.band.date) for source in sources)
     return [
-        replace(source, covers=(*source.covers, (cover, 0))) if cover else source
+        source.under(cover and (cover, 0))
         for source, cover in zip(sources, map(covers.get, own), strict=True)
     ]
 

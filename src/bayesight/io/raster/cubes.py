@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -115,17 +115,14 @@ def _banded(
     stated = [attributes[name] for name in _NODATA_NAMES if attributes.get(name) is not None]
     absent = [value for value in np.hstack([[], *stated]).astype(float) if not np.isnan(value)]
     nodata, *others = dict.fromkeys(absent) or [None]
-    if others:  # a band has one nodata value
-        same = np.array([nodata, *others]).astype(layer.dtype)
-        layer = layer.where(~layer.isin(same[1:]), same[0])
     scales = each("scales", attributes.get("scale_factor", 1.0))
     offsets = each("offsets", attributes.get("add_offset", 0.0))
     dtype = np.promote_types(layer.dtype, np.float32 if layer.dtype.kind == "f" else np.uint8)
+    bad = np.broadcast_to(layer.coords.get("bbl", 1), count) == 0  # from an ENVI header
+    usual = RasterBand(dtype, "", nodata and float(nodata), also_missing=tuple(others))
     bands = [
-        RasterBand(
-            dtype, name or "", nodata if nodata is None else float(nodata), float(a), float(b)
-        )
-        for name, a, b in zip(names, scales, offsets, strict=True)
+        replace(usual, description=name or "", scale=float(a), offset=float(b), bad=bool(flag))
+        for name, a, b, flag in zip(names, scales, offsets, bad, strict=True)
     ]
     theirs = [n for n, values in layer.coords.items() if along in values.dims or n == _BAND]
     layer = layer.drop_vars(theirs)

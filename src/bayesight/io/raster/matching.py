@@ -1,5 +1,6 @@
 """A scene's bands as a model knows them: in its order, in its units, and on its dates."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +13,11 @@ from bayesight.io.raster.sources import BandSource
 def matched(
     wanted: Sequence[Band], offered: Sequence[BandSource], source_count: int, force: bool
 ) -> list[BandSource]:
+    if all(band.raw for band in wanted) and any(s.stored.scaled_by_product for s in offered):
+        logging.getLogger("bayesight").info(
+            "The model learned from numbers as they are stored, so the product's scale and offset "
+            "are not applied. Train it on a product to have them applied."
+        )
     if dates.is_series(wanted) and any(source.band.date for source in offered):
         try:
             return _by_date(wanted, offered, force)

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayesight.errors import InputError, LimitError, UnreadableError, listing
-from bayesight.io.files import HEIC_SUFFIXES
 from bayesight.io.products import is_product, read_products
 from bayesight.io.raster.gdal import without_secrets
 from bayesight.io.raster.products import describe_band_file, product_rasters
@@ -92,9 +91,9 @@ def with_sources(path: PathLike) -> list[PathLike]:
 
 
 def _in_file(location: str, first_page: bool) -> list[Raster]:
-    if os.path.splitext(location)[1].lower() in HEIC_SUFFIXES:  # noqa: PTH122 (long URLs)
+    if _is_heif(location):
         header = _probe(location, first_page)
-        return [Decoded(location, header.shape, header.colour)]
+        return [Decoded(location, header.shape, header.colour, lossy=True)]
     raster = _by_gdal(location)
     describe_band_file(raster)
     paged, placed = raster.driver == "GTiff" and bool(raster.parts), raster.grid.georeferenced
@@ -107,12 +106,19 @@ def _in_file(location: str, first_page: bool) -> list[Raster]:
         return [Turned(raster, int(tag)) if tag in tuple("2345678") else raster]
     header = _probe(location, first_page)
     small = raster.grid.height * raster.grid.width <= _MOST_DECODED_PIXELS
-    if raster.driver == "JPEG" and small:
+    if header.shallow and raster.driver in ("JPEG", "GTiff") and small:
         raster.close()
-        return [Decoded(location, header.shape, header.colour)]
+        return [Decoded(location, header.shape, header.colour, raster.lossy)]
     pages = _pages(raster, header, first_page) if header.pages else [raster]
     turned = header.orientation != 1 and not placed
     return [Turned(page, header.orientation) if turned else page for page in pages]
+
+
+def _is_heif(location: str) -> bool:
+    """By its content, as phones export HEIC under the name of a JPEG."""
+    with contextlib.suppress(OSError, ValueError), Path(location).open("rb") as file:
+        return file.read(8)[4:] == b"ftyp"
+    return False
 
 
 def _probe(location: str, first_page: bool) -> Header:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,6 +28,7 @@ MAX_BANDS = 2048
 MAX_SIDE = 1_000_000
 MAX_PIXELS = 50_000_000_000
 RGB, ALPHA = ("red", "green", "blue"), "alpha"
+_CF_TIME = re.compile(r"(days|hours|minutes|seconds) since (\d+)-(\d+)-(\d+)(?:[ T](\d+):(\d+))?")
 _HUGE = 2.0**53
 
 
@@ -40,6 +43,8 @@ class RasterBand:
     """"red", "green" or "blue" in a colour picture, or "alpha"."""
     bad: bool = False
     """Whether the file lists it as holding nothing of use."""
+    also_missing: tuple[float, ...] = ()
+    """netCDF may state values besides its `_FillValue`."""
     date: str = ""
     common: str = ""
     """What it measures, in STAC's words: "red", "nir08"."""
@@ -165,6 +170,8 @@ class FileRaster(Raster):
                 *columns, dataset.scales, dataset.offsets, _bad_bands(dataset), strict=True
             )
         ]
+        if dataset.driver == "netCDF":
+            self.bands = [_as_in_cf(band, dataset, n) for n, band in enumerate(self.bands, start=1)]
         if self.bands:
             self.block = dataset.block_shapes[0]
         if len(self.bands) == 1 and dataset.colorinterp[0] == ColorInterp.palette:
@@ -249,6 +256,19 @@ def _descriptions(dataset: Any) -> list[str]:
     variable = dataset.driver == "netCDF" and dataset.count == 1
     name = dataset.tags(1).get("NETCDF_VARNAME", "") if variable else ""
     return [(text or name).strip() for text in dataset.descriptions]
+
+
+def _as_in_cf(band: RasterBand, dataset: Any, number: int) -> RasterBand:
+    """With its other missing values, and its date if the variable runs through time."""
+    own, date = dataset.tags(number), ""
+    missing = re.findall(r"-?[\d.]+(?:e[-+]?\d+)?", own.get("missing_value", ""))
+    for key, steps in own.items():
+        units = dataset.tags().get(f"{key.removeprefix('NETCDF_DIM_')}#units", "")
+        if found := _CF_TIME.match(units):
+            with contextlib.suppress(ValueError, OverflowError):  # another calendar, or epoch
+                start = datetime(*(int(part) for part in found.groups("0")[1:]))  # type: ignore[arg-type]
+                date = (start + timedelta(**{found[1]: float(steps)})).isoformat()[:16]
+    return replace(band, also_missing=tuple(map(float, missing)), date=date)
 
 
 def _is_lossy(dataset: Any) -> bool:

@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from bayesight.errors import InputError, LimitError, listing, warn
+from bayesight.errors import InputError, LimitError, listing
 from bayesight.io.files import without_side_files
 from bayesight.io.raster import dates
-from bayesight.io.raster.align import align
 from bayesight.io.raster.bands import Band, BandChoice, choose
 from bayesight.io.raster.covers import mask_layers, under_clouds
-from bayesight.io.raster.grid import Grid, Window
+from bayesight.io.raster.grid import Window
 from bayesight.io.raster.matching import matched
 from bayesight.io.raster.opening import is_folder, with_sources
+from bayesight.io.raster.placing import finest_grid, on_grid
 from bayesight.io.raster.products import check_present
 from bayesight.io.raster.rasters import MAX_BANDS, RGB, Raster
 from bayesight.io.raster.sources import (
@@ -131,16 +131,19 @@ class Scene:
             )
         check_present([source.raster for source in chosen])
         chosen = with_alpha_settled(chosen, picked=bands is not None)
-        self.grid = _finest_grid(chosen)
+        series = dates.is_series(_bands(chosen))
+        self.grid = finest_grid(chosen, series)
         chosen = chosen if keep_clouds else under_clouds(chosen, self.grid, qualities)
         layers = [] if mask is None else mask_layers(mask, invert_mask, every, self.grid)
-        self._offered = _on_grid(chosen, self.grid, layers)
+        if layers:
+            chosen = [source.under(layers[source.band.position - 1]) for source in chosen]
+        self._offered = on_grid(chosen, self.grid, series)
         """In the order given, as a model that knows its bands by position needs them."""
         if bands is None:
             self._offered = [replace(s, instead=()) if s.stored.bad else s for s in self._offered]
         self._nodata, self._strict = nodata, missing == "nodata"
-        self._by_dates = dates.is_series(_bands(chosen)) or len(set(layers) - {None}) > 1
-        self._use(_usable(self._offered, in_order=dates.is_series(_bands(chosen))))
+        self._by_dates = series or len(set(layers) - {None}) > 1
+        self._use(_usable(self._offered, in_order=series))
 
     def _use(self, sources: list[BandSource]) -> None:
         self._sources, self.bands = sources, _bands(sources)
@@ -280,38 +283,6 @@ def as_scene(image: Image) -> Scene:
 
 def _bands(sources: Sequence[BandSource]) -> list[Band]:
     return [source.band for source in sources]
-
-
-def _finest_grid(sources: Sequence[BandSource]) -> Grid:
-    """Of the first date, so that the order in which dates are given makes no difference."""
-    by_date = sorted(sources, key=lambda source: source.band.date or "never")
-    grids = [
-        source.raster.grid for source in (by_date if dates.is_series(_bands(sources)) else sources)
-    ]
-    placed = [grid for grid in grids if grid.georeferenced]
-    alike = [grid for grid in placed if grid.crs == placed[0].crs]
-    if not alike:
-        return grids[0]
-    return min(alike, key=lambda grid: float(f"{abs(grid.transform.determinant):.4g}"))
-
-
-def _on_grid(sources: Sequence[BandSource], grid: Grid, layers: Sequence[Any]) -> list[BandSource]:
-    """A band that misses most of the scene is from another, but a date may see only a part."""
-    series = dates.is_series(_bands(sources))
-    aligned: dict[Raster, Raster] = {}
-    for source in sources:
-        if (raster := source.raster) not in aligned:
-            aligned[raster] = align(raster, grid, 0 if series and source.band.date else 0.5)
-    moved = {s.band.date[:10]: s.raster.grid for s in sources if aligned[s.raster] is not s.raster}
-    if series and (
-        beyond := [d for d, own in moved.items() if d and own.share_covered_by(grid) < 0.5]
-    ):
-        warn(f"The map covers the first date's ground, and so under half of {listing(beyond)}.")
-    own = (layers[source.band.position - 1] if layers else None for source in sources)
-    return [
-        replace(s, raster=aligned[s.raster], covers=(*s.covers, layer) if layer else s.covers)
-        for s, layer in zip(sources, own, strict=True)
-    ]
 
 
 def _usable(sources: Sequence[BandSource], in_order: bool) -> list[BandSource]:

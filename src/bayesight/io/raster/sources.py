@@ -54,6 +54,9 @@ class BandSource:
     instead: tuple[tuple[dates.Witness, BandSource], ...] | None = None
     """If not None, the band is made from those of other dates; from none, it is all missing."""
 
+    def under(self, layer: tuple[Cover, int] | None) -> BandSource:
+        return replace(self, covers=(*self.covers, layer)) if layer else self
+
     @property
     def read_from(self) -> list[BandSource]:
         return [self] if self.instead is None else [source for _, source in self.instead]
@@ -240,7 +243,7 @@ def _hidden(cover: Cover, window: Window) -> tuple[Array]:
 
 def _gaps(plane: Array, band: RasterBand, stated: float | None) -> Array | None:
     gaps = ~np.isfinite(plane) if band.dtype.kind == "f" else None
-    for nodata in {band.nodata, stated}:
+    for nodata in {band.nodata, stated, *band.also_missing}:
         if nodata is not None and np.isfinite(nodata):
             gaps = either(gaps, equals_nodata(plane, nodata, band.dtype))
     return gaps

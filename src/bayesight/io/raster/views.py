@@ -124,9 +124,9 @@ def measured(raster: Raster) -> Raster:
 class Decoded(Raster):
     """A photo through Pillow, so that every job sees the same values. It is held while in use."""
 
-    def __init__(self, path: str, shape: tuple[int, int], colour: bool) -> None:
+    def __init__(self, path: str, shape: tuple[int, int], colour: bool, lossy: bool) -> None:
         self.name, self.grid, self.tags = path, Grid(*shape), {}
-        self.files, self.lossy = [str(Path(path).absolute())], True
+        self.files, self.lossy = [str(Path(path).absolute())], lossy
         self._held: tuple[Array, Array | None] | None = None
         self._lock = threading.Lock()
         self.bands = [RasterBand(np.dtype(np.uint8), colour=each) for each in RGB * colour or ("",)]

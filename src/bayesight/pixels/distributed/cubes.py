@@ -131,7 +131,8 @@ class _Steps:
 
     def scene(self, patches: Mapping[Window, Array], grid: Grid | None = None) -> Scene:
         raster = Patches(patches, self.bands, grid or self.grid)
-        return Scene(raster, nodata=self.nodata, missing=self.missing)
+        every = range(1, len(self.bands) + 1)  # they have been picked, even if listed as bad
+        return Scene(raster, bands=every, nodata=self.nodata, missing=self.missing)
 
     def look(self, chunk: Array) -> Array:
         """Some pixels of a chunk."""
