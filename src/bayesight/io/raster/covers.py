@@ -98,7 +98,7 @@ def under_clouds(
         covers[date] = _Quality(quality_kind(file.stem), open_raster(file), grid)
     own = (getattr(source.raster, "product", source.band.date) for source in sources)
     return [
-        source.under(cover and (cover, 0))
+        source.under((cover, 0) if cover else None)
         for source, cover in zip(sources, map(covers.get, own), strict=True)
     ]
 

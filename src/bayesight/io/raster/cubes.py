@@ -14,7 +14,7 @@ from rasterio.crs import CRS
 
 from bayesight.errors import InputError, MissingExtraError, listing
 from bayesight.io.raster.grid import Grid, Window
-from bayesight.io.raster.rasters import Raster, RasterBand
+from bayesight.io.raster.rasters import Raster, RasterBand, bad_bands
 from bayesight.types import Array
 
 try:
@@ -98,6 +98,7 @@ def _banded(
     def each(name: str, single: Any) -> list[Any]:
         """rioxarray lists the file's bands, even after some have been picked or reordered."""
         listed = layer.attrs.get(name)
+        listed = bad_bands(str(listed)) if name == "bbl" and listed is not None else listed
         if not isinstance(listed, tuple | list | np.ndarray):
             return [single] * count
         # A number that repeats is from files that were joined, and the list is only the first's.
@@ -113,13 +114,14 @@ def _banded(
     if marks and all(isinstance(mark, str) for mark in marks) and (along or not named):
         names = marks
     stated = [attributes[name] for name in _NODATA_NAMES if attributes.get(name) is not None]
-    absent = [value for value in np.hstack([[], *stated]).astype(float) if not np.isnan(value)]
-    nodata, *others = dict.fromkeys(absent) or [None]
+    absent = [
+        value for value in np.hstack([[], *stated]).astype(float).tolist() if not np.isnan(value)
+    ]
     scales = each("scales", attributes.get("scale_factor", 1.0))
     offsets = each("offsets", attributes.get("add_offset", 0.0))
     dtype = np.promote_types(layer.dtype, np.float32 if layer.dtype.kind == "f" else np.uint8)
-    bad = np.broadcast_to(layer.coords.get("bbl", 1), count) == 0  # from an ENVI header
-    usual = RasterBand(dtype, "", nodata and float(nodata), also_missing=tuple(others))
+    bad = each("bbl", False)
+    usual = RasterBand(dtype, "", absent[0] if absent else None, also_missing=tuple(absent[1:]))
     bands = [
         replace(usual, description=name or "", scale=float(a), offset=float(b), bad=bool(flag))
         for name, a, b, flag in zip(names, scales, offsets, bad, strict=True)

@@ -45,7 +45,7 @@ def read_codes(raster: Raster, window: Window) -> tuple[Array, Array | None]:
     """All the bands of a window, and where the pixel is nodata, NaN or transparent."""
     values, absent = raster.read(range(len(raster.bands)), window)
     band = raster.bands[0]
-    for nodata in (band.nodata, np.nan):
+    for nodata in (band.nodata, np.nan, *band.also_missing):
         found = None if nodata is None else equals_nodata(values, nodata, band.dtype)
         absent = either(absent, found if found is None else np.asarray(found.all(axis=0)))
     return values, absent

@@ -32,7 +32,6 @@ def on_grid(sources: Sequence[BandSource], grid: Grid, series: bool) -> list[Ban
             if date and aligned[raster] is not raster and raster.grid.share_covered_by(grid) < 0.5:
                 beyond.add(date[:10])
     if beyond:
-        warn(
-            f"The scene is the first date's ground, under half of that of {listing(sorted(beyond))}."
-        )
+        dates = listing(sorted(beyond))
+        warn(f"Only the ground of the first date is used. Most of {dates} lies beyond it.")
     return [replace(source, raster=aligned[source.raster]) for source in sources]

@@ -29,6 +29,7 @@ MAX_SIDE = 1_000_000
 MAX_PIXELS = 50_000_000_000
 RGB, ALPHA = ("red", "green", "blue"), "alpha"
 _CF_TIME = re.compile(r"(days|hours|minutes|seconds) since (\d+)-(\d+)-(\d+)(?:[ T](\d+):(\d+))?")
+_NUMBER = r"-?\d+\.?\d*(?:[eE][-+]?\d+)?"
 _HUGE = 2.0**53
 
 
@@ -167,7 +168,7 @@ class FileRaster(Raster):
                 bad,
             )
             for dtype, text, nodata, role, scale, offset, bad in zip(
-                *columns, dataset.scales, dataset.offsets, _bad_bands(dataset), strict=True
+                *columns, dataset.scales, dataset.offsets, _listed_as_bad(dataset), strict=True
             )
         ]
         if dataset.driver == "netCDF":
@@ -244,12 +245,17 @@ def _colour(role: ColorInterp, description: str, count: int) -> str:
     return role.name if role.name in RGB else ""
 
 
-def _bad_bands(dataset: Any) -> list[bool]:
-    """ENVI's bad band list, which EnMAP-Box and QGIS also keep in a GeoTIFF, or band by band."""
-    listed = dataset.tags(ns="ENVI").get("bbl", "").strip("{} ").split(",")
-    if len(listed) != dataset.count:
-        listed = [dataset.tags(number).get("bbl", "") for number in dataset.indexes]
-    return [bool(re.fullmatch(r"0+(\.0*)?(e.0+)?", flag.strip())) for flag in listed]
+def bad_bands(flags: str) -> list[bool]:
+    """From ENVI's bad band list, in which 0 is bad and 1 is good."""
+    return [float(flag) == 0 for flag in re.findall(_NUMBER, flags)]
+
+
+def _listed_as_bad(dataset: Any) -> list[bool]:
+    """EnMAP-Box and QGIS also keep the list in a GeoTIFF, whole or band by band."""
+    listed = bad_bands(dataset.tags(ns="ENVI").get("bbl", ""))
+    if len(listed) == dataset.count:
+        return listed
+    return [any(bad_bands(dataset.tags(number).get("bbl", ""))) for number in dataset.indexes]
 
 
 def _descriptions(dataset: Any) -> list[str]:
@@ -261,7 +267,7 @@ def _descriptions(dataset: Any) -> list[str]:
 def _as_in_cf(band: RasterBand, dataset: Any, number: int) -> RasterBand:
     """With its other missing values, and its date if the variable runs through time."""
     own, date = dataset.tags(number), ""
-    missing = re.findall(r"-?[\d.]+(?:e[-+]?\d+)?", own.get("missing_value", ""))
+    missing = re.findall(_NUMBER, own.get("missing_value", ""))
     for key, steps in own.items():
         units = dataset.tags().get(f"{key.removeprefix('NETCDF_DIM_')}#units", "")
         if found := _CF_TIME.match(units):
