@@ -2,9 +2,9 @@
 
 Usage: python -m benchmarks.dates [DATA_FOLDER]
 
-Reading: 24 dates of 10 band files, 1024 x 1024 in deflated blocks of 512, through a scene's tiles,
-against rasterio reading each file once, whole. Another year: the Slovenian NDVI series of the
-evaluation data, trained on one year and mapped on the other, against LightGBM on both years
+With no folder: 24 dates of 10 band files, 1024 x 1024 in deflated blocks of 512, read through a
+scene's tiles, against rasterio reading each file once, whole. With the evaluation data: two NDVI
+series, trained on each year and mapped on every other, against LightGBM on years that are
 interpolated to the same days.
 """
 
@@ -13,6 +13,7 @@ import resource
 import sys
 import tempfile
 import warnings
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -58,24 +59,32 @@ def reading(folder: Path) -> None:
     print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000:.0f} MB")
 
 
-def another_year(folder: Path) -> None:
+def another_year(folder: Path, image: str, years: tuple[str, ...]) -> None:
+    """Prints the accuracy, and after it the mean confidence."""
     from lightgbm import LGBMClassifier
 
-    series = pixels.Scene(folder / "ndvi_masked.tif")
+    series = pixels.Scene(folder / image)
     with rasterio.open(folder / "train.tif") as a, rasterio.open(folder / "test.tif") as b:
         train, test = a.read(1), b.read(1)
-    years = {
+    scenes = {
         year: series.select([i for i, band in enumerate(series.bands) if band.date[:4] == year])
-        for year in ("2016", "2017")
+        for year in years
     }
-    for first, second in (years, reversed(years)):
-        peer = LGBMClassifier(verbose=-1).fit(_filled(years[first], train > 0), train[train > 0])
-        found = {"LightGBM": peer.predict(_filled(years[second], test > 0))}
-        for method in ("auto", "lda"):
-            model = pixels.train(years[first], folder / "train.tif", method=method)
-            found[method] = pixels.predict(years[second], model).classes[test > 0]
-        scores = (f"{name} {np.mean(own == test[test > 0]):.1%}" for name, own in found.items())
-        print(f"{first} to {second}:", ", ".join(scores))
+    scores = defaultdict(list)
+    for first in years:
+        peer = LGBMClassifier(verbose=-1, n_jobs=1)
+        peer.fit(_filled(scenes[first], train > 0), train[train > 0])
+        model = pixels.train(scenes[first], folder / "train.tif")
+        for second in (year for year in years if year != first):
+            shares = peer.predict_proba(_filled(scenes[second], test > 0))
+            found = {"LightGBM": (peer.classes_[shares.argmax(axis=1)], shares.max(axis=1))}
+            for name, adapt in {"default": True, "--no-adapt": False}.items():
+                own = pixels.predict(scenes[second], model, adapt=adapt, force=True)
+                found[name] = own.classes[test > 0], np.nan_to_num(own.confidence[test > 0])
+            for name, (classes, confidence) in found.items():
+                scores[name].append((np.mean(classes == test[test > 0]), confidence.mean()))
+    for name, pairs in scores.items():
+        print(folder.name, name, "{:.1%} ({:.1%})".format(*np.mean(pairs, axis=0)))
 
 
 def _filled(scene: pixels.Scene, where: np.ndarray) -> np.ndarray:
@@ -84,13 +93,17 @@ def _filled(scene: pixels.Scene, where: np.ndarray) -> np.ndarray:
     days = (dates - dates.astype("datetime64[Y]")).astype(float)
     rows = scene.read(scene.grid.window).rows(np.flatnonzero(where))
     wanted = np.arange(0, 365, 10)
+    rows[np.isnan(rows).all(axis=1)] = np.nanmean(rows)
     return np.array([np.interp(wanted, days[~np.isnan(r)], r[~np.isnan(r)]) for r in rows])
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print(machine())
-    with tempfile.TemporaryDirectory() as scratch:
-        reading(Path(scratch))
     if sys.argv[1:]:
-        another_year(Path(sys.argv[1]) / "scenes/slovenia-s2")
+        scenes = Path(sys.argv[1]) / "scenes"
+        another_year(scenes / "slovenia-s2", "ndvi_masked.tif", ("2016", "2017"))
+        another_year(scenes / "tura-ndvi-cloudy", "ndvi.tif", ("2010", "2011", "2012"))
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            reading(Path(scratch))

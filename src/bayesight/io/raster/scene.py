@@ -98,6 +98,9 @@ class Scene:
         Take as they are the pixels that a product marks as cloud or shadow.
     """
 
+    on_other_dates = False
+    """After `matching`: whether its dates stand in for others of the model's."""
+
     def __init__(
         self,
         image: PathLike | Array | Raster | Sequence[PathLike | Array | Raster],
@@ -186,6 +189,8 @@ class Scene:
         fitted._use(sources := matched(wanted, self._offered, source_count, force))
         fitted._empty |= {index for index, source in enumerate(sources) if source in excused}
         fitted._offered, fitted._by_dates = sources, self._by_dates or dates.is_series(wanted)
+        own = {source.band.date for source in self._offered}
+        fitted.on_other_dates = dates.is_series(wanted) and any(b.date not in own for b in wanted)
         return fitted
 
     def excusing(self, empty: Sequence[int]) -> Scene:

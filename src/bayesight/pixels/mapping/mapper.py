@@ -91,7 +91,7 @@ def _turned(planes: Array) -> Array:
 
 def mapper_for(setting: Setting, scene: Scene | PreparedScene) -> Mapper:
     prepared = setting.prepared(scene) if isinstance(scene, Scene) else scene
-    light = setting.light_of(prepared)
+    light, setting = setting.light_of(prepared), setting.for_dates_of(prepared)
     return Mapper(prepared.scene, setting.answering, light, setting.turns(prepared.scene))
 
 

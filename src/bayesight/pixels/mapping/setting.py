@@ -18,6 +18,7 @@ from bayesight.pixels.exposure import Light
 from bayesight.pixels.fill import Fill
 from bayesight.pixels.mapping.admission import how_unlike, what_is_wrong
 from bayesight.pixels.mapping.answering import Answering
+from bayesight.pixels.mapping.seasons import for_another_year
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.prepare import PreparedScene, surveyed
 from bayesight.pixels.spatial.context import Context
@@ -50,6 +51,7 @@ class Setting:
             )
         self.model = model = replace(model.with_context(deciding.context), evidence=None)
         self.deciding, self.priors = deciding, model.resolve_priors(deciding.priors)
+        self._wanted = wanted
         legend, scorer = model.legend, model.scorer(self.priors)
         decision = Decision.stated(legend.names, deciding.costs, deciding.abstain_below, legend.ids)
         self.answering = Answering(legend, scorer, model.domain, wanted, decision, deciding.reject)
@@ -62,6 +64,19 @@ class Setting:
 
     def prepared(self, scene: Scene) -> PreparedScene:
         return surveyed(self.without_fill(self.bands_of(scene)))
+
+    def for_dates_of(self, prepared: PreparedScene) -> Setting:
+        """The default model allows for another year. A named method is the textbook rule."""
+        allowed = (
+            prepared.scene.on_other_dates and self.deciding.adapt and self.model.method == AUTO
+        )
+        if not allowed or (model := for_another_year(self.model, prepared)) is None:
+            return self
+        warn(
+            "These dates look unlike the model's, so each is trusted only as far as it agrees. "
+            f"Labels of this year would do better. {option('adapt', False)} trusts them all."
+        )
+        return Setting(model, self._wanted, replace(self.deciding, context=None))
 
     def turns(self, scene: Scene) -> bool:
         """Whether the scene is scored upside down, since texture has directions."""
