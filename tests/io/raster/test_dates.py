@@ -224,3 +224,20 @@ def test_the_time_and_missing_values_of_a_netcdf_variable(tmp_path):
     scene = Scene(tmp_path / "a.nc")
     assert [band.date for band in scene.bands] == ["2020-01-11T00:00", "2020-02-10T12:00"]
     assert_array_equal(np.isnan(pixels_of(scene)[..., 1]), TRUTH == 2)
+
+
+def test_a_stack_whose_names_do_not_recur(tmp_path):
+    for name in ("spring_2020-04.tif", "autumn_2020-10.tif"):
+        write_raster(tmp_path / name, TRUTH)
+    assert [band.date for band in Scene(tmp_path, stack=True).bands] == ["2020-04-15", "2020-10-15"]
+
+
+def test_a_before_and_after_of_other_seasons_are_asked_about(tmp_path):
+    ours, theirs = np.array([100, 200]), np.array([200, 300])
+    model = Scene(write_dates(tmp_path / "a", 2020, ours, season(ours)), stack=True)
+    other = Scene(write_dates(tmp_path / "b", 2021, theirs, values := season(theirs)), stack=True)
+    with pytest.raises(InputError, match="force=True"):
+        other.matching(model.bands, 2)
+    assert_array_equal(pixels_of(other.matching(model.bands, 2, force=True)), values)
+    with pytest.raises(InputError, match="learned from one"):
+        other.matching(model.bands[:1], 1)

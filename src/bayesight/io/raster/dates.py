@@ -103,14 +103,17 @@ def witnesses(wanted: Sequence[Band], offered: Sequence[Band]) -> list[list[Witn
             for i in near
             if (days := scene[i] - day) < max(after - 1, 1)
         ])  # fmt: skip
-    if not any(witness.alone for own in found for witness in own):
+    used = {offered[witness.band].date for own in found for witness in own}
+    unused = [band for band in offered if band.date not in used]
+    # A before and an after, whose order may matter more than their season.
+    pairs = len(set(model)) == len(set(scene)) == 2
+    if (pairs and unused) or not any(witness.alone for own in found for witness in own):
         raise MismatchError(
-            f"No date of the image is within {_FARTHEST} days of one of the model's, in any year. "
+            f"The image's dates are not within {_FARTHEST} days of the model's, in any year. "
             f"Use {option('force', True)} to pair the bands in their order.\n"
             f"  the model: {_dates(wanted)}\n  the image: {_dates(offered)}"
         )
-    used = {offered[witness.band].date for own in found for witness in own}
-    if unused := [band for band in offered if band.date not in used]:
+    if unused:
         warn(f"Left out, being far from the model's dates: {_dates(unused)}.")
     return found
 

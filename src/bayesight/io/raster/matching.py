@@ -24,7 +24,18 @@ def matched(
         except MismatchError:
             if not force:
                 raise
-    indices = match(wanted, [source.band for source in offered], source_count, force)
+    bands = [source.band for source in offered]
+    if (
+        dates.is_series(bands)
+        and all(b.date for b in wanted)
+        and not dates.is_series(wanted)
+        and len(bands) > source_count
+    ):
+        raise MismatchError(
+            "The image has several dates, and the model learned from one. Map each by itself, or "
+            "train on the series."
+        )
+    indices = match(wanted, bands, source_count, force)
     return [_in_units_of(band, offered[i]) for band, i in zip(wanted, indices, strict=True)]
 
 

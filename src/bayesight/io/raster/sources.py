@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import PurePath
@@ -121,6 +121,8 @@ def _named(bands: list[Band], meant: bool, sources: Sequence[BandSource]) -> lis
             f"{files} are both {first.variable} of {first.date}. Give each date once; to join "
             "the tiles of one date, make a mosaic first."
         )
+    if meant and not dates.is_series(bands) and len({band.date for band in bands} - {""}) > 1:
+        bands = _numbered(bands)  # no name recurs, as with "spring" and "summer"
     if not twice and dates.is_series(bands):
         bands = dates.named_by_date(bands)
     elif twice or len({band.date for band in bands} - {""}) > 1:
@@ -130,6 +132,12 @@ def _named(bands: list[Band], meant: bool, sources: Sequence[BandSource]) -> lis
         band if uses[band.name] == 1 else replace(band, name=f"{band.name} ({band.position})")
         for band in bands
     ]
+
+
+def _numbered(bands: Sequence[Band]) -> list[Band]:
+    """With their places within their dates as their variables."""
+    places: dict[str, Iterator[int]] = defaultdict(partial(itertools.count, 1))
+    return [replace(b, variable=f"band {next(places[b.date])}") if b.date else b for b in bands]
 
 
 def _measured(raster: Raster) -> tuple[Raster, CutOut | None]:
