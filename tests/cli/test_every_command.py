@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -143,6 +145,57 @@ def test_a_folder_that_cannot_be_written_is_named(name, folder, monkeypatch):
     assert result.exit_code == 1
     assert f"the folder {folder} " in result.stderr
     assert contents() == before
+
+
+@every_command
+@pytest.mark.parametrize("suffix", [".parquet", ".pdf"])
+def test_an_extension_is_obeyed_or_refused(name, suffix):
+    output = COMMANDS[name].split()[-1]
+    result = invoke(name, swap={output: f"out{suffix}"})
+    if result.exit_code:
+        assert f"out{suffix}" in result.stderr
+        assert not Path(f"out{suffix}").exists()
+    else:
+        assert (
+            Path(f"out{suffix}").read_bytes()[:4] == {".parquet": b"PAR1", ".pdf": b"%PDF"}[suffix]
+        )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "pixels train scene.tif --labels points.csv --method lda -o out.model",
+        "pixels train scenes --labels marks --method lda -o out.model",
+        "pixels classify scenes --model pixels.model -o out",
+        "pixels classify scene.tif --labels points.csv --method lda -o out.tif",
+        "table train odd.csv --label kind --method lda -o out.model",
+        "table classify odd.csv --model table.model -o out.csv",
+        "table project odd.csv --model table.model -o out.csv",
+        "objects train sorted --method lda -o out.model",
+        "objects measure sorted -o out.csv",
+        "objects classify sorted --model objects.model -o out.csv",
+        "video count clip.nut --line 80,0,80,119",
+        "photos classify sorted -o out.csv",
+    ],
+)
+def test_no_model_or_report_names_a_folder_above_the_inputs(line):
+    """The inputs have flaws, since it is warnings that name files."""
+    points = [f"{x},{y},{x // 10}" for x in (1, 4, 7, 12, 15, 18, 18) for y in (2, 9, 16)]
+    Path("points.csv").write_text("\n".join(["column,row,cover", *points]))
+    Path("odd.csv").write_text(Path("rows.csv").read_text() + "\na,900,900\n,1,1")
+    for folder, source in (("scenes", "scene.tif"), ("marks", "labels.tif")):
+        Path(folder).mkdir()
+        for name in "abc":
+            shutil.copy(source, f"{folder}/{name}.tif")
+    for broken in ("scenes/d.tif", "sorted/big/broken.png"):
+        Path(broken).write_text("no picture")
+    words = [str(Path(word).absolute()) if Path(word).exists() else word for word in line.split()]
+    CliRunner().invoke(cli, [*words, "--report", "r.html"], catch_exceptions=False)
+    texts = [Path("r.html").read_bytes()]
+    if Path("out.model").exists():
+        texts.append(zipfile.ZipFile("out.model").read("manifest.json"))
+    leaks = re.findall(f".{{0,60}}{Path.cwd().parent.name}.{{0,40}}".encode(), b" ".join(texts))
+    assert not leaks
 
 
 @taking_a_file

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -170,9 +169,9 @@ command.add_command(paint.check)
 @click.argument("after")
 @options.output("The map of from-to classes to write.")
 @scenes.layer_output("probability", "Also write the probability of change.")
-@click.option(
+@options.new_file(
     "--areas",
-    type=click.Path(path_type=Path),
+    kind="table",
     metavar="F.csv",
     help="Also write the table of areas.",
 )

@@ -105,7 +105,7 @@ def command() -> None:
 
 @command.command()
 @_images
-@options.output("The CSV to write, with a row for each object.")
+@options.output("The table to write, with a row for each object.", "table")
 @click.option("--features", default="all", metavar="LIST", help=f"{_GROUPS}  [default: all]")
 @_pixel_size
 @_outlines
@@ -157,7 +157,7 @@ def measure(
 @command.command()
 @click.argument("source", type=options.EXISTING, metavar="FOLDER|IMAGE")
 @scenes.labels()
-@options.output("The model file to write.")
+@options.output("The model file to write.", "model")
 @click.option("--features", metavar="LIST", help=f"{_GROUPS}  [default: all but position]")
 @_pixel_size
 @options.method
@@ -211,9 +211,11 @@ def train(
 @command.command()
 @_images
 @rows.model
-@options.output("The CSV to write: file, object, area, predicted, confidence and p_<class>.")
-@click.option(
-    "--counts", type=options.NEW_FILE, metavar="F.csv", help="Also write each picture's counts."
+@options.output(
+    "The table to write: file, object, area, predicted, confidence and p_<class>.", "table"
+)
+@options.new_file(
+    "--counts", kind="table", metavar="F.csv", help="Also write each picture's counts."
 )
 @_outlines
 @_pixel_size

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from bayesight.io.outputs import check_outputs
+from bayesight.io.outputs import check_extension, check_outputs
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -28,14 +28,24 @@ def stacked(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
-def output(help: str) -> Callable[[F], F]:
-    return click.option("-o", "--output", required=True, type=NEW_FILE, help=help)
+def new_file(*names: str, kind: str = "", **settings: Any) -> Callable[[F], F]:
+    """An output. The extension of a "table", "model" or "report" is checked before any work."""
+
+    def checked(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+        check_extension(path, kind)
+        return path
+
+    return click.option(*names, type=NEW_FILE, callback=checked, **settings)
+
+
+def output(help: str, kind: str = "") -> Callable[[F], F]:
+    return new_file("-o", "--output", kind=kind, required=True, help=help)
 
 
 overwrite = click.option("--overwrite", is_flag=True, help="Replace outputs that already exist.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead.")
-report = click.option(
-    "--report", type=NEW_FILE, metavar="FILE.html", help="Also write an offline HTML report."
+report = new_file(
+    "--report", kind="report", metavar="FILE.html", help="Also write an offline HTML report."
 )
 threads = click.option(
     "--threads", type=click.IntRange(1, 1024), help="Threads to use.  [default: every core]"

@@ -35,7 +35,7 @@ _judging = options.stacked(
         "sources", metavar="PHOTO|FOLDER...", nargs=-1, required=True, type=options.EXISTING
     ),
     click.option("--model", type=options.EXISTING_FILE, help="A saved model.  [default: built in]"),
-    options.output("The table to write, as CSV."),
+    options.output("The table to write.", "table"),
     click.option("--explain", is_flag=True, help="Add how far each cue moved each answer."),
     click.option(
         "--cues",
@@ -59,7 +59,7 @@ def command() -> None:
 @command.command()
 @click.argument("folder", type=_FOLDER)
 @click.option("--orientation", is_flag=True, help="Learn which way is up, from upright photos.")
-@options.output("The model file to write.")
+@options.output("The model file to write.", "model")
 @options.priors
 @_common
 def train(

@@ -69,7 +69,7 @@ command.add_command(pixels_features.command)
 @command.command()
 @scenes.scene_or_folder
 @_learning
-@options.output("The model file to write.")
+@options.output("The model file to write.", "model")
 @_finishing
 def train(
     scene: Any,

@@ -55,7 +55,7 @@ def _table(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.group("table")
 def command() -> None:
-    """Classify, project and cluster rows of CSV, TSV or xlsx."""
+    """Classify, project and cluster rows of CSV, xlsx or Parquet."""
 
 
 @command.command()
@@ -73,7 +73,7 @@ def command() -> None:
 @options.method
 @options.components
 @options.priors
-@options.output("The model file to write.")
+@options.output("The model file to write.", "model")
 @rows.finishing
 def train(
     table: TableFile,
@@ -108,7 +108,7 @@ def train(
 @command.command()
 @_table
 @rows.model
-@options.output("The CSV to write: the table, then predicted, confidence and p_<class>.")
+@options.output("The table to write: the input, then predicted, confidence and p_<class>.", "table")
 @rows.deciding
 @click.option(
     "--explain",
@@ -152,11 +152,11 @@ def classify(
 @command.command()
 @_table
 @rows.model
-@options.output("The CSV to write: the table, then fisher_1... and sphered_1...")
+@options.output("The table to write: the input, then fisher_1... and sphered_1...", "table")
 @click.option(
     "--dimensions", type=click.IntRange(min=1), help="Write only so many Fisher dimensions."
 )
-@click.option("--means", type=options.NEW_FILE, metavar="F.csv", help="Also write the class means.")
+@options.new_file("--means", kind="table", metavar="F.csv", help="Also write the class means.")
 @rows.force
 @rows.finishing
 def project(
@@ -204,7 +204,7 @@ def project(
 @_table
 @clusters.searching
 @_columns
-@options.output("The CSV to write: the table, then cluster, confidence and p_<cluster>.")
+@options.output("The table to write: the input, then cluster, confidence and p_<cluster>.", "table")
 @rows.finishing
 def cluster(
     table: TableFile,

@@ -66,7 +66,7 @@ def _seconds(name: str, default: float, help: str) -> Any:
 
 
 def _file(name: str, metavar: str, help: str) -> Callable[[F], F]:
-    return click.option(name, type=options.NEW_FILE, metavar=metavar, help=help)
+    return options.new_file(name, kind="table" * (metavar == "F.csv"), metavar=metavar, help=help)
 
 
 def _crops(help: str) -> Callable[[F], F]:

@@ -15,7 +15,7 @@ import numpy as np
 
 from bayesight.errors import InputError, LimitError, ModelFileError
 from bayesight.io.codec import decode, encode
-from bayesight.io.outputs import atomic_output
+from bayesight.io.outputs import atomic_output, check_extension
 from bayesight.io.upgrade import upgraded
 from bayesight.types import Array, PathLike
 
@@ -77,6 +77,7 @@ def write_model(
     arrays: Mapping[str, Array],
     overwrite: bool = False,
 ) -> None:
+    check_extension(path, "model")
     content = {"format": "bayesight", "format_version": FORMAT_VERSION, "kind": kind, **tree}
     if sum(array.nbytes for array in arrays.values()) > MAX_UNPACKED_BYTES:
         raise LimitError(_too_large(path))

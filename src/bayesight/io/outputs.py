@@ -11,6 +11,25 @@ from bayesight.io.drafts import draft_name
 from bayesight.run import option
 from bayesight.types import PathLike
 
+TABLE_EXTENSIONS = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
+_EXTENSIONS = {"table": TABLE_EXTENSIONS, "report": (".html", ".htm")}
+# A model may be called anything else, such as cover.v2.
+_NO_MODELS = {
+    *(
+        *TABLE_EXTENSIONS,
+        ".html",
+        ".json",
+        ".xml",
+        ".yaml",
+        ".pdf",
+        ".tif",
+        ".tiff",
+        ".png",
+        ".jpg",
+    ),
+    *(".gpkg", ".pkl", ".pickle", ".joblib", ".onnx", ".pt", ".h5", ".npz"),
+}
+
 
 def check_outputs(
     outputs: Iterable[PathLike | None],
@@ -34,6 +53,16 @@ def check_outputs(
         if store and any(path.resolve() in each.resolve().parents for each in sources):
             raise OutputError(f"{path} holds an input. Choose another name for the output.")
         _check_target(path, overwrite, store)
+
+
+def check_extension(path: PathLike | None, kind: str) -> None:
+    """Refuse a name that promises another format than an output of this kind has."""
+    suffix = Path(path or "").suffix.lower()
+    if kind == "model" and suffix in _NO_MODELS:
+        raise OutputError(f"Cannot write {path}: a model is no {suffix} file. End it in .model.")
+    if suffix and suffix not in _EXTENSIONS.get(kind, [suffix]):
+        allowed = " or ".join(_EXTENSIONS[kind])
+        raise OutputError(f"Cannot write {path}: a {kind} must end in {allowed}.")
 
 
 def _check_target(path: Path, overwrite: bool, store: bool = False) -> None:

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from bayesight import __version__
-from bayesight.io.outputs import atomic_output
+from bayesight.io.outputs import atomic_output, check_extension
 from bayesight.legend import Legend
 from bayesight.report.ticks import lay_out
 from bayesight.types import Array, PathLike
@@ -124,5 +124,6 @@ class Page:
         return templates.get_template("page.html").render(page=self, version=__version__)
 
     def write(self, path: PathLike, overwrite: bool = False) -> None:
+        check_extension(path, "report")
         with atomic_output(path, overwrite) as draft:
             draft.write_text(self.html(), encoding="utf-8", errors="replace")

@@ -67,7 +67,8 @@ def _follows_the_image(labels: Labels, scene: Scene) -> bool:
         if min(map(len, rings)):
             tile = scene.read(window)
             for found, ring in zip(sides, rings, strict=True):
-                found.append(tile.rows(_evenly(np.intersect1d(ring, tile.valid_pixels()), _MOST)))
+                known = ring if tile.valid is None else ring[tile.valid.ravel()[ring]]
+                found.append(tile.rows(_evenly(known, _MOST)))
     count = min(_MOST, *(sum(map(len, found)) for found in sides))
     if count < _FEWEST:
         return False

@@ -9,7 +9,6 @@ from bayesight.legend import tidy_name
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".parq", ".pq")
-WRITTEN = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
 # How spreadsheets, R, pandas and public data sets spell "no value".
 _ERRORS = {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 GAPS = frozenset({"", "na", "n/a", "<na>", "nan", "null", "?", *_ERRORS})

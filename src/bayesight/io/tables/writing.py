@@ -8,20 +8,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from bayesight.errors import OutputError, listing
-from bayesight.io.outputs import atomic_output
-from bayesight.io.tables.cells import WRITTEN
+from bayesight.io.outputs import atomic_output, check_extension
 from bayesight.io.tables.columns import Column, cells_of, to_arrow
 from bayesight.io.tables.delimited import text_output
 from bayesight.io.tables.typed import typed_output
 from bayesight.types import Array, PathLike
 
 _ROWS_AT_ONCE = 4096
-
-
-def check_table_format(path: PathLike | None) -> None:
-    if path is not None and Path(path).suffix.lower() not in ("", *WRITTEN):
-        raise OutputError(f"Cannot write {path}: a table must end in one of {listing(WRITTEN)}.")
 
 
 def precise(column: Array) -> pa.Array:
@@ -68,7 +61,7 @@ def table_output(
     path: PathLike, header: Sequence[str], overwrite: bool = False
 ) -> Iterator[TableWriter]:
     """A CSV, TSV, Parquet or xlsx file that appears when the block succeeds."""
-    check_table_format(path)
+    check_extension(path, "table")
     is_typed = Path(path).suffix.lower() in (".parquet", ".xlsx")
     with (
         atomic_output(path, overwrite) as draft,

@@ -14,9 +14,8 @@ from rasterio.crs import CRS
 
 from bayesight.errors import OutputError, listing
 from bayesight.io.files import TABLE_SUFFIXES
-from bayesight.io.outputs import atomic_output
+from bayesight.io.outputs import TABLE_EXTENSIONS, atomic_output
 from bayesight.io.raster.grid import Grid, apply
-from bayesight.io.tables.cells import WRITTEN
 from bayesight.io.tables.writing import precise, table_output
 from bayesight.types import Array, PathLike
 
@@ -25,7 +24,7 @@ Fields = Mapping[str, Any]
 
 
 def check_format(path: PathLike, points: bool = False) -> None:
-    allowed = [*_DRIVERS, *(each for each in WRITTEN if points and each in TABLE_SUFFIXES)]
+    allowed = [*_DRIVERS, *(each for each in TABLE_EXTENSIONS if points and each in TABLE_SUFFIXES)]
     if Path(path).suffix.lower() not in allowed:
         raise OutputError(
             f"Cannot write {path}: this output must end in one of {listing(allowed)}."
@@ -85,7 +84,7 @@ def write_points(
 ) -> None:
     """The centres of these pixels, as a file of points or as a table with their coordinates."""
     x, y = apply(grid.transform, columns + 0.5, rows + 0.5)
-    if Path(path).suffix.lower() not in WRITTEN:
+    if Path(path).suffix.lower() not in TABLE_EXTENSIONS:
         write_shapes(path, [(np.array(shapely.points(x, y)), fields)], "Point", grid.crs, overwrite)
         return
     places: dict[str, Any] = {"column": columns, "row": rows}
