@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 from typing import TypeVar
@@ -145,3 +145,11 @@ def walk(folder: Path) -> Iterator[tuple[Path, list[Path]]]:
 
 def _unlistable(error: OSError) -> None:
     warn(f"Skipped: cannot list the folder {error.filename}: {error.strerror}.")
+
+
+def short_names(files: Sequence[Path]) -> list[str]:
+    """For a page that will be passed on: with only the folders that tell the files apart."""
+    if len({file.name for file in files}) == len(files):
+        return [file.name for file in files]
+    shared = os.path.commonpath([file.absolute().parent for file in files])
+    return [file.absolute().relative_to(shared).as_posix() for file in files]

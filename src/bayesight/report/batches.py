@@ -28,8 +28,8 @@ def with_images(page: Page, batch: FolderMaps) -> Page:
         counts = (outcome.tally or [])[: len(batch.legend)]
         shares = [percent(count / max(sum(counts), 1)) for count in counts]
         blank = [""] * len(batch.legend)
-        status = outcome.error or ". ".join([outcome.status, *outcome.warnings])
-        rows.append([str(outcome.member.path), status, *(shares or blank)])
+        status = ". ".join([outcome.status, *outcome.warnings])
+        rows.append([outcome.member.name, status, *(shares or blank)])
     section.table(["Image", "Map", *batch.legend.names], rows)
     if len(outcomes) > _MOST_ROWS:
         section.text(f"These are the first {_MOST_ROWS}; --json lists them all.")

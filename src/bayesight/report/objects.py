@@ -5,6 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from bayesight.errors import listing
+from bayesight.io.files import short_names
 from bayesight.objects import FEATURES, GROUPS, Batch, Classified, Examples, ObjectModel
 from bayesight.objects.outlines import outlined, portrait
 from bayesight.report import tables
@@ -19,9 +21,7 @@ _PREVIEW_SIDE = 1100
 
 
 def _captions(batch: Batch) -> list[str]:
-    """Bare file names, unless folders are needed to tell them apart."""
-    names = [picture.path.name for picture in batch.pictures]
-    return names if len(set(names)) == len(names) else [str(p.path) for p in batch.pictures]
+    return short_names([picture.path for picture in batch.pictures])
 
 
 def _subjects(batch: Batch) -> Subjects:
@@ -35,8 +35,8 @@ def _subjects(batch: Batch) -> Subjects:
 
 def _pictures(batch: Batch, prediction: Prediction | None = None) -> Section:
     section, total = Section("Pictures"), len(batch.pictures)
-    for failure in batch.skipped.values():
-        section.warning(f"Skipped: {failure}")
+    if batch.skipped:
+        section.warning(f"Skipped: {listing(short_names(list(batch.skipped)), most=50)}.")
     if total > _MOST_PICTURES:
         section.text(f"{_MOST_PICTURES} of the {total:,} pictures; --outlines writes them all.")
     shown, names = [], _captions(batch)
@@ -87,10 +87,10 @@ def classification_report(found: Classified) -> Page:
     page = tables.classification_report(found.tally, _subjects(found.batch))
     section, legend = _pictures(found.batch, found.prediction), found.tally.model.legend
     section.legend(legend)
-    counts = zip(found.batch.pictures[:_MOST_ROWS], found.counts.tolist(), strict=False)
+    counts = zip(_captions(found.batch)[:_MOST_ROWS], found.counts.tolist(), strict=False)
     title = f" (the first {_MOST_ROWS})" * (len(found.batch.pictures) > _MOST_ROWS)
     section.details(f"Counts by picture{title}").table(
-        ["File", *legend.names, "Abstained"], ([picture.path, *own] for picture, own in counts)
+        ["File", *legend.names, "Abstained"], ([name, *own] for name, own in counts)
     )
     page.sections.insert(1, section)
     return page

@@ -1,6 +1,7 @@
 """Noticing that new rows are not like those that a model was trained on."""
 
 from collections.abc import Callable
+from pathlib import PurePath
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Audit:
         self._sample = np.empty((0, len(model.schema.numbers)))
 
     def encode(self, table: Table) -> Array:
-        self._source = table.source
+        self._source = PurePath(table.source).name  # the notes go into reports
         rows = self._schema.encode(table, self._unseen)
         known = ~np.isnan(rows)
         self._total += len(rows)

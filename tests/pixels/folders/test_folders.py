@@ -68,7 +68,7 @@ def test_the_default_learns_from_a_folder_and_maps_each_image_as_if_alone(made, 
         np.testing.assert_array_equal(read_raster(f"maps/{name}.tif"), alone.classes)
         np.testing.assert_array_equal(read_raster(f"sure/{name}.tif"), alone.confidence)
         assert np.mean(alone.classes == truth) > 0.9
-    assert os.path.join("images", "deep", "c.tif") in (tmp_path / "report.html").read_text()  # noqa: PTH118
+    assert "deep/c" in (tmp_path / "report.html").read_text()
 
 
 def test_the_widest_features_and_context_do_not_reach_the_next_image(made):
