@@ -244,6 +244,10 @@ export interface ExportRequest {
  */
 export interface HeldOutScore {
   accuracy: number;
+  /**
+   * At 95%, for other places like those painted.
+   */
+  interval: [number, number] | null;
   groups: number;
   /**
    * What was held out: regions, or whole pictures.

@@ -56,6 +56,7 @@ def _source(scene: Any) -> Any:
 @click.command("paint")
 @scenes.scene_or_folder
 @scenes.labels()
+@scenes.dinov2
 @_in_browser("IMAGE.paint", "the strokes are of another picture")
 def command(scene: Any, port: int, no_browser: bool, **opening: Any) -> None:
     """Label an image or a folder of pictures in the browser, and watch the map appear.
@@ -70,6 +71,7 @@ def command(scene: Any, port: int, no_browser: bool, **opening: Any) -> None:
     """
     from bayesight import paint
 
+    opening["dinov2"] = opening.pop("dinov2_folder") or opening["dinov2"]
     _serve("Paint", paint.Session(_source(scene), **opening), port, no_browser)
 
 

@@ -33,17 +33,7 @@ _learning = options.stacked(
         help="Let neighbours have a say, up to the next edge; each level doubles the distance.  "
         "[default: auto, or none with a named --method, or as the model was trained]",
     ),
-    click.option(
-        "--dinov2",
-        is_flag=True,
-        help="Add a classifier on DINOv2's patch features, for pictures in which shape tells the "
-        "classes apart. Slower; needs the 'dinov2' extra, and downloads 88 MB once.",
-    ),
-    click.option(
-        "--dinov2-folder",
-        type=click.Path(exists=True, file_okay=False, path_type=Path),
-        help="The same, with weights from this folder. Give it with the saved model too.",
-    ),
+    scenes.dinov2,
 )
 _finishing = options.stacked(
     options.report, scenes.tiles, scenes.scheduler, options.overwrite, options.as_json

@@ -157,6 +157,19 @@ def layer_output(name: str, help: str) -> Callable[[options.F], options.F]:
     return click.option(f"--{name}", type=_FILE_OR_FOLDER, metavar="F.tif", help=help)
 
 
+dinov2 = options.stacked(
+    click.option(
+        "--dinov2",
+        is_flag=True,
+        help="Add a classifier on DINOv2's patch features, for pictures in which shape tells the "
+        "classes apart. Slower; needs the 'dinov2' extra, and downloads 88 MB once.",
+    ),
+    click.option(
+        "--dinov2-folder",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        help="The same, with weights from this folder. Give it with the saved model too.",
+    ),
+)
 storage = options.stacked(
     click.option(
         "--compress",

@@ -72,7 +72,7 @@ def test_a_folder_is_painted_through_a_kill_until_its_view_is_its_export(tmp_pat
             painter.press("Control+y")
         painter.settled()
         expect(page.locator(".caption")).to_contain_text("Full model")
-        expect(page.locator(".headline")).to_contain_text("painted regions")
+        expect(page.locator(".headline")).to_contain_text("3 painted regions")
         painter.press(".")
         page.wait_for_selector(".map[data-picture='1'][data-model=full]")
         assert hues(painter) == [RED, GREEN, BLUE]

@@ -1,5 +1,7 @@
 """The settled view is the export's map, and the panels speak of it."""
 
+import shlex
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -7,7 +9,7 @@ from scipy import ndimage
 from bayesight import pixels
 from bayesight.paint.project import classes
 from tests.paint.strokes import add_class, brush, client_of, fill, finished, layer, settle, whole
-from tests.scenes import read_raster
+from tests.scenes import read_raster, write_raster
 
 
 @pytest.fixture
@@ -25,15 +27,19 @@ def faint(session_of):
 
 def test_the_view_settles_into_the_exported_map_at_every_zoom(faint):
     client, area = client_of(faint), whole(faint)
-    faint.edit_classes(classes.reweigh, 2, 30)
     previewed, model = layer(client, "map", area)
     assert model == "preview"
     assert client.post("api/insight", json={"settled": True}).json()["heldOut"] is None
 
     settle(faint)
+    equal = layer(client, "map", area)[0]
+    faint.edit_classes(classes.reweigh, 2, 30)
+    assert faint.full(faint.painting)  # with no training
+    settle(faint)
     folder = finished(faint.start_export()).folder
     exported, confidence = (read_raster(folder / name) for name in ("map.tif", "confidence.tif"))
-    assert (previewed != exported).any()
+    assert (previewed != equal).any()
+    assert np.sum(exported == 2) > np.sum(equal == 2)
     faint.edit_classes(classes.rename, 1, "needs no training")
     for level in (0, 1, 3):
         shown, model = layer(client, "map", whole(faint, level=level))
@@ -44,7 +50,7 @@ def test_the_view_settles_into_the_exported_map_at_every_zoom(faint):
 
     score = client.post("api/insight", json={"settled": True}).json()["heldOut"]
     assert score["accuracy"] == pixels.PixelModel.load(folder / "pixels.model").held_out.accuracy
-    assert score["lone"] == [1, 2, 3]
+    assert (score["groups"], score["lone"]) == (3, [1, 2, 3])
     brush(faint, 1, [(20, 50)], 3)
     assert layer(client, "map", area)[1] == "preview"
 
@@ -87,3 +93,16 @@ def test_the_chief_reason_is_what_tells_the_classes_apart(session_of, cause):
     for column in (40, 140):
         _, reasons = reasons_at(client_of(session), 30, column)
         assert max(reasons, key=reasons.get) == cause
+
+
+def test_dinov2_joins_the_view_the_export_and_its_command(tmp_path, open_session, block_means):
+    array = np.random.default_rng(0).normal(100, 9, (60, 120, 3)) + np.repeat([0, 9], 60)[:, None]
+    session = open_session(write_raster(tmp_path / "a.tif", array.astype("u1")), dinov2=True)
+    for code in (1, 2):
+        fill(session, code, 5, 60 * code - 55, 25, 60 * code - 5)
+    settle(session)
+    export, client = finished(session.start_export()), client_of(session)
+    assert "--dinov2" in shlex.split(export.command)
+    assert "DINOv2" in session.full(session.painting).model.explanation
+    assert (layer(client, "map", whole(session))[0] == read_raster(export.folder / "map.tif")).all()
+    assert sum(reasons_at(client, 40, 20)[1].values()) > 0

@@ -18,13 +18,18 @@ function Caution({ children, ...button }: { title: string; onClick: () => void }
   );
 }
 
+function basis({ groups, unit, interval }: HeldOutScore): string {
+  const range = interval?.map((share) => percent(share)).join(" to ");
+  return `on ${some(groups, `painted ${unit}`)}${range ? `, so likely ${range}` : ""}`;
+}
+
 /** Without a score the rows keep their places, so that nothing jumps at each stroke. */
 function Figures({ score, why }: { score: HeldOutScore | null; why: string }) {
   const lone = score?.lone.map((code) => classOf(code)?.name) ?? [];
   return (
     <>
       <Headline figure={score ? percent(score.accuracy, 1) : "–"}>
-        {score ? `on ${some(score.groups, `painted ${score.unit}`)}, each held out in turn` : why}
+        {score ? basis(score) : why}
       </Headline>
       <div class="rows scrolls">
         {markedClasses.value.map(({ code, name, colour }) => {

@@ -13,9 +13,10 @@ from bayesight.learning.overview import validation_text
 from bayesight.paint.project.classes import Classes, legend_of
 from bayesight.paint.project.exports import ExportPlan
 from bayesight.paint.viewing.album import Album
-from bayesight.paint.viewing.source import Source
+from bayesight.paint.viewing.source import Source, absolute
 from bayesight.paint.workspaces.pixels.sheet import BLOCK, Painting, Sheet, blocks_in
 from bayesight.run import report, tracked
+from bayesight.types import PathLike
 
 
 def stated_priors(classes: Classes) -> str:
@@ -32,6 +33,7 @@ class PixelJob:
     source: Source
     album: Album
     painting: Painting
+    dinov2: bool | PathLike
 
     def plan(self, labels_only: bool) -> ExportPlan:
         if not self.painting.painted:
@@ -55,11 +57,14 @@ class PixelJob:
     def _command(self, folder: Path) -> list[str]:
         labels, output = self._output(folder, "labels"), self._output(Path(), "map-again")
         options = ["--labels", str(labels), f"--priors={self._priors}", "-o", str(output)]
+        if self.dinov2:
+            own = self.dinov2 is not True and f"--dinov2-folder={absolute(self.dinov2)}"
+            options.append(own or "--dinov2")
         return ["pixels", "classify", *self.source.arguments(), *options]
 
     def _train(self, labels: Path) -> pixels.PixelModel:
         image = self.source.folder or self.album.open(0)
-        return pixels.train(image, labels, priors=self._priors)
+        return pixels.train(image, labels, priors=self._priors, dinov2=self.dinov2)
 
     def _write_only_labels(self, folder: Path) -> list[str]:
         self._write_labels(folder)

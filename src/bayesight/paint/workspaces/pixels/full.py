@@ -12,6 +12,7 @@ import numpy as np
 from bayesight import pixels
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.scene import Scene
+from bayesight.paint.project.classes import Classes
 from bayesight.paint.viewing.album import Album
 from bayesight.paint.viewing.pyramid import Place, places_in, shrunk, square_at
 from bayesight.paint.viewing.views import ViewArea
@@ -36,33 +37,31 @@ class FullMap:
         self._ids, self._whole, self._side = model.legend.ids, scene.grid.window, side
         self._squares: dict[Place, tuple[int, Array]] = {}
         """The level at which each is kept, and its planes."""
-        self._lock, self._pace = threading.Lock(), math.inf
-        """The seconds that a square takes."""
+        self._lock = threading.Lock()
 
-    def _places(self, area: ViewArea) -> list[Place]:
+    def places(self, area: ViewArea) -> list[Place]:
         covered = Window(*(edge << area.level for edge in area.window))
         return list(places_in(covered.grown(0, self._whole), self._side))
 
     def _window(self, place: Place) -> Window:
         return square_at(place, self._side).grown(0, self._whole)
 
-    def _lacking(self, area: ViewArea) -> list[Place]:
+    def lacking(self, area: ViewArea) -> list[Place]:
         kept = self._squares
-        return [at for at in self._places(area) if at not in kept or kept[at][0] > area.level]
+        return [at for at in self.places(area) if at not in kept or kept[at][0] > area.level]
 
-    def fill(self, area: ViewArea, seconds: float) -> float:
-        """Go on with an area for about this long, and tell what share of it is mapped."""
+    def fill(self, area: ViewArea, until: float) -> int:
+        """Map squares of an area until this time, and tell how many."""
         with self._lock:
-            start, places = time.monotonic(), set(self._places(area))
+            places = set(self.places(area))
             others = {at: kept for at, kept in self._squares.items() if at not in places}
             if sum(planes.nbytes for _, planes in others.values()) > _SPARE_BYTES:
                 self._squares = {at: kept for at, kept in self._squares.items() if at in places}
             level = max(area.level - 1, 0)  # so that a step closer needs no new map
-            in_time = (at for at in self._lacking(area) if time.monotonic() < start + seconds)
-            if made := dict(ordered_map(functools.partial(self._map, level), in_time)):
-                self._squares = self._squares | {at: (level, planes) for at, planes in made.items()}
-                self._pace = (time.monotonic() - start) / len(made)
-            return 1 - len(self._lacking(area)) / max(len(places), 1)
+            in_time = (at for at in self.lacking(area) if time.monotonic() < until)
+            made = dict(ordered_map(functools.partial(self._map, level), in_time))
+            self._squares = self._squares | {at: (level, planes) for at, planes in made.items()}
+            return len(made)
 
     def _map(self, level: int, place: Place) -> tuple[Place, Array]:
         window = self._window(place)
@@ -71,12 +70,10 @@ class FullMap:
         classes = (np.searchsorted(self._ids, layers["classes"][picked]) + 1) * (levels > 0)
         return place, np.array([classes, levels, layers["atypical"][picked]], np.uint8)
 
-    def read_soon(self, area: ViewArea, seconds: float) -> Array | None:
-        """None if what the area lacks would take longer than this to map."""
-        if 0 < len(self._lacking(area)) * self._pace < seconds:
-            self.fill(area, math.inf)
+    def read(self, area: ViewArea) -> Array | None:
+        """None until all of the area is mapped."""
         squares, out = self._squares, np.zeros((3, *area.window.shape), np.uint8)
-        for place in self._places(area):
+        for place in self.places(area):
             if place not in squares or squares[place][0] > area.level:
                 return None
             level, planes = squares[place]
@@ -101,10 +98,36 @@ def _picking(window: Window, level: int) -> tuple[slice, ...]:
 
 
 class FullModel:
-    def __init__(self, model: pixels.PixelModel, album: Album) -> None:
-        self.model, self._album = model, album
+    def __init__(self, model: pixels.PixelModel, album: Album, pace: float = math.inf) -> None:
+        self.model, self._album, self.pace = model, album, pace
+        """The seconds that a square takes, once one has been mapped."""
         self.map_of = functools.lru_cache(_MOST_MAPS)(self._new_map)
         """Raises InputError for a picture that the model refuses."""
+        self._under = functools.lru_cache(1)(self._weighed)
+        self._latest = self
 
     def _new_map(self, picture: int) -> FullMap:
         return FullMap(self._album.open(picture), self.model, self._album[picture].pyramid.side)
+
+    def under(self, classes: Classes) -> FullModel:
+        """With the priors of these classes, which need no training."""
+        weights = {each.id: each.weight for each in classes}
+        return self._under(tuple(weights[class_id] for class_id in self.model.legend.ids))
+
+    def _weighed(self, weights: tuple[float, ...]) -> FullModel:
+        self._latest = FullModel(self.model.with_priors(weights), self._album, self._latest.pace)
+        return self._latest
+
+    def fill(self, area: ViewArea, seconds: float) -> float:
+        """Go on with an area for about this long, and tell what share of it is mapped."""
+        found, start = self.map_of(area.picture), time.monotonic()
+        if made := found.fill(area, start + seconds):
+            self.pace = (time.monotonic() - start) / made
+        return 1 - len(found.lacking(area)) / max(len(found.places(area)), 1)
+
+    def read_soon(self, area: ViewArea, seconds: float) -> Array | None:
+        """None if what the area lacks would take longer than this to map."""
+        found = self.map_of(area.picture)
+        if 0 < len(found.lacking(area)) * self.pace < seconds:
+            self.fill(area, math.inf)
+        return found.read(area)

@@ -31,6 +31,8 @@ class OddRegion(Message):
 
 class HeldOutScore(Message):
     accuracy: float
+    interval: Pair | None
+    """At 95%, for other places like those painted."""
     groups: int
     unit: str
     """What was held out: regions, or whole pictures."""
@@ -94,6 +96,7 @@ def held_out(model: pixels.PixelModel, classes: Classes, source: Source) -> Held
         suspects.setdefault(kind, OddRegion(spot=spot, labelled=kind[0], looks_like=kind[1]))
     return HeldOutScore(
         accuracy=validation.confusion.accuracy,
+        interval=validation.interval,
         groups=validation.n_groups,
         unit=validation.group or "pixel",
         lone=[codes[name] for name in validation.blocked],

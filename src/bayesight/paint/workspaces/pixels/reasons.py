@@ -20,7 +20,8 @@ from bayesight.paint.messages import Message
 from bayesight.types import Array
 
 _MOST_GROUPS = 8
-_HALVINGS, _ROUNDS = 8, 4
+# Halvings to find the start, and rounds of steps. Only a slow model, a network, looks very far.
+_FINE, _COARSE, _FAR = (8, 4), (3, 1), 200
 _LEAST_SHARE = 1e-30
 
 
@@ -74,17 +75,17 @@ def reasons(
         np.array, zip(*(_split(*_around(*e), halo) for e in examples), strict=True)
     )
     ends = np.where(np.isnan(ends), goal, ends)
-    share = 0.5
-    for halving in range(2, _HALVINGS + 2):
+    share, (halvings, rounds) = 0.5, _FINE if halo < _FAR else _COARSE
+    for halving in range(2, halvings + 2):
         own, pattern = (np.tensordot([1 - share, share], each, 1) for each in (ends, patterns))
         now = evidence(own, pattern)
         share += np.sign(now) / 2**halving
 
     known = np.flatnonzero(~np.isnan(goal))
     groups = np.array_split(known, min(len(known), _MOST_GROUPS))
-    step, pattern_step = (goal - own) / _ROUNDS, (goal_pattern - pattern) / _ROUNDS
+    step, pattern_step = (goal - own) / rounds, (goal_pattern - pattern) / rounds
     credits = np.zeros(len(groups) + 1)
-    for turn in range(_ROUNDS):
+    for turn in range(rounds):
         for mover in range(len(credits))[:: -1 if turn % 2 else 1]:
             if mover < len(groups):
                 own[groups[mover]] += step[groups[mover]]

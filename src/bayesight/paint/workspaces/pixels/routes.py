@@ -16,8 +16,9 @@ from bayesight.paint.workspaces.pixels.session import PaintState, Session, Settl
 from bayesight.paint.workspaces.pixels.strokes import Stroke
 from bayesight.paint.workspaces.pixels.suggest import suggest
 
-# A view that the full model can finish in this time is not previewed first.
-_PROMPT_SECONDS = 0.15
+# After a move or a change of priors, a view that the full model can finish in this time is not
+# previewed first.
+_PROMPT_SECONDS = 0.6
 
 router = APIRouter()
 router.include_router(class_router)
@@ -84,8 +85,7 @@ def get_layer(session: _Open, layer: layers.MapLayer, area: _Area) -> Response:
         preview = session.preview()
         if full := session.full(preview.painting):
             with contextlib.suppress(InputError):
-                found = full.map_of(area.picture)
-                if (planes := found.read_soon(area, _PROMPT_SECONDS)) is not None:
+                if (planes := full.read_soon(area, _PROMPT_SECONDS)) is not None:
                     known = [c for c in preview.painting.classes if c.id in full.model.legend.ids]
                     picture = layers.settled(layer, planes, known, preview, area)
                     return png_response(picture, model="full")

@@ -67,6 +67,8 @@ class Session(ClassWorkspace[Painting]):
         The class field and the layer of polygons or points.
     force
         Open the project although it was painted on another picture of the same size.
+    dinov2
+        Add DINOv2's patch features to the full model, as for `pixels.train`.
     """
 
     kind = "pixels"
@@ -79,10 +81,12 @@ class Session(ClassWorkspace[Painting]):
         field: str | None = None,
         layer: str | None = None,
         force: bool = False,
+        dinov2: bool | PathLike = False,
     ) -> None:
         if labels is None and (field or layer):
             raise InputError(f"{option('field')} and {option('layer')} need {option('labels')}.")
         self.source = source if isinstance(source, Source) else Source([source])
+        self._dinov2 = dinov2
         self._known: list[Block] = []
         command = "paint FOLDER" if self.source.folder else "paint IMAGE"
         album = self.source.album()
@@ -161,11 +165,12 @@ class Session(ClassWorkspace[Painting]):
 
     def full(self, painting: Painting) -> FullModel | None:
         """None until `settle` has trained it."""
-        return self._training.result_for(painting.lesson)
+        trained = self._training.result_for(painting.lesson)
+        return trained and trained.under(painting.classes)
 
     def settle(self, area: ViewArea) -> Settling:
         """Go on for a moment with training the full model, and then with its map of an area."""
-        job = PixelJob(self.source, self.album, self.painting)
+        job = PixelJob(self.source, self.album, self.painting, self._dinov2)
         training = self._training.of(
             job.painting.lesson, lambda: FullModel(job.train(), self.album)
         )
@@ -173,7 +178,7 @@ class Session(ClassWorkspace[Painting]):
         if training.result is None:
             return Settling(task="Training", problem=training.error)
         try:
-            share = training.result.map_of(area.picture).fill(area, _TURN_SECONDS)
+            share = training.result.under(job.painting.classes).fill(area, _TURN_SECONDS)
         except InputError as error:
             return Settling(problem=str(error))
         return Settling(done=share == 1, task="Mapping", share=share)
@@ -183,7 +188,7 @@ class Session(ClassWorkspace[Painting]):
         self._training.cancel()
 
     def _plan_export(self, present: Painting, labels_only: bool) -> ExportPlan:
-        return PixelJob(self.source, self.album, present).plan(labels_only)
+        return PixelJob(self.source, self.album, present, self._dinov2).plan(labels_only)
 
     def state(self) -> PaintState:
         with self._lock:

@@ -126,8 +126,8 @@ class Painting:
 
     @property
     def lesson(self) -> object:
-        """All that training depends on, which leaves out names and colours."""
-        return self.painted, [(each.code, each.id, each.weight) for each in self.painted_classes]
+        """All that training depends on, which leaves out names, colours and priors."""
+        return self.painted, [(each.code, each.id) for each in self.painted_classes]
 
 
 def block_part(picture: str, place: Place, codes: Array) -> dict[str, bytes]:
