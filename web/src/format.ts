@@ -21,11 +21,11 @@ export function percent(share: number, digits = 0): string {
   return share === 1 ? "100%" : `${(share * 100).toFixed(digits)}%`;
 }
 
-/** A ratio, from its natural logarithm. */
-export function times(logRatio: number): string {
-  const decades = Math.abs(logRatio) / Math.LN10;
-  if (decades >= 12) return `${(10 ** decades).toExponential(0).replace("+", "")}×`;
-  return `${decades < 1 ? (10 ** decades).toFixed(1) : short(10 ** decades)}×`;
+/** A factor, from its natural logarithm. */
+export function times(logFactor: number): string {
+  const size = Math.exp(Math.abs(logFactor));
+  const large = size < 1e12 ? short(size) : size.toExponential(0).replace("+", "");
+  return `${logFactor < 0 ? "÷" : "×"}${size < 10 ? size.toFixed(1) : large}`;
 }
 
 export const some = (number: number, noun: string) =>

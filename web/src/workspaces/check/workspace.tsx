@@ -64,7 +64,7 @@ export const workspace: Workspace = {
   ),
   Caption: () =>
     state.value.answers.includes(null)
-      ? "Press the number of what is inside the square. The map's own answer stays hidden."
+      ? "What is inside the square? The map's answer stays hidden."
       : "Every point has an answer. Export keeps them as reference points.",
   equip,
   busy: () => false,

@@ -75,8 +75,9 @@ function Reasons({ reasons, between }: { reasons: Reason[]; between: ClassShare[
   return (
     <>
       <p class="quiet">
-        The odds of <Dot colour={winner?.colour} /> <b>{winner?.name}</b> (right) against{" "}
-        <Dot colour={rival?.colour} /> <b>{rival?.name}</b> (left):
+        The odds of <Dot colour={winner?.colour} />
+        &nbsp;<b>{winner?.name}</b> against <Dot colour={rival?.colour} />
+        &nbsp;<b>{rival?.name}</b>
       </p>
       <div class="rows odds">
         {rows.map((reason) => (
