@@ -20,7 +20,7 @@ import numpy as np
 import rasterio
 
 from bayesight import pixels
-from bayesight.io.raster.tiling import plan_tiles
+from bayesight.io.scenes.tiling import plan_tiles
 from benchmarks.measure import fastest, machine
 
 SIDE = 1024

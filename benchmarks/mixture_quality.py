@@ -18,7 +18,7 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 from bayesight import pixels
-from bayesight.io.raster.tiling import plan_tiles
+from bayesight.io.scenes.tiling import plan_tiles
 from bayesight.models.mixture.clusters import fit_mixture
 from bayesight.pixels.sampling.uniform import random_pixels
 from benchmarks.measure import machine

@@ -8,7 +8,7 @@ import shapely
 from rasterio import Affine
 
 from bayesight.io.raster.gdal import open_dataset
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 
 UTM = "EPSG:32633"
 TRANSFORM = Affine(10, 0, 500_000, 0, -10, 5_000_000)

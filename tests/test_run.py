@@ -5,7 +5,7 @@ import pytest
 
 from bayesight import pixels
 from bayesight.errors import InputError, kept_warnings, warn
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from bayesight.run import current, each_file, job, option, ordered_map, running
 from tests.pixels.fields import fields
 

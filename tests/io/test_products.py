@@ -12,8 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from bayesight import pixels
 from bayesight.errors import BayesightWarning, InputError
-from bayesight.io.raster.bands import Band
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.bands import Band
+from bayesight.io.scenes.scene import Scene
 from tests.products import CLOUD, packed, reflectance, write_item, write_landsat, write_safe
 from tests.scenes import LABELS, TRUTH, pixels_of, read_raster, write_raster
 

@@ -7,7 +7,7 @@ from sklearn.mixture import GaussianMixture
 
 from bayesight import pixels
 from bayesight.errors import BayesightWarning
-from bayesight.io.raster.tiling import plan_tiles
+from bayesight.io.scenes.tiling import plan_tiles
 from bayesight.pixels.sampling.uniform import random_pixels
 
 TRUTH = np.tile(np.repeat([1, 2, 3], 20), (40, 1))

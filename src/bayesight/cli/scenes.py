@@ -47,7 +47,7 @@ def scene(command: Callable[..., None]) -> Callable[..., None]:
     def with_scene(images: tuple[str, ...], **arguments: Any) -> None:
         from bayesight.io.files import without_side_files
         from bayesight.io.raster.opening import is_folder
-        from bayesight.io.raster.scene import Scene
+        from bayesight.io.scenes.scene import Scene
 
         images = tuple(without_side_files(images))
         names = ("bands", "nodata", "mask", "invert_mask", "missing", "keep_clouds")

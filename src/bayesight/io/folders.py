@@ -21,9 +21,9 @@ from bayesight.io.files import (
 )
 from bayesight.io.pairing import LABEL_WORD, pair_by_name, without_suffix
 from bayesight.io.products import products_below
-from bayesight.io.raster.bands import BandChoice, sensor_token
 from bayesight.io.raster.opening import is_folder
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.bands import BandChoice, sensor_token
+from bayesight.io.scenes.scene import Scene
 from bayesight.io.stamps import stamp_of
 from bayesight.run import option
 from bayesight.types import Array, PathLike

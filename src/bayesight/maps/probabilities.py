@@ -11,8 +11,8 @@ from bayesight.io.maps.legends import stored_legend
 from bayesight.io.raster.align import align
 from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.grid import Grid, Window
-from bayesight.io.raster.masks import read_codes
 from bayesight.io.raster.opening import open_raster
+from bayesight.io.scenes.masks import read_codes
 from bayesight.legend import Legend
 from bayesight.run import option
 from bayesight.types import Array, PathLike

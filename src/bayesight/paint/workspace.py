@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Concatenate, Generic, Literal, ParamSpec, Self
 
 from bayesight.errors import InputError
 from bayesight.io.raster.gdal import bounded_cache
-from bayesight.io.raster.tiling import plan_tiles
+from bayesight.io.scenes.tiling import plan_tiles
 from bayesight.paint.messages import Message
 from bayesight.paint.project.classes import Classes
 from bayesight.paint.project.exports import Export, ExportPlan, ExportProgress

@@ -10,7 +10,7 @@ import numpy as np
 from bayesight.io.maps.writing import Storage, check_maps
 from bayesight.io.modelfile import as_model, file_of
 from bayesight.io.raster.grid import Grid
-from bayesight.io.raster.scene import Image, as_scene
+from bayesight.io.scenes.scene import Image, as_scene
 from bayesight.legend import Legend
 from bayesight.models.decision import Costs
 from bayesight.models.priors import Priors

@@ -11,8 +11,8 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.io.maps.writing import Storage, check_maps
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Image, Scene, Tile, as_scene
-from bayesight.io.raster.tiling import Tiling, plan_tiles
+from bayesight.io.scenes.scene import Image, Scene, Tile, as_scene
+from bayesight.io.scenes.tiling import Tiling, plan_tiles
 from bayesight.learning.clusters import (
     check_method,
     cluster_table,

@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from bayesight.io.raster.bands import Band
-from bayesight.io.raster.scene import Scene, Tile
+from bayesight.io.scenes.bands import Band
+from bayesight.io.scenes.scene import Scene, Tile
 from bayesight.models.likelihood import has_form, require
 from bayesight.run import option
 from bayesight.types import Array

@@ -16,8 +16,8 @@ from bayesight.io.labels import LabelSource, open_labels
 from bayesight.io.maps.writing import Layout, Storage, create_raster
 from bayesight.io.outputs import check_outputs
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Image, Scene, as_scene
-from bayesight.io.raster.tiling import Tiling, plan_tiles
+from bayesight.io.scenes.scene import Image, Scene, as_scene
+from bayesight.io.scenes.tiling import Tiling, plan_tiles
 from bayesight.pixels.features import Features
 from bayesight.pixels.indices import with_bands_found
 from bayesight.pixels.prepare import prepare_scene

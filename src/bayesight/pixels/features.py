@@ -17,8 +17,8 @@ from bayesight.features.planes.embedding import as_picture
 from bayesight.features.planes.gaps import GapFiller
 from bayesight.features.planes.plausible import Plausible
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Scene, Tile
-from bayesight.io.raster.tiling import plan_tiles
+from bayesight.io.scenes.scene import Scene, Tile
+from bayesight.io.scenes.tiling import plan_tiles
 from bayesight.models import GaussianClasses
 from bayesight.models.covariance import shrink_correlations
 from bayesight.models.missing import overall_moments

@@ -9,7 +9,7 @@ import numpy as np
 from bayesight.errors import warn
 from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from bayesight.models import GaussianClasses
 from bayesight.pixels.sampling.labelled import Sample
 from bayesight.pixels.sampling.survey import spots

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bayesight.features.planes.request import RATIOS, Request
-from bayesight.io.raster.bands import Band, named
+from bayesight.io.scenes.bands import Band, named
 
 # Landsat has only the narrow near infrared.
 _NDVI = (("nir", "red"), ("nir08", "red"))

@@ -2,6 +2,6 @@
 
 from bayesight.io.folders import Folder
 from bayesight.io.labels import LabelFile
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 
 __all__ = ["Folder", "LabelFile", "Scene"]

@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.io.codec import UNSAVED
-from bayesight.io.raster.bands import Band
+from bayesight.io.scenes.bands import Band
 from bayesight.learning.classifier import Classifier
 from bayesight.learning.domain import Domain
 from bayesight.models import GaussianClasses

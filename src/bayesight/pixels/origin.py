@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesight.io.raster.grid import Grid
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from bayesight.learning.crossfit import cross_fit
 from bayesight.learning.domain import Domain
 from bayesight.learning.novelty import Novelty

@@ -6,7 +6,7 @@ import contextlib
 from dataclasses import dataclass, field
 
 from bayesight.io.labels import Labels
-from bayesight.io.raster.scene import Image, Scene, as_scene
+from bayesight.io.scenes.scene import Image, Scene, as_scene
 from bayesight.pixels.fill import Fill, find_fill
 from bayesight.pixels.sampling.labelled import gather
 from bayesight.pixels.sampling.survey import survey

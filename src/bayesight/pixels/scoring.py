@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Tile
+from bayesight.io.scenes.scene import Tile
 from bayesight.models import GaussianClasses
 from bayesight.models.likelihood import Likelihood
 from bayesight.models.planes import score_planes

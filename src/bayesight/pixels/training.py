@@ -11,7 +11,7 @@ import numpy as np
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.labels import Labels, LabelSource, training_labels
 from bayesight.io.raster.opening import is_folder
-from bayesight.io.raster.scene import Image, Scene, as_scene
+from bayesight.io.scenes.scene import Image, Scene, as_scene
 from bayesight.learning.crossfit import Learned, learn_named
 from bayesight.learning.methods import METHODS, default_priors
 from bayesight.learning.samples import LabelledRows

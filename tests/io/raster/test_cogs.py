@@ -14,9 +14,9 @@ import tifffile
 
 from bayesight import pixels
 from bayesight.errors import InputError
-from bayesight.io.raster.bands import identify
 from bayesight.io.raster.gdal import open_dataset
 from bayesight.io.raster.grid import Window
+from bayesight.io.scenes.bands import identify
 from tests.pixels.fields import fields, hidden
 from tests.scenes import read_raster, write_raster
 

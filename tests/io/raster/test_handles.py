@@ -8,7 +8,7 @@ import tifffile
 READ = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 scene = Scene(sys.argv[1])
 print(scene.read(scene.grid.window).values.sum())
 """

@@ -11,7 +11,7 @@ from scipy.io import netcdf_file
 
 from bayesight import pixels
 from bayesight.errors import InputError
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from tests.scenes import LABELS, TRUTH, base_scene, box, pixels_of, write_raster, write_shapes
 
 BYTES = base_scene().round().astype(np.uint8)

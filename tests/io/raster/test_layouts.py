@@ -12,7 +12,7 @@ from bayesight.io.labels import open_labels
 from bayesight.io.pictures.picture import Picture
 from bayesight.io.raster.gdal import open_dataset
 from bayesight.io.raster.grid import Grid
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from tests.scenes import LABELS, SHIFTED, base_scene, pixels_of, write_raster
 
 BYTES = base_scene().round().astype(np.uint8)

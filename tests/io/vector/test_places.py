@@ -14,9 +14,9 @@ from bayesight.errors import MismatchError
 from bayesight.io.labels import open_labels
 from bayesight.io.raster.gdal import open_dataset
 from bayesight.io.raster.grid import Grid
-from bayesight.io.raster.masks import open_mask
 from bayesight.io.raster.rasters import FileRaster
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.masks import open_mask
+from bayesight.io.scenes.scene import Scene
 from tests.scenes import (
     LABELS,
     SHIFTED,

@@ -13,7 +13,7 @@ from rasterio.crs import CRS
 from bayesight.errors import BayesightWarning, InputError
 from bayesight.io.labels import open_labels
 from bayesight.io.raster.grid import Grid
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from tests.scenes import TRANSFORM, TRUTH, UTM, base_scene
 
 GRID = Grid(20, 20, TRANSFORM, CRS.from_string(UTM))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from bayesight.paint.viewing.pyramid import Pyramid
 
 

@@ -6,7 +6,7 @@ from bayesight.errors import InputError
 from bayesight.io.labels.base import CONTESTED, UNLABELLED, Labels, LabelTile
 from bayesight.io.labels.stated import cure
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from bayesight.legend import Legend
 from bayesight.models.sampling import spaced
 from bayesight.types import Array

@@ -9,7 +9,7 @@ from bayesight.errors import MismatchError
 from bayesight.io.labels.base import CONTESTED, UNLABELLED, Labels, LabelTile, check_class_count
 from bayesight.io.labels.stated import LabelFile, reading_of
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.mosaic import Mosaic, RecentlyRead
+from bayesight.io.scenes.mosaic import Mosaic, RecentlyRead
 from bayesight.legend import Legend, default_colour, in_order
 
 

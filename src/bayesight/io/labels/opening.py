@@ -15,7 +15,7 @@ from bayesight.io.labels.raster import RasterLabels
 from bayesight.io.labels.stated import as_label_file, reading_of
 from bayesight.io.raster.grid import Grid
 from bayesight.io.raster.opening import is_cube
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from bayesight.run import option
 from bayesight.types import Array, PathLike
 

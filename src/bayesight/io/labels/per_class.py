@@ -12,7 +12,7 @@ from bayesight.errors import InputError, listing
 from bayesight.io.files import VECTOR_SUFFIXES, files_below
 from bayesight.io.labels.base import CONTESTED, UNLABELLED, Labels, LabelTile, check_class_count
 from bayesight.io.raster.grid import Grid, Window
-from bayesight.io.raster.masks import open_mask
+from bayesight.io.scenes.masks import open_mask
 from bayesight.io.tables.classes import ClassReading
 from bayesight.legend import Legend, in_order
 from bayesight.types import Array, PathLike

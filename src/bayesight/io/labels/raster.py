@@ -15,10 +15,10 @@ from bayesight.io.labels.stated import cure
 from bayesight.io.maps.legends import stored_legend
 from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.grid import Grid, Window
-from bayesight.io.raster.masks import open_exact, read_codes
 from bayesight.io.raster.opening import open_raster
 from bayesight.io.raster.rasters import equals_nodata
 from bayesight.io.raster.views import PaletteColours
+from bayesight.io.scenes.masks import open_exact, read_codes
 from bayesight.io.tables.classes import ClassReading
 from bayesight.legend import Legend, folded, hex_colour
 from bayesight.types import Array, PathLike

@@ -15,7 +15,7 @@ from bayesight.types import Array, PathLike
 
 if TYPE_CHECKING:
     from bayesight.io.raster.grid import Window
-    from bayesight.io.raster.scene import Scene
+    from bayesight.io.scenes.scene import Scene
 
 _RGB = ["red", "green", "blue"]
 
@@ -95,7 +95,7 @@ def read_picture(path: PathLike) -> Array:
 
 def _open(path: PathLike, bands: str | None, first_page: bool = False) -> Scene:
     from bayesight.io.raster.opening import open_rasters  # GDAL is slow to import
-    from bayesight.io.raster.scene import Scene
+    from bayesight.io.scenes.scene import Scene
 
     try:
         return Scene(open_rasters(path, first_page), bands=bands)

@@ -1,1 +1,1 @@
-"""Rasters and scenes, read by windows through GDAL."""
+"""One raster, from a file or an array, read by windows through GDAL."""

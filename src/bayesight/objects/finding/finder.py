@@ -185,8 +185,8 @@ def _objects_side(mask: Array, path: Path) -> Array:
 
 def _read_codes(path: Path) -> Array:
     """A whole number for each pixel, with 0 for black, nodata and transparent."""
-    from bayesight.io.raster.masks import open_exact, read_codes
     from bayesight.io.raster.opening import open_raster  # GDAL is slow to import
+    from bayesight.io.scenes.masks import open_exact, read_codes
 
     opened = open_raster(path)
     opened.close()

@@ -11,7 +11,7 @@ from rasterio import Affine
 from rasterio.crs import CRS
 
 from bayesight.io.raster.grid import Grid, Window
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from bayesight.paint.project.history import Project, of_picture
 
 _SPOTS_PER_SIDE, _MOST_BANDS = 10, 8

@@ -10,8 +10,8 @@ import numpy as np
 from bayesight import pixels
 from bayesight.errors import InputError, MismatchError
 from bayesight.io.labels import Labels
-from bayesight.io.raster.scene import Scene
-from bayesight.io.raster.tiling import plan_tiles
+from bayesight.io.scenes.scene import Scene
+from bayesight.io.scenes.tiling import plan_tiles
 from bayesight.paint.project.likeness import Likeness
 from bayesight.paint.project.tasks import BackgroundTask
 from bayesight.paint.viewing.pyramid import Pyramid

@@ -11,7 +11,7 @@ from bayesight import pixels
 from bayesight.errors import InputError
 from bayesight.io.raster.geodesy import pixel_areas
 from bayesight.io.raster.grid import crs_name
-from bayesight.io.raster.scene import Tile
+from bayesight.io.scenes.scene import Tile
 from bayesight.paint.messages import Index, Message, PageRequest, Pair
 from bayesight.paint.viewing.album import ShownImage
 from bayesight.paint.viewing.views import ViewArea, png

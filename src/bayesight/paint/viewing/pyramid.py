@@ -13,7 +13,7 @@ import numpy as np
 
 from bayesight.errors import LimitError
 from bayesight.io.raster.grid import Grid, Window
-from bayesight.io.raster.scene import Tile
+from bayesight.io.scenes.scene import Tile
 from bayesight.run import tracked
 from bayesight.types import Array
 

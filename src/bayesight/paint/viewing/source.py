@@ -14,7 +14,7 @@ from bayesight.errors import InputError
 from bayesight.io.files import without_side_files
 from bayesight.io.folders import FolderImage
 from bayesight.io.raster.opening import is_folder
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from bayesight.paint.viewing.album import Album
 from bayesight.run import each_file, option
 from bayesight.types import PathLike

@@ -23,11 +23,11 @@ from bayesight.errors import (
 from bayesight.io.maps.cf import as_layer
 from bayesight.io.maps.writing import Layout
 from bayesight.io.modelfile import as_model
-from bayesight.io.raster.bands import BandChoice
 from bayesight.io.raster.cubes import Cube, Patches
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.rasters import RasterBand
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.bands import BandChoice
+from bayesight.io.scenes.scene import Scene
 from bayesight.models.decision import Costs
 from bayesight.models.priors import Priors
 from bayesight.pixels.fill import corners

@@ -24,7 +24,7 @@ from bayesight.io.maps.parts import check_shared
 from bayesight.io.maps.writing import PARTED_SUFFIXES, Storage
 from bayesight.io.outputs import check_outputs
 from bayesight.io.raster.gdal import bounded_cache
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from bayesight.io.stamps import STAMP, digest, fingerprint, stamp_of
 from bayesight.legend import Legend
 from bayesight.run import Attempt, attempt, attempts, current, option, running

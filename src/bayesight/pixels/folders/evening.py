@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.mosaic import Mosaic
 from bayesight.io.raster.rasters import Raster
+from bayesight.io.scenes.mosaic import Mosaic
 from bayesight.pixels.exposure import Exposure, Light
 from bayesight.pixels.sampling.examples import LabelledPixels
 from bayesight.types import Array

@@ -12,10 +12,10 @@ import numpy as np
 
 from bayesight.errors import InputError, MismatchError, listing, warn
 from bayesight.io.folders import Folder, FolderImage
-from bayesight.io.raster.bands import match
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.mosaic import Mosaic
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.bands import match
+from bayesight.io.scenes.mosaic import Mosaic
+from bayesight.io.scenes.scene import Scene
 from bayesight.pixels.fill import find_fill
 from bayesight.run import attempts, running
 

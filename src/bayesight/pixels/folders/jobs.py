@@ -12,7 +12,7 @@ from bayesight.io.codec import encode
 from bayesight.io.folders import Folder, as_folder
 from bayesight.io.maps.writing import Storage
 from bayesight.io.modelfile import as_model
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from bayesight.io.stamps import digest
 from bayesight.models.decision import Costs
 from bayesight.models.mixture.clusters import MOST_TRIED

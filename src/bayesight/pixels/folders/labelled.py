@@ -21,9 +21,9 @@ from bayesight.io.labels.background import ask_about_background
 from bayesight.io.labels.mosaic import MosaicLabels
 from bayesight.io.labels.stated import LabelFile, as_label_file
 from bayesight.io.raster.grid import Grid, crs_name
-from bayesight.io.raster.mosaic import Mosaic
 from bayesight.io.raster.opening import is_folder, open_raster
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.mosaic import Mosaic
+from bayesight.io.scenes.scene import Scene
 from bayesight.io.vector.annotations import annotated_images
 from bayesight.io.vector.shapes import read_shapes
 from bayesight.legend import name_key

@@ -10,7 +10,7 @@ import numpy as np
 from bayesight.errors import kept_warnings
 from bayesight.io.maps.writing import Storage
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.mosaic import Mosaic
+from bayesight.io.scenes.mosaic import Mosaic
 from bayesight.pixels.classification import MapSummary
 from bayesight.pixels.folders.batch import FolderMaps
 from bayesight.pixels.mapping.answering import PREVIEWED, MappedTile

@@ -11,8 +11,8 @@ import numpy as np
 
 from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Scene
-from bayesight.io.raster.tiling import plan_tiles
+from bayesight.io.scenes.scene import Scene
+from bayesight.io.scenes.tiling import plan_tiles
 from bayesight.models.sampling import spaced
 from bayesight.pixels.exposure import Exposure
 from bayesight.pixels.folders.evening import EvenedSheet, lights_beside_first

@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesight.io.maps.writing import Layout
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Tile
+from bayesight.io.scenes.scene import Tile
 from bayesight.kernels.tally import count_codes, look_up
 from bayesight.learning.domain import ATYPICAL, Domain
 from bayesight.legend import Legend

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Image, Scene, Tile, as_scene
-from bayesight.io.raster.tiling import Tiling, plan_tiles
+from bayesight.io.scenes.scene import Image, Scene, Tile, as_scene
+from bayesight.io.scenes.tiling import Tiling, plan_tiles
 from bayesight.models.priors import Priors
 from bayesight.pixels.exposure import Light
 from bayesight.pixels.mapping.answering import LAYERS, Answering, MappedTile

@@ -12,7 +12,7 @@ import numpy as np
 from bayesight.io.maps.parts import Parts, Plan, create_joined, create_vrt
 from bayesight.io.maps.writing import Layout, Storage
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.tiling import Tiling
+from bayesight.io.scenes.tiling import Tiling
 from bayesight.pixels.mapping.answering import MappedTile
 from bayesight.pixels.mapping.preview import Preview
 from bayesight.run import stop_if_withdrawn

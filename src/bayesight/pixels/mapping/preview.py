@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Scene, Tile
+from bayesight.io.scenes.scene import Scene, Tile
 from bayesight.types import Array
 
 _LONGER_SIDE = 1000

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesight.errors import InputError, listing, warn
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from bayesight.learning.domain import refuse
 from bayesight.learning.methods import AUTO
 from bayesight.models.decision import Costs, Decision

@@ -10,7 +10,7 @@ from bayesight.errors import InputError, listing
 from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
 from bayesight.features.planes.plausible import Plausible
 from bayesight.io.labels import Labels
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from bayesight.learning.samples import LabelledRows
 from bayesight.learning.validation import Validation
 from bayesight.legend import Legend

@@ -11,8 +11,8 @@ import numpy as np
 from bayesight.errors import LimitError
 from bayesight.io.labels import CONTESTED, UNLABELLED, Labels
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Scene, Tile
-from bayesight.io.raster.tiling import plan_tiles
+from bayesight.io.scenes.scene import Scene, Tile
+from bayesight.io.scenes.tiling import plan_tiles
 from bayesight.models import Moments
 from bayesight.models.sampling import lowest, tickets_of
 from bayesight.pixels.sampling.regions import Patches, join_patches, scene_positions

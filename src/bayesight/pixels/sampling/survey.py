@@ -10,8 +10,8 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Scene
-from bayesight.io.raster.tiling import plan_tiles
+from bayesight.io.scenes.scene import Scene
+from bayesight.io.scenes.tiling import plan_tiles
 from bayesight.models.sampling import subsample
 from bayesight.types import Array
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.tiling import Tiling
+from bayesight.io.scenes.tiling import Tiling
 from bayesight.models.sampling import Reservoir, lowest
 from bayesight.run import current
 from bayesight.types import Array

@@ -18,7 +18,7 @@ from bayesight.features.planes.gaps import GapFiller
 from bayesight.features.planes.grid import diffusion_radius, diffusion_step
 from bayesight.io.codec import UNSAVED
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Tile
+from bayesight.io.scenes.scene import Tile
 from bayesight.models import GaussianClasses
 from bayesight.models.calibration import sharpen
 from bayesight.models.likelihood import Likelihood, PosteriorFunction, has_form, require

@@ -12,8 +12,8 @@ from bayesight.features.photo.tokens import REACH, WIDTH, interpolated
 from bayesight.features.planes.embedding import Embedding
 from bayesight.io.labels import Labels
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Scene, Tile
-from bayesight.io.raster.tiling import plan_tiles
+from bayesight.io.scenes.scene import Scene, Tile
+from bayesight.io.scenes.tiling import plan_tiles
 from bayesight.models.sampling import per_class, turns
 from bayesight.pixels.features import Features
 from bayesight.pixels.sampling.examples import LabelledPixels

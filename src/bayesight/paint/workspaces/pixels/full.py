@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesight import pixels
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from bayesight.paint.project.classes import Classes
 from bayesight.paint.viewing.album import Album
 from bayesight.paint.viewing.pyramid import Place, places_in, shrunk, square_at

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from bayesight.io.labels.base import MAX_CLASSES
-from bayesight.io.raster.scene import Tile
+from bayesight.io.scenes.scene import Tile
 from bayesight.paint.project.classes import Classes
 from bayesight.paint.viewing.views import ViewArea, indexed_png
 from bayesight.paint.workspaces.pixels.full import confidence_levels

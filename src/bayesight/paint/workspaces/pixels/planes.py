@@ -8,7 +8,7 @@ from bayesight import pixels
 from bayesight.features.planes.basis import COMPONENTS, MOST_BANDS
 from bayesight.features.planes.canvas import Filtered
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Scene, Tile
+from bayesight.io.scenes.scene import Scene, Tile
 from bayesight.paint.viewing.album import Album
 from bayesight.paint.viewing.pyramid import LevelPlanes, Pyramid
 

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.io.raster.scene import Tile
+from bayesight.io.scenes.scene import Tile
 from bayesight.learning.domain import Domain
 from bayesight.learning.methods import METHODS, Settings
 from bayesight.learning.samples import LabelledRows

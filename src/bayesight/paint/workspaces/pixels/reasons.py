@@ -15,7 +15,7 @@ import numpy as np
 
 from bayesight import pixels
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.scene import Tile
+from bayesight.io.scenes.scene import Tile
 from bayesight.paint.messages import Message
 from bayesight.types import Array
 

@@ -14,7 +14,7 @@ from pydantic import Field
 
 from bayesight import video
 from bayesight.errors import InputError
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from bayesight.io.video.frames import files_read
 from bayesight.paint.messages import Coordinate, Message, PageRequest
 from bayesight.paint.project.exports import ExportPlan

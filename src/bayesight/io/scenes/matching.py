@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bayesight.errors import MismatchError
-from bayesight.io.raster import dates
-from bayesight.io.raster.bands import Band, match
-from bayesight.io.raster.sources import BandSource
+from bayesight.io.scenes import dates
+from bayesight.io.scenes.bands import Band, match
+from bayesight.io.scenes.sources import BandSource
 
 
 def matched(

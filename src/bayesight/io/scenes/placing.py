@@ -7,7 +7,7 @@ from bayesight.errors import listing, warn
 from bayesight.io.raster.align import align
 from bayesight.io.raster.grid import Grid
 from bayesight.io.raster.rasters import Raster
-from bayesight.io.raster.sources import BandSource
+from bayesight.io.scenes.sources import BandSource
 
 
 def finest_grid(sources: Sequence[BandSource], series: bool) -> Grid:

@@ -9,16 +9,16 @@ import numpy as np
 from bayesight.errors import InputError, MismatchError, listing, warn
 from bayesight.io.files import is_vector
 from bayesight.io.raster.align import align
-from bayesight.io.raster.bands import file_stem, quality_kind
-from bayesight.io.raster.dates import date_in, is_series
 from bayesight.io.raster.grid import Grid, Window
-from bayesight.io.raster.masks import Mask, check_exact, open_mask
 from bayesight.io.raster.opening import is_folder, open_raster, open_rasters
 from bayesight.io.raster.products import ProductBands
 from bayesight.io.raster.rasters import Raster, either, equals_nodata
-from bayesight.io.raster.sources import BandSource, Cover
-from bayesight.io.raster.stacks import dated_images
 from bayesight.io.raster.views import CutOut
+from bayesight.io.scenes.bands import file_stem, quality_kind
+from bayesight.io.scenes.dates import date_in, is_series
+from bayesight.io.scenes.masks import Mask, check_exact, open_mask
+from bayesight.io.scenes.sources import BandSource, Cover
+from bayesight.io.scenes.stacks import dated_images
 from bayesight.run import option
 from bayesight.types import Array, PathLike
 

@@ -11,7 +11,7 @@ import numpy as np
 from bayesight.errors import MismatchError, warn
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.rasters import Raster, RasterBand
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.scene import Scene
 from bayesight.run import option
 from bayesight.types import Array
 

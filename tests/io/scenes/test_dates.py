@@ -10,10 +10,10 @@ from scipy.io import netcdf_file
 
 from bayesight import pixels
 from bayesight.errors import BayesightWarning, InputError
-from bayesight.io.raster.dates import date_in
 from bayesight.io.raster.rasters import FileRaster
-from bayesight.io.raster.scene import Scene
-from bayesight.io.raster.tiling import plan_tiles
+from bayesight.io.scenes.dates import date_in
+from bayesight.io.scenes.scene import Scene
+from bayesight.io.scenes.tiling import plan_tiles
 from bayesight.run import running
 from tests.products import reflectance, write_landsat, write_safe
 from tests.scenes import LABELS, SHIFTED, TRUTH, pixels_of, write_raster

@@ -13,8 +13,8 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.io.raster.gdal import CACHE_BYTES, bounded_cache
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.regions import Region
-from bayesight.io.raster.scene import Scene
+from bayesight.io.scenes.regions import Region
+from bayesight.io.scenes.scene import Scene
 from bayesight.run import current, ordered_map, serial_blas, tracked
 
 R = TypeVar("R")

@@ -8,9 +8,9 @@ from bayesight.errors import InputError, listing, warn
 from bayesight.io.files import images_below
 from bayesight.io.pairing import LABEL_WORD
 from bayesight.io.products import products_below
-from bayesight.io.raster.bands import quality_kind
-from bayesight.io.raster.dates import date_in
 from bayesight.io.raster.opening import is_cube, is_folder
+from bayesight.io.scenes.bands import quality_kind
+from bayesight.io.scenes.dates import date_in
 
 
 def unstacked(given: Sequence[Any]) -> tuple[list[tuple[Any, str]], dict[str, Path]]:

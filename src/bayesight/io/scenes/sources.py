@@ -15,14 +15,14 @@ from typing import Any, Protocol
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.io.raster import dates
-from bayesight.io.raster.bands import Band, file_stem, identify
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.opening import open_rasters
 from bayesight.io.raster.products import ProductBands
 from bayesight.io.raster.rasters import Raster, RasterBand, either, equals_nodata
-from bayesight.io.raster.regions import Read, read_each
 from bayesight.io.raster.views import CutOut, measured
+from bayesight.io.scenes import dates
+from bayesight.io.scenes.bands import Band, file_stem, identify
+from bayesight.io.scenes.regions import Read, read_each
 from bayesight.run import option
 from bayesight.types import Array
 

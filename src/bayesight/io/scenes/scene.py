@@ -13,16 +13,16 @@ import numpy as np
 
 from bayesight.errors import InputError, LimitError, listing
 from bayesight.io.files import without_side_files
-from bayesight.io.raster import dates
-from bayesight.io.raster.bands import Band, BandChoice, choose
-from bayesight.io.raster.covers import mask_layers, under_clouds
 from bayesight.io.raster.grid import Window
-from bayesight.io.raster.matching import matched
 from bayesight.io.raster.opening import is_folder, with_sources
-from bayesight.io.raster.placing import finest_grid, on_grid
 from bayesight.io.raster.products import check_present
 from bayesight.io.raster.rasters import MAX_BANDS, RGB, Raster
-from bayesight.io.raster.sources import (
+from bayesight.io.scenes import dates
+from bayesight.io.scenes.bands import Band, BandChoice, choose
+from bayesight.io.scenes.covers import mask_layers, under_clouds
+from bayesight.io.scenes.matching import matched
+from bayesight.io.scenes.placing import finest_grid, on_grid
+from bayesight.io.scenes.sources import (
     BandSource,
     common_dtype,
     gather,
@@ -30,7 +30,7 @@ from bayesight.io.raster.sources import (
     read_stored,
     with_alpha_settled,
 )
-from bayesight.io.raster.stacks import unstacked
+from bayesight.io.scenes.stacks import unstacked
 from bayesight.run import option
 from bayesight.types import Array, PathLike
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesight.errors import MismatchError, listing, warn
-from bayesight.io.raster.bands import Band
+from bayesight.io.scenes.bands import Band
 from bayesight.run import option
 from bayesight.types import Array
 

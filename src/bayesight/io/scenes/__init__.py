@@ -1,0 +1,1 @@
+"""Scenes: the bands and dates of several rasters on one grid, under masks, read by tiles."""
