@@ -28,7 +28,7 @@ from bayesight.errors import (
     UnreadableError,
     without_causes,
 )
-from bayesight.run import Run, current, running, serial_blas, stop_if_withdrawn
+from bayesight.run import Run, current, option, running, serial_blas, stop_if_withdrawn
 
 try:
     import cloudpickle
@@ -52,9 +52,13 @@ _PYTHON = "{}.{}".format(*sys.version_info)
 def on_scheduler(scheduler: Any) -> Iterator[None]:
     """Inside the block, pixels are read, scored and written by the workers of a Dask scheduler.
 
-    `scheduler` is an address, a scheduler file, a Dask cluster or a `distributed.Client`. Every
-    worker needs this release of bayesight, and must see the inputs and the output folder under the
-    same paths.
+    Every worker needs this release of bayesight, and must see the inputs and the output folder
+    under the same paths.
+
+    Parameters
+    ----------
+    scheduler
+        An address, a scheduler file, a Dask cluster or a `distributed.Client`.
     """
     with contextlib.ExitStack() as stack:
         if not isinstance(scheduler, distributed.Client):
@@ -78,7 +82,7 @@ def _connect(scheduler: Any) -> Any:
     except (OSError, ValueError, OverflowError, LookupError, TypeError) as error:
         raise ClusterError(
             f"Cannot reach a Dask scheduler at {scheduler}: {error}. Give the address that "
-            "`dask scheduler` prints, such as tcp://HOST:8786, or its --scheduler-file."
+            "`dask scheduler` prints, such as tcp://HOST:8786, or its scheduler file."
         ) from error
 
 
@@ -153,7 +157,7 @@ def _plain_errors() -> Iterator[None]:
     except distributed.KilledWorker as error:
         raise ClusterError(
             "Several workers died on the same part of the job. Give them more memory or fewer "
-            "threads, or use a smaller --tile-size."
+            f"threads, or use a smaller {option('tile_size')}."
         ) from error
     except (*lost, distributed.client.ClosedClientError) as error:
         raise ClusterError(f"The scheduler went away, or cancelled the job: {error}") from error
