@@ -10,6 +10,8 @@ from pathlib import Path
 from benchmarks.measure import BAYESIGHT, machine, usage
 from benchmarks.scenes import scene_files
 
+PEERS = ("copy", "scikit-learn", "spectral")  # the first only reads and writes
+
 
 def agreement(ours: Path, theirs: Path) -> str:
     import rasterio
@@ -20,7 +22,7 @@ def agreement(ours: Path, theirs: Path) -> str:
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1]).resolve()
-    peers = sys.argv[2:] or ["scikit-learn", "spectral", *["grass"] * bool(shutil.which("grass"))]
+    peers = sys.argv[2:] or [*PEERS, *["grass"] * bool(shutil.which("grass"))]
     image, labels = scene_files(folder, 6000)
     options = [
         "--method",
@@ -42,8 +44,9 @@ if __name__ == "__main__":
     print("| Tool | Seconds | Ratio | CPU seconds | Peak MB | Pixels unlike bayesight's |")
     print("|---|---|---|---|---|---|")
     for tool, used in results.items():
+        unlike = agreement(folder / "bayesight.tif", folder / f"{tool}.tif")
         print(
             f"| {tool} | {used.seconds:.2f} | {used.seconds / results['bayesight'].seconds:.1f} "
             f"| {used.cpu_seconds:.1f} | {used.megabytes:.0f} "
-            f"| {agreement(folder / 'bayesight.tif', folder / f'{tool}.tif')} |"
+            f"| {unlike if tool != 'copy' else ''} |"
         )

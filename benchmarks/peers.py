@@ -37,6 +37,15 @@ def _spectral(rows, classes):
     return lambda tile: model.classify_image(tile.transpose(1, 2, 0).astype(float))
 
 
+def copy(image_path: str, labels_path: str, map_path: str) -> None:
+    """Reading the scene and writing a map, with nothing between."""
+    with rasterio.open(image_path) as image:
+        profile = image.profile | {"count": 1, "dtype": "uint8", "compress": "deflate", "zlevel": 1}
+        with rasterio.Env(GDAL_CACHEMAX=2**25), rasterio.open(map_path, "w", **profile) as out:
+            for _, window in image.block_windows():
+                out.write((image.read(window=window)[0] >> 12).astype("uint8"), 1, window=window)
+
+
 def windowed(trainer, image_path: str, labels_path: str, map_path: str) -> None:
     with rasterio.open(image_path) as image, rasterio.open(labels_path) as labels:
         classify = trainer(*_training_pixels(image, labels))
@@ -66,7 +75,7 @@ def grass(image_path: str, labels_path: str, map_path: str) -> None:
 
 if __name__ == "__main__":
     peer, *paths = sys.argv[1:]
-    if peer == "grass":
-        grass(*paths)
+    if peer in ("grass", "copy"):
+        {"grass": grass, "copy": copy}[peer](*paths)
     else:
         windowed({"scikit-learn": _scikit_learn, "spectral": _spectral}[peer], *paths)

@@ -60,6 +60,11 @@ def test_a_gain_or_offset_of_each_band_moves_no_class(model, gain, offset):
     assert found.confidence.mean() > 0.9
 
 
+def test_brightness_and_contrast_together_move_no_class():
+    found = corrected(0.6 * picture(1) + 90, pixels.train(picture(0), LABELS))
+    assert np.mean(found.classes == TRUTH) > 0.97
+
+
 def test_a_named_method_is_the_textbook_rule_on_any_scene():
     known, brighter = scene(0), 1.02 * scene(1)
     named = pixels.train(known, TRUTH, method="qda")

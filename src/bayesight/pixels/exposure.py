@@ -26,6 +26,7 @@ _LEAST_PIXELS = 64
 # must leave at most this share of the difference, and far less than a blank image would leave.
 _MOST_LEFT, _MOST_GAP = 1 / 3, 0.6
 _LEAST_GAP = 0.1
+_COST_OF_BOTH = 3  # a gain with an offset brings any two single peaks together
 _LEAST_AGREEING = 3
 _COLOUR = re.compile(r"(?<![a-z])(red|rededge|green|blue|nir|swir|coastal|pan)(?![a-z])")
 _NO_LIGHT = re.compile(
@@ -55,12 +56,9 @@ class Light:
     @property
     def in_words(self) -> str:
         """Such as "a gain of 1.03"."""
-        kind, values = ("offset", self.offset) if self.offset.any() else ("gain", self.gain)
-        ends = values.min(), values.max()
-        low, high = (f"{each:.3g}" if abs(each) < 100 else f"{each:.0f}" for each in ends)
-        if low != high:
-            return f"{kind}s of {low} to {high}"
-        return f"{'an' if kind == 'offset' else 'a'} {kind} of {high}"
+        gains = _in_words("a", "gain", self.gain) if (self.gain != 1).any() else ""
+        offsets = _in_words("an", "offset", self.offset) if self.offset.any() else ""
+        return " and ".join(filter(None, [gains, offsets]))
 
     @property
     def note(self) -> str:
@@ -132,6 +130,11 @@ class Exposure:
         require(len(shape) == 3 and min(shape) > 0 and has_form(self.quantiles, *shape), "exposure")
 
 
+def _in_words(article: str, kind: str, values: Array) -> str:
+    low, high = (f"{x:.3g}" if abs(x) < 100 else f"{x:.0f}" for x in (values.min(), values.max()))
+    return f"{article} {kind} of {high}" if low == high else f"{kind}s of {low} to {high}"
+
+
 def _is_colour(band: Band) -> bool:
     return bool(_COLOUR.search(f"{band.name} {band.common}".lower()))
 
@@ -146,6 +149,10 @@ def _lights(found: Array, known: Array, unnamed: bool) -> Iterator[tuple[float, 
         level, usual = found.mean(axis=0), quantiles.mean(axis=0)
         shifted = float(_gaps(found - (level - usual), quantiles))
         yield np.inf if unnamed else shifted, np.ones_like(level), level - usual
+        if not unnamed:  # brightness and contrast, as on an electron microscope
+            gain = found.std(axis=0) / quantiles.std(axis=0)
+            gap = float(_gaps((found - level) / gain + usual, quantiles))
+            yield _COST_OF_BOTH * gap, gain, level - gain * usual
         if min(level.min(), usual.min()) <= 0:
             continue
         gain = np.full_like(level, np.median(level / usual)) if unnamed else level / usual
