@@ -98,7 +98,8 @@ def main() -> None:
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     if given.picture:
-        return draw(given.folder / "scenes", given.picture)
+        draw(given.folder / "scenes", given.picture)
+        return
     found, rng = defaultdict(list), np.random.default_rng(1)
     for name, image, labels, others in sets(given.folder / "scenes"):
         model = pixels.train(image, labels)

@@ -18,10 +18,11 @@ def cut_up(image: Path, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     with rasterio.open(image) as whole:
         for number in range(PER_SIDE**2):
-            window = [(SIDE * at, SIDE * (at + 1)) for at in divmod(number, PER_SIDE)]
+            window = tuple((SIDE * at, SIDE * (at + 1)) for at in divmod(number, PER_SIDE))
             place = {"crs": whole.crs, "transform": whole.window_transform(window)}
             form = "GTiff", SIDE, SIDE, whole.count
-            with rasterio.open(folder / f"{number}.tif", "w", *form, dtype="u2", **place) as part:
+            place["dtype"] = whole.dtypes[0]
+            with rasterio.open(folder / f"{number}.tif", "w", *form, **place) as part:
                 part.write(whole.read(window=window))
 
 

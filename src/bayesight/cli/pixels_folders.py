@@ -53,11 +53,10 @@ def cluster(
         found, batch = pixels.cluster_folder(folder, output, progress=progress, **settings)
         if report:
             from bayesight.io.maps.writing import Storage
-            from bayesight.pixels.clustering import write_clusters
             from bayesight.report.batches import with_images
             from bayesight.report.pixel_clusters import cluster_report
 
-            summary = write_clusters(found, {}, Storage(), preview=True)
+            summary = found.write({}, Storage(), preview=True, progress=progress)
             with_images(cluster_report(summary), batch).write(report, settings["overwrite"])
     mixture = found.mixture
     facts = mixture.describe_fit() | {"clusters": mixture.describe_clusters()}

@@ -4,14 +4,15 @@ import hashlib
 import json
 import os
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesight.io.files import is_vector
 from bayesight.io.raster.gdal import GDAL_ERRORS, open_dataset
-from bayesight.io.raster.opening import is_cube, open_rasters
+from bayesight.io.raster.opening import is_cube
+from bayesight.io.scenes.scene import Scene
 
 STAMP = "BAYESIGHT_RECIPE"
 # Merely viewing an image writes these. What they may change is in the rasters' descriptions.
@@ -46,28 +47,21 @@ def _plain(value: Any) -> Any:
     return repr(value)
 
 
-def fingerprint(file: Path) -> list[Any]:
-    """What tells that an input has changed, without reading it all. Its folder may be moved."""
-    rasters = [] if is_vector(file) else open_rasters(file)
-    for raster in rasters:
-        raster.close()
-    described: list[Any] = [
-        (each.grid.transform[:6], each.grid.crs and each.grid.crs.to_wkt()) for each in rasters
-    ]
-    described += [
-        (band.description, band.nodata, band.scale, band.offset)
-        for each in rasters
-        for band in each.bands
-    ]
-    own = file.rglob("*") if file.is_dir() else [file]  # a Zarr store
-    behind = {*map(str, own), *(name for raster in rasters for name in raster.files)}
+def fingerprint(scene: Scene, inputs: Sequence[Path]) -> list[Any]:
+    """What tells that a scene has changed, without reading it all. Its folder may be moved."""
+    grid = scene.grid.transform[:6], scene.grid.crs and scene.grid.crs.to_wkt()
+    bands = [(b.description, b.nodata, b.scale, b.offset) for b in scene.stored_bands]
+    stored = (file for each in inputs if each.is_dir() for file in each.rglob("*"))  # Zarr, say
     stats = [
         (path.name, (stat := path.stat()).st_size, stat.st_mtime_ns)
-        for path in map(Path, filter(os.path.isfile, behind))
+        for path in map(Path, filter(os.path.isfile, set(map(str, (*scene.files, *stored)))))
         if not path.name.endswith(_VIEWERS_SUFFIXES)
     ]
-    if file.is_dir():
-        return [described, sorted(stats)]
-    with file.open("rb") as stream:  # files from one archive can share a size and a time
+    return [grid, bands, sorted(stats), [_middle(each) for each in inputs if each.is_file()]]
+
+
+def _middle(file: Path) -> int:
+    """Files from one archive can share a size and a time."""
+    with file.open("rb") as stream:
         stream.seek(max(file.stat().st_size - _SAMPLED_BYTES, 0) // 2)
-        return [described, sorted(stats), zlib.crc32(stream.read(_SAMPLED_BYTES))]
+        return zlib.crc32(stream.read(_SAMPLED_BYTES))

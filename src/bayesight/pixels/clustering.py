@@ -63,30 +63,44 @@ class Clusters:
         layers = whole_layers(mapper, None, "Clustering")
         return layers["classes"], np.moveaxis(layers["probabilities"], 0, -1)
 
+    @job
+    def write(
+        self,
+        paths: Mapping[str, PathLike],
+        storage: Storage,
+        *,
+        preview: bool = False,
+        threads: int | None = None,
+        tile_size: int | None = None,
+        progress: Progress = silent,
+    ) -> ClusterSummary:
+        """Write the maps of these clusters.
+
+        Parameters
+        ----------
+        paths
+            A file for any of "classes", "confidence" and "probabilities".
+        storage
+            Their compression, and whether they may replace files.
+        preview
+            Keep the small pictures that a report needs.
+        """
+        small, soft = Preview(self.scene) if preview else None, self.mixture.covariance != KMEANS
+        kmeans = fit_kmeans(self.rows, len(self.mixture)) if preview and soft else None
+        wanted = {"classes", *paths, *(["confidence"] if kmeans else [])}
+        mapper = cluster_mapper(self.scene, self.mixture, wanted)
+        if kmeans:
+            rival = cluster_mapper(self.scene, kmeans, ["classes"]).answering
+            mapper = _BesideKMeans(mapper.scene, mapper.answering, rival=rival)
+        tally = write_layers(mapper, paths, storage, tile_size, small)
+        return ClusterSummary(self, tally[:-2], int(tally[-1]), small, kmeans)
+
 
 def cluster_mapper(scene: Scene, mixture: Mixture, wanted: Collection[str]) -> Mapper:
     """Clusters are a classifier, with their weights for priors."""
     classes = mixture.clusters
     scorer = TileScorer(classes, None, classes, mixture.weights)
     return Mapper(scene, Answering(_numbered(len(mixture)), scorer, Domain(classes), wanted))
-
-
-def write_clusters(
-    found: Clusters,
-    paths: Mapping[str, PathLike],
-    storage: Storage,
-    tile_size: int | None = None,
-    preview: bool = False,
-) -> ClusterSummary:
-    small, soft = Preview(found.scene) if preview else None, found.mixture.covariance != KMEANS
-    kmeans = fit_kmeans(found.rows, len(found.mixture)) if preview and soft else None
-    wanted = {"classes", *paths, *(["confidence"] if kmeans else [])}
-    mapper = cluster_mapper(found.scene, found.mixture, wanted)
-    if kmeans:
-        rival = cluster_mapper(found.scene, kmeans, ["classes"]).answering
-        mapper = _BesideKMeans(mapper.scene, mapper.answering, rival=rival)
-    tally = write_layers(mapper, paths, storage, tile_size, small)
-    return ClusterSummary(found, tally[:-2], int(tally[-1]), small, kmeans)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -268,7 +282,7 @@ def cluster(
         sample=sample,
         tile_size=tile_size,
     )
-    return write_clusters(found, paths, storage, tile_size, preview)
+    return found.write(paths, storage, preview=preview, tile_size=tile_size)
 
 
 def check_layers(names: Collection[str], method: str) -> None:

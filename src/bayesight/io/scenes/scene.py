@@ -16,7 +16,7 @@ from bayesight.io.files import without_side_files
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.opening import is_folder, with_sources
 from bayesight.io.raster.products import check_present
-from bayesight.io.raster.rasters import MAX_BANDS, RGB, Raster
+from bayesight.io.raster.rasters import MAX_BANDS, RGB, Raster, RasterBand
 from bayesight.io.scenes import dates
 from bayesight.io.scenes.bands import Band, BandChoice, choose
 from bayesight.io.scenes.covers import mask_layers, under_clouds
@@ -157,6 +157,11 @@ class Scene:
     @property
     def band_names(self) -> list[str]:
         return [band.name for band in self.bands]
+
+    @property
+    def stored_bands(self) -> list[RasterBand]:
+        """What the files declare of each band."""
+        return [source.stored for source in self._sources]
 
     @property
     def colours(self) -> list[str]:

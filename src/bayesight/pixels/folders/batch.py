@@ -200,16 +200,17 @@ class _Job:
     def size(self) -> int:
         return sum(file.stat().st_size for file in self.inputs if file.exists())
 
-    def stamp(self) -> str:
-        return digest([self.recipe, *map(fingerprint, self.inputs)]) + _FORCED * self.forced
+    def stamp(self, scene: Scene) -> str:
+        return digest([self.recipe, fingerprint(scene, self.inputs)]) + _FORCED * self.forced
 
     def existing(self) -> dict[Path, bool]:
         """The outputs that are there, and whether each is what this job would write."""
         there = {layer: path for layer, path in self.paths.items() if path.exists()}
         stamps: set[str] = set()
         if there:
-            with contextlib.suppress(Exception):  # a damaged image is not the one that was mapped
-                stamps = {stamp := self.stamp(), stamp.removesuffix(_FORCED)}
+            # A damaged image is not the one that was mapped.
+            with contextlib.suppress(Exception), contextlib.closing(Scene(**self.scene)) as scene:
+                stamps = {stamp := self.stamp(scene), stamp.removesuffix(_FORCED)}
         return {p: stamp_of(p) in {(s, layer) for s in stamps} for layer, p in there.items()}
 
     def run(self, write: Write) -> list[int]:
@@ -217,7 +218,9 @@ class _Job:
         overwrite = self.storage.overwrite or self._is_begun()
         try:
             with bounded_cache(), contextlib.closing(Scene(**self.scene)) as scene:
-                storage = replace(self.storage, overwrite=overwrite, tags={STAMP: self.stamp()})
+                storage = replace(
+                    self.storage, overwrite=overwrite, tags={STAMP: self.stamp(scene)}
+                )
                 return list(write(scene, self.paths, storage).tolist())
         except OutputError:  # the next image would fare no better
             if not overwrite and self._is_begun():  # by a worker that was given up on
