@@ -14,6 +14,8 @@ from typing import Any
 
 from bayesight.errors import InputError, listing
 
+UNDECIDED = "#999999"
+"""The colour of what has no class."""
 _INVISIBLE = "\0\N{BOM}\N{ZERO WIDTH SPACE}"
 # What a word processor or a spreadsheet makes of the marks that were typed.
 _AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")

@@ -18,6 +18,7 @@ KINDS = {
     "pixels": "bayesight.pixels:PixelModel",
     "table": "bayesight.tables:TableModel",
     "objects": "bayesight.objects:ObjectModel",
+    "finder": "bayesight.objects:TaughtFinder",
 }
 _MOST_COLUMNS = 16
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +16,9 @@ from bayesight.io.outputs import check_outputs
 
 if TYPE_CHECKING:
     from bayesight.objects import Batch, Finder
+    from bayesight.tables import Prediction
 
-_GROUPS = "Names, or the groups position, size, shape, colour, intensity and texture."
+_GROUPS = "Names, or the groups position, size, shape, colour, intensity, texture and channels."
 _images = click.argument(
     "images", nargs=-1, required=True, type=options.EXISTING, metavar="IMAGE|FOLDER..."
 )
@@ -30,9 +32,39 @@ _pixel_size = click.option(
     "--pixel-size",
     type=click.FloatRange(0, min_open=True),
     metavar="LENGTH",
-    help="The side of a pixel, in the unit that sizes should have.",
+    help="The side of a pixel, in the unit that sizes should have.  [default: the file's]",
 )
+_bands = click.option(
+    "--bands", metavar="LIST", help="One or three channels to find objects in, by name or number."
+)
+_dinov2_folder = click.option(
+    "--dinov2-folder",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Read DINOv2's weights from this folder.",
+)
+_for_each_picture = options.stacked(
+    options.new_file(
+        "--counts", kind="table", metavar="F.csv", help="Also write each picture's counts."
+    ),
+    _outlines,
+    click.option(
+        "--instances",
+        type=click.Path(file_okay=False, path_type=Path),
+        metavar="FOLDER",
+        help="Also write each picture's objects as a label image.",
+    ),
+    click.option(
+        "--rois",
+        multiple=True,
+        type=click.Choice(["imagej", "qupath"], case_sensitive=False),
+        help="Write the instances as outlines for this program too.",
+    ),
+)
+_force = click.option("--force", is_flag=True, help="Count although the result is implausible.")
 _finding = options.stacked(
+    click.option(
+        "--finder", "taught", type=options.EXISTING_FILE, help="A finder that `teach` wrote."
+    ),
     click.option(
         "--ground",
         type=click.Choice(["auto", "light", "dark"], case_sensitive=False),
@@ -44,10 +76,25 @@ _finding = options.stacked(
     click.option(
         "--min-area", type=click.IntRange(min=1), metavar="PIXELS", help="Drop anything smaller."
     ),
-    click.option("--bands", metavar="LIST", help="One or three bands of a multi-band raster."),
+    click.option(
+        "--max-area", type=click.IntRange(min=1), metavar="PIXELS", help="Drop anything larger."
+    ),
+    click.option(
+        "--region",
+        metavar="PLACE",
+        help="Search only LEFT,TOP,RIGHT,BOTTOM, a circle X,Y,RADIUS, or a mask or polygons.",
+    ),
+    click.option(
+        "--single/--no-single", default=None, help="Each picture shows one specimen, in any pieces."
+    ),
+    _bands,
     click.option("--mask", type=options.EXISTING, help="Objects are this mask's regions."),
     click.option("--label-image", type=options.EXISTING, help="Objects are this image's values."),
-    click.option("--class-map", type=options.EXISTING, help="Objects are this map's patches."),
+    click.option(
+        "--class-map",
+        type=options.EXISTING,
+        help="Objects are the patches of this map, or its probabilities.",
+    ),
     click.option(
         "--class", "classes", multiple=True, metavar="NAME", help="Only these of the map."
     ),
@@ -60,14 +107,46 @@ def _finder(command: Callable[..., None]) -> Callable[..., None]:
     @_finding
     @functools.wraps(command)
     def with_finder(**arguments: Any) -> None:
-        from dataclasses import fields
-
-        from bayesight.objects import Finder
+        from bayesight.objects import Finder, TaughtFinder
 
         settings = {field.name: arguments.pop(field.name) for field in fields(Finder)}
+        if file := settings["taught"]:
+            written = [arguments.get(name) for name in ("output", "counts", "report")]
+            check_outputs(written, [file], arguments["overwrite"])
+            settings["taught"] = TaughtFinder.load(file)
         command(finder=Finder(**settings), **arguments)
 
     return with_finder
+
+
+@dataclass(frozen=True)
+class _Folders:
+    """The outputs that have a file for each picture."""
+
+    outlines: Path | None = None
+    instances: Path | None = None
+    rois: Sequence[str] = ()
+
+    def check(self, pictures: Sequence[Path], finder: Finder, overwrite: bool) -> None:
+        from bayesight.objects.instances import instance_suffixes
+        from bayesight.objects.outputs import planned_files
+
+        if self.rois and not self.instances:
+            raise click.UsageError("--rois needs --instances, the folder that they go in.")
+        for folder, suffixes in (
+            (self.outlines, [".png"]),
+            (self.instances, instance_suffixes(self.rois)),
+        ):
+            if folder:
+                planned_files(pictures, folder, suffixes, finder.files, overwrite)
+
+    def write(self, batch: Batch, prediction: Prediction | None, **shared: Any) -> None:
+        from bayesight import objects
+
+        if self.outlines:
+            objects.write_outlines(batch, self.outlines, prediction, **shared)
+        if self.instances:
+            objects.write_instances(batch, self.instances, prediction, rois=self.rois, **shared)
 
 
 def _check(
@@ -75,20 +154,28 @@ def _check(
     finder: Finder,
     outputs: Sequence[Path | None],
     overwrite: bool,
-    outlines: Path | None = None,
     inputs: Sequence[Path | str] = (),
-) -> None:
+) -> list[Path]:
     from bayesight.objects.batch import pictures_for
-    from bayesight.objects.outlines import check_outlines
 
     pictures = pictures_for(images, finder)
     check_outputs(outputs, [*pictures, *finder.files, *inputs], overwrite)
-    if outlines:
-        check_outlines(pictures, outlines, finder.files, overwrite)
+    return pictures
 
 
 def _batch_facts(batch: Batch) -> dict[str, Any]:
-    return {"pictures": len(batch.pictures), "objects": len(batch), "skipped": batch.skipped}
+    totals = batch.totals()
+    each = [dict(zip(totals, row, strict=True)) for row in zip(*totals.values(), strict=True)]
+    facts = {"pictures": len(batch.pictures), "objects": len(batch), "skipped": batch.skipped}
+    return facts | {"unit": batch.unit, "interval": batch.interval, "by_picture": each}
+
+
+def _print_count(batch: Batch) -> None:
+    low, high = batch.interval or (0, 0)
+    interval = f" (90% interval: {low:,} to {high:,})" * bool(batch.interval)
+    touching = (batch.in_pixels["border"] > 0).sum()
+    unit = f" Sizes are in {batch.unit}." * bool(batch.unit)
+    click.echo(f"Objects: {len(batch):,}{interval}. Touching a border: {touching:,}.{unit}")
 
 
 def _finish(batch: Batch) -> None:
@@ -105,11 +192,68 @@ def command() -> None:
 
 @command.command()
 @_images
+@click.option(
+    "--examples",
+    required=True,
+    type=options.EXISTING,
+    metavar="FOLDER|FILE",
+    help="Label images, polygons, or one point on each object, named like the pictures.",
+)
+@options.output("The finder to write.", "model")
+@click.option("--partial", is_flag=True, help="The examples mark only some of the objects.")
+@_bands
+@options.threads
+@rows.finishing
+def teach(
+    images: Sequence[Path],
+    examples: Path,
+    output: Path,
+    partial: bool,
+    report: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Learn to find objects, from a picture or two in which they are outlined or clicked.
+
+    \b
+    bayesight objects teach plates/ --examples clicks/ -o colonies.model --report check.html
+    bayesight objects measure plates/ --finder colonies.model -o colonies.csv --counts counts.csv
+    """
+    from bayesight import objects
+    from bayesight.objects.teaching import paired_examples
+
+    paired = paired_examples(images, examples)
+    _check(images, objects.Finder(), [output, report], overwrite, list(paired.values()))
+    with progress_bar() as progress:
+        finder = objects.teach(
+            images, examples, complete=not partial, progress=progress, **settings
+        )
+        finder.save(output, overwrite)
+        if report:
+            from bayesight.report.objects import teaching_report
+
+            batch = objects.measure(paired, objects.Finder(taught=finder), progress=progress)
+            teaching_report(finder, batch).write(report, overwrite)
+    facts = finder.describe()
+    if as_json:
+        print_json({"finder": str(output), "pictures": len(paired), **facts})
+    else:
+        click.echo(
+            f"Learned from {finder.examples:,} objects, typically {facts['diameter']:.0f} pixels "
+            f"wide. Pictures: {len(paired):,}."
+        )
+        rows.print_written(output, report)
+
+
+@command.command()
+@_images
 @options.output("The table to write, with a row for each object.", "table")
 @click.option("--features", default="all", metavar="LIST", help=f"{_GROUPS}  [default: all]")
 @_pixel_size
-@_outlines
+@_for_each_picture
 @_finder
+@_force
 @options.threads
 @rows.finishing
 def measure(
@@ -118,11 +262,13 @@ def measure(
     output: Path,
     features: str,
     pixel_size: float | None,
-    outlines: Path | None,
+    counts: Path | None,
+    force: bool,
     threads: int | None,
     report: Path | None,
     overwrite: bool,
     as_json: bool,
+    **each: Any,
 ) -> None:
     """Write each object's position, size, shape, colour and texture.
 
@@ -133,24 +279,26 @@ def measure(
     from bayesight.features.regions import chosen_features
 
     wanted = chosen_features(features)
-    _check(images, finder, [output, report], overwrite, outlines)
+    folders = _Folders(**each)
+    folders.check(_check(images, finder, [output, counts, report], overwrite), finder, overwrite)
     with progress_bar() as progress:
         batch = objects.measure(
-            images, finder, pixel_size=pixel_size or 1, threads=threads, progress=progress
+            images, finder, pixel_size=pixel_size, force=force, threads=threads, progress=progress
         )
     batch.write(output, wanted, overwrite)
-    if outlines:
-        objects.write_outlines(batch, outlines, overwrite=overwrite, threads=threads)
+    if counts:
+        batch.write_counts(counts, overwrite)
+    folders.write(batch, None, overwrite=overwrite, threads=threads)
     if report:
         from bayesight.report.objects import measurement_report
 
         measurement_report(batch, wanted).write(report, overwrite)
-    touching = int(batch.columns(())["on_border"].sum())
     if as_json:
+        touching = int((batch.in_pixels["border"] > 0).sum())
         print_json({"output": str(output), **_batch_facts(batch), "on_border": touching})
     else:
-        click.echo(f"Objects: {len(batch):,}. Touching a border: {touching:,}.")
-        rows.print_written(output, outlines, report)
+        _print_count(batch)
+        rows.print_written(output, counts, folders.outlines, folders.instances, report)
     _finish(batch)
 
 
@@ -163,7 +311,14 @@ def measure(
 @options.method
 @options.components
 @options.priors
+@click.option(
+    "--dinov2",
+    is_flag=True,
+    help="Also learn from DINOv2's description of each object. Slower; needs the 'dinov2' extra.",
+)
+@_dinov2_folder
 @_finder
+@_force
 @options.threads
 @rows.finishing
 def train(
@@ -189,7 +344,8 @@ def train(
     from bayesight.objects.training import DEFAULT_FEATURES
 
     settings["features"] = chosen_features(settings["features"] or DEFAULT_FEATURES)
-    gathering = {name: settings.pop(name) for name in ("field", "layer", "threads")}
+    gathering = {name: settings.pop(name) for name in ("field", "layer", "force", "threads")}
+    settings["dinov2"] = settings.pop("dinov2_folder") or settings["dinov2"]
     _check([source], finder, [output, report], overwrite, inputs=scenes.label_files(labels))
     with progress_bar() as progress:
         examples = objects.gather_examples(source, labels, finder, progress=progress, **gathering)
@@ -214,10 +370,7 @@ def train(
 @options.output(
     "The table to write: file, object, area, predicted, confidence and p_<class>.", "table"
 )
-@options.new_file(
-    "--counts", kind="table", metavar="F.csv", help="Also write each picture's counts."
-)
-@_outlines
+@_for_each_picture
 @_pixel_size
 @rows.deciding
 @click.option(
@@ -226,6 +379,7 @@ def train(
     metavar="FILE:OBJECT",
     help="Show this object's evidence by feature in the report.",
 )
+@_dinov2_folder
 @_finder
 @options.threads
 @rows.finishing
@@ -235,7 +389,7 @@ def classify(
     finder: Finder,
     output: Path,
     counts: Path | None,
-    outlines: Path | None,
+    dinov2_folder: Path | None,
     discriminants: bool,
     report: Path | None,
     overwrite: bool,
@@ -252,16 +406,16 @@ def classify(
     from bayesight import objects
 
     rows.check_explain(settings["explain"], report)
-    _check(images, finder, [output, counts, report], overwrite, outlines, [model])
+    folders = _Folders(*map(settings.pop, ("outlines", "instances", "rois")))
+    pictures = _check(images, finder, [output, counts, report], overwrite, [model])
+    folders.check(pictures, finder, overwrite)
     with progress_bar() as progress:
-        trained = objects.ObjectModel.load(model)
+        trained = objects.ObjectModel.load(model).with_dinov2(dinov2_folder)
         found = objects.classify(images, trained, finder, progress=progress, **settings)
     found.write(output, discriminants, overwrite)
     if counts:
         found.write_counts(counts, overwrite)
-    if outlines:
-        drawing = {"overwrite": overwrite, "threads": settings["threads"]}
-        objects.write_outlines(found.batch, outlines, found.prediction, **drawing)
+    folders.write(found.batch, found.prediction, overwrite=overwrite, threads=settings["threads"])
     if report:
         from bayesight.report.objects import classification_report
 
@@ -270,5 +424,7 @@ def classify(
         print_json({"output": str(output), **_batch_facts(found.batch), **found.tally.describe()})
     else:
         rows.print_counts(found.tally)
-        rows.print_written(output, counts, outlines, report)
+        if found.batch.interval:
+            _print_count(found.batch)
+        rows.print_written(output, counts, folders.outlines, folders.instances, report)
     _finish(found.batch)

@@ -1,6 +1,6 @@
 """A row of measurements for each region of a label image."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -14,9 +14,12 @@ GROUPS = {
     "shape": ("elongation", "circularity", "solidity", "ellipticity", "taper", "bend"),
     "colour": ("red", "green", "blue"),
     "intensity": ("intensity", "intensity_sd", "intensity_skew", "rim"),
-    "texture": ("roughness", "coarseness"),
+    "texture": ("roughness", "coarseness", "dark_spot", "light_spot"),
 }
 FEATURES = tuple(name for names in GROUPS.values() for name in names)
+CHANNELS = "channels"
+"""The group of `measure_channels`, whose names depend on the picture."""
+_CHANNEL_COLUMNS = ("mean_", "sd_", "sum_")
 # A pixel is a unit square, not a point; this keeps ratios finite for a line one pixel wide.
 _PIXEL_VARIANCE = 1 / 12
 _DECIMALS = 10
@@ -30,13 +33,20 @@ def chosen_features(features: str | Iterable[str]) -> tuple[str, ...]:
     wanted: set[str] = set()
     for given in features.split(",") if isinstance(features, str) else features:
         name = given.strip().lower().replace("color", "colour")
-        if name not in (*GROUPS, *FEATURES, "all"):
+        if name not in (*GROUPS, CHANNELS, *FEATURES, "all"):
             raise InputError(
-                f"There is no feature {given!r}. Choose from the groups {listing(GROUPS)}, "
-                f"or from {listing(FEATURES, most=40)}."
+                f"There is no feature {given!r}. Choose from the groups "
+                f"{listing([*GROUPS, CHANNELS])}, or from {listing(FEATURES, most=40)}."
             )
-        wanted.update(FEATURES if name == "all" else GROUPS.get(name, [name]))
-    return tuple(name for name in FEATURES if name in wanted)
+        wanted.update((*FEATURES, CHANNELS) if name == "all" else GROUPS.get(name, [name]))
+    return tuple(name for name in (*FEATURES, CHANNELS) if name in wanted)
+
+
+def chosen_columns(features: str | Iterable[str], measured: Iterable[str]) -> list[str]:
+    """The chosen features, with the group of channels spelled out as they were measured."""
+    wanted = chosen_features(features)
+    channels = [name for name in measured if name.startswith(_CHANNEL_COLUMNS)]
+    return [name for name in wanted if name != CHANNELS] + channels * (CHANNELS in wanted)
 
 
 def as_channels(picture: Array) -> Array:
@@ -72,7 +82,16 @@ def measure_objects(picture: Array, labels: Array, pixel_size: float = 1.0) -> M
     """Measure each labelled region, in ascending order of label. A boolean mask is one region.
 
     Beside `FEATURES` come `object`, the label, and `border`, the count of its pixels on the edge
-    of the picture. Sizes are in the units of `pixel_size`; positions are always in pixels.
+    of the picture.
+
+    Parameters
+    ----------
+    picture
+        Grey or RGB.
+    labels
+        Whole numbers, with 0 for the background.
+    pixel_size
+        The side of a pixel, in the unit that sizes should have. Positions are always in pixels.
     """
     channels = as_channels(picture)
     if labels.shape != channels.shape[:2]:
@@ -109,15 +128,28 @@ def measure_objects(picture: Array, labels: Array, pixel_size: float = 1.0) -> M
     return rescaled({**fixed, **{name: columns[name] for name in FEATURES}}, pixel_size)
 
 
-def check_pixel_size(pixel_size: float) -> None:
-    if not 0 < pixel_size < np.inf:
+def measure_channels(values: Array, labels: Array, names: Sequence[str]) -> Measurements:
+    """The mean, standard deviation and sum of each channel, for labels from 1 without gaps."""
+    inside, columns = labels > 0, {}
+    owners = labels[inside] - 1
+    areas = np.bincount(owners)
+    for name, own in zip(names, values[inside].T, strict=True):
+        sums = np.bincount(owners, own)
+        spreads = np.sqrt(np.bincount(owners, (own - (sums / areas)[owners]) ** 2) / areas)
+        for start, column in zip(_CHANNEL_COLUMNS, (sums / areas, spreads, sums), strict=True):
+            columns[start + name] = column
+    return columns
+
+
+def check_pixel_size(pixel_size: float | Array) -> None:
+    if not np.all((pixel_size > 0) & (pixel_size < np.inf)):
         raise InputError(f"The pixel size must be a positive number, not {pixel_size}.")
 
 
-def rescaled(measurements: Mapping[str, Array], pixel_size: float) -> Measurements:
+def rescaled(measurements: Mapping[str, Array], pixel_size: float | Array) -> Measurements:
     """Measurements made in pixels, with their sizes in the units of `pixel_size`."""
     check_pixel_size(pixel_size)
-    sizes = () if pixel_size == 1 else GROUPS["size"]
+    sizes = () if np.all(pixel_size == 1) else GROUPS["size"]
     scaled = {name: measurements[name] * pixel_size ** (1 + (name == "area")) for name in sizes}
     return {**measurements, **scaled}
 
@@ -186,7 +218,7 @@ def _shades(m: Array, sums: Array) -> Measurements:
     gxy = m[r.GXY] - g * m[r.XY] - x * gy - y * gx
     xx, yy = xx + _PIXEL_VARIANCE, yy + _PIXEL_VARIANCE
     outward = (yy * gxx - 2 * xy * gxy + xx * gyy) / (xx * yy - xy * xy)
-    inner, inner_squares, steps = _ratio(sums[r.INNER_G :], sums[r.INNER], np.nan)
+    inner, inner_squares, steps = _ratio(sums[r.INNER_G : r.INNER_STEPS + 1], sums[r.INNER], np.nan)
     colours = m[r.RED : r.BLUE + 1]
     return {
         **dict(zip(GROUPS["colour"], _ratio(colours, colours.sum(axis=0), np.nan), strict=True)),
@@ -197,4 +229,6 @@ def _shades(m: Array, sums: Array) -> Measurements:
         "rim": 3 * outward,
         "roughness": np.sqrt(steps),
         "coarseness": np.clip(1 - _ratio(steps, 2 * (inner_squares - inner**2), np.nan), -1, 1),
+        "dark_spot": np.maximum(g - sums[r.DARKEST], 0),
+        "light_spot": np.maximum(sums[r.LIGHTEST] - g, 0),
     }

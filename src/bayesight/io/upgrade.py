@@ -112,6 +112,7 @@ def _blend(prefix: str, arrays: dict[str, Array]) -> Tree:
 
 def _objects(old: Tree, arrays: dict[str, Array]) -> Tree:
     finder = {name: old[name] for name in ("ground", "split", "min_area", "bands")}
+    finder["single"] = False
     recipe = {name: old[name] for name in ("pixel_size", "whole_objects")}
     return {"table": _table(old, arrays), "recipe": recipe, "finder": finder}
 

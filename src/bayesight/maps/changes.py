@@ -15,12 +15,12 @@ import numpy as np
 
 from bayesight.errors import InputError, LimitError, MismatchError, listing
 from bayesight.io.labels.classmap import BLOCK, windows_of
+from bayesight.io.labels.probabilities import ProbabilityMap
 from bayesight.io.maps.writing import Layout, Storage, create_raster
 from bayesight.io.raster.grid import Window
 from bayesight.io.tables.writing import table_output
 from bayesight.legend import Legend, default_colour, find_names, hex_colour, rgb_colour
 from bayesight.maps.output import Classes, check_files, write_classes
-from bayesight.maps.probabilities import ProbabilityMap
 from bayesight.run import Progress, job, option, ordered_map, silent, tracked
 from bayesight.types import Array, PathLike
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from bayesight.errors import InputError, listing
 from bayesight.io.labels.classmap import BLOCK, ClassMap, Cover, windows_of
+from bayesight.io.labels.probabilities import ProbabilityMap, holds_probabilities
 from bayesight.io.maps.writing import Layout, Storage, create_raster
 from bayesight.io.raster.grid import Window
 from bayesight.legend import Legend, class_index, find_names, tidy_name
 from bayesight.maps.output import Classes, check_files, write_classes
-from bayesight.maps.probabilities import ProbabilityMap, holds_probabilities
 from bayesight.run import Progress, job, option, silent, tracked
 from bayesight.types import Array, PathLike
 

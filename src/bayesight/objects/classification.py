@@ -11,10 +11,10 @@ import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.io.modelfile import as_model
-from bayesight.io.tables.writing import table_output, write_table
 from bayesight.models.decision import Costs, Decision
 from bayesight.models.priors import Priors
-from bayesight.objects.batch import Batch, Images, measure
+from bayesight.objects.batch import Batch, Images, measure, write_columns
+from bayesight.objects.embedding import batch_tokens
 from bayesight.objects.finding.finder import Finder
 from bayesight.objects.magnification import check_magnification
 from bayesight.objects.model import ObjectModel, evidence_table
@@ -27,6 +27,8 @@ from bayesight.types import Array, PathLike
 
 @dataclass(frozen=True, eq=False)
 class Classified:
+    """What `classify` found, and the class of each object."""
+
     batch: Batch
     prediction: Prediction
     tally: Tally
@@ -45,20 +47,15 @@ class Classified:
         return counts
 
     def write(self, output: PathLike, discriminants: bool = False, overwrite: bool = False) -> None:
-        columns = self.columns(discriminants)
-        with table_output(output, list(columns), overwrite) as writer:
-            writer.columns(columns.values())
+        """A row for each object."""
+        write_columns(output, self.columns(discriminants), overwrite)
 
     def write_counts(self, output: PathLike, overwrite: bool = False) -> None:
-        """A row for each picture: `file`, `n_<class>`, `abstained` and `total`."""
-        header = [
-            "file",
-            *(f"n_{name}" for name in self.tally.model.legend.names),
-            "abstained",
-            "total",
-        ]
-        pairs = zip(self.batch.pictures, self.counts.tolist(), strict=True)
-        write_table(output, header, ([each.path, *own, sum(own)] for each, own in pairs), overwrite)
+        """A row for each picture: `file`, `n_<class>`, `abstained`, `total` and any interval."""
+        names = [*(f"n_{name}" for name in self.tally.model.legend.names), "abstained"]
+        totals = self.batch.totals()
+        counts = dict(zip(names, self.counts.T, strict=True))
+        write_columns(output, {"file": totals.pop("file"), **counts, **totals}, overwrite)
 
 
 @job
@@ -76,19 +73,34 @@ def classify(
     threads: int | None = None,
     progress: Progress = silent,
 ) -> Classified:
-    """Find, measure and classify. `explain` names objects for the report, as "FILE:OBJECT"."""
+    """Find, measure and classify the objects in pictures.
+
+    Parameters
+    ----------
+    images
+        Pictures, and folders of them.
+    model
+        What `train` learned, or its file.
+    finder
+        Settings that replace those of training.
+    pixel_size
+        The side of these pictures' pixels, in the unit of training.
+    explain
+        Objects whose evidence the report shows, as "FILE:OBJECT".
+    """
     model = as_model(model, ObjectModel)
     table = model.table
     decision = Decision.stated(table.legend.names, costs, abstain_below)
     tally = Tally(table, table.resolve_priors(priors), decision)
-    size = pixel_size or model.recipe.pixel_size or 1.0
-    batch = measure(images, model.finder_with(finder), pixel_size=size)
-    audit, count = Audit(table, "objects"), len(batch)
-    rows = audit.encode(
-        evidence_table(model.recipe.evidence(batch.in_pixels, pixel_size), "the pictures")
-    )
+    recipe = model.recipe
+    size = pixel_size or (None if recipe.unit else recipe.pixel_size or 1.0)
+    batch = measure(images, model.finder_with(finder), pixel_size=size, force=force)
+    evidence, audit, count = recipe.of_batch(batch), Audit(table, "objects"), len(batch)
+    if recipe.embedding:
+        evidence |= recipe.embedding.columns(batch_tokens(batch, recipe.embedding.folder))
+    rows = audit.encode(evidence_table(evidence, "the pictures"))
     explained, owners = [_index(batch, name) for name in explain], batch.owners
-    notes = check_magnification(model, batch, rows, force)
+    notes = check_magnification(table, batch, rows, bool(recipe.pixel_size), force)
     notes += audit.conclude(force, lambda row: str(batch.pictures[owners[row]].path))
     tally = replace(tally, explain=explained, notes=notes)
     found = Prediction.of(table, rows, tally.priors, decision)

@@ -1,32 +1,32 @@
 """Noticing objects that are like the examples in all but size."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from bayesight.errors import MismatchError, listing, warn
+from bayesight.errors import listing, warn
 from bayesight.features.regions import GROUPS, rescaled
+from bayesight.learning.domain import FEW_SAMPLES, Domain, refuse
 from bayesight.models.decision import Decision
 from bayesight.objects.batch import Batch
-from bayesight.objects.model import ObjectModel
+from bayesight.run import option
 from bayesight.tables import Prediction, TableModel
 from bayesight.types import Array
 
 _ZOOMS = 2 ** (np.arange(-32, 33) / 8)
 # Samples of one class differ in size by less than this.
 _LEAST_ZOOM = 1.15
-# A zoom must bring the typical object this much nearer a class, in squared distance and as a
-# ratio, and leave it within so many times the usual distance.
-_LEAST_GAIN, _LEAST_RATIO, _TIMES_USUAL = 12, 1.4, 2
-# Fewer objects than this may all be large or small by chance.
-_FEW_OBJECTS = 5
+_TIMES_NEARER = 1.4
 _MOST_OBJECTS = 100
 
 
-def check_magnification(model: ObjectModel, batch: Batch, rows: Array, force: bool) -> list[str]:
+def check_magnification(
+    table: TableModel, batch: Batch, rows: Array, calibrated: bool, force: bool
+) -> list[str]:
     """Refuse, unless forced, if another magnification explains the sizes and changes answers."""
-    table, found, changed = model.table, [], 0
+    found, changed = [], 0
     for place, members in _lots(batch):
         zoom, count = size_mismatch(table, rows[members])
         if zoom != 1:
@@ -38,9 +38,9 @@ def check_magnification(model: ObjectModel, batch: Batch, rows: Array, force: bo
         "These objects are like the examples but for their size, as at another magnification: "
         f"{listing(found, most=5)}. Allowing for that would change the class of {changed:,}."
     )
-    if changed and not force:
-        cure = "Give their" if model.recipe.pixel_size else "Train and classify with"
-        raise MismatchError(f"{note} {cure} --pixel-size, or use --force if the sizes are real.")
+    if changed:
+        cure = "Give their" if calibrated else "Train and classify with"
+        refuse(note, f"{cure} {option('pixel_size')}", force)
     warn(note)
     return [note]
 
@@ -57,33 +57,23 @@ def _lots(batch: Batch) -> Iterator[tuple[Path, Array]]:
     lots: dict[Path, list[int]] = {}
     start = 0
     for picture in batch.pictures:
-        place = picture.path if len(picture) >= _FEW_OBJECTS else picture.path.parent
+        place = picture.path if len(picture) >= FEW_SAMPLES else picture.path.parent
         lots.setdefault(place, []).extend(range(start, start := start + len(picture)))
-    return ((place, np.array(own)) for place, own in lots.items() if len(own) >= _FEW_OBJECTS)
+    return ((place, np.array(own)) for place, own in lots.items() if len(own) >= FEW_SAMPLES)
 
 
 def _zoom(table: TableModel, rows: Array) -> float:
     """How many times larger than the examples these objects plainly are, or else 1."""
     sizes = np.isin(table.schema.numbers, GROUPS["size"])
     rows = rows[~np.isnan(rows[:, sizes]).all(axis=1)]  # the border cuts the others
-    if table.geometry is None or len(rows) < _FEW_OBJECTS:
+    if table.geometry is None or len(rows) < FEW_SAMPLES:
         return 1
-    outline = table.geometry.outline
     # Texture changes with magnification too, but by no formula.
     rows = np.where(np.isin(table.schema.numbers, GROUPS["texture"]), np.nan, rows)
-
-    def typical_distances(zooms: Array) -> Array:
-        shrunk = np.vstack([_shrunk(table, rows, zoom) for zoom in zooms])
-        return np.median(outline.squared_distances(shrunk).min(axis=1).reshape(len(zooms), -1), 1)
-
-    (given,) = typical_distances(np.ones(1))
-    if given < _LEAST_GAIN:
-        return 1
-    distances = typical_distances(_ZOOMS)
-    zoom, best = _ZOOMS[distances.argmin()], distances.min()
-    most = min(given - _LEAST_GAIN, given / _LEAST_RATIO)
-    is_plain = best <= min(most, _TIMES_USUAL * table.geometry.usual_distance)
-    return float(zoom) if is_plain and max(zoom, 1 / zoom) > _LEAST_ZOOM else 1
+    domain = Domain.within(table.geometry.outline, table.geometry.usual_distance)
+    readings = {float(zoom): partial(_shrunk, table, zoom=zoom) for zoom in _ZOOMS}
+    zoom = domain.better_reading(rows, readings, _TIMES_NEARER) or 1
+    return zoom if max(zoom, 1 / zoom) > _LEAST_ZOOM else 1
 
 
 def _shrunk(table: TableModel, rows: Array, zoom: float) -> Array:

@@ -4,10 +4,9 @@ import numpy as np
 
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.labels import LabelSource, open_labels
-from bayesight.io.raster.grid import Grid
-from bayesight.io.raster.opening import open_raster
 from bayesight.legend import Legend
-from bayesight.objects.batch import Measured
+from bayesight.objects.finding.finder import Measured
+from bayesight.objects.reading import grid_of
 from bayesight.types import Array
 
 # An object takes the class that has at least this share of the marks on it.
@@ -19,8 +18,8 @@ def marked_classes(
 ) -> tuple[Array, Legend]:
     """A class index for each of the picture's objects; -1 where it has no marks, or mixed ones."""
     labels = picture.labels
-    source = open_labels(marks, _grid(picture), field, layer, picture.path)
-    tile, legend = source.read(Grid(labels.shape[0], labels.shape[1]).window), source.legend
+    source = open_labels(marks, grid_of(picture.path, picture.shape), field, layer, picture.path)
+    tile, legend = source.read(picture.patchwork.window), source.legend
     source.close()
     painted = np.full(labels.shape, -1) if tile is None else tile.classes
     objects, classes = labels[painted >= 0], painted[painted >= 0]
@@ -36,16 +35,6 @@ def marked_classes(
         mixed = listing(picture.columns["object"][~agreed])
         warn(f"Left out for being marked with several classes: object {mixed}.")
     return np.where(marked & agreed, votes[1:].argmax(axis=1), -1), legend
-
-
-def _grid(picture: Measured) -> Grid:
-    """A GeoTIFF's own, so that marks in map coordinates find their place."""
-    if picture.path.suffix.lower() in (".tif", ".tiff"):
-        raster = open_raster(picture.path)
-        raster.close()
-        if raster.grid.shape == picture.shape:
-            return raster.grid
-    return Grid(picture.shape[0], picture.shape[1])
 
 
 def _check_hits(name: str, numbers: Array, hits: Array) -> None:

@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from bayesight.features.regions import FEATURES, GROUPS, Measurements, measure_objects, rescaled
+from bayesight.features.regions import (
+    GROUPS,
+    Measurements,
+    chosen_columns,
+    measure_objects,
+    rescaled,
+)
 from bayesight.io.modelfile import Saved
 from bayesight.io.tables.table import Table
 from bayesight.models.decision import Decision
+from bayesight.objects.batch import Batch
+from bayesight.objects.embedding import Embedding, tokens_of
+from bayesight.objects.finding.field import FieldOfView
 from bayesight.objects.finding.finder import REMEMBERED, Finder
+from bayesight.objects.magnification import size_mismatch
 from bayesight.tables import Prediction, TableModel
-from bayesight.types import Array
+from bayesight.types import Array, PathLike
 
 # An object is cut, and not just touched, if it meets the border along this share of its width.
 _CUT_CONTACT = 0.6
@@ -31,17 +42,29 @@ class Recipe:
     whole_objects: bool = True
     """Whether the size and shape of a cut object are unknown. Not so if most examples were cut,
     as in close crops."""
+    unit: str | None = None
+    """That of `pixel_size`, if the examples' files stated it. New files are then asked as well."""
+    embedding: Embedding | None = None
 
-    def evidence(self, measured: Measurements, pixel_size: float | None = None) -> Measurements:
+    def evidence(
+        self, measured: Measurements, pixel_size: float | Array | None = None
+    ) -> Measurements:
         """`pixel_size` is that of the new pictures; a model trained without one works in pixels."""
-        columns = rescaled(measured, (pixel_size or self.pixel_size) if self.pixel_size else 1.0)
+        size = 1.0 if not self.pixel_size else self.pixel_size if pixel_size is None else pixel_size
         hidden = (*GROUPS["size"], *GROUPS["shape"], "rim") if self.whole_objects else ()
-        cut = is_cut(measured)
-        return {name: np.where(cut & (name in hidden), np.nan, columns[name]) for name in FEATURES}
+        columns, cut = rescaled(measured, size), is_cut(measured)
+        names = chosen_columns("all", measured)
+        return {name: np.where(cut & (name in hidden), np.nan, columns[name]) for name in names}
+
+    def of_batch(self, batch: Batch) -> Measurements:
+        stated = np.nan_to_num(batch.stated_sizes(self.unit), nan=self.pixel_size or 1)
+        return self.evidence(batch.in_pixels, batch.pixel_size or stated[batch.owners])
 
 
 @dataclass(frozen=True, eq=False)
 class ObjectModel(Saved):
+    """What `train` learns: the classes, and how their objects were found and measured."""
+
     KIND = "objects"
 
     table: TableModel
@@ -51,23 +74,45 @@ class ObjectModel(Saved):
     def finder_with(self, finder: Finder | None) -> Finder:
         """`finder`, with the settings that it leaves open taken from training."""
         given = finder or Finder()
-        open_settings = [name for name in REMEMBERED if getattr(given, name) is None]
+        kept = [name for name in REMEMBERED if not (name == "taught" and given.source)]
+        open_settings = [name for name in kept if getattr(given, name) is None]
         return replace(given, **{name: getattr(self.finder, name) for name in open_settings})
+
+    def with_dinov2(self, folder: PathLike | None) -> ObjectModel:
+        """The same model, reading DINOv2's weights from this folder and not from the hub."""
+        if not (folder and self.recipe.embedding):
+            return self
+        embedding = replace(self.recipe.embedding, folder=os.fspath(folder))
+        return replace(self, recipe=replace(self.recipe, embedding=embedding))
 
     def predict(self, picture: Array, labels: Array, pixel_size: float | None = None) -> Prediction:
         """Classify the regions of a label image, or the one region of a boolean mask.
 
         The picture is grey or RGB. Unlike `classify`, this never refuses objects that fit no class.
         """
-        evidence = self.recipe.evidence(measure_objects(picture, labels), pixel_size)
+        measured = measure_objects(picture, labels)
+        evidence = self.recipe.evidence(measured, pixel_size)
+        if embedding := self.recipe.embedding:
+            evidence |= embedding.columns(
+                tokens_of(FieldOfView.of(picture), measured, embedding.folder)
+            )
         rows = self.table.schema.encode(evidence_table(evidence, "the picture"))
         return Prediction.of(self.table, rows, self.table.priors, Decision())
 
-    def describe(self) -> dict[str, Any]:
-        return {**self._settings(), **self.table.describe()}
+    def size_mismatch(self, rows: Array) -> tuple[float, int]:
+        """How many times the examples' size the objects of a prediction's `rows` plainly are, or
+        else 1; and how many answers that changes."""
+        return size_mismatch(self.table, rows)
 
-    def _settings(self) -> dict[str, Any]:
-        return {**vars(self.recipe), **{name: getattr(self.finder, name) for name in REMEMBERED}}
+    def describe(self) -> dict[str, Any]:
+        """All that it has learned, as `bayesight inspect` prints it."""
+        settings = {
+            **vars(self.recipe),
+            **{name: getattr(self.finder, name) for name in REMEMBERED},
+        }
+        settings["embedding"] = self.recipe.embedding and "DINOv2"
+        settings["taught"] = self.finder.taught and self.finder.taught.describe()
+        return {**settings, **self.table.describe()}
 
 
 def evidence_table(evidence: Measurements, source: str) -> Table:

@@ -1,7 +1,7 @@
 """Pictures with their objects outlined and named."""
 
 import functools
-import os
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,43 +9,26 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 from scipy import ndimage
 
-from bayesight.errors import OutputError
-from bayesight.features.regions import as_channels
-from bayesight.io.outputs import atomic_output, check_outputs
-from bayesight.legend import rgb_colour
-from bayesight.objects.batch import OUTLINES_MARK, Batch, Measured
+from bayesight.io.outputs import atomic_output
+from bayesight.io.raster.grid import Window
+from bayesight.legend import UNDECIDED, rgb_colour
+from bayesight.objects.batch import Batch
+from bayesight.objects.finding.field import square_around
+from bayesight.objects.finding.finder import Measured
+from bayesight.objects.finding.given import MARK
+from bayesight.objects.outputs import Named, planned_files, predicted_classes
+from bayesight.objects.reading import OpenPicture
 from bayesight.run import job, ordered_map
 from bayesight.tables import Prediction
 from bayesight.types import Array, PathLike
 
-_PLAIN, _UNDECIDED = "#ffb000", "#999999"
-# Smaller pictures are enlarged so that names fit beside small objects.
-_LEAST_SIDE = 600
+_PLAIN = "#ffb000"
+# Pictures are enlarged to the first side, and up to the second until a typical object is this wide,
+# so that names fit. Beyond the third they are shrunk.
+_LEAST_SIDE, _ROOMY_SIDE, _MOST_SIDE, _ROOMY_OBJECT = 600, 2400, 4200, 36
 _PORTRAIT_SIDE = 160
 # Beyond this many objects, names would hide the picture.
 _MOST_NAMED = 2000
-
-
-def outline_paths(pictures: Sequence[Path], folder: PathLike) -> dict[Path, Path]:
-    """Where each picture's drawing goes: the same tree below `folder`, as PNG."""
-    places = [Path(os.path.abspath(path)) for path in pictures]  # noqa: PTH100 (keeps links)
-    root = os.path.commonpath([place.parent for place in places])
-    names = [place.relative_to(root) for place in places]
-    if len({name.with_suffix("") for name in names}) == len(names):
-        names = [name.with_suffix("") for name in names]
-    return {p: Path(folder, f"{name}.png") for p, name in zip(pictures, names, strict=True)}
-
-
-def check_outlines(
-    pictures: Sequence[Path], folder: PathLike, others: Sequence[Path], overwrite: bool
-) -> None:
-    """Refuse drawings that would replace a picture, another input or, unasked, anything."""
-    if Path(folder).is_file():
-        raise OutputError(f"{folder} is a file. Name a folder for the outlines.")
-    inputs = {path.resolve() for path in (*pictures, *others)}
-    for target in outline_paths(pictures, folder).values():
-        if target.exists():
-            check_outputs([target], [target] if target.resolve() in inputs else [], overwrite)
 
 
 @job
@@ -57,76 +40,90 @@ def write_outlines(
     overwrite: bool = False,
     threads: int | None = None,
 ) -> None:
-    """Draw every picture of the batch into `folder`, which is made if need be."""
-    paths = [picture.path for picture in batch.pictures]
-    check_outlines(paths, folder, batch.finder.files, overwrite)
-    targets, mark = outline_paths(paths, folder), PngImagePlugin.PngInfo()
-    mark.add_text("Software", OUTLINES_MARK)
+    """Draw every picture as PNG, with its objects outlined and numbered.
 
-    def write(index: int) -> None:
-        target = targets[paths[index]]
+    Parameters
+    ----------
+    batch
+        What `measure` or `classify` found.
+    folder
+        It is made if need be.
+    prediction
+        Gives each object its class's name and colour.
+    """
+    paths, mark = [picture.path for picture in batch.pictures], PngImagePlugin.PngInfo()
+    targets = planned_files(paths, folder, [".png"], batch.finder.files, overwrite)
+    mark.add_text("Software", MARK)
+
+    def write(pair: tuple[Measured, Named]) -> None:
+        (target,) = targets[pair[0].path]
         target.parent.mkdir(parents=True, exist_ok=True)
         with atomic_output(target, overwrite) as draft:
-            outlined(batch, index, prediction).save(draft, compress_level=3, pnginfo=mark)
+            outlined(*pair, prediction is not None).save(draft, compress_level=3, pnginfo=mark)
 
-    list(ordered_map(write, range(len(paths))))
+    list(ordered_map(write, zip(batch.pictures, predicted_classes(batch, prediction), strict=True)))
 
 
-def outlined(batch: Batch, index: int, prediction: Prediction | None = None) -> Image.Image:
-    """One picture of a batch, with each object's number and, if given, its class."""
-    picture = batch.pictures[index]
-    texts, colours = [str(number) for number in picture.columns["object"]], [_PLAIN] * len(picture)
-    if prediction is not None:
-        legend, start = prediction.model.legend, sum(map(len, batch.pictures[:index]))
-        answers = prediction.answers[start : start + len(picture)]
-        texts = [
-            f"{text} {(*legend.names, '?')[k]}" for text, k in zip(texts, answers, strict=True)
-        ]
-        colours = [(*legend.colours, _UNDECIDED)[k] for k in answers]
-    zoom = -(-_LEAST_SIDE // max(picture.shape))
+def outlined(picture: Measured, classes: Named, named: bool = False) -> Image.Image:
+    """Each object has its number, its class's colour and, if `named`, its class's name or "?"."""
+    texts = [str(number) for number in picture.columns["object"]]
+    lacking = ("?", UNDECIDED if named or any(classes) else _PLAIN)
+    if named:
+        texts = [f"{text} {(own or lacking)[0]}" for text, own in zip(texts, classes, strict=True)]
+    longest, typical = (
+        max(picture.shape),
+        np.median(picture.columns["diameter"]) if texts else np.inf,
+    )
+    zoom = max(
+        -(-_LEAST_SIDE // longest), min(math.ceil(_ROOMY_OBJECT / typical), _ROOMY_SIDE // longest)
+    )
+    factor = -(-longest // _MOST_SIDE)
     shown, labels = (
         array.repeat(zoom, axis=0).repeat(zoom, axis=1)
-        for array in (_displayable(batch.finder.read(picture.path)), picture.labels)
+        for array in _view(picture, picture.patchwork.window, factor)
     )
-    image = Image.fromarray(_with_edges(shown, labels, colours))
+    image = Image.fromarray(_with_edges(shown, labels, [(own or lacking)[1] for own in classes]))
     if 0 < len(picture) <= _MOST_NAMED:
-        _name(image, picture, texts, zoom)
+        _name(image, picture, texts, zoom / factor)
     return image
 
 
-def portrait(batch: Batch, index: int) -> Array:
+def portrait(batch: Batch, index: int, colour: str) -> Array:
     """A small square picture of one object of the batch, outlined."""
     owner = batch.owners[index]
     picture, row = batch.pictures[owner], index - int(np.searchsorted(batch.owners, owner))
-    left, top, right, bottom = (picture.columns[n][row] for n in ("left", "top", "right", "bottom"))
-    half = 0.65 * max(right - left, bottom - top, 8)
-    x, y, side = (left + right + 1) / 2, (top + bottom + 1) / 2, (_PORTRAIT_SIDE, _PORTRAIT_SIDE)
+    square, side = square_around(picture.columns, row, 1.3), (_PORTRAIT_SIDE, _PORTRAIT_SIDE)
+    seen = square.grown(0, picture.patchwork.window)
+    top, left, bottom, right = square.moved(-seen.top, -seen.left)
+    shown, labels = _view(picture, seen, 1)
     shown, mask = (
-        np.array(Image.fromarray(array).crop((x - half, y - half, x + half, y + half)).resize(side))
-        for array in (_displayable(batch.finder.read(picture.path)), picture.labels == row + 1)
+        np.array(Image.fromarray(array).crop((left, top, right, bottom)).resize(side))
+        for array in (shown, labels == row + 1)
     )
-    return _with_edges(shown, mask.astype(np.int32), [_PLAIN])
+    return _with_edges(shown, mask.astype(np.int32), [colour])
 
 
-def _displayable(picture: Array) -> Array:
-    channels = as_channels(picture)
-    if channels.dtype != np.uint8:
-        low, high = np.quantile(channels, [0.001, 0.999])
-        channels = ((channels - low) * (255 / (high - low or 1))).clip(0, 255).astype(np.uint8)
-    return channels.repeat(3 // channels.shape[2], axis=2)
+def _view(picture: Measured, window: Window, factor: int) -> tuple[Array, Array]:
+    """RGB bytes and labels, shrunk so many times."""
+    strips = window.split(256 * factor, window.shape[1])
+    with OpenPicture(picture.path, picture.bands) as opened:
+        shown = [opened.field.displayed(strip, factor) for strip in strips]
+    labels = [picture.patchwork.read(strip)[::factor, ::factor].copy() for strip in strips]
+    return np.concatenate(shown), np.concatenate(labels)
 
 
 def _with_edges(shown: Array, labels: Array, colours: Sequence[str]) -> Array:
-    reach = 2 * (1 + max(labels.shape) // 600) + 1
-    low, high = ndimage.minimum_filter(labels, reach), ndimage.maximum_filter(labels, reach)
-    edge = (low != high) & (labels > 0)
+    reach = 2 * (1 + max(labels.shape) // 900) + 1
+    edge = (ndimage.minimum_filter(labels, reach) != ndimage.maximum_filter(labels, reach)) & (
+        labels > 0
+    )
     shown[edge] = np.array([rgb_colour(colour) for colour in (_PLAIN, *colours)])[labels[edge]]
     return shown
 
 
-def _name(image: Image.Image, picture: Measured, texts: Sequence[str], zoom: int) -> None:
+def _name(image: Image.Image, picture: Measured, texts: Sequence[str], zoom: float) -> None:
     typical = zoom * np.median(picture.columns["diameter"])
-    size = int(np.clip(typical / 4, 10, max(image.size) / 35 + 10))
+    size = int(np.clip(typical / 4, 11, max(image.size) / 35 + 11))
     draw, font = ImageDraw.Draw(image), ImageFont.truetype(_font_file(), size)
     for x, y, text in zip(picture.columns["x"], picture.columns["y"], texts, strict=True):
         line = " ".join(text.split())

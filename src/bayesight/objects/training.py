@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayesight.errors import InputError, listing
-from bayesight.features.regions import FEATURES, GROUPS, chosen_features
+from bayesight.features.regions import CHANNELS, FEATURES, GROUPS, chosen_columns, chosen_features
 from bayesight.io.files import class_folders
 from bayesight.io.tables.cells import tidy
 from bayesight.legend import Legend
 from bayesight.models.priors import Priors
+from bayesight.models.sampling import spaced
 from bayesight.objects.batch import Batch, measure
+from bayesight.objects.embedding import Embedding, batch_tokens
 from bayesight.objects.finding.finder import Finder
+from bayesight.objects.finding.untaught import shows_one_specimen
+from bayesight.objects.marks import marked_classes
 from bayesight.objects.model import ObjectModel, Recipe, is_cut
-from bayesight.run import Progress, job, silent
+from bayesight.objects.reading import OpenPicture
+from bayesight.run import Progress, each_file, job, option, silent
 from bayesight.tables.schema import Schema
 from bayesight.tables.training import fit_model
 from bayesight.types import Array, PathLike
@@ -28,13 +34,17 @@ if TYPE_CHECKING:
     from bayesight.io.labels import LabelSource
 
 # Where an object lies says nothing about what it is.
-DEFAULT_FEATURES = tuple(name for name in FEATURES if name not in GROUPS["position"])
+DEFAULT_FEATURES = tuple(name for name in (*FEATURES, CHANNELS) if name not in GROUPS["position"])
 # Pictures are held out whole when each class has this many.
 _ENOUGH_PICTURES = 3
+# A folder is one of specimens if this share of a few pictures of each class show one each.
+_SPECIMEN_SHARE, _LOOKED_AT = 0.8, 5
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
+    """Objects whose classes are known."""
+
     batch: Batch
     labels: Array
     """A class index for each object of the batch; -1 for none."""
@@ -49,23 +59,34 @@ def gather_examples(
     *,
     field: str | None = None,
     layer: str | None = None,
+    force: bool = False,
     threads: int | None = None,
     progress: Progress = silent,
 ) -> Examples:
-    """The objects in a folder with a subfolder per class, or in one picture with `labels` on it."""
+    """The objects in a folder with a subfolder per class, or in one picture with `labels` on it.
+
+    Parameters
+    ----------
+    source
+        The folder, or the picture.
+    labels
+        Classes marked on the one picture: points, polygons or a painted mask.
+    finder
+        How to find the objects. If it leaves `single` open, the folder's pictures settle it.
+    field, layer
+        Of `labels`: the field that holds the class, and the layer.
+    """
     if (labels is None) != Path(source).is_dir():
         raise InputError(
             f"{source} is not what training takes: either a folder with a subfolder per class, "
-            "or one picture with --labels."
+            f"or one picture with {option('labels')}."
         )
     if labels is not None:
-        from bayesight.objects.marks import marked_classes  # GDAL is slow to import
-
-        batch = measure(source, finder)
+        batch = measure(source, _settled(finder or Finder(), []), force=force)
         return Examples(batch, *marked_classes(batch.pictures[0], labels, field, layer))
     folders = class_folders(source)
     classes = {path: k for k, paths in enumerate(folders.values()) for path in paths}
-    batch = measure(classes, finder)
+    batch = measure(classes, _settled(finder or Finder(), list(folders.values())), force=force)
     of_pictures = np.array([classes[picture.path] for picture in batch.pictures])
     return Examples(batch, of_pictures[batch.owners], Legend.of_names(map(tidy, folders)))
 
@@ -83,22 +104,57 @@ def train(
     method: str = "auto",
     priors: Priors = "auto",
     components: int | None = None,
+    dinov2: bool | PathLike = False,
+    force: bool = False,
     threads: int | None = None,
     progress: Progress = silent,
 ) -> ObjectModel:
-    """Learn from what `gather_examples` takes, or from what it found."""
+    """Learn from what `gather_examples` takes, or from what it found.
+
+    Parameters
+    ----------
+    examples
+        A folder with a subfolder per class, one picture, or what `gather_examples` found.
+    labels
+        Classes marked on the one picture: points, polygons or a painted mask.
+    finder
+        How to find the objects. The model keeps it.
+    field, layer
+        Of `labels`: the field that holds the class, and the layer.
+    features
+        Names or groups of measurements.
+    pixel_size
+        The side of a pixel. By default it is the files' own, if all state it.
+    method, components
+        As for tables.
+    dinov2
+        Also learn from DINOv2's description of each object: True, or a folder with its weights.
+    """
     wanted = chosen_features(features)
     if not isinstance(examples, Examples):
-        examples = gather_examples(examples, labels, finder, field=field, layer=layer)
+        examples = gather_examples(examples, labels, finder, field=field, layer=layer, force=force)
     elif labels is not None or finder is not None:
         raise InputError("These examples are found and labelled already. Give nothing more.")
     batch, legend, measured = examples.batch, examples.legend, examples.batch.in_pixels
     kept, whole_objects = _usable(examples, is_cut(measured))
-    recipe, classes = Recipe(pixel_size, whole_objects), examples.labels[kept]
-    evidence = recipe.evidence(measured)
-    names = tuple(name for name in wanted if not np.isnan(evidence[name][kept]).all())
+    batch, classes = replace(batch, pixel_size=pixel_size), examples.labels[kept]
+    recipe, stated = Recipe(pixel_size, whole_objects), batch.stated_sizes(batch.unit)
+    if np.isfinite(stated).all():
+        recipe = Recipe(float(np.median(stated)), whole_objects, batch.unit)
+    evidence = recipe.of_batch(batch)
+    names = tuple(
+        n for n in chosen_columns(wanted, evidence) if not np.isnan(evidence[n][kept]).all()
+    )
+    if dinov2:
+        folder = None if dinov2 is True else os.fspath(dinov2)
+        tokens = batch_tokens(batch, folder)
+        embedding = Embedding.fit(tokens[kept], folder)
+        recipe, described = replace(recipe, embedding=embedding), embedding.columns(tokens)
+        evidence, names = evidence | described, (*names, *described)
     if not names:
-        raise InputError(f"These pictures have no {listing(wanted)}. Choose other --features.")
+        raise InputError(
+            f"These pictures have no {listing(wanted)}. Choose other {option('features')}."
+        )
     owners = batch.owners[kept]
     pictures = np.bincount(np.unique(np.column_stack([classes, owners]), axis=0)[:, 0])
     grouped = pictures.min() >= _ENOUGH_PICTURES
@@ -118,6 +174,24 @@ def train(
     return ObjectModel(table, recipe, batch.finder)
 
 
+def _settled(finder: Finder, classes: Sequence[Sequence[Path]]) -> Finder:
+    """With `single` decided, once, by the pictures of each class."""
+    if finder.single is not None or finder.source or finder.taught:
+        return finder
+    if min(map(len, classes), default=0) < 2:
+        return replace(finder, single=False)
+
+    def shows_one(path: Path) -> bool:
+        with OpenPicture(path, finder.bands) as opened:
+            return shows_one_specimen(opened.field, finder.ground or "auto")
+
+    some = [path for paths in classes for path in spaced(paths, _LOOKED_AT)]
+    single = np.mean(each_file(shows_one, some, "Looking", quiet=True).results) >= _SPECIMEN_SHARE
+    if single:
+        logging.getLogger("bayesight").info("Each picture is taken as one specimen.")
+    return replace(finder, single=bool(single))
+
+
 def _usable(examples: Examples, cut: Array) -> tuple[Array, bool]:
     """The indices of the examples to learn from, and whether they are all whole."""
     names, labelled = np.array(examples.legend.names), examples.labels >= 0
@@ -126,7 +200,7 @@ def _usable(examples: Examples, cut: Array) -> tuple[Array, bool]:
         raise InputError(
             f"Training needs objects of at least two classes, and has none of "
             f"{listing(names[totals == 0]) or 'a second'}. To see what was found, "
-            "run `bayesight objects measure` with --outlines."
+            "look at the outlines of `objects measure`."
         )
     whole = labelled & ~cut
     if (np.bincount(examples.labels[whole], minlength=len(names)) < totals / 3).any():

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bayesight.evaluate.confusion import percent
+from bayesight.legend import UNDECIDED
 from bayesight.report.page import INK, Picture, Section, new_figure
 from bayesight.tables import TableModel
 from bayesight.tables.cases import Cases
@@ -21,7 +22,8 @@ class Subjects:
 
     noun: str = "rows"
     title: Callable[[int], str] = "Row {}".format
-    portrait: Callable[[int], Array] | None = None
+    portrait: Callable[[int, str], Array] | None = None
+    """Drawn in the colour of its answer."""
 
 
 def add_cases(
@@ -34,7 +36,8 @@ def add_cases(
         for shares, top in zip(cases.posteriors, order, strict=True)
     ]
     if subjects.portrait:
-        shown = zip(map(subjects.portrait, cases.lines), titles, odds, strict=True)
+        colours = [(*model.legend.colours, UNDECIDED)[k] for k in cases.answers]
+        shown = zip(map(subjects.portrait, cases.lines, colours), titles, odds, strict=True)
         section.pictures(Picture(pixels, f"{title}: {text}") for pixels, title, text in shown)
     values = model.discriminant_values(
         cases.rows, model.likelihood.log_likelihood(cases.rows), priors

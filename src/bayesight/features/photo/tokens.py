@@ -21,7 +21,7 @@ _CORE, _MARGIN = 12, 2
 _BLOCK = _CORE + 2 * _MARGIN
 REACH = (_BLOCK + 1) * PATCH
 """How many pixels around a window have a say in its features."""
-WIDTH = 384
+SIDE, WIDTH = _BLOCK * PATCH, 384
 # 100 MB. Neighbouring tiles share blocks, and so do training and mapping.
 _REMEMBERED_BLOCKS = 512
 
@@ -54,6 +54,11 @@ def patch_tokens(
         own = tokens[np.ix_(down[ys] - row, across[xs] - column)]
         sums[np.ix_(ys, xs)] += own * np.outer(rows[ys], columns[xs])[..., None]
     return sums, (int(down[0]), int(across[0]))
+
+
+def picture_token(picture: Array, folder: str | None = None) -> Array:
+    """The one token that sums up a picture of uint8 RGB, `SIDE` pixels square."""
+    return np.asarray(_network(folder).tokens(picture[None])[0, 0])
 
 
 def patch_planes(

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bayesight.kernels.image import filters
+from bayesight.kernels.image import filters, rays
 from bayesight.kernels.lanes import LANES
 from bayesight.types import Array
 
@@ -85,6 +85,14 @@ class FlatGrid:
         out = self._blank(3 * len(planes))
         filters.derivatives(planes, self.valid, step, self.stride, self._first, self._last, out)
         return out.reshape(len(planes), 3, self.size)
+
+    def enclosure(self, level: Array, slope: Array, reaches: Array) -> Array:
+        """What eight rays meet at these distances. Beyond the image they meet zeros."""
+        turns = np.arange(8)[:, None] * np.pi / 4
+        down, across = (np.rint(reaches * part(turns)).astype(int) for part in (np.sin, np.cos))
+        out = self._blank(rays.N_RAY_PLANES)
+        rays.enclosure(level, slope, down * self.stride + across, self._first, self._last, out)
+        return out
 
     def diffuse(self, planes: Array, guide: Array, levels: range) -> Array:
         """Average within the regions that are alike in `guide`, which is NaN at invalid pixels.

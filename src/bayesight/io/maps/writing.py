@@ -211,7 +211,7 @@ def create_dataset(path: Path, grid: Grid, layout: Layout, storage: Storage, **o
     shape = {"height": grid.height, "width": grid.width, "count": len(layout.descriptions)}
     profile = shape | place | grid.control | options
     dataset = open_dataset(path, "w", dtype=layout.dtype, nodata=layout.nodata, **profile)
-    dataset.update_tags(**storage.tags, **layout.tags)
+    dataset.update_tags(**storage.tags, **layout.tags, **_calibration(grid))
     dataset.descriptions = tuple(layout.descriptions)
     for index, tags in enumerate(layout.band_tags, start=1):
         dataset.update_tags(index, **tags)
@@ -221,6 +221,20 @@ def create_dataset(path: Path, grid: Grid, layout: Layout, storage: Storage, **o
         colours = zip(layout.legend.ids, map(rgb_colour, layout.legend.colours), strict=True)
         dataset.write_colormap(1, {int(layout.nodata): (0, 0, 0, 0), **dict(colours)})
     return dataset
+
+
+def _calibration(grid: Grid) -> dict[str, str]:
+    """A micrograph's pixel size, as ImageJ states it."""
+    if grid.pixel_size is None:
+        return {}
+    x, y, unit = grid.pixel_size
+    unit = unit.replace("µm", "micron")
+    return {
+        "TIFFTAG_IMAGEDESCRIPTION": f"ImageJ=1.11a\nunit={unit}\n",
+        "TIFFTAG_XRESOLUTION": str(1 / x),
+        "TIFFTAG_YRESOLUTION": str(1 / y),
+        "TIFFTAG_RESOLUTIONUNIT": "1",
+    }
 
 
 def _check_blocks(draft: str, path: PathLike) -> None:

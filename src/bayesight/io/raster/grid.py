@@ -11,6 +11,7 @@ from rasterio import Affine
 from rasterio.crs import CRS
 
 from bayesight.errors import MismatchError
+from bayesight.io.formats.header import PixelSize
 from bayesight.types import Array
 
 Bounds = tuple[float, float, float, float]
@@ -107,8 +108,8 @@ class Grid:
     crs: CRS | None = None
     control: dict[str, Any] = field(default_factory=dict, compare=False)
     """Ground control points or rational polynomials, passed on to outputs untouched."""
-    calibrated: bool = field(default=False, compare=False)
-    """Whether a micrograph states the size of its pixels, so that tools measure in microns."""
+    pixel_size: PixelSize | None = field(default=None, compare=False)
+    """As a micrograph states it, so that tools measure in microns. It is passed on to outputs."""
 
     @property
     def shape(self) -> tuple[int, int]:

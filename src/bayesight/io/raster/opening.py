@@ -180,7 +180,7 @@ def _pages(whole: FileRaster, header: Header, first_only: bool) -> list[Raster]:
         # The tag is meant where colours were multiplied by it, and a viewer never doubts it.
         meant = header.premultiplied or first_only
         page.bands = [_named(*each, meant) for each in zip(page.bands, names, strict=True)]
-        calibrated = replace(page.grid, calibrated=bool(header.pixel_size))
+        calibrated = replace(page.grid, pixel_size=header.pixel_size)
         page.grid = pages[0].grid if pages else calibrated
         page.intensities = header.intensities
         page.close()

@@ -111,7 +111,7 @@ def _meant_crs(shapes: Array, kind: str, grid: Grid, name: str) -> CRS | None:
     in_degrees = bool(np.mean((np.abs(x) <= 360) & (np.abs(y) <= 90)) > 0.5)
     if kind == "degrees" and not grid.georeferenced:
         raise MismatchError(f"The image is not georeferenced, so the {name} cannot be placed.")
-    if not grid.georeferenced and grid.calibrated and np.any(np.append(x, y) % 0.5):
+    if not grid.georeferenced and grid.pixel_size and np.any(np.append(x, y) % 0.5):
         raise InputError(
             f"The image has a scale, so the {name} may be in microns or in pixels. Give them in "
             "pixels, in columns named 'column' and 'row'."

@@ -12,7 +12,10 @@ RED, GREEN, BLUE = range(12, 15)
 # Grey levels count from the region's first pixel, so that a flat region's spread is exactly 0.
 GREY_ORIGIN, G, GG, GGG, GX, GY, GXX, GXY, GYY = range(15, 24)
 INNER, INNER_G, INNER_GG, INNER_STEPS = range(24, 28)
-N_SUMS = 28
+DARKEST, LIGHTEST = range(28, 30)
+N_SUMS = 30
+# A spot lies at least this far inside, clear of the blur of the edge.
+_SPOT_DEPTH = 4
 
 
 @kernel
@@ -48,6 +51,7 @@ def sum_regions(labels: Array, grey: Array, colour: Array, boxes: Array, sums: A
             k = label - 1
             if not started[k]:
                 started[k], sums[k, GREY_ORIGIN] = True, grey[y, x]
+                sums[k, DARKEST], sums[k, LIGHTEST] = np.inf, -np.inf
             u, v, g = (
                 float(x - boxes[k, 1]),
                 float(y - boxes[k, 0]),
@@ -78,6 +82,16 @@ def sum_regions(labels: Array, grey: Array, colour: Array, boxes: Array, sums: A
                 sums[k, INNER_G] += g
                 sums[k, INNER_GG] += g * g
                 sums[k, INNER_STEPS] += (across * across + down * down) / 2
+                edges = 0
+                for step in (-_SPOT_DEPTH, _SPOT_DEPTH):
+                    edges += _is_outside(labels, y + step, x, label)
+                    edges += _is_outside(labels, y, x + step, label)
+                if not edges:
+                    spot = (
+                        g + (across + down + grey[y, x - 1] + grey[y - 1, x] - 2 * grey[y, x]) / 5
+                    )
+                    sums[k, DARKEST] = min(sums[k, DARKEST], spot)
+                    sums[k, LIGHTEST] = max(sums[k, LIGHTEST], spot)
 
 
 @inlined

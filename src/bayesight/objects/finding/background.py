@@ -1,19 +1,21 @@
-"""The ground that objects lie on: a smooth surface of colour, and its noise."""
+"""The background that objects lie on: a smooth surface of colour, and its noise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
 from bayesight.types import Array
 
-GROUNDS = ("auto", "light", "dark")
+SIDES = ("auto", "light", "dark")
 _SURVEY_SIDE = 64
-# The ground must show in at least this share of the picture.
+# The background must show in at least this share of the picture.
 LEAST_SHARE = 0.2
 # Noise counts as at least this share of the picture's contrast, so a flat or saturated patch
-# is not infinitely more like a ground than a grainy one.
+# is not infinitely more like a background than a grainy one.
 _LEAST_NOISE = 0.006
+# That contrast leaves out this share at each end, so that one bright speck does not set it.
+_STRAY = 0.005
 # Shading is a quadratic plus cosines of fewer than this many half waves, the finer the stiffer.
 _WAVES = 8
 _STIFFNESS = 2e-6
@@ -23,23 +25,26 @@ _QUARTILE_STEP = 0.45
 
 
 @dataclass(frozen=True, eq=False)
-class Ground:
+class Background:
     surface: Array
     """(rows, columns, channels), for every `step`-th pixel."""
     step: int
     noise: float
-    """How far from the surface the ground's own pixels reach."""
+    """How far from the surface the background's own pixels reach."""
     explained: Array
     """Which of the surveyed pixels lie on the surface."""
     plausibility: float
+    shape: tuple[int, ...] = ()
+    """Of the picture that it was fitted to."""
 
-    def channel(self, index: int, shape: tuple[int, ...]) -> Array:
-        """One channel of the surface at full size."""
-        down, across = (
-            _interpolation(size, known, self.step)
-            for size, known in zip(shape[:2], self.surface.shape, strict=False)
-        )
-        return down @ self.surface[..., index].astype(np.float32) @ across.T
+    def channel(self, index: int, rows: Array, columns: Array) -> Array:
+        """One channel of the surface, where these rows and columns of that picture cross."""
+        plane = self.surface[..., index].astype(np.float32)
+        for places, size in zip((rows, columns), self.shape, strict=True):
+            at = np.clip((places - _first(size, self.step)) / self.step, 0, len(plane) - 1)
+            below, share = at.astype(int), (at % 1).astype(np.float32)[:, None]
+            plane = (plane[below] * (1 - share) + plane[np.ceil(at).astype(int)] * share).T
+        return plane
 
 
 def _first(size: int, step: int) -> int:
@@ -47,38 +52,33 @@ def _first(size: int, step: int) -> int:
     return (size - 1 - step * (max(size // step, 1) - 1)) // 2
 
 
-def _interpolation(size: int, known: int, step: int) -> Array:
-    positions = np.clip((np.arange(size) - _first(size, step)) / step, 0, known - 1)
-    return np.maximum(1 - np.abs(positions[:, None] - np.arange(known)), 0).astype(np.float32)
-
-
-def find_ground(channels: Array, ground: str = "auto") -> Ground:
+def find_background(channels: Array, side: str = "auto") -> Background:
     """Grow a surface from the darkest, the lightest and the outermost pixels; keep the best.
 
     The best is wide, reaches the border and is smooth.
     """
     step = max(round(np.sqrt(channels.shape[0] * channels.shape[1]) / _SURVEY_SIDE), 1)
     down, across = (slice(_first(n, step), n - _first(n, step), step) for n in channels.shape[:2])
-    survey = _Survey(channels[down, across].astype(np.float64))
-    level = (survey.pixels - survey.fitted(np.ones_like(survey.border), 3)).sum(axis=2)
+    lattice = _Lattice(channels[down, across].astype(np.float64))
+    level = (lattice.pixels - lattice.fitted(np.ones_like(lattice.border), 3)).sum(axis=2)
     seeds = {
         "dark": level <= np.quantile(level, LEAST_SHARE),
         "light": level >= np.quantile(level, 1 - LEAST_SHARE),
-        "border": survey.border,
+        "border": lattice.border,
     }
-    grown: list[Ground] = []
+    grown: list[Background] = []
     for name, seed in seeds.items():
-        # A seed that lies on a ground already found would only grow into it again.
-        if ground in ("auto", name) and all(each.explained[seed].mean() < 0.9 for each in grown):
-            grown.append(survey.grow(seed, step))
-    return max(grown, key=lambda each: each.plausibility)
+        # A seed that lies on a background already found would only grow into it again.
+        if side in ("auto", name) and all(each.explained[seed].mean() < 0.9 for each in grown):
+            grown.append(lattice.grow(seed, step))
+    return replace(max(grown, key=lambda each: each.plausibility), shape=channels.shape[:2])
 
 
 def _steps(pixels: Array) -> Array:
     return np.linalg.norm(ndimage.morphological_gradient(pixels, (3, 3, 1)), axis=2)
 
 
-class _Survey:
+class _Lattice:
     """A sparse sample of a picture, and the surfaces that can be fitted to parts of it."""
 
     def __init__(self, pixels: Array) -> None:
@@ -86,7 +86,9 @@ class _Survey:
         self._steps = _steps(pixels)
         self.border = np.ones(pixels.shape[:2], bool)
         self.border[1:-1, 1:-1] = False
-        self._least_noise = _LEAST_NOISE * float(np.linalg.norm(np.ptp(pixels, axis=(0, 1)))) or 1
+        low, high = np.quantile(pixels, (_STRAY, 1 - _STRAY), axis=(0, 1))
+        span = np.linalg.norm(high - low) or np.linalg.norm(np.ptp(pixels, axis=(0, 1)))
+        self._least_noise = _LEAST_NOISE * float(span) or 1
         y, x = np.mgrid[0 : 1 : len(pixels) * 1j, 0 : 1 : pixels.shape[1] * 1j]
         waves = [
             (i, j) for i in range(_WAVES) for j in range(_WAVES) if 0 < np.hypot(i, j) < _WAVES
@@ -102,7 +104,7 @@ class _Survey:
         normal = known.T @ known + np.diag(self._penalties[:n_terms])
         totals = known.T @ self.pixels[where]
         weights = np.linalg.solve(normal, totals)
-        # Light changes a ground's brightness. Its hue may drift, but only as a plane.
+        # Light changes a background's brightness. Its hue may drift, but only as a plane.
         hue = self.pixels[where].mean(axis=0) + 10 * self._least_noise
         along = np.outer(hue, hue) / (hue @ hue or 1)
         plane = np.linalg.solve(normal[:3, :3], totals[:3])
@@ -119,7 +121,7 @@ class _Survey:
         scatter = small.T @ small
         return size, max(np.trace(scatter) ** 2 / (np.sum(scatter**2) or 1), 1)
 
-    def grow(self, seed: Array, step: int) -> Ground:
+    def grow(self, seed: Array, step: int) -> Background:
         """Fit to the better half of the seed, then to whatever the fit explains.
 
         Each round also takes in neighbours that no edge parts from the ground, which is how
@@ -129,7 +131,7 @@ class _Survey:
         for n_terms in (3, 3, 6):
             inliers = seed & (distance <= np.median(distance[seed]))
             distance = np.linalg.norm(self.pixels - self.fitted(inliers, n_terms), axis=2)
-        # Fixed from here on: noise that grew with the ground would let it swallow faint objects.
+        # Fixed from here on: noise that grew with the surface would let it swallow faint objects.
         grain, freedom = self._grain(inliers)
         reach = 1 + 2 / freedom**0.5  # about 3 in 1,000 noisy pixels lie further out
         tolerance = reach * max(grain, self._least_noise)
@@ -142,7 +144,7 @@ class _Survey:
             noise = 1.3 * float(np.median(distance[explained]))
             cover = explained.mean() * explained[self.border].mean()
             density = cover / max(noise, self._least_noise) ** max(self.pixels.shape[2], 2)
-            rounds.append(Ground(surface, step, reach * noise, explained, density))
+            rounds.append(Background(surface, step, reach * noise, explained, density))
             flat = np.minimum(_steps(residuals), self._steps) <= 2 * tolerance
             inliers = explained | ndimage.binary_dilation(explained & flat, iterations=3, mask=flat)
             if np.mean(inliers != before) < 0.0005:

@@ -1,78 +1,141 @@
-"""Where a picture's objects come from: segmentation, a mask, a label image or a class map."""
+"""Where a picture's objects come from, and the settings that say so."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from scipy import ndimage
 
-from bayesight.errors import InputError, MismatchError, listing, warn
+from bayesight.errors import InputError, MismatchError, warn
+from bayesight.features.regions import Measurements
 from bayesight.io.codec import UNSAVED
-from bayesight.io.files import find_pictures
-from bayesight.legend import class_index
-from bayesight.objects.finding.background import GROUNDS
-from bayesight.objects.finding.segment import EIGHT_NEIGHBOURS, find_objects, objects_of_mask
-from bayesight.objects.reading import Reading, read_whole
+from bayesight.io.files import SUFFIXES, TABLE_SUFFIXES, VECTOR_SUFFIXES, files_below
+from bayesight.io.formats.header import PixelSize
+from bayesight.io.pairing import partners
+from bayesight.io.raster.grid import Window
+from bayesight.learning.domain import refuse
+from bayesight.objects.finding import given
+from bayesight.objects.finding.counts import count_interval
+from bayesight.objects.finding.field import FieldOfView
+from bayesight.objects.finding.masks import MaskSearch
+from bayesight.objects.finding.plausibility import VERDICTS
+from bayesight.objects.finding.region import Region
+from bayesight.objects.finding.taught import TaughtFinder, TaughtSearch
+from bayesight.objects.finding.tiles import Patchwork, Search, moved, rows_of, search_tiles
+from bayesight.objects.finding.untaught import check_background, untaught_search
+from bayesight.objects.reading import OpenPicture, grid_of
+from bayesight.run import option
 from bayesight.types import Array, PathLike
 
-# The settings that a model remembers.
-REMEMBERED = ("ground", "split", "min_area", "bands")
-# A value that covers this share of a mask's border is its ground.
-_GROUND_BORDER = 0.9
-# The only object of a label image may lie in this many pieces; with more, it is a mask.
-_MOST_PIECES = 2
+REMEMBERED = ("ground", "split", "min_area", "bands", "taught", "max_area", "single")
+"""The settings that a model keeps."""
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
-    picture: Array
-    labels: Array
-    map_classes: Array | None = None
-    """From a class map: the name of each object's class there."""
+class Measured:
+    """One picture's objects. Their label image is kept compressed."""
+
+    path: Path
+    bands: str | None
+    columns: Measurements
+    """In pixels."""
+    patchwork: Patchwork
+    pixel_size: PixelSize | None
+    """As the file states it."""
+    interval: tuple[int, int] | None
+    """From a taught finder: it holds the true count nine times in ten."""
+
+    def __len__(self) -> int:
+        return len(self.columns["object"])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.patchwork.shape
+
+    @property
+    def labels(self) -> Array:
+        """Row i of `columns` is label i + 1."""
+        return self.patchwork.read()
+
+    @property
+    def picture(self) -> Array:
+        return Finder(bands=self.bands).read(self.path)
 
 
 @dataclass(frozen=True)
 class Finder:
-    """With no settings, objects are whatever stands out from the ground.
+    """How objects are found. With no settings, they are whatever stands out from the background.
 
-    `mask`, `label_image` and `class_map` replace that. Each is a file or, for several pictures,
-    a folder of files named like them, and is taken as it is unless `split` or `min_area` is set.
+    Parameters
+    ----------
+    ground
+        "light" or "dark": which side the background is.
+    split
+        Whether to part objects that touch. By default it does, except in a mask.
+    min_area, max_area
+        In pixels. `min_area` replaces the rule for specks.
+    bands
+        One or three channels, by name or number, to take as grey or as red, green and blue.
+    mask, label_image, class_map
+        Each replaces the search, and is a file, or a folder of files named like the pictures.
+    classes
+        The classes of `class_map` that are objects; all, if none is named.
+    taught
+        What `teach` learned.
+    single
+        Whether a picture that one body dominates shows one specimen.
+    region
+        Where to search: "left,top,right,bottom", a circle "x,y,radius", or a mask or polygons, as
+        one file or a folder of files named like the pictures.
     """
 
     ground: str | None = None
     split: bool | None = None
     min_area: int | None = None
     bands: str | None = None
-    """One or three bands of a multi-band raster, to take as grey or as red, green and blue."""
     mask: PathLike | None = field(default=None, metadata=UNSAVED)
     label_image: PathLike | None = field(default=None, metadata=UNSAVED)
     class_map: PathLike | None = field(default=None, metadata=UNSAVED)
     classes: Sequence[str] = field(default=(), metadata=UNSAVED)
-    """The classes of `class_map` that are objects; all, if none is named."""
+    taught: TaughtFinder | None = None
+    max_area: int | None = None
+    single: bool | None = None
+    region: PathLike | None = field(default=None, metadata=UNSAVED)
 
     def __post_init__(self) -> None:
-        if sum(each is not None for each in (self.mask, self.label_image, self.class_map)) > 1:
-            raise InputError("Give only one of --mask, --label-image and --class-map.")
+        sources = {"mask": self.mask, "label_image": self.label_image, "class_map": self.class_map}
+        names = [option(name) for name, value in sources.items() if value is not None]
+        names += [option("taught", flag="--finder")] * (self.taught is not None)
+        if len(names) > 1:
+            raise InputError(f"Give only one of {' and '.join(names)}.")
         if self.classes and self.class_map is None:
-            raise InputError("--class picks from a class map, so it needs --class-map.")
+            picking = option("classes", flag="--class")
+            raise InputError(f"{picking} picks from a class map, so needs {option('class_map')}.")
         if self.split and self.label_image is not None:
-            raise InputError("A label image has its objects apart already. Leave out --split.")
-        if self.ground not in (None, *GROUNDS):
-            raise InputError(f"Unknown ground {self.ground!r}. Choose from {listing(GROUNDS)}.")
+            raise InputError(
+                f"A label image has its objects apart already. Leave out {option('split', True)}."
+            )
+        if (self.min_area or 0) > (self.max_area or math.inf):
+            raise InputError(f"{option('min_area')} must not exceed {option('max_area')}.")
+        check_background(self.ground)
 
     @property
     def source(self) -> Path | None:
-        given = self.mask or self.label_image or self.class_map
-        return None if given is None else Path(given)
+        stated = self.mask or self.label_image or self.class_map
+        return None if stated is None else Path(stated)
 
     @cached_property
     def files(self) -> list[Path]:
-        """The masks, label images or class maps."""
-        return find_pictures(self.source) if self.source else []
+        """The masks, label images, class maps and regions."""
+        stated = filter(None, (self.source, self.region))
+        places = [Path(each) for each in stated if os.path.exists(each)]  # noqa: PTH110 (any text)
+        suffixes = *SUFFIXES, *VECTOR_SUFFIXES
+        return [f for p in places for f in (files_below(p, suffixes) if p.is_dir() else [p])]
 
     def check_batch(self, count: int) -> None:
         if count > 1 and self.source and not self.source.is_dir():
@@ -81,123 +144,107 @@ class Finder:
                 "Give a folder with a file named like each picture."
             )
 
-    def find(self, path: Path) -> Found:
-        reading = self._reading(path)
-        picture = reading.picture
-        if self.source is None:
-            labels = find_objects(
-                picture,
-                ground=self.ground or "auto",
-                split=self.split is not False,
-                min_area=self.min_area,
-                opaque=reading.opaque,
-                noise=reading.step,
-            )
-            return Found(picture, labels)
-        partner = self._partner(path)
-        if self.class_map is not None:
-            found = Found(picture, *self._map_objects(partner))
-        else:
-            found = Found(picture, self._marked_objects(partner))
-        if found.labels.shape != picture.shape[:2]:
-            sizes = (f"{array.shape[1]} x {array.shape[0]}" for array in (found.labels, picture))
-            raise MismatchError(f"{partner} is {next(sizes)} pixels, but {path} is {next(sizes)}.")
-        return found
+    def find(self, path: Path) -> Measured:
+        """The objects of one picture."""
+        return Finding(self, [Path(path)]).find(Path(path))
 
     def read(self, path: Path) -> Array:
-        return self._reading(path).picture
+        """The picture that is searched."""
+        with OpenPicture(Path(path), self._bands) as opened:
+            values = opened.whole()
+        return values[..., 0] if values.shape[2] == 1 else values
 
-    def _reading(self, path: Path) -> Reading:
-        return read_whole(path, self.bands)
+    @property
+    def _bands(self) -> str | None:
+        return self.bands or (self.taught.bands if self.taught else None)
 
-    @cached_property
-    def _by_stem(self) -> dict[str, list[Path]]:
-        files: dict[str, list[Path]] = {}
-        for file in self.files:
-            files.setdefault(file.stem, []).append(file)
-        return files
 
-    def _partner(self, path: Path) -> Path:
-        if self.source and not self.source.is_dir():
-            return self.source
-        named = self._by_stem.get(path.stem, [])
-        # As in masks/oak/1.png and masks/ash/1.png, of which one may be missing.
-        kept_apart = any(
-            file.parent != self.source and (path.parent.parent / file.parent.name).is_dir()
-            for file in named
-        )
-        if len(named) > 1 or kept_apart:
-            named = [file for file in named if file.parent.name == path.parent.name]
-        if len(named) != 1:
-            raise InputError(f"{self.source} must hold one file named {path.stem}, for {path}.")
-        return named[0]
+class Finding:
+    """A finder at work on some pictures, each paired with its own files."""
 
-    def _marked_objects(self, path: Path) -> Array:
-        codes = _read_codes(path)
-        if self.mask is not None:
-            if codes.any() and np.ptp(codes[codes > 0]):
-                raise InputError(
-                    f"{path} has several values besides 0, so it is not a plain mask. Use "
-                    "--label-image if each is an object, or --class-map if each is a class."
-                )
-            marked = _objects_side(codes > 0, path)
-            return objects_of_mask(marked, split=bool(self.split), min_area=self.min_area or 1)
-        if (
-            codes.any()
-            and not np.ptp(codes[codes > 0])
-            and (ndimage.label(codes, EIGHT_NEIGHBOURS)[1] > _MOST_PIECES)
-        ):
-            raise InputError(
-                f"{path} gives many regions one value, which makes them one object. Use --mask."
+    def __init__(
+        self,
+        finder: Finder,
+        paths: Sequence[Path],
+        force: bool = False,
+        tile_size: int | None = None,
+    ) -> None:
+        self._finder, self._force, self._tile_size = finder, force, tile_size
+        self._partner = _partner_among(paths, finder.source) if finder.source else None
+        self._region = _partner_among(paths, finder.region) if finder.region else None
+
+    def find(self, path: Path) -> Measured:
+        finder = self._finder
+        with OpenPicture(path, finder._bands) as opened:
+            opened.warn_of_distortion()
+            shape = opened.field.shape
+            region = Region.of(self._region and self._region(path), path, shape)
+            box, part = region.box, opened.field.part(region.box)
+            search = self._search(path, shape, part, box)
+            if search.doubt:
+                warn(refuse(*search.doubt, self._force))
+
+            def channels(window: Window, labels: Array) -> Measurements:
+                return opened.measure_channels(window.moved(*box[:2]), labels)
+
+            patchwork, found = search_tiles(search, part, channels, self._tile_size)
+            if "number" in found and len(set(found["number"])) < len(found["number"]):
+                # An object of a label image lies in pieces, in several tiles.
+                patchwork, found = search_tiles(search, part, channels, max(shape))
+        found = moved(found, box)
+        allowed = region.holds(found["x"], found["y"]) & (found["area"] >= (finder.min_area or 0))
+        allowed &= found["area"] <= (finder.max_area or math.inf)
+        wanted, chances = search.wanted(found), found.get("p_object")
+        interval = None if chances is None else count_interval(chances[allowed], wanted[allowed])
+        rows = np.flatnonzero(wanted & allowed)
+        numbers = found.pop("number", None)
+        rows = rows if numbers is None else rows[np.argsort(numbers[rows])]
+        columns = rows_of({k: v for k, v in found.items() if k not in VERDICTS}, rows)
+        columns["object"] = np.arange(1, len(rows) + 1) if numbers is None else numbers[rows]
+        patchwork = patchwork.keeping(rows, len(wanted)).placed(box, shape)
+        return Measured(path, finder._bands, columns, patchwork, opened.pixel_size, interval)
+
+    def _search(self, path: Path, shape: tuple[int, int], part: FieldOfView, box: Window) -> Search:
+        finder = self._finder
+        split, sieve = finder.split is not False, finder.min_area is None
+        if finder.taught:
+            return TaughtSearch(finder.taught, part)
+        if self._partner is None:
+            return untaught_search(part, finder.ground or "auto", split, sieve, finder.single)
+        partner, grid = Path(self._partner(path)), grid_of(path, shape)
+        if finder.class_map is not None:
+            search = given.MapSearch(partner, finder.classes, box, split, sieve)
+            given.check_size(partner, search.shape, path, grid)
+            return search
+        read = (given.mask_of if finder.mask else given.codes_of)(partner, path, grid)
+        if finder.mask:
+            return MaskSearch(lambda window: read(window.moved(*box[:2])), bool(finder.split))
+        if not given.is_ours(partner) and given.is_plain_mask(read, grid):
+            raise MismatchError(
+                f"{partner} gives many regions one value, which makes them one object. "
+                f"Use {option('mask')}."
             )
-        if self.min_area:
-            ids, areas = np.unique(codes, return_counts=True)
-            codes[np.isin(codes, ids[areas < self.min_area])] = 0
-        return codes
-
-    def _map_objects(self, path: Path) -> tuple[Array, Array]:
-        from bayesight.io.labels import open_labels
-        from bayesight.io.raster.opening import open_raster  # GDAL is slow to import
-
-        raster = open_raster(path)
-        raster.close()
-        source = open_labels(path, raster.grid)
-        tile, legend = source.read(raster.grid.window), source.legend
-        source.close()
-        wanted = {class_index(name, legend.names, legend.ids) for name in self.classes}
-        labels, names = np.zeros(raster.grid.shape, np.int32), list[str]()
-        for k in sorted(wanted) or range(len(legend)):
-            mask = np.zeros(labels.shape, bool) if tile is None else tile.classes == k
-            own = objects_of_mask(mask, split=bool(self.split), min_area=self.min_area or 1)
-            labels[own > 0] = own[own > 0] + len(names)
-            names += [legend.names[k]] * int(own.max())
-        return labels, np.array(names, object)
+        return given.LabelSearch(lambda window: read(window.moved(*box[:2])))
 
 
-def _objects_side(mask: Array, path: Path) -> Array:
-    """Some programs draw masks black on white, where the white is no object but the ground."""
-    border = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
-    if mask.all() or border.mean() < _GROUND_BORDER:
-        return mask
-    warn(f"{path} is black on white, so its black regions are taken as the objects.")
-    return ~mask
+def files_for(pictures: Sequence[Path], folder: PathLike) -> dict[Path, Path]:
+    """Those named like the pictures. A label image goes before the ROIs written with it."""
+    paired: dict[Path, Path] = {}
+    for suffixes in (SUFFIXES, (".geojson",), VECTOR_SUFFIXES, TABLE_SUFFIXES):
+        if rest := [picture for picture in pictures if picture not in paired]:
+            paired |= {k: v for k, v in partners(rest, folder, suffixes).items() if v.is_file()}
+    return {picture: paired[picture] for picture in pictures if picture in paired}
 
 
-def _read_codes(path: Path) -> Array:
-    """A whole number for each pixel, with 0 for black, nodata and transparent."""
-    from bayesight.io.raster.opening import open_raster  # GDAL is slow to import
-    from bayesight.io.scenes.masks import open_exact, read_codes
+def _partner_among(pictures: Sequence[Path], source: PathLike) -> Callable[[Path], PathLike]:
+    """Each picture's file in the folder `source`; or else `source`."""
+    if not os.path.isdir(source):  # noqa: PTH112 (any text)
+        return lambda _: source
+    paired = files_for(pictures, source)
 
-    opened = open_raster(path)
-    opened.close()
-    raster = open_exact(path, opened.grid)
-    values, absent = read_codes(raster, opened.grid.window)
-    raster.close()
-    values = values if absent is None else np.where(absent, 0, values)
-    if len(values) > 3 or values.min() < 0 or (values != values.round()).any():
-        raise InputError(
-            f"{path} must be one band of whole numbers from 0 up, or a colour picture."
-        )
-    if (values == values[0]).all():
-        return values[0].astype(np.int64)
-    return np.tensordot(2 ** (16 * np.arange(len(values))), values.astype(np.int64), axes=1)
+    def partner(path: Path) -> Path:
+        if path not in paired:
+            raise InputError(f"{source} must hold one file named {path.stem}, for {path}.")
+        return paired[path]
+
+    return partner

@@ -5,13 +5,9 @@ from collections import defaultdict
 import numpy as np
 
 from bayesight.errors import MismatchError, warn
-from bayesight.features.regions import measure_objects
 from bayesight.io.modelfile import as_model
-from bayesight.models.decision import Decision
-from bayesight.objects.magnification import size_mismatch
-from bayesight.objects.model import ObjectModel, evidence_table
+from bayesight.objects import ObjectModel
 from bayesight.run import option
-from bayesight.tables import Prediction
 from bayesight.types import Array, PathLike
 from bayesight.video.counting.cutout import Cutout
 
@@ -22,18 +18,16 @@ class CrossingNamer:
     def __init__(self, model: ObjectModel | PathLike, force: bool) -> None:
         model = as_model(model, ObjectModel)
         self.names = tuple(model.table.legend.names)
-        self._table, self._recipe, self._force = model.table, model.recipe, force
+        self._model, self._force = model, force
         self._first: dict[int, list[Array]] = defaultdict(list)
 
     def classify(self, cutout: Cutout, line: int) -> tuple[str, float]:
         """The class and its confidence."""
-        evidence = self._recipe.evidence(measure_objects(*cutout))
-        row = self._table.schema.encode(evidence_table(evidence, "the video"))
+        answer = self._model.predict(*cutout)
         if len(first := self._first[line]) < _JUDGED:
-            first.append(row)
+            first.append(answer.rows)
             if len(first) == _JUDGED:
                 self._check_scale(line)
-        answer = Prediction.of(self._table, row, self._table.priors, Decision())
         return str(answer.predicted[0]), float(answer.confidence[0])
 
     def finish(self) -> None:
@@ -43,7 +37,7 @@ class CrossingNamer:
 
     def _check_scale(self, line: int) -> None:
         rows = np.vstack(self._first[line])
-        zoom, changed = size_mismatch(self._table, rows)
+        zoom, changed = self._model.size_mismatch(rows)
         if not changed:
             return
         note = (

@@ -1,0 +1,184 @@
+"""Learning a finder from pictures whose objects are outlined."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from bayesight.errors import InputError
+from bayesight.features.regions import renumbered
+from bayesight.io.raster.grid import Window
+from bayesight.models.perceptron import Perceptron, Schedule
+from bayesight.objects.finding.cues import Cues
+from bayesight.objects.finding.taught import Judge, Maps, TaughtFinder
+from bayesight.run import ordered_map, report
+from bayesight.types import Array
+
+MAPPING = Schedule(hidden=(64, 32), steps=800, batch=512, rate=0.01, precision=2e-5, noise=0.25)
+# The network learns from copies at these zooms. The judge learns from others, which the network
+# maps nearly as badly as it will new pictures.
+_ZOOMS, _JUDGED_ZOOMS = (1, 0.7, 1.35, 0.85, 0.55, 1.15), (1, 0.75, 1.25, 0.6)
+_SAMPLES, _NEAR_SHARE = 90_000, 0.65
+# Of more pixels than this, after shrinking, only the pieces with most objects are learned from.
+_MOST_PIXELS, _PIECE = 640_000, 400
+_LEAST_MATCHES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Outlined:
+    """A picture at the finder's size."""
+
+    planes: Array
+    labels: Array
+    known: Array
+    """Where the labels can be trusted, be they an object or the background."""
+    refused: Array
+    """What was pointed out as no object."""
+
+    def part(self, window: Window) -> Outlined:
+        return Outlined(*(each[..., *window.slices] for each in vars(self).values()))
+
+    def varied(self, zoom: float, rng: np.random.Generator) -> Outlined:
+        """As if photographed again: at another size, exposure, tint, focus and noise."""
+        size = [max(round(side * zoom), 1) for side in self.labels.shape[::-1]]
+        planes = np.stack([np.asarray(Image.fromarray(each).resize(size)) for each in self.planes])
+        marks = (
+            np.asarray(Image.fromarray(each).resize(size, Image.Resampling.NEAREST))
+            for each in (self.labels, self.known, self.refused)
+        )
+        tints = len(planes) - 1, 1, 1
+        planes *= np.exp(rng.uniform(-0.6, 0.5))
+        planes[1:] *= np.exp(rng.normal(0, 0.25, tints))
+        planes[1:] += planes[:1] * rng.normal(0, 0.08, tints)
+        planes += rng.normal(0, 0.5, (len(planes), 1, 1)) * planes.std(axis=(1, 2), keepdims=True)
+        if (flaw := rng.integers(3)) == 1:
+            planes = ndimage.gaussian_filter(planes, 0.8, axes=(1, 2))
+        elif flaw == 2:
+            planes += 0.025 * rng.standard_normal(planes.shape, np.float32)
+        return Outlined(planes, *marks)
+
+
+def areas_of(outlines: Sequence[Array]) -> Array:
+    return np.concatenate([np.unique(each[each > 0], return_counts=True)[1] for each in outlines])
+
+
+def typical_diameter(areas: Array) -> float:
+    return max(float(2 * np.sqrt(np.median(areas) / np.pi)), 2.0)
+
+
+def learn_finder(
+    pictures: list[Outlined], factor: int, clarity: float, bands: str | None = None
+) -> TaughtFinder:
+    areas = areas_of([picture.labels for picture in pictures])
+    diameter, least_area = typical_diameter(areas), max(4.0, float(np.quantile(areas, 0.05)) / 3)
+    pictures = within_budget(pictures)
+    report("Learning what objects look like")
+    network = learn_maps(pictures, diameter, _ZOOMS, MAPPING)
+    report("Learning to judge outlines")
+    judge = _learn_judge(pictures, network, diameter, least_area)
+    colour = len(pictures[0].planes) > 1
+    return TaughtFinder(
+        factor, diameter, least_area, colour, clarity, network, judge, len(areas), bands
+    )
+
+
+def within_budget(pictures: list[Outlined]) -> list[Outlined]:
+    """Teaching takes a few seconds, however many and large the pictures."""
+    if sum(each.labels.size for each in pictures) <= _MOST_PIXELS:
+        return pictures
+    ranked = []
+    for picture in pictures:
+        sides = (-(-n // -(-n // _PIECE)) for n in picture.labels.shape)
+        pieces = [picture.part(w) for w in Window(0, 0, *picture.labels.shape).split(*sides)]
+        pieces.sort(key=lambda piece: -len(renumbered(piece.labels)[1]))
+        # Each picture's richest piece comes first, and every third after it is its emptiest.
+        ranked += [(n, pieces.pop(-1 if n % 3 == 2 else 0)) for n in range(len(pieces))]
+    chosen = [piece for _, piece in sorted(ranked, key=lambda pair: pair[0])]
+    return chosen[
+        : np.count_nonzero(np.cumsum([piece.labels.size for piece in chosen]) <= _MOST_PIXELS)
+    ]
+
+
+def _copies(
+    pictures: Sequence[Outlined], zooms: Sequence[float], seed: int
+) -> Iterator[tuple[Outlined, float, np.random.Generator]]:
+    for turn, zoom in enumerate(zooms):
+        for index, picture in enumerate(pictures):
+            yield picture, zoom, np.random.default_rng([seed, turn, index])
+
+
+def learn_maps(
+    pictures: Sequence[Outlined], diameter: float, zooms: Sequence[float], schedule: Schedule
+) -> Perceptron:
+    count = _SAMPLES // (len(pictures) * len(zooms))
+
+    def drawn(copy: tuple[Outlined, float, np.random.Generator]) -> tuple[Array, Array]:
+        picture, zoom, rng = copy
+        picture = picture if zoom == 1 else picture.varied(zoom, rng)
+        cues = Cues(picture.planes, diameter)
+        rows, columns = _draw(picture, cues.slope, diameter, count, rng)
+        targets = _targets(picture.labels, diameter)[:, rows, columns]
+        return cues.values[:, cues.grid.positions(rows, columns)].T, targets.T
+
+    rows, targets = map(
+        np.vstack, zip(*ordered_map(drawn, _copies(pictures, zooms, 0)), strict=True)
+    )
+    return Perceptron.fit(rows, targets, schedule, exclusive=False)
+
+
+def _draw(
+    picture: Outlined, slope: Array, diameter: float, count: int, rng: np.random.Generator
+) -> tuple[Array, ...]:
+    """Pixels at objects, more of small ones; and of the background, more where it is busy."""
+    areas = np.bincount(picture.labels.ravel())
+    shares = np.minimum((diameter**2 / np.maximum(areas, 1)) ** 0.6, 2).astype(np.float32)
+    shares[0] = 0
+    near = ndimage.maximum_filter(
+        shares[picture.labels] + picture.refused, 2 * int(diameter / 4) + 1
+    )
+    far = (slope + slope.mean() / 2 + 1e-6) * (near == 0)
+    parts = (near * picture.known, _NEAR_SHARE), (far * picture.known, 1 - _NEAR_SHARE)
+    running = np.cumsum(
+        sum(part * (share / (part.sum() or 1)) for part, share in parts), dtype=float
+    )
+    at = np.searchsorted(running, np.sort(rng.random(int(count * running[-1]))) * running[-1])
+    return np.unravel_index(at, near.shape)
+
+
+def _targets(labels: Array, diameter: float) -> Array:
+    """The planes that the network should give: inside, edge and depth."""
+    inside, parted = labels > 0, np.zeros(labels.shape, bool)
+    for own, other in ((labels, parted), (labels.T, parted.T)):
+        other[1:] |= own[1:] != own[:-1]
+        other[:-1] |= own[1:] != own[:-1]
+    distance = ndimage.distance_transform_edt(inside & ~parted) + inside / 2
+    deepest = np.full(labels.max() + 1, 0.5)
+    np.maximum.at(deepest, labels[inside], distance[inside])
+    depth = distance / deepest[labels]
+    edge = inside & (distance <= max(1, diameter / 12)) & (depth <= 0.7)
+    return np.stack([inside, edge, depth], dtype=np.float32)
+
+
+def _learn_judge(
+    pictures: Sequence[Outlined], network: Perceptron, diameter: float, least_area: float
+) -> Judge:
+    def judged(copy: tuple[Outlined, float, np.random.Generator]) -> tuple[Array, Array]:
+        picture = copy[0].varied(*copy[1:])
+        maps = Maps.of(network, Cues(picture.planes, diameter), diameter)
+        candidates = maps.candidates(least_area)
+        unknown = candidates.shared((~picture.known).astype(np.int32)).sum(axis=1)
+        sure = unknown < 0.3 * np.diff(candidates.starts)
+        return maps.traits(candidates, diameter)[sure], candidates.overlaps(picture.labels)[sure]
+
+    found = ordered_map(judged, _copies(pictures, _JUDGED_ZOOMS, 1))
+    traits, overlaps = map(np.concatenate, zip(*found, strict=True))
+    if np.sum(overlaps > 0.5) < _LEAST_MATCHES:
+        raise InputError(
+            "The examples could not be found again in their own pictures. Check that they lie on "
+            "the objects, and that every object in these pictures is marked."
+        )
+    return Judge.fit(traits, overlaps)
