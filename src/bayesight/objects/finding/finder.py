@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -27,6 +27,7 @@ from bayesight.objects.finding.plausibility import VERDICTS
 from bayesight.objects.finding.region import Region
 from bayesight.objects.finding.taught import TaughtFinder, TaughtSearch
 from bayesight.objects.finding.tiles import Patchwork, Search, moved, rows_of, search_tiles
+from bayesight.objects.finding.tracing import Points, points_within
 from bayesight.objects.finding.untaught import check_background, untaught_search
 from bayesight.objects.reading import OpenPicture, grid_of
 from bayesight.run import option
@@ -92,6 +93,8 @@ class Finder:
     region
         Where to search: "left,top,right,bottom", a circle "x,y,radius", or a mask or polygons, as
         one file or a folder of files named like the pictures.
+    corrections
+        For a picture's path, the `clicks` and `not_objects` that the taught finder must obey.
     """
 
     ground: str | None = None
@@ -106,6 +109,7 @@ class Finder:
     max_area: int | None = None
     single: bool | None = None
     region: PathLike | None = field(default=None, metadata=UNSAVED)
+    corrections: Mapping[Path, tuple[Points, Points]] | None = field(default=None, metadata=UNSAVED)
 
     def __post_init__(self) -> None:
         sources = {"mask": self.mask, "label_image": self.label_image, "class_map": self.class_map}
@@ -208,7 +212,10 @@ class Finding:
         finder = self._finder
         split, sieve = finder.split is not False, finder.min_area is None
         if finder.taught:
-            return TaughtSearch(finder.taught, part)
+            marks = (finder.corrections or {}).get(path, ())
+            return TaughtSearch(
+                finder.taught, part, *(points_within(each, box, 1) for each in marks)
+            )
         if self._partner is None:
             return untaught_search(part, finder.ground or "auto", split, sieve, finder.single)
         partner, grid = Path(self._partner(path)), grid_of(path, shape)
