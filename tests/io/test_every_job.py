@@ -64,7 +64,7 @@ def test_video_frames_and_the_painting_page_agree(tmp_path):
     frames = [save(tmp_path / f"{n}.tif", COLOURS, 6) for n in range(3)]
     expected = np.rot90(COLOURS, -1)
     assert_array_equal(next(VideoSource(tmp_path).frames()).rgb(), expected)
-    assert_array_equal(pixels_of(paint.Source(frames[:1]).open()), expected)
+    assert_array_equal(pixels_of(paint.Source(frames[:1]).album().open(0)), expected)
 
 
 def test_a_turn_that_only_xmp_states_or_a_side_file_hides(tmp_path):
