@@ -17,6 +17,7 @@ from bayesight.io.files import (
     VECTOR_SUFFIXES,
     files_below,
     images_below,
+    is_vector,
     without_headers,
 )
 from bayesight.io.pairing import LABEL_WORD, pair_by_name, without_suffix
@@ -139,13 +140,15 @@ class Folder:
     def paired(self, folder: PathLike) -> tuple[Folder, dict[str, Path]]:
         """The images that are not themselves in `folder`, and the partner there of each by name.
 
-        Among the images, only files with a word such as "mask" in their path are partners.
+        Among the images, only files with a word such as "mask" in their path are partners or, if
+        there are none, files of shapes, which is how labelme saves them.
         """
         root = Path(folder)
         files = without_headers(files_below(root, {*IMAGE_SUFFIXES, *VECTOR_SUFFIXES}))
         files = self._remaining(files)
         if root.resolve() in _lineage(self.path.resolve()):
-            files = [f for f in files if LABEL_WORD.search(f.relative_to(root).as_posix().lower())]
+            named = [f for f in files if LABEL_WORD.search(f.relative_to(root).as_posix().lower())]
+            files = named or list(filter(is_vector, files))
         images = self.without(files)
         names = {member.path: member.name for member in images.members}
         partners = {names[path]: file for path, file in pair_by_name(names, root, files).items()}

@@ -160,6 +160,16 @@ def test_one_coco_file_labels_a_folder(tmp_path):
         pixels.train("images/c.png", labels)
 
 
+def test_labelme_saves_beside_the_images_even_if_nothing_was_marked(tmp_path):
+    picture = np.random.default_rng(0).normal(60, 5, (20, 30, 3)) + 40 * IDS[..., None]
+    for name in "lmn":
+        write_raster(tmp_path / f"{name}.png", picture.astype(np.uint8))
+    saved(tmp_path / "m.json", json.loads(labelme(tmp_path).read_text()) | {"shapes": []})
+    assert pixels.train(tmp_path, tmp_path, method="lda").counts.tolist() == [120, 72]
+    whole = pixels.train(tmp_path, LabelFile(tmp_path, "none"), method="lda")
+    assert dict(zip(whole.legend.names, whole.counts, strict=True))["background"] == 1200 - 192
+
+
 def test_annotations_of_another_picture_or_tool_are_named(tmp_path):
     with pytest.raises(MismatchError, match="30 x 20 pixels, and the image is 60 x 40"):
         open_labels(labelme(tmp_path), Grid(40, 60))

@@ -1,5 +1,7 @@
 """What lies outside the labels: usually unknown, and sometimes a class of its own."""
 
+import logging
+
 import numpy as np
 
 from bayesight.errors import InputError
@@ -16,7 +18,7 @@ _SIDE, _MOST_WINDOWS = 256, 24
 _FEWEST, _MOST = 50, 600  # pixels on each side of the labels' edges
 _STRETCHES = 8
 # Beside scribbles and hand-picked fields the share is 0.4 to 0.8; beside whole outlines, to 1.
-_TOLD_APART = 0.9
+_PERHAPS, _PLAINLY = 0.7, 0.9
 
 
 class WithBackground(Labels):
@@ -45,9 +47,12 @@ def ask_about_background(labels: Labels, scene: Scene) -> None:
     """Stop if what is unlabelled looks like a class, as the 0 of a complete mask is."""
     if len(labels.legend) == 1:
         sign = f"has only the class {labels.legend.names[0]}, and training needs two"
-    elif labels.zero_in_doubt and _follows_the_image(labels, scene):
+    elif (told_apart := labels.zero_in_doubt and _sides_told_apart(labels, scene)) > _PLAINLY:
         sign = "is 0 right up to edges in the image, so 0 may be a class or may mean unlabelled"
     else:
+        if told_apart > _PERHAPS:
+            hint = f"If it is a class, use {cure('unlabelled', 'none')}."
+            logging.getLogger("bayesight").info(f"0 in {labels.name} is unlabelled. {hint}")
         return
     otherwise = f"use {cure('unlabelled', 0)}" if len(labels.legend) > 1 else "label a second class"
     raise InputError(
@@ -56,8 +61,8 @@ def ask_about_background(labels: Labels, scene: Scene) -> None:
     )
 
 
-def _follows_the_image(labels: Labels, scene: Scene) -> bool:
-    """Whether a pixel's nearest neighbour in the bands tells which side of the edges it lies."""
+def _sides_told_apart(labels: Labels, scene: Scene) -> float:
+    """How often a pixel's nearest neighbour in the bands tells which side of the edges it lies."""
     sides: tuple[list[Array], list[Array]] = [], []
     for window in spaced(scene.grid.window.split(_SIDE, _SIDE), _MOST_WINDOWS):
         if (marks := labels.read(window)) is None:
@@ -71,14 +76,14 @@ def _follows_the_image(labels: Labels, scene: Scene) -> bool:
                 found.append(tile.rows(_evenly(known, _MOST)))
     count = min(_MOST, *(sum(map(len, found)) for found in sides))
     if count < _FEWEST:
-        return False
+        return 0.5
     rows = np.ma.masked_invalid(np.vstack([_evenly(np.vstack(own), count) for own in sides]))
     rows = ((rows - rows.mean(axis=0)) / rows.std(axis=0)).filled(0)
     side, place = np.divmod(np.arange(2 * count), count)
     stretch = place * _STRETCHES // count  # pixels that lie side by side would vouch for each other
     distances = np.sum(rows**2, axis=1) - 2 * rows @ rows.T
     distances[stretch[:, None] % 2 == stretch % 2] = np.inf
-    return bool(np.mean(side[distances.argmin(axis=1)] == side) > _TOLD_APART)
+    return float(np.mean(side[distances.argmin(axis=1)] == side))
 
 
 def _third_ring(region: Array) -> Array:

@@ -39,7 +39,7 @@ class VectorLabels(Labels):
         field = _class_field(list(fields), field or features.class_field, self.name)
         indices, names = reading.classes(fields[field], f"the field {field!r} of {self.name}")
         given = indices >= 0
-        if not given.any():
+        if len(given) and not given.any():
             raise InputError(f"The field {field!r} of {self.name} is empty for every feature.")
         self.blank_features = len(blank := np.unique(features.numbers[~given]))
         if len(blank):
@@ -69,7 +69,7 @@ class VectorLabels(Labels):
     def _build_legend(self, keys: Sequence[str], others: Mapping[str, list[str]]) -> Sequence[int]:
         """Set the legend, and return the id of each of `keys`."""
         ids = _whole_numbers(keys)
-        self.numbered = ids is not None
+        self.numbered = bool(ids)
         names, colours = [] if self.numbered else keys, list[str]()
         for field, cells in others.items():
             numbers, distinct = _whole_numbers(cells), len(set(cells)) == len(cells)
@@ -135,7 +135,7 @@ def _of_each_class(cells: Sequence[str], classes: Array) -> list[str] | None:
     """The one value that a field has in each class; None if it varies or is empty in any."""
     pairs = sorted({(k, cell) for k, cell in zip(classes.tolist(), cells, strict=True) if k >= 0})
     values = [cell for _, cell in pairs]
-    return values if len(values) == classes.max() + 1 and all(values) else None
+    return values if len(values) == classes.max(initial=-1) + 1 and all(values) else None
 
 
 def _whole_numbers(cells: Sequence[str]) -> list[int] | None:

@@ -60,9 +60,11 @@ def _document(path: PathLike) -> dict[str, Any]:
 @functools.lru_cache(maxsize=1)  # one COCO file is opened again for each image of a folder
 def _parsed(file: Path, *version: int) -> dict[str, Any]:
     try:
-        document = json.loads(file.read_bytes())
-    except (ValueError, RecursionError):
-        return {}  # GDAL says what is wrong
+        document = json.loads(content := file.read_bytes())
+    except (ValueError, RecursionError) as error:
+        if b'"coordinates"' in content:
+            return {}  # GDAL reads more than strict JSON, or says what is wrong
+        raise InputError(f"{file.name} is not JSON: {error}.") from error
     inner = list(document.values()) if isinstance(document, dict) else document
     first = inner[0] if isinstance(inner, list) and inner else None
     for part in (each for each in (document, first) if isinstance(each, dict)):
@@ -81,7 +83,7 @@ def _parsed(file: Path, *version: int) -> dict[str, Any]:
 
 
 def _check_size(name: str, height: int | None, width: int | None, grid: Grid) -> None:
-    if height and width and (height, width) != grid.shape:
+    if height and width and (int(height), int(width)) != grid.shape:
         raise MismatchError(
             f"{name} was drawn on a picture of {width} x {height} pixels, and the image is "
             f"{grid.width} x {grid.height}. Use the picture that was annotated."
@@ -147,10 +149,11 @@ def _coco(document: dict[str, Any], name: str, grid: Grid, wanted: PathLike | No
 def _segment(mark: dict[str, Any], name: str, grid: Grid) -> Any:
     """Polygons, run lengths down the columns, or failing both the box."""
     if not (segment := mark.get("segmentation")):
-        left, top, width, height = mark["bbox"]
+        left, top, width, height = map(float, mark["bbox"])
         return shapely.box(left, top, left + width, top + height)
     if isinstance(segment, list):
-        return shapely.GeometryCollection([_polygon(np.reshape(ring, (-1, 2))) for ring in segment])
+        rings = (np.array(ring, float).reshape(-1, 2) for ring in segment)
+        return shapely.GeometryCollection(list(map(_polygon, rings)))
     (height, width), counts = segment["size"], segment["counts"]
     _check_size(name, height, width, grid)
     runs = np.array(list(_unpacked(counts)) if isinstance(counts, str) else counts)

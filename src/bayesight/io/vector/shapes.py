@@ -71,6 +71,8 @@ def read_features(
 ) -> Features:
     found = read_shapes(path, grid, layer, image)
     shapes, owners = _single_parts(found.shapes)
+    if found.class_field and not len(found.shapes):  # a picture in which there was nothing to mark
+        return Features(found.name, shapes, found.fields, found.numbers, found.class_field)
     if not len(shapes):
         raise InputError(f"{found.name} holds no polygons, lines or points.")
     if blank := np.delete(found.numbers, owners).tolist():
