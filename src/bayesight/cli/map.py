@@ -178,7 +178,7 @@ command.add_command(paint.check)
 @click.option(
     "--prior",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    default=0.05,
+    default=0.1,
     show_default=True,
     help="The share of the ground that you expect to have changed.",
 )

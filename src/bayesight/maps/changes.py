@@ -27,7 +27,7 @@ from bayesight.types import Array, PathLike
 MOST_CLASSES = 100
 _DOUBT = 0.01  # no classifier is surer than this, whatever it says
 # A patch's log Bayes factor is at most this far above that of its weakest pixel.
-_ABOVE_THE_WEAKEST = 1.3
+_ABOVE_THE_WEAKEST = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ def change(
     *,
     probability: PathLike | None = None,
     areas: PathLike | None = None,
-    prior: float = 0.05,
+    prior: float = 0.1,
     patch: int = 3,
     compress: str = "deflate",
     cog: bool = False,
