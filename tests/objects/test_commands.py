@@ -90,7 +90,7 @@ def test_features_units_and_the_border_flag(command):
     )
     command("measure two.png -o out.csv --features area,colour --pixel-size 0.1 --report r.html")
     out = pd.read_csv("out.csv")
-    assert list(out) == ["file", "object", "area", "red", "green", "blue", "on_border"]
+    assert list(out) == ["file", "object", "area", "red", "green", "blue", "colour_sd", "on_border"]
     assert out.on_border.tolist() == [1, 0]
     assert out.area[1] == pytest.approx(np.pi * 2**2, rel=0.02)
 

@@ -12,7 +12,7 @@ GROUPS = {
     "position": ("x", "y", "left", "top", "right", "bottom", "angle"),
     "size": ("area", "perimeter", "diameter", "length", "width", "feret"),
     "shape": ("elongation", "circularity", "solidity", "ellipticity", "taper", "bend"),
-    "colour": ("red", "green", "blue"),
+    "colour": ("red", "green", "blue", "colour_sd"),
     "intensity": ("intensity", "intensity_sd", "intensity_skew", "rim"),
     "texture": ("roughness", "coarseness", "dark_spot", "light_spot"),
 }
@@ -220,8 +220,15 @@ def _shades(m: Array, sums: Array) -> Measurements:
     outward = (yy * gxx - 2 * xy * gxy + xx * gyy) / (xx * yy - xy * xy)
     inner, inner_squares, steps = _ratio(sums[r.INNER_G : r.INNER_STEPS + 1], sums[r.INNER], np.nan)
     colours = m[r.RED : r.BLUE + 1]
+    shares, deep = (
+        _ratio(colours, colours.sum(axis=0), np.nan),
+        _ratio(sums[r.DEEP_RED :], sums[r.DEEP], np.nan),
+    )
+    mottle = np.maximum(deep[3] - np.sum(deep[:3] ** 2, axis=0), 0)
     return {
-        **dict(zip(GROUPS["colour"], _ratio(colours, colours.sum(axis=0), np.nan), strict=True)),
+        **dict(
+            zip(GROUPS["colour"], (*shares, np.sqrt(mottle).round(_DECIMALS // 2)), strict=True)
+        ),
         "intensity": sums[r.GREY_ORIGIN] + g,
         "intensity_sd": np.sqrt(variance),
         "intensity_skew": _ratio(m[r.GGG] - 3 * g * variance - g**3, variance**1.5, 0.0),

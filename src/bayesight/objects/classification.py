@@ -14,7 +14,6 @@ from bayesight.io.modelfile import as_model
 from bayesight.models.decision import Costs, Decision
 from bayesight.models.priors import Priors
 from bayesight.objects.batch import Batch, Images, measure, write_columns
-from bayesight.objects.embedding import batch_tokens
 from bayesight.objects.finding.finder import Finder
 from bayesight.objects.magnification import check_magnification
 from bayesight.objects.model import ObjectModel, evidence_table
@@ -96,8 +95,6 @@ def classify(
     size = pixel_size or (None if recipe.unit else recipe.pixel_size or 1.0)
     batch = measure(images, model.finder_with(finder), pixel_size=size, force=force)
     evidence, audit, count = recipe.of_batch(batch), Audit(table, "objects"), len(batch)
-    if recipe.embedding:
-        evidence |= recipe.embedding.columns(batch_tokens(batch, recipe.embedding.folder))
     rows = audit.encode(evidence_table(evidence, "the pictures"))
     explained, owners = [_index(batch, name) for name in explain], batch.owners
     notes = check_magnification(table, batch, rows, bool(recipe.pixel_size), force)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,12 @@ from bayesight.features.regions import (
     measure_objects,
     rescaled,
 )
+from bayesight.io.codec import UNSAVED
 from bayesight.io.modelfile import Saved
 from bayesight.io.tables.table import Table
 from bayesight.models.decision import Decision
 from bayesight.objects.batch import Batch
-from bayesight.objects.embedding import Embedding, tokens_of
+from bayesight.objects.embedding import embedded, embedded_batch
 from bayesight.objects.finding.field import FieldOfView
 from bayesight.objects.finding.finder import REMEMBERED, Finder
 from bayesight.objects.magnification import size_mismatch
@@ -44,7 +45,8 @@ class Recipe:
     as in close crops."""
     unit: str | None = None
     """That of `pixel_size`, if the examples' files stated it. New files are then asked as well."""
-    embedding: Embedding | None = None
+    dinov2: bool = False
+    dinov2_folder: str | None = field(default=None, metadata=UNSAVED)
 
     def evidence(
         self, measured: Measurements, pixel_size: float | Array | None = None
@@ -58,7 +60,8 @@ class Recipe:
 
     def of_batch(self, batch: Batch) -> Measurements:
         stated = np.nan_to_num(batch.stated_sizes(self.unit), nan=self.pixel_size or 1)
-        return self.evidence(batch.in_pixels, batch.pixel_size or stated[batch.owners])
+        evidence = self.evidence(batch.in_pixels, batch.pixel_size or stated[batch.owners])
+        return evidence | (embedded_batch(batch, self.dinov2_folder) if self.dinov2 else {})
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +83,8 @@ class ObjectModel(Saved):
 
     def with_dinov2(self, folder: PathLike | None) -> ObjectModel:
         """The same model, reading DINOv2's weights from this folder and not from the hub."""
-        if not (folder and self.recipe.embedding):
-            return self
-        embedding = replace(self.recipe.embedding, folder=os.fspath(folder))
-        return replace(self, recipe=replace(self.recipe, embedding=embedding))
+        recipe = replace(self.recipe, dinov2_folder=os.fspath(folder) if folder else None)
+        return replace(self, recipe=recipe)
 
     def predict(self, picture: Array, labels: Array, pixel_size: float | None = None) -> Prediction:
         """Classify the regions of a label image, or the one region of a boolean mask.
@@ -92,10 +93,8 @@ class ObjectModel(Saved):
         """
         measured = measure_objects(picture, labels)
         evidence = self.recipe.evidence(measured, pixel_size)
-        if embedding := self.recipe.embedding:
-            evidence |= embedding.columns(
-                tokens_of(FieldOfView.of(picture), measured, embedding.folder)
-            )
+        if self.recipe.dinov2:
+            evidence |= embedded(FieldOfView.of(picture), measured, self.recipe.dinov2_folder)
         rows = self.table.schema.encode(evidence_table(evidence, "the picture"))
         return Prediction.of(self.table, rows, self.table.priors, Decision())
 
@@ -110,7 +109,7 @@ class ObjectModel(Saved):
             **vars(self.recipe),
             **{name: getattr(self.finder, name) for name in REMEMBERED},
         }
-        settings["embedding"] = self.recipe.embedding and "DINOv2"
+        del settings["dinov2_folder"]
         settings["taught"] = self.finder.taught and self.finder.taught.describe()
         return {**settings, **self.table.describe()}
 

@@ -19,7 +19,6 @@ from bayesight.legend import Legend
 from bayesight.models.priors import Priors
 from bayesight.models.sampling import spaced
 from bayesight.objects.batch import Batch, measure
-from bayesight.objects.embedding import Embedding, batch_tokens
 from bayesight.objects.finding.finder import Finder
 from bayesight.objects.finding.untaught import shows_one_specimen
 from bayesight.objects.marks import marked_classes
@@ -138,19 +137,15 @@ def train(
     batch, legend, measured = examples.batch, examples.legend, examples.batch.in_pixels
     kept, whole_objects = _usable(examples, is_cut(measured))
     batch, classes = replace(batch, pixel_size=pixel_size), examples.labels[kept]
-    recipe, stated = Recipe(pixel_size, whole_objects), batch.stated_sizes(batch.unit)
-    if np.isfinite(stated).all():
-        recipe = Recipe(float(np.median(stated)), whole_objects, batch.unit)
+    folder = None if isinstance(dinov2, bool) else os.fspath(dinov2)
+    recipe = Recipe(pixel_size, whole_objects, None, bool(dinov2), folder)
+    if np.isfinite(stated := batch.stated_sizes(batch.unit)).all():
+        recipe = replace(recipe, pixel_size=float(np.median(stated)), unit=batch.unit)
     evidence = recipe.of_batch(batch)
+    unwanted = {*chosen_columns("all", evidence)} - {*chosen_columns(wanted, evidence)}
     names = tuple(
-        n for n in chosen_columns(wanted, evidence) if not np.isnan(evidence[n][kept]).all()
+        n for n in evidence if n not in unwanted and not np.isnan(evidence[n][kept]).all()
     )
-    if dinov2:
-        folder = None if dinov2 is True else os.fspath(dinov2)
-        tokens = batch_tokens(batch, folder)
-        embedding = Embedding.fit(tokens[kept], folder)
-        recipe, described = replace(recipe, embedding=embedding), embedding.columns(tokens)
-        evidence, names = evidence | described, (*names, *described)
     if not names:
         raise InputError(
             f"These pictures have no {listing(wanted)}. Choose other {option('features')}."

@@ -13,7 +13,8 @@ RED, GREEN, BLUE = range(12, 15)
 GREY_ORIGIN, G, GG, GGG, GX, GY, GXX, GXY, GYY = range(15, 24)
 INNER, INNER_G, INNER_GG, INNER_STEPS = range(24, 28)
 DARKEST, LIGHTEST = range(28, 30)
-N_SUMS = 30
+DEEP, DEEP_RED, DEEP_GREEN, DEEP_BLUE, DEEP_SQUARES = range(30, 35)
+N_SUMS = 35
 # A spot lies at least this far inside, clear of the blur of the edge.
 _SPOT_DEPTH = 4
 
@@ -92,6 +93,12 @@ def sum_regions(labels: Array, grey: Array, colour: Array, boxes: Array, sums: A
                     )
                     sums[k, DARKEST] = min(sums[k, DARKEST], spot)
                     sums[k, LIGHTEST] = max(sums[k, LIGHTEST], spot)
+                    if colour.shape[2] and grey[y, x] > 0:
+                        sums[k, DEEP] += 1
+                        for channel in range(3):
+                            share = colour[y, x, channel] / (3.0 * grey[y, x])
+                            sums[k, DEEP_RED + channel] += share
+                            sums[k, DEEP_SQUARES] += share * share
 
 
 @inlined

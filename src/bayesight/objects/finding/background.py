@@ -17,7 +17,7 @@ _LEAST_NOISE = 0.006
 # That contrast leaves out this share at each end, so that one bright speck does not set it.
 _STRAY = 0.005
 # Shading is a quadratic plus cosines of fewer than this many half waves, the finer the stiffer.
-_WAVES = 8
+WAVES = 8
 _STIFFNESS = 2e-6
 _MOST_ROUNDS = 24
 # The lower quartile of the step between two samples of unit normal noise.
@@ -52,14 +52,14 @@ def _first(size: int, step: int) -> int:
     return (size - 1 - step * (max(size // step, 1) - 1)) // 2
 
 
-def find_background(channels: Array, side: str = "auto") -> Background:
+def find_background(channels: Array, side: str = "auto", waves: int = WAVES) -> Background:
     """Grow a surface from the darkest, the lightest and the outermost pixels; keep the best.
 
-    The best is wide, reaches the border and is smooth.
+    The best is wide, reaches the border and is smooth. With no `waves` it is a quadratic.
     """
     step = max(round(np.sqrt(channels.shape[0] * channels.shape[1]) / _SURVEY_SIDE), 1)
     down, across = (slice(_first(n, step), n - _first(n, step), step) for n in channels.shape[:2])
-    lattice = _Lattice(channels[down, across].astype(np.float64))
+    lattice = _Lattice(channels[down, across].astype(np.float64), waves)
     level = (lattice.pixels - lattice.fitted(np.ones_like(lattice.border), 3)).sum(axis=2)
     seeds = {
         "dark": level <= np.quantile(level, LEAST_SHARE),
@@ -81,7 +81,7 @@ def _steps(pixels: Array) -> Array:
 class _Lattice:
     """A sparse sample of a picture, and the surfaces that can be fitted to parts of it."""
 
-    def __init__(self, pixels: Array) -> None:
+    def __init__(self, pixels: Array, most: int) -> None:
         self.pixels = pixels
         self._steps = _steps(pixels)
         self.border = np.ones(pixels.shape[:2], bool)
@@ -90,9 +90,7 @@ class _Lattice:
         span = np.linalg.norm(high - low) or np.linalg.norm(np.ptp(pixels, axis=(0, 1)))
         self._least_noise = _LEAST_NOISE * float(span) or 1
         y, x = np.mgrid[0 : 1 : len(pixels) * 1j, 0 : 1 : pixels.shape[1] * 1j]
-        waves = [
-            (i, j) for i in range(_WAVES) for j in range(_WAVES) if 0 < np.hypot(i, j) < _WAVES
-        ]
+        waves = [(i, j) for i in range(most) for j in range(most) if 0 < np.hypot(i, j) < most]
         cosines = [np.cos(np.pi * i * y) * np.cos(np.pi * j * x) for i, j in waves]
         self._terms = np.stack([np.ones(x.shape), x, y, x * x, x * y, y * y, *cosines], axis=2)
         bending = [_STIFFNESS * x.size * (i * i + j * j) ** 2 for i, j in waves]

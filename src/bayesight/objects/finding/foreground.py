@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from bayesight.features.regions import Measurements, renumbered
 from bayesight.io.raster.grid import Window
-from bayesight.objects.finding.background import Background, find_background
+from bayesight.objects.finding.background import WAVES, Background, find_background
 from bayesight.objects.finding.candidates import Candidates
 from bayesight.objects.finding.field import FieldOfView, blurred, filled_in
 from bayesight.objects.finding.masks import EIGHT_NEIGHBOURS, no_specks, regions_of, without_holes
@@ -40,17 +40,17 @@ class Contrast:
     """Whether what is absent would stand out, and so is painted over."""
 
     @classmethod
-    def of(cls, field: FieldOfView, side: str) -> Contrast:
+    def of(cls, field: FieldOfView, side: str, waves: int = WAVES) -> Contrast:
         sample = field.sample
         # Rounding is the only noise of a flat or synthetic picture.
         whole = sample.values.dtype.kind in "iu"
         rounding = 1.5 if whole else 1e-5 * float(np.abs(sample.smooth).max())
         least = max(rounding, field.step * sample.values.shape[2] ** 0.5)
-        background = find_background(sample.smooth, side)
+        background = find_background(sample.smooth, side, waves)
         found = cls(field, background, max(background.noise, least), False)
         if sample.present.all() or np.median(found.sampled()[0][~sample.present]) <= found.noise:
             return found
-        background = find_background(filled_in(sample.smooth, ~sample.present), side)
+        background = find_background(filled_in(sample.smooth, ~sample.present), side, waves)
         return cls(field, background, max(background.noise, least), True)
 
     def blur_width(self, factor: int) -> int:

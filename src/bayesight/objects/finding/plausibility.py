@@ -44,7 +44,7 @@ class Appearance:
 
     traits: Array
     area: Array
-    contrast: Array
+    level: Array
     kind: Array
     """The logs of its area, contrast and elongation, each over how much they vary within a kind."""
 
@@ -71,7 +71,7 @@ class Appearance:
             np.clip(level.dome, -1, 1),
         ])  # fmt: skip
         kind = np.log(np.column_stack([shapes.area, contrast, shapes.elongation])) / (0.6, 0.5, 0.5)
-        return cls(traits, shapes.area, contrast, kind)
+        return cls(traits, shapes.area, level.mean, kind)
 
     @property
     def log_odds(self) -> Array:
@@ -85,7 +85,7 @@ class Appearance:
 
     def verdicts(self) -> Measurements:
         """The columns by which specks and stains are known."""
-        return {LOG_ODDS: self.log_odds_of_any_shape, CONTRAST: self.contrast}
+        return {LOG_ODDS: self.log_odds_of_any_shape, CONTRAST: self.level}
 
 
 @dataclass(frozen=True, eq=False)

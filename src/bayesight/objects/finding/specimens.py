@@ -10,8 +10,8 @@ from scipy import ndimage
 
 from bayesight.features.regions import Measurements
 from bayesight.io.raster.grid import Window
-from bayesight.objects.finding.field import enlarged
-from bayesight.objects.finding.foreground import Foreground
+from bayesight.objects.finding.field import FieldOfView, enlarged
+from bayesight.objects.finding.foreground import Contrast
 from bayesight.objects.finding.masks import EIGHT_NEIGHBOURS
 from bayesight.objects.finding.tiles import Search
 from bayesight.types import Array
@@ -19,8 +19,8 @@ from bayesight.types import Array
 # Pieces belong together if they are nearer than this share of the picture's side.
 _GAP = 0.06
 _MOST_SIDE = 1500
-# Limbs are kept down to this share of the contrast that an object must have.
-_LIMBS = 0.4
+# Limbs are kept down to this share of the body's contrast.
+_LIMBS = 0.05
 
 
 @dataclass(eq=False)
@@ -31,12 +31,12 @@ class SpecimenSearch(Search):
     factor: int
 
     @classmethod
-    def of(cls, foreground: Foreground) -> SpecimenSearch | None:
+    def of(cls, field: FieldOfView, side: str) -> SpecimenSearch | None:
         """The greatest group of pieces; None in an empty picture."""
-        contrast, field = foreground.contrast, foreground.contrast.field
+        contrast = Contrast.of(field, side, waves=0)  # in a close crop, waves would climb the body
         factor = math.ceil(math.sqrt(math.prod(field.shape)) / _MOST_SIDE)
         strength = contrast.within(field.window, factor)[0]
-        faintest = max(contrast.noise, _LIMBS * foreground.faintest)
+        faintest = max(contrast.noise, _LIMBS * float(np.quantile(strength, 0.995)))
         mask = strength > np.maximum(ndimage.maximum_filter(strength, 5) / 2, faintest)
         gap = 2 * round(_GAP * math.sqrt(mask.size) / 2) + 1
         groups = ndimage.label(ndimage.maximum_filter(mask, max(gap, 5)), EIGHT_NEIGHBOURS)[0]

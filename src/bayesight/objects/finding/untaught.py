@@ -124,7 +124,7 @@ def untaught_search(
         field = field.without(drawn)
     readings = list(Foreground.readings(Contrast.of(field, side)))
     trials = list(_plain_trials(readings, split, sieve))
-    specimen = SpecimenSearch.of(readings[0]) if single else None
+    specimen = SpecimenSearch.of(field, side) if single else None
     if specimen and _stands_alone(specimen, trials[0]):
         return specimen
     best = _best(trials, size)
@@ -152,7 +152,7 @@ def _best(trials: list[Trial], size: int) -> Trial:
 
 def shows_one_specimen(field: FieldOfView, side: str) -> bool:
     foreground = next(Foreground.readings(Contrast.of(field, side)))
-    specimen = SpecimenSearch.of(foreground)
+    specimen = SpecimenSearch.of(field, side)
     return bool(specimen and _stands_alone(specimen, next(_plain_trials([foreground], True, True))))
 
 
