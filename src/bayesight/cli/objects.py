@@ -109,7 +109,7 @@ def _finder(command: Callable[..., None]) -> Callable[..., None]:
     def with_finder(**arguments: Any) -> None:
         from bayesight.objects import Finder, TaughtFinder
 
-        settings = {field.name: arguments.pop(field.name) for field in fields(Finder)}
+        settings = {each.name: arguments.pop(each.name, None) for each in fields(Finder)}
         if file := settings["taught"]:
             written = [arguments.get(name) for name in ("output", "counts", "report")]
             check_outputs(written, [file], arguments["overwrite"])
