@@ -34,7 +34,7 @@ def test_other_units_are_named(factor):
 
 
 def test_one_feature_alone_must_be_further_off_among_bands():
-    rows = ROWS * [1, 0.05, 1]
+    rows = ROWS * [1, 0.06, 1]
     assert DOMAIN.in_other_units(rows, NAMES, each_own=True).startswith("mass")
     assert not DOMAIN.in_other_units(rows, NAMES, each_own=False)
     assert DOMAIN.in_other_units(ROWS * [1, 1e4, 1], NAMES, each_own=False).startswith("mass")

@@ -11,6 +11,7 @@ from bayesight.models import GaussianClasses
 from bayesight.models.tails import Tails
 from bayesight.report.pixels import pixel_report
 from tests.pixels.fields import fields
+from tests.samples import FIXTURES
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesight.BayesightWarning")
 
@@ -71,3 +72,22 @@ def test_a_report_does_not_call_noise_in_many_bands_separable():
     page = pixel_report(model, pixels.classify(image, model, None, preview=True)).html()
     assert "Hard to tell apart" in page
     assert "well separated" not in page
+
+
+def test_a_rare_and_extreme_kind_of_one_class_is_learned_from():
+    image, truth, labels = fields((80, 80))
+    rng = np.random.default_rng(0)
+    ships = np.zeros(truth.shape, bool)
+    ships.flat[rng.choice(np.flatnonzero(labels == 2), 8, replace=False)] = True
+    image[ships] = rng.normal(30_000, 3000, (ships.sum(), 3))
+    model = pixels.train(image, labels)
+    assert np.sum(model.evidence.rows[:, 0] > 10_000) == 8
+
+
+def test_a_stored_model_keeps_its_tails_and_its_nodata():
+    stored = FIXTURES / "models" / "v3" / "pixels-tails.model"
+    probes = np.linspace(99, 103, 6)[None, :, None] + np.sin(np.arange(14))
+    probes[0, 0] = -1
+    found = pixels.predict(probes, stored, force=True)
+    assert found.classes[0, 0] == 0
+    assert_allclose(found.typicality, np.load(stored.with_suffix(".npy")), rtol=1e-3)

@@ -28,7 +28,7 @@ _ONE_IN_A_MILLION = 4.75  # standard deviations
 _TIMES_USUAL = 4.0
 _OFF_SPREADS = 3.0
 # Units differ by powers of ten, or by a depth of bits. Readings that are merely low do not.
-_OTHER_UNITS = 10
+_OTHER_UNITS, _ONE_ALONE = 10, 30
 _LEAST_GAIN = 12  # in squared distance
 _MOST_NAMED = 3
 
@@ -122,7 +122,7 @@ class Domain:
         if small.any() and (np.nansum(values % 1) or np.median(self.misfit(rows)) > 1):
             ratios[small] = np.sqrt(smallest * largest)[small] / top[small]
         off = ratios > _OTHER_UNITS
-        if not (off.any() if each_own else off.mean() > 0.5 or ratios.max() > _OTHER_UNITS**2):
+        if not (off.any() if each_own else off.mean() > 0.5 or ratios.max() > _ONE_ALONE):
             return ""
         worst = present[np.argsort(-ratios)[: off.sum()]]
         return self._beside_means(rows, names, worst)

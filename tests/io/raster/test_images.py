@@ -181,14 +181,13 @@ def test_a_model_remembers_the_bands_picked(work):
 
 
 @pytest.mark.parametrize("method", ["auto", "lda", "mindist"])
-def test_a_scene_that_fits_no_class_is_refused(work, method):
+def test_a_band_in_other_units_or_another_order_is_refused(work, method):
     work.train(base_scene(), LABELS, "--method", method)
     assert_array_equal(work.classify(base_scene(seed=1), None), TRUTH)
     message = work.refusal(base_scene() * [1, 100, 1], None)
-    assert [line.split(":")[0].strip() for line in message.splitlines() if "<- off" in line] == [
-        "band 2"
-    ]
-    assert "fits none" in work.refusal(base_scene()[..., ::-1], None)
+    assert "band 2 is about" in message
+    assert "band 1" not in message
+    assert "band order 3, 2, 1" in work.refusal(base_scene()[..., ::-1], None)
     assert work.classify(base_scene() * 100, None, "--force").all()
 
 

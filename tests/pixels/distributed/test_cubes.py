@@ -161,8 +161,8 @@ def test_each_date_has_its_own_light(files, default):
 @pytest.mark.filterwarnings("ignore:.*brighter or darker")
 def test_a_date_that_the_windows_miss_still_has_its_own_light(files, default, monkeypatch):
     model = default
-    for module in ("distributed.cubes", "fill"):
-        monkeypatch.setattr(f"bayesight.pixels.{module}.spots", lambda _: [Window(0, 0, 4, 4)])
+    monkeypatch.setattr("bayesight.pixels.distributed.cubes.spots", lambda _: [Window(0, 0, 4, 4)])
+    monkeypatch.setattr("bayesight.pixels.fill.find_fill", lambda _: None)
     first = opened(files, masked=True)
     first = first.where(first.x > first.x[4])
     cube = xr.concat([first, first, first * 1.15], "time")

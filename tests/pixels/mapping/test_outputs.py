@@ -113,7 +113,7 @@ def test_existing_files_are_safe(tmp_path, run):
     new = tmp_path / "new.tif"
     for options, message in (
         (["-o", old], "--overwrite"),
-        (["-o", new, "--report", old], "--overwrite"),
+        (["-o", new, "--confidence", old], "--overwrite"),
         (["-o", image, "--overwrite"], "also an input"),
         (["-o", labels, "--overwrite"], "also an input"),
         (["-o", new, "--confidence", new], "two outputs"),

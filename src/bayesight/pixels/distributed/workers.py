@@ -82,7 +82,7 @@ def _connect(scheduler: Any) -> Any:
     except (OSError, ValueError, OverflowError, LookupError, TypeError) as error:
         raise ClusterError(
             f"Cannot reach a Dask scheduler at {scheduler}: {error}. Give the address that "
-            "`dask scheduler` prints, such as tcp://HOST:8786, or its scheduler file."
+            "`dask scheduler` prints, such as tcp://HOST:8786, or its --scheduler-file."
         ) from error
 
 

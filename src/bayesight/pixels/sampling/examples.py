@@ -25,6 +25,8 @@ from bayesight.pixels.sampling.validation import HeldOut
 from bayesight.run import option
 from bayesight.types import Array
 
+_LEAST_OF_A_KIND = 5
+
 
 @dataclass(frozen=True, eq=False)
 class LabelledPixels:
@@ -69,9 +71,16 @@ class LabelledPixels:
         return resolve_priors(priors, self.legend.names, self.counts, auto, self.legend.ids)
 
     def without_wild_pixels(self) -> LabelledPixels:
-        """One hot pixel, or undeclared nodata, would otherwise stretch a class over all others."""
-        plausible = Plausible.of(self.sample.rows, self.sample.labels)
-        kept = ~plausible.wild(self.sample.rows.T)
+        """One hot pixel, or undeclared nodata, would otherwise stretch a class over all others.
+
+        Extremes that differ from one another and keep to one class are a rare kind of it.
+        """
+        rows, labels = self.sample.rows, self.sample.labels
+        plausible = Plausible.of(rows, labels)
+        wild = plausible.wild(rows.T)
+        if len(np.unique(rows[wild], axis=0)) >= _LEAST_OF_A_KIND and np.ptp(labels[wild]) == 0:
+            plausible = Plausible.of(rows, np.where(wild, -1, labels))
+        kept = ~plausible.wild(rows.T)
         sample = self.sample[kept]
         if len(np.unique(sample.labels)) < len(self.legend):
             return self
