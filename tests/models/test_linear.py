@@ -19,3 +19,10 @@ def test_any_number_of_gaps_gives_the_marginal_and_the_regression():
         np.testing.assert_allclose(softmax(scores), softmax(logs))
         regressed = means + (row - means)[:, had] @ np.linalg.solve(block, covariance[had])
         np.testing.assert_allclose(filled, regressed)
+
+
+def test_a_wide_covariance_is_inverted_as_numpy_does():
+    rng = np.random.default_rng(0)
+    covariance, means = np.cov(rng.normal(size=(203, 600))), rng.normal(size=(2, 203))
+    scores = LinearClasses(means, covariance).log_likelihood(np.vstack([np.eye(203), 0 * means[0]]))
+    np.testing.assert_allclose(scores[:-1] - scores[-1], np.linalg.solve(covariance, means.T))

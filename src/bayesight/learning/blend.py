@@ -126,12 +126,12 @@ class _Fitter:
             (data.rows, data.labels, data.n_classes),
             relevance(data.rows, data.labels),
         )
-        smooth, deep = _schedules(*data.rows.shape)
+        trees, smooth, deep = _efforts(*data.rows.shape)
         linear = _linear(data)
         found: list[Likelihood] = [
             linear,
             *([_quadratic(data, linear, self._numbers)] if len(self._names) > 4 else []),
-            BoostedTrees.fit(*known, _within(len(data.rows) / 2, 40, 250)),
+            BoostedTrees.fit(*known, trees),
             PerceptronClasses.fit(*known, smooth, emphasis),
             PerceptronClasses.fit(*known, deep, np.sqrt(emphasis)),
         ]
@@ -153,13 +153,14 @@ class _Fitter:
         return fit_product(opinions[:, some], truth, data.shares, usual, _STIFFNESS).weights
 
 
-def _schedules(count: int, size: int) -> tuple[Schedule, Schedule]:
-    """One network that its prior holds smooth, and one that is free to follow fine detail."""
+def _efforts(count: int, size: int) -> tuple[int, Schedule, Schedule]:
+    """How many trees; a network that its prior holds smooth; and one free to follow detail."""
     prior = min(_ORDINARY_ROWS / count, 1)
     batch = _within(count, 1, 128 if prior > 0.2 else 256)
     effort = count * min(count / size / 2, 1)  # with many features a row is soon learned by heart
     steps = _within(0.6 * effort, 100, _within(count / 8, 1500, 5000))
     return (
+        _within(effort / 2, 40, 250),
         Schedule((64, 64), _within(effort, 100, 500), batch, 0.015, 3e-3 * prior, 0.1),
         Schedule((96, 96, 96), steps, batch, 0.01, 1e-3 * prior, 0.05),
     )

@@ -12,6 +12,7 @@ from bayesight.types import Array
 # float32 rounding (1e-14) and below real, nearly collinear measurements (1e-8).
 _UNEXPLAINED_FLOOR = 1e-11
 _LEAST_DIAGONAL_SHRINKAGE = 1e-6
+_LEAST_HALF = 48
 
 
 def spreads(covariance: Array) -> Array:
@@ -31,7 +32,18 @@ def whitening(covariance: Array) -> tuple[Array, Array]:
     scale = spreads(covariance)
     factor = np.linalg.cholesky(correlation(covariance))
     log_determinant = 2 * np.log(np.diagonal(factor, axis1=-2, axis2=-1) * scale).sum(axis=-1)
-    return np.tril(np.linalg.inv(factor)) / scale[..., None, :], log_determinant
+    return _inverse(factor) / scale[..., None, :], log_determinant
+
+
+def _inverse(lower: Array) -> Array:
+    """By halves: NumPy has no triangular inverse, and its general one does four times the work."""
+    if (half := lower.shape[-1] // 2) < _LEAST_HALF:
+        return np.tril(np.linalg.inv(lower))
+    first, second = _inverse(lower[..., :half, :half]), _inverse(lower[..., half:, half:])
+    inverse = np.zeros_like(lower)
+    inverse[..., :half, :half], inverse[..., half:, half:] = first, second
+    inverse[..., half:, :half] = -second @ (lower[..., half:, :half] @ first)
+    return inverse
 
 
 def principal_axes(covariance: Array) -> tuple[Array, Array]:
