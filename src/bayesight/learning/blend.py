@@ -22,7 +22,7 @@ from bayesight.models.covariance import (
 from bayesight.models.likelihood import Likelihood
 from bayesight.models.linear import LinearClasses
 from bayesight.models.marginalised import Marginalised
-from bayesight.models.missing import imputed
+from bayesight.models.missing import expectation, overall_moments
 from bayesight.models.perceptron import PerceptronClasses, Schedule
 from bayesight.models.relevance import relevance
 from bayesight.models.sampling import in_proportion
@@ -114,7 +114,7 @@ class _Fitter:
         for others, fold in splits(data.folds) if scales.shares else ():
             apart = scales.with_shares(data.rows[others], data.labels[others], data.levels)
             rows[fold] = apart.apply(data.rows[fold])
-        rows = imputed(rows) if np.isnan(rows).any() else rows
+        rows = _filled(rows) if np.isnan(rows).any() else rows
         self.data = replace(data, rows=rows, levels=(), dealt=data.folds)
         self._numbers, self._names = len(scales.knots), [*_USUAL_WEIGHTS]
         if not 0 < data.n_classes * self._numbers**2 <= _MOST_QUADRATIC:
@@ -170,11 +170,21 @@ def _within(value: float, least: float, most: float) -> int:
     return int(min(max(value, least), most))
 
 
+def _filled(rows: Array) -> Array:
+    """Each gap as the rest of its row suggests. Its label would give the class away."""
+    overall = overall_moments(rows)
+    covariance = _invertible(overall.covariance, len(rows))
+    return overall.mean + expectation(rows, overall.mean, covariance, np.zeros(len(rows)))[0]
+
+
+def _invertible(covariance: Array, freedom: float) -> Array:
+    return shrink_correlations(covariance + _LEAST_VARIANCE * np.eye(len(covariance)), freedom)
+
+
 def _linear(data: LabelledRows) -> LinearClasses:
     """Unlike the named rule it keeps redundant features, which stand in for missing ones."""
-    pooled = pooled_covariance(data.moments) + _LEAST_VARIANCE * np.eye(data.rows.shape[1])
-    means = np.array([own.mean for own in data.moments])
-    return LinearClasses(means, shrink_correlations(pooled, degrees_of_freedom(data.moments)))
+    pooled = _invertible(pooled_covariance(data.moments), degrees_of_freedom(data.moments))
+    return LinearClasses(np.array([own.mean for own in data.moments]), pooled)
 
 
 def _quadratic(data: LabelledRows, linear: LinearClasses, size: int) -> GaussianClasses:
