@@ -36,7 +36,9 @@ def training(columns, folder):
     rng = np.random.default_rng(0)
     labels = rng.integers(3, size=600)
     rows = rng.normal(size=(600, columns)) + 0.3 * rng.normal(size=(3, columns))[labels]
-    pd.DataFrame(rows.round(3)).add_prefix("w").assign(y=labels).to_csv(folder / "t.csv", index=False)
+    pd.DataFrame(rows.round(3)).add_prefix("w").assign(y=labels).to_csv(
+        folder / "t.csv", index=False
+    )
     command = [*BAYESIGHT, "table", "train", folder / "t.csv", "--label", "y", "--overwrite"]
     plain, reported = (
         usage([*command, "-o", folder / "t.model", *more]).cpu_seconds

@@ -1,4 +1,4 @@
-"""Accuracy on tables and grains beside scikit-learn, and the cost of a million rows.
+"""Accuracy on tables beside other learners, and the cost of a million rows.
 
 python -m benchmarks.tables accuracy DATA
 python -m benchmarks.tables speakers DATA
@@ -22,10 +22,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from bayesight import objects, tables
+from bayesight import tables
 from benchmarks.measure import BAYESIGHT, machine, usage
 
-TASKS = ("rice-grains", "statlog-landsat", "dry-bean", "vowel")
 _COMPARED = ["Data", "bayesight", "SVM", "Forest", "LDA", "Mean confidence"]
 
 
@@ -40,33 +39,27 @@ def print_table(header, rows, mean=False):
     print("\n".join(f"| {' | '.join(line)} |" for line in lines))
 
 
-def _answers(task, data):
-    """The default's prediction for a task's test set, the truth, and the held-out accuracy."""
-    if task["kind"] == "objects":
-        model = objects.train(data / task["train"])
-        found = objects.classify(data / task["test"], model)
-        truth = [Path(file).parent.name for file in found.columns()["file"]]
-        return found.prediction, truth, model.table.held_out.accuracy
-    model, test = (
-        tables.train(data / task["train"], task["label"]),
-        pd.read_csv(data / task["test"]),
-    )
-    return tables.predict(test, model), test[task["label"]].astype(str), model.held_out.accuracy
-
-
 def accuracy(data):
-    tasks, rows = {task["name"]: task for task in json.loads((data / "tasks.json").read_text())}, []
-    for name in TASKS:
-        found, truth, held_out = _answers(tasks[name], data)
-        own = np.mean(found.predicted == truth), found.confidence.mean(), held_out
-        peers = (tasks[name]["baselines"][peer] for peer in ("svm", "rf", "lda"))
-        rows.append([name, 100 * own[0], *peers, 100 * own[1], 100 * own[2]])
+    """The peers' scores are those recorded with the data."""
+    rows = []
+    for task in json.loads((data / "suite.json").read_text()):
+        if task["kind"] == "table":
+            categorical = task.get("options", [])[1:]
+            model = tables.train(data / task["train"], task["label"], categorical=categorical)
+            found = tables.predict(data / task["test"], model)
+            truth = pd.read_csv(data / task["test"], dtype=str)[task["label"]]
+            own = (
+                np.mean(found.predicted == truth),
+                found.confidence.mean(),
+                model.held_out.accuracy,
+            )
+            best = max(task["peers"], key=task["peers"].get)
+            name = f"{task['name']} ({best})"
+            rows.append([name, 100 * own[0], task["peers"][best], 100 * own[1], 100 * own[2]])
     header = [
-        "Data",
+        "Data (best peer)",
         "bayesight",
-        "SVM",
-        "Forest",
-        "LDA",
+        "Best peer",
         "Mean confidence",
         "Held out in training",
     ]

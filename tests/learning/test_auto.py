@@ -32,8 +32,7 @@ def test_the_default_learns_curved_classes_among_useless_columns():
 
 
 def test_more_rows_than_are_learned_from(monkeypatch):
-    monkeypatch.setattr(blend, "MOST_ROWS", 300)
-    monkeypatch.setattr(blend, "_LEAST_OF_A_CLASS", 10)
+    monkeypatch.setattr(blend, "_MOST_ROWS", 300)
     learned = learn(labelled(*noisy_moons(0, 500)), "auto")
     assert np.isnan(learned.held_out[:, 0]).sum() == 200
     assert accuracy(learned, *noisy_moons(1, 1000)) > 0.94

@@ -31,7 +31,8 @@ from bayesight.models.trees import BoostedTrees
 from bayesight.run import report
 from bayesight.types import Array
 
-MOST_ROWS, _LEAST_OF_A_CLASS = 100_000, 1000
+# The rows learned from, and rows x classes. A rare class keeps a fifth of an equal share.
+_MOST_ROWS, _MOST_SCORES = 100_000, 4_000_000
 # In scaled units, where every column has a variance of 1.
 _LEAST_VARIANCE = 1e-4
 _SHRINKAGE = 0.25
@@ -45,6 +46,7 @@ _USUAL_WEIGHTS = {
     "smooth network": 0.3,
     "deep network": 0.15,
 }
+_WEIGHING_ROWS = 9000
 _STIFFNESS, _SHARP_STIFFNESS = 20.0, 2.0
 # With more rows than this the networks' priors count for less.
 _ORDINARY_ROWS = 3000
@@ -56,8 +58,8 @@ def learn_blend(data: LabelledRows, strangers: Array | None = None) -> tuple[Sca
     `strangers` are groups that the rows may fall into. The held-out answers are then for new such
     groups, and the confidence is lowered to suit them; no answer changes.
     """
-    order = _by_content(data)
-    order = order[in_proportion(data.labels[order], MOST_ROWS, _LEAST_OF_A_CLASS)]
+    order, most = _by_content(data), min(_MOST_ROWS, _MOST_SCORES // data.n_classes)
+    order = order[in_proportion(data.labels[order], most, most // 5 // data.n_classes)]
     own = _regrouped(data, order, data.groups)
     scales = Scales.fit(own.rows, own.labels, own.levels)
     fitter = _Fitter(scales, own)
@@ -148,7 +150,7 @@ class _Fitter:
 
     def weights(self, opinions: Array, among: Array | bool = True) -> Array:
         data, usual = self.data, np.array([_USUAL_WEIGHTS[name] for name in self._names])
-        some = np.flatnonzero(among & ~np.isnan(opinions[0, :, 0]))[: _ORDINARY_ROWS * 3]
+        some = np.flatnonzero(among & ~np.isnan(opinions[0, :, 0]))[:_WEIGHING_ROWS]
         truth = np.eye(data.n_classes)[data.labels[some]]
         return fit_product(opinions[:, some], truth, data.shares, usual, _STIFFNESS).weights
 

@@ -8,6 +8,7 @@ import numpy as np
 from bayesight.errors import InputError, listing, warn
 from bayesight.models.mixture.clusters import KMEANS, Mixture, fit_kmeans, fit_mixture
 from bayesight.models.rules import Naming
+from bayesight.run import option
 from bayesight.types import Array
 
 METHODS = ("mixture", "kmeans")
@@ -39,7 +40,8 @@ def search_clusters(
         if k is None and len(mixture) == most:
             logging.getLogger("bayesight").info(
                 f"BIC was still falling at {most} clusters, as it often does on real data. "
-                "Set the number with -k, or search further with --most."
+                f"Set the number with {option('k', flag='-k')}, or search further with "
+                f"{option('most')}."
             )
         k = len(mixture)
     if method == "kmeans":
