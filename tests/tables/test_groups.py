@@ -12,7 +12,7 @@ from bayesight.learning.overview import validation_text
 from bayesight.tables.comparison import compare_methods
 from tests.samples import FIXTURES
 
-STORED = FIXTURES / "models" / "v2"
+STORED = FIXTURES / "models"
 pytestmark = pytest.mark.filterwarnings(
     "error::bayesight.errors.BayesightWarning", "ignore:Identifiers"
 )
@@ -48,9 +48,10 @@ def test_groups_that_were_only_guessed_change_no_answer(method):
     np.testing.assert_array_equal(*(tables.predict(new, each).labels for each in (model, told)))
 
 
-def test_the_stored_model_gives_the_same_answers():
-    expected = json.loads((STORED / "table-repeats.json").read_text())
-    found = tables.predict(expected["rows"], tables.TableModel.load(STORED / "table-repeats.model"))
+@pytest.mark.parametrize("name", ["v2/table-repeats", "v3/table-auto"])
+def test_the_stored_model_gives_the_same_answers(name):
+    expected = json.loads((STORED / f"{name}.json").read_text())
+    found = tables.predict(expected["rows"], tables.TableModel.load(STORED / f"{name}.model"))
     np.testing.assert_allclose(found.posteriors, expected["posteriors"], atol=1e-4)
 
 
