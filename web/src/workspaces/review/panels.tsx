@@ -111,7 +111,7 @@ export function Episodes() {
   const left = <span class="figure">{count(store.unchecked.value.length)} in doubt</span>;
   return (
     <Panel title="Crossings" aside={left}>
-      <ul class="classes">
+      <ul class="classes tall">
         {all.slice(Math.max(at - NEIGHBOURS, 0), at + NEIGHBOURS).map((episode) => (
           <Listed key={`${episode.line} ${episode.name}`} episode={episode} />
         ))}
@@ -165,7 +165,9 @@ export function Watched() {
   if (!episode) return null;
   const { direction, line } = episode;
   return (
-    <Panel title={direction ? `Is one crossing ${direction}?` : "Is each crossing counted?"}>
+    <Panel
+      title={direction ? `Does this one cross, going ${direction}?` : "Is each crossing counted?"}
+    >
       <Transport />
       <div class="buttons">
         <button type="button" class="primary" onClick={() => store.ruleOnWatched(true)}>

@@ -14,6 +14,9 @@ import type {
   SeenPaths,
 } from "../../types";
 
+// A loop rests on its crossing, and at its end.
+const REST_SECONDS = 0.5;
+
 export type Tool = "line" | "zone" | "pan";
 
 export const state = foreseen as ReadonlySignal<ReviewState>;
@@ -40,7 +43,11 @@ export function draw(change: Partial<CountingPlan>): void {
   save({ method: "PUT", path: "plan", content: plan, foresee });
 }
 
-export const count = () => command("POST", "counting");
+export function count(): void {
+  tool.value = "pan";
+  command("POST", "counting");
+}
+
 export const stopCounting = () => command("DELETE", "counting");
 
 export function watchEpisode(episode: Episode | undefined): void {
@@ -127,7 +134,9 @@ effect(() => {
 effect(() => {
   const [times, at] = [loop.value?.seconds, frame.value];
   if (!times || !playing.value) return;
-  const lasts = (times[at + 1] ?? (times[at] ?? 0) + 0.4) - (times[at] ?? 0); // a rest at the end
+  const [shown = 0, next = shown + REST_SECONDS] = times.slice(at);
+  const crossing = watched.peek()?.seconds ?? -1;
+  const lasts = shown <= crossing && crossing < next ? REST_SECONDS : next - shown;
   const timer = setTimeout(() => (frame.value = (at + 1) % times.length), 1000 * lasts);
   return () => clearTimeout(timer);
 });

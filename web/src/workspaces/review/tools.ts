@@ -17,7 +17,7 @@ import * as store from "./store";
 
 const [LINE, ZONE, COUNTED, DROPPED] = ["#ffc857", "#6ea8ff", "#3dd68c", "#f2555a"];
 // A crossing's box is where it was for only a moment.
-const BOX_SECONDS = 0.3;
+const BOX_SECONDS = 0.15;
 
 export const isCounted = ({ holds, pCrossing }: Episode) => holds ?? pCrossing >= 0.5;
 

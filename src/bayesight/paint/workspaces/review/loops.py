@@ -13,7 +13,7 @@ from bayesight.errors import InputError
 from bayesight.paint.messages import Message, PageRequest
 
 _MOST_SECONDS = 10
-_FRAMES_A_SECOND = 12
+_FRAMES_A_SECOND = 15
 _LONGER_SIDE = 720
 _MARGIN = 0.3  # of the frame's longer side, around the line
 
