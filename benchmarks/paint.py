@@ -1,4 +1,4 @@
-"""Painting a 10980 x 10980 x 10 scene in a real browser, beside refitting a random forest.
+"""Painting a 6000 x 6000 x 10 scene in a real browser, beside refitting a random forest.
 
 Usage: python -m benchmarks.paint SCRATCH_FOLDER
 """
@@ -16,7 +16,7 @@ from benchmarks.measure import machine
 from benchmarks.painter import Painter, browser, server
 from benchmarks.scenes import CLASSES, FIELD, scene_files
 
-SIZE, VIEW, STROKES = 10980, 1024, 24
+SIZE, VIEW, STROKES = 6000, 1024, 16
 CORNER = (SIZE - VIEW) // 2
 # From the release of the button to the first frame after the map has been drawn again.
 STOPWATCH = """() => {
@@ -51,9 +51,19 @@ def strokes(painter: Painter, places, reach: int = 25) -> np.ndarray:
     return np.array(painter.page.evaluate("laps"))
 
 
+def settling_seconds(painter: Painter, place) -> float:
+    """From a stroke's preview to the full model's map."""
+    k, x, y = place
+    painter.press(str(k + 1))
+    painter.stroke((x - 25, y + 25), (x + 25, y - 25))
+    start = time.perf_counter()
+    painter.settled()
+    return time.perf_counter() - start
+
+
 def export_seconds(painter: Painter) -> float:
     start = time.perf_counter()
-    painter.page.get_by_role("button", name="Export").click()
+    painter.page.get_by_role("button", name="Export", exact=True).click()
     painter.page.get_by_role("dialog", name="Exported").wait_for(timeout=1_800_000)
     return time.perf_counter() - start
 
@@ -95,18 +105,21 @@ def use(
         early = strokes(painter, near[:CLASSES])
         painter.page.get_by_text("Reading the whole scene").wait_for(state="hidden")
         rows["Whole scene ready for zooming out"] = f"within {time.perf_counter() - start:.0f} s"
-        laps["Stroke to updated view"] = strokes(painter, near[CLASSES:])
+        laps["Stroke to its preview"] = strokes(painter, near[CLASSES:])
         laps["The first strokes, while the overview is built"] = early[1:]
+        seconds = settling_seconds(painter, near[0])
+        rows["From the preview to the full model's map"] = f"{seconds:.1f} s"
         far = fields(classes, 0, CORNER - 500, CLASSES)
         painter.press("0")
         time.sleep(2)
         laps["Strokes with the whole scene in view"] = strokes(painter, far)
+        rows["The same with the whole scene in view"] = f"{settling_seconds(painter, far[0]):.0f} s"
         memory = {"The server's peak memory": peak_memory(process.pid)}
         rows["Exporting the whole scene"] = f"{export_seconds(painter):.0f} s"
         memory["The same, with the export"] = peak_memory(process.pid)
     for name, times in laps.items():
         rows[name] = f"median {np.median(times):.0f} ms, slowest {times.max():.0f} ms"
-    return rows | memory, np.median(laps["Stroke to updated view"]) / 1000
+    return rows | memory, np.median(laps["Stroke to its preview"]) / 1000
 
 
 if __name__ == "__main__":

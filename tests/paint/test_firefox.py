@@ -5,6 +5,7 @@ import pytest
 
 from bayesight import maps
 from benchmarks.painter import server
+from tests.paint.discs import CENTRES, write_discs
 from tests.paint.firefox import ENTER, FIREFOX, firefox
 from tests.scenes import TRUTH, read_raster, write_raster
 from tests.video import clips
@@ -62,4 +63,13 @@ def test_reviewing_a_count(tab, tmp_path):
         tab.click("button.choose", "right")
         tab.click("button:enabled", "Add right")
         tab.find(".total", "2right")
+        export(tab)
+
+
+def test_teaching_objects(tab, tmp_path):
+    with server("objects", "paint", write_discs(tmp_path / "dishes")) as (_, address):
+        tab.open(address)
+        for centre in CENTRES[:6]:
+            tab.drag("touch", [centre])
+        tab.find(".headline strong", "20")
         export(tab)

@@ -7,6 +7,7 @@ import { opening } from "./store";
 
 const WORKSPACES = {
   pixels: () => import("./workspaces/pixels/workspace"),
+  objects: () => import("./workspaces/objects/workspace"),
   check: () => import("./workspaces/check/workspace"),
   review: () => import("./workspaces/review/workspace"),
 };

@@ -368,13 +368,51 @@ export interface LoopRequest {
   end: number;
 }
 /**
+ * This interface was referenced by `Messages`'s JSON-Schema
+ * via the `definition` "ObjectClick".
+ */
+export interface ObjectClick {
+  kind: "add" | "remove" | "name";
+  row: number;
+  column: number;
+  /**
+   * The class that it names.
+   */
+  code?: number;
+}
+/**
+ * This interface was referenced by `Messages`'s JSON-Schema
+ * via the `definition` "ObjectsState".
+ */
+export interface ObjectsState {
+  /**
+   * Rises with each change.
+   */
+  revision: number;
+  undo: string | null;
+  redo: string | null;
+  /**
+   * How much of the picture in view has been read for zooming out.
+   */
+  overview: number;
+  trouble: string;
+  export: ExportProgress | null;
+  classes: ClassState[];
+  /**
+   * By the picture's number.
+   */
+  clicks: {
+    [k: string]: ObjectClick[];
+  };
+}
+/**
  * What stays the same for the whole run.
  *
  * This interface was referenced by `Messages`'s JSON-Schema
  * via the `definition` "Opening".
  */
 export interface Opening {
-  kind: "pixels" | "review" | "check";
+  kind: "pixels" | "objects" | "review" | "check";
   title: string;
   folder: string;
   pictures: string[];
@@ -382,6 +420,39 @@ export interface Opening {
    * The colours that new classes get, in order.
    */
   palette: string[];
+}
+/**
+ * This interface was referenced by `Messages`'s JSON-Schema
+ * via the `definition` "Outlining".
+ */
+export interface Outlining {
+  /**
+   * Whether the outlines are those of a finder that knows every click, as an export's are.
+   */
+  done: boolean;
+  task: string;
+  problem: string;
+  found: PictureCount | null;
+}
+/**
+ * This interface was referenced by `Messages`'s JSON-Schema
+ * via the `definition` "PictureCount".
+ */
+export interface PictureCount {
+  /**
+   * Changes with the outlines.
+   */
+  version: number;
+  count: number;
+  interval: [number, number] | null;
+  doubtful: number;
+  /**
+   * By code.
+   */
+  classes: {
+    [k: string]: number;
+  };
+  notes: string[];
 }
 /**
  * This interface was referenced by `Messages`'s JSON-Schema

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bayesight.cli import options, rows, scenes
+from bayesight.cli import options, paint, rows, scenes
 from bayesight.cli.console import print_json, progress_bar
 from bayesight.io.outputs import check_outputs
 
@@ -188,6 +188,9 @@ def command() -> None:
 
     A picture that cannot be read is named and skipped, and the exit status is then 1.
     """
+
+
+command.add_command(paint.objects)
 
 
 @command.command()

@@ -75,6 +75,21 @@ def command(scene: Any, port: int, no_browser: bool, **opening: Any) -> None:
     _serve("Paint", paint.Session(_source(scene), **opening), port, no_browser)
 
 
+@click.command("paint")
+@click.argument("pictures", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--bands", metavar="LIST", help="One or three channels to find objects in.")
+@_in_browser("PICTURES.objects", "the clicks are of other pictures")
+def objects(port: int, no_browser: bool, **opening: Any) -> None:
+    """Click a few objects in the browser, and have the rest outlined, named and counted.
+
+    \b
+    bayesight objects paint dishes/
+    """
+    from bayesight import paint
+
+    _serve("Click objects", paint.ObjectSession(**opening), port, no_browser)
+
+
 @click.command()
 @click.argument("class_map", type=options.EXISTING_FILE, metavar="MAP")
 @scenes.scene

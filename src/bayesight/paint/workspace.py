@@ -23,7 +23,7 @@ from bayesight.types import PathLike
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Kind = Literal["pixels", "review", "check"]
+Kind = Literal["pixels", "objects", "review", "check"]
 
 
 class ProjectState(Message):

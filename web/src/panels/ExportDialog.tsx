@@ -53,7 +53,7 @@ function Files({ folder, contents }: { folder: ExportFolder } & Contents) {
       </div>
       {folder.command && (
         <>
-          <h3>The same from the command line</h3>
+          <h3>From the command line</h3>
           <Command text={folder.command} />
         </>
       )}

@@ -5,6 +5,7 @@ import logging
 import sys
 import threading
 from collections.abc import Callable
+from contextvars import copy_context
 from typing import Generic, Literal, TypeVar
 
 from bayesight.errors import BayesightError, kept_warnings
@@ -28,7 +29,7 @@ class BackgroundTask(Generic[T]):
         self.step: tuple[str, float | None] = ("Starting", None)
         """What it is doing, and the share of that which is done."""
         self._cancelled = threading.Event()
-        self._thread = threading.Thread(target=self._run, args=[work])
+        self._thread = threading.Thread(target=copy_context().run, args=[self._run, work])
         self._thread.start()
 
     def cancel(self) -> None:

@@ -24,7 +24,8 @@ class ShownImage:
     def __init__(self, number: int, scene: Scene, labels: Labels | None, photo: bool) -> None:
         prepared = pixels.prepare_scene(scene, labels)
         self.number, self.scene, self.surveyed = number, prepared.scene, prepared.rows
-        self.is_photo = scene.dtype == np.uint8 and (photo or scene.colours == _COLOURS)
+        in_colour = scene.colours == _COLOURS or (photo and len(scene.bands) == 3)
+        self.is_photo = in_colour and scene.dtype == np.uint8
         self.pyramid = Pyramid(self.scene)
         self.overview = BackgroundTask(lambda: self.pyramid.build(plan_tiles(self.scene).windows))
         if self.pyramid.overview_level == 0:  # then every view comes from it
@@ -41,7 +42,7 @@ class ShownImage:
 class Album:
     """`openers` are by name. A lone picture's is empty, so that its file can be renamed.
 
-    `photos` says that they are in red, green and blue, where no file can.
+    `photos` says that three bands are red, green and blue, where no file can.
     """
 
     def __init__(

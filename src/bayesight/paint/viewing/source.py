@@ -72,12 +72,18 @@ class Source:
         )
         return [by_path[path] for path in opened.files]
 
+    @property
+    def title(self) -> str:
+        others = len(self.images) - 1
+        return Path(absolute(self.images[0])).name + (f" and {others} more" if others else "")
+
+    def open(self) -> Scene:
+        return Scene(self.images, **self._narrowing)
+
     def album(self) -> Album:
-        title, others = Path(absolute(self.images[0])).name, len(self.images) - 1
         if folder := self.folder:
-            return Album(title, {each.name: partial(folder.open, each) for each in self.members})
-        title += f" and {others} more" if others else ""
-        return Album(title, {"": lambda: Scene(self.images, **self._narrowing)})
+            return Album(self.title, {m.name: partial(folder.open, m) for m in self.members})
+        return Album(self.title, {"": self.open})
 
     def default_project(self) -> Path:
         """The same whatever the order of the band files."""

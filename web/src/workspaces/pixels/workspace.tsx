@@ -91,7 +91,9 @@ export const workspace: Workspace = {
   exportable: () => {
     if (!markedClasses.value.length) return null;
     // Strokes that give no model, as on nodata, are still worth having as labels.
-    return markedClasses.value.length < 2 || store.shown.value?.model === "none" ? "labels" : "all";
+    const now = store.shown.value;
+    const modelless = now?.model === "none" && now.revision === store.state.value.revision;
+    return markedClasses.value.length < 2 || modelless ? "labels" : "all";
   },
   contents: {
     "map.tif": "The class of every pixel",

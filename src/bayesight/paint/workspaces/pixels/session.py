@@ -99,6 +99,7 @@ class Session(ClassWorkspace[Painting]):
                 given.start(self._project, settings)
             if gone := self.painting.blocks.keys() - set(album.names):
                 warn(f"Gone from the folder, with their strokes kept: {listing(sorted(gone))}.")
+            album[0]  # here, where its warnings and errors reach the caller
             self._previewer = BackgroundTask(self._prepare)
             self._training = LatestTask[FullModel]()
             for stop in (self._previewer.wait, self._previewer.cancel, self._training.close):
@@ -139,7 +140,9 @@ class Session(ClassWorkspace[Painting]):
         def edit() -> ProjectEdit:
             erases = stroke.code == BLANK
             action = "Erase" if erases else f"Paint {classes.find(self.classes, stroke.code).name}"
-            return ProjectEdit(action, painted_blocks(self.sheet(stroke.picture), stroke))
+            sheet = self.sheet(stroke.picture)
+            action += f" on {sheet.picture}" if sheet.picture else ""
+            return ProjectEdit(action, painted_blocks(sheet, stroke))
 
         self.pause_training()
         self._apply(edit, stroke.picture)

@@ -1,0 +1,1 @@
+"""Clicking a few objects to have the rest outlined, named and counted."""
