@@ -107,15 +107,20 @@ def objects(painter, folder):
 
 def review(painter, folder):
     rng = np.random.default_rng(1)
-    clip = clips.ground(600, picture=110 + (clips.textured() - 120) / 6)
-    for start in range(30, 520, 18):
-        lane, colour = rng.integers(4), rng.integers(20, 250, 3)
-        places = np.arange(-12, 172, 2 + lane % 2)[:: 1 if lane > 1 else -1]
-        for frame, x in zip(clip[start:], places, strict=False):
-            clips.draw(frame, x, 36 + 16 * lane, colour, (10, 6))
+    road = np.full((270, 480, 3), (74, 104, 62), np.uint8)
+    road[55:215] = 92
+    road[133:137] = road[58:60] = road[210:212] = 225
+    road[95:97, np.arange(480) % 40 < 20] = road[173:175, np.arange(480) % 40 < 20] = 225
+    clip = np.repeat(road[None], 500, axis=0)
+    for number, start in enumerate(range(20, 420, 9)):
+        lane, colour = number % 4, rng.integers(20, 250, 3)
+        places = np.arange(-40, 520, 5 + lane % 2)[:: 1 if lane > 1 else -1]
+        for frame, x in zip(clip[start + rng.integers(20) :], places, strict=False):
+            clips.draw(frame, x, 77 + 39 * lane, colour, (28, 13))
+            clips.draw(frame, x, 77 + 39 * lane, colour // 3, (13, 10))
     with server("video", "review", clips.write(folder / "road.avi", clip)) as (_, address):
         painter.open(address)
-        painter.click((80, 20), (80, 100))
+        painter.click((240, 45), (240, 225))
         painter.press("c")
         painter.page.get_by_label("Crossings").get_by_role("button").first.click()
         painter.page.locator("button:enabled", has_text="Add left").wait_for()

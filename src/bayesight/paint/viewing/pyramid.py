@@ -14,7 +14,7 @@ import numpy as np
 from bayesight.errors import LimitError
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.scenes.scene import Tile
-from bayesight.run import tracked
+from bayesight.run import option, tracked
 from bayesight.types import Array
 
 _WHOLE_BYTES = 2**27
@@ -147,7 +147,7 @@ def _scratch(shape: tuple[int, ...], dtype: Any) -> Array:
     if size > shutil.disk_usage(folder).free:  # a mapped file that cannot grow kills the process
         raise LimitError(
             f"The overview of this scene needs {size / 1e9:.1f} GB in {folder}. "
-            "Set TMPDIR to a folder with more room, or pick fewer bands with --bands."
+            f"Set TMPDIR to a folder with more room, or pick fewer bands with {option('bands')}."
         )
     with tempfile.TemporaryFile() as file:
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
