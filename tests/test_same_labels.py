@@ -1,5 +1,6 @@
 """The same names and the same points mean the same in every job that takes them."""
 
+import shutil
 import unicodedata
 
 import numpy as np
@@ -11,6 +12,7 @@ from skimage.draw import disk
 
 from bayesight import maps, objects, pixels, tables
 from bayesight.errors import InputError
+from bayesight.io.files import class_folders
 from tests.scenes import write_shapes
 
 X, Y = (axis.ravel() for axis in np.meshgrid(np.arange(20, 240, 40), np.arange(20, 120, 40)))
@@ -97,6 +99,14 @@ def test_every_job_asks_about_the_same_spellings_and_takes_the_same_answers(tmp_
 def test_every_job_reads_the_same_points(pair):
     labels = points(np.array(list("abc"))[KIND], *pair)
     assert by_pixels(labels) == by_objects(labels) == {"a": 6, "b": 6, "c": 6}
+
+
+def test_class_folders_are_named_by_the_same_rule(tmp_path):
+    for folder in (NFD, "Ms", "forêt "):
+        (tmp_path / "sorted" / folder).mkdir(parents=True)
+        shutil.copy("a.png", tmp_path / "sorted" / folder)
+    found = class_folders("sorted")
+    assert {name: len(files) for name, files in found.items()} == {"Ms": 1, "forêt": 2}
 
 
 def test_a_class_is_found_under_the_same_spellings_by_options_references_and_merges():

@@ -11,6 +11,7 @@ from typing import TypeVar
 from bayesight.errors import InputError, listing, warn
 from bayesight.io.tables.cells import WORKBOOKS
 from bayesight.io.unread import UNREAD, readable
+from bayesight.legend import usual_spellings
 from bayesight.types import PathLike
 
 T = TypeVar("T")
@@ -87,7 +88,9 @@ def class_folders(folder: PathLike) -> dict[str, list[Path]]:
     if not root.is_dir():
         raise InputError(f"{root} is not a folder. Name one that has a subfolder per class.")
     subfolders = sorted(path for path in root.iterdir() if path.is_dir() and _visible(path.name))
-    classes = {path.name: _pictures_below(path) for path in subfolders}
+    names, classes = usual_spellings(path.name for path in subfolders), dict[str, list[Path]]()
+    for path in subfolders:
+        classes.setdefault(names[path.name], []).extend(_pictures_below(path))
     if empty := [name for name, files in classes.items() if not files]:
         raise InputError(f"No pictures in {root / empty[0]}. Add some, or remove the folder.")
     if len(classes) < 2:

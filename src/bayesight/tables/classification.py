@@ -89,7 +89,15 @@ def predict(
     abstain_below: float = 0.0,
     force: bool = False,
 ) -> Prediction:
-    """Classify a frame or a file in memory. `force` goes on although most rows fit no class."""
+    """Classify a frame or a file in memory.
+
+    Parameters
+    ----------
+    table
+        A path or `TableFile`; a pandas, polars or Arrow frame; or a mapping of names to columns.
+    model
+        A trained model, or its file.
+    """
     model = as_model(model, TableModel)
     decision, audit = Decision.stated(model.legend.names, costs, abstain_below), Audit(model)
     rows = audit.encode(as_table(table))
@@ -158,7 +166,21 @@ def classify(
     threads: int | None = None,
     progress: Progress = silent,
 ) -> Tally:
-    """Write the table's columns, then `predicted`, `confidence` and `p_<class>`, to a CSV."""
+    """Write the table's columns, then `predicted`, `confidence` and `p_<class>`.
+
+    Parameters
+    ----------
+    table
+        A path or `TableFile`; a pandas, polars or Arrow frame; or a mapping of names to columns.
+    model
+        A trained model, or its file.
+    output
+        The CSV, TSV, Parquet or xlsx file to write.
+    discriminants
+        Whether to add each class's discriminant, `d_<class>`.
+    explain
+        The numbers of rows whose evidence the report is to show.
+    """
     check_outputs([output], [source_path(table), file_of(model)], overwrite)
     model = as_model(model, TableModel)
     decision, audit = Decision.stated(model.legend.names, costs, abstain_below), Audit(model)

@@ -27,6 +27,8 @@ _ROWS_AT_ONCE = 2**14
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
+    """The clusters of a table's rows."""
+
     table: Table
     features: tuple[str, ...]
     rows: Array
@@ -75,7 +77,7 @@ class Clustering:
         }
 
     def write(self, output: PathLike, overwrite: bool = False) -> None:
-        """The table's own columns and then `columns`, as a CSV."""
+        """The table's own columns and then `columns`."""
         check_outputs([output], [self.file], overwrite)
         parts = (slice(n, n + _ROWS_AT_ONCE) for n in range(0, len(self.rows), _ROWS_AT_ONCE))
         write_extended(output, ((self.table.take(p), self.columns(p)) for p in parts), overwrite)
@@ -97,7 +99,26 @@ def cluster(
 ) -> Clustering:
     """Fit `k` clusters, or up to `most` by BIC, to the columns of numbers.
 
-    For "kmeans" without `k`, the mixture's BIC still chooses the number.
+    Parameters
+    ----------
+    table
+        A path or `TableFile`; a pandas, polars or Arrow frame; or a mapping of names to columns.
+    k
+        How many clusters. By default BIC chooses, also for "kmeans".
+    method
+        "mixture" or "kmeans", which standardises the columns.
+    covariance
+        The form of the clusters' covariances; "auto" lets BIC choose.
+    most
+        The most clusters to try.
+    restarts
+        How many starting points to try.
+    seed
+        The same seed gives the same clusters.
+    ignore
+        Columns not to use.
+    use
+        The only columns to use, whatever they look like.
     """
     from bayesight.learning.clusters import search_clusters  # loads the compiler
 

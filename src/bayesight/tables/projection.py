@@ -39,7 +39,15 @@ def _audit(model: TableModel) -> Audit:
 def projected_means(
     model: TableModel | PathLike, dimensions: int | None = None
 ) -> dict[str, Array]:
-    """The class means in the columns that `project` gives."""
+    """The class means in the columns that `project` gives.
+
+    Parameters
+    ----------
+    model
+        A trained model, or its file.
+    dimensions
+        Only so many of Fisher's dimensions, and no sphered ones.
+    """
     lda = as_model(model, TableModel).discriminant
     return _coordinates(lda, lda.classes.means, dimensions)
 
@@ -51,7 +59,17 @@ def project(
     dimensions: int | None = None,
     force: bool = False,
 ) -> dict[str, Array]:
-    """Columns `fisher_1`... and `sphered_1`..., or only the first so many Fisher `dimensions`."""
+    """Columns `fisher_1`... and `sphered_1`... for each row.
+
+    Parameters
+    ----------
+    table
+        A path or `TableFile`; a pandas, polars or Arrow frame; or a mapping of names to columns.
+    model
+        A trained model, or its file.
+    dimensions
+        Only so many of Fisher's dimensions, and no sphered ones.
+    """
     model = as_model(model, TableModel)
     lda, audit = model.discriminant, _audit(model)
     rows = audit.encode(as_table(table))
@@ -68,9 +86,20 @@ def write_projection(
     force: bool = False,
     overwrite: bool = False,
 ) -> list[str]:
-    """Write the table's columns and then those of `project` to a CSV, in constant memory.
+    """Write the table's columns and then those of `project`, in constant memory.
 
     Returns the warnings about the rows.
+
+    Parameters
+    ----------
+    table
+        A path or `TableFile`; a pandas, polars or Arrow frame; or a mapping of names to columns.
+    model
+        A trained model, or its file.
+    output
+        The CSV, TSV, Parquet or xlsx file to write.
+    dimensions
+        Only so many of Fisher's dimensions, and no sphered ones.
     """
     check_outputs([output], [source_path(table), file_of(model)], overwrite)
     model = as_model(model, TableModel)

@@ -112,7 +112,8 @@ def _class_field(fields: list[str], wanted: str | None, name: str) -> str:
 
 
 def _text(value: Any) -> str:
-    return tidy(as_text(value.item() if isinstance(value, np.generic) else value))
+    plain = value.item() if isinstance(value, np.generic) else value
+    return tidy(as_text(int(plain) if isinstance(plain, bool) else plain))
 
 
 def _with_objects_unpacked(fields: dict[str, list[str]]) -> dict[str, list[str]]:
