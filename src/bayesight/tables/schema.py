@@ -38,7 +38,7 @@ class Schema:
         """Every column, whatever its name: a category if it is declared one or has any word."""
 
         def is_category(name: str) -> bool:
-            cells = set(table.texts(name)) if table.column(name).dtype == object else ()
+            cells = () if isinstance(table.column(name), np.ndarray) else table.coded(name)[0]
             return name in table.categorical or not all(
                 is_gap(c) or looks_numeric(c) for c in cells
             )

@@ -16,6 +16,7 @@ from scipy import ndimage
 from bayesight import pixels
 from bayesight.errors import InputError, MismatchError
 from bayesight.io.labels import LabelFile, open_labels
+from bayesight.io.raster.gdal import open_dataset
 from bayesight.io.raster.grid import Grid
 from bayesight.io.vector.shapes import read_features
 from tests.scenes import TRANSFORM, UTM, write_raster, write_shapes
@@ -207,6 +208,9 @@ def test_a_file_may_say_what_is_void_and_what_is_a_class(tmp_path):
     palette = {0: (0, 0, 0), 1: (128, 0, 0), 2: (0, 128, 0), 255: (224, 224, 192)}
     pascal = write_raster(tmp_path / "voc.png", ids, colormap=palette)
     assert open_labels(pascal, PLAIN).legend.ids == (0, 1, 2)
+    with open_dataset(named := write_raster(tmp_path / "named.tif", IDS), "r+") as dataset:
+        dataset.update_tags(CLASS_2_NAME="Unlabelled")
+    assert open_labels(named, PLACED).legend.ids == (0, 1)
     assert open_labels(np.uint8([0, 128, 255])[IDS], PLAIN).legend.ids == (128, 255)
 
 

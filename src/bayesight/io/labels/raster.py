@@ -30,7 +30,8 @@ _MOST_CODES = 2**15
 _SMALL_IDS = 32
 # What segmentation tools, scikit-learn and GIS write for "ignore".
 _VOIDS = (255, 65535, -1, -99, -100, -128, -999, -9999, -32768)
-_VOID_NAME = re.compile(r"un(classified|labell?ed|known)|nodata|void|ignore|none|background|")
+_NO_CLASS = re.compile(r"unlabell?ed|nodata|ignored?")
+_PERHAPS_NO_CLASS = re.compile(rf"{_NO_CLASS.pattern}|unclassified|unknown|void|none|background")
 _PASCAL_VOID = (224, 224, 192)
 
 
@@ -52,7 +53,8 @@ class RasterLabels(Labels):
         self._names, self._tints = stored_legend(self._raster)
         palette = self._raster.palette
         # Only a picture editor renumbers a palette, and it leaves no names, nodata or CRS.
-        plain = not (self._gaps or self._names or self._raster.grid.crs or reading.unlabelled)
+        stated = self._gaps or self._names or reading.unlabelled is not None
+        plain = not (stated or self._raster.grid.crs)
         if palette is not None and plain and painted.is_reordered(self._counts, palette):
             self._raster = PaletteColours(self._raster, palette)
             self._scan()
@@ -85,8 +87,11 @@ class RasterLabels(Labels):
             return [painted.canvas_of(self._counts, self.name)]
         if palette is not None and len(palette) > 255 and tuple(palette[255, :3]) == _PASCAL_VOID:
             return [255]
-        classes = {i for i, name in self._names.items() if not _VOID_NAME.fullmatch(folded(name))}
+        names = {i: folded(name) for i, name in self._names.items()}
         ids = {code & 0xFF if coloured else code for code in self._counts}
+        if named := [i for i in ids if _NO_CLASS.fullmatch(names.get(i, ""))]:
+            return [self._code(str(i)) for i in named]
+        classes = {i for i, name in names.items() if not _PERHAPS_NO_CLASS.fullmatch(name)}
         for void in (ids - classes).intersection(_VOIDS):
             others = ids - {void}
             # Beside 0 and 128, 255 is only the next shade of grey.
