@@ -13,7 +13,7 @@ from bayesight.errors import InputError
 from bayesight.estimators.base import Estimator
 from bayesight.io.tables.table import Table
 from bayesight.io.tables.tablefile import as_table
-from bayesight.learning.auto import learn
+from bayesight.learning.auto import check_size, learn
 from bayesight.learning.methods import default_priors
 from bayesight.learning.samples import LabelledRows, twins
 from bayesight.models.likelihood import Likelihood
@@ -58,6 +58,8 @@ class BayesClassifier(Estimator):
         self._columns, self.schema_ = table.names, Schema.of_contents(table)
         groups = None if groups is None else np.asarray(groups)[kept]
         data = self._labelled(self.schema_.encode(table), y[kept], groups)
+        features, levels = self.schema_.features, self.schema_.levels
+        check_size(data.rows, features, levels, data.n_classes, "a feature selector")
         self.counts_ = np.bincount(data.labels, weights)
 
         are_counts = (weights % 1 == 0).all() and weights.mean() <= _MOST_COPIES
@@ -68,8 +70,8 @@ class BayesClassifier(Estimator):
             keys = data.groups[copies]
         else:
             keys = twins(rows, labels) if are_counts else twins(data.rows, data.labels)[copies]
-        naming = replace(data.naming, features=self.schema_.features)
-        return self._learn(LabelledRows(rows, labels, keys, naming, self.schema_.levels))
+        naming = replace(data.naming, features=features)
+        return self._learn(LabelledRows(rows, labels, keys, naming, levels))
 
     def _table(self, X: Any, reset: bool, **target: Any) -> Table:
         """Once fitted, columns go by their place, as everywhere in scikit-learn."""

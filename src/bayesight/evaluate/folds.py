@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from bayesight.models.sampling import turns
+from bayesight.run import tracked
 from bayesight.types import Array
 
 NEVER_HELD_OUT = -1
@@ -52,9 +53,9 @@ def splits(folds: Array) -> Iterator[tuple[Array, Array]]:
         yield folds != fold, folds == fold
 
 
-def out_of_fold(predict: Callable[[Array, Array], Array], folds: Array, width: int) -> Array:
+def out_of_fold(predict: Callable[[Array, Array], Array], folds: Array, *shape: int) -> Array:
     """Gather `predict(training_mask, held_out_mask)` over the folds; NaN where never held out."""
-    answers = np.full((len(folds), width), np.nan)
-    for training, held_out in splits(folds):
+    answers, masks = np.full((len(folds), *shape), np.nan), list(splits(folds))
+    for training, held_out in tracked(masks, "Cross-validating", len(masks)):
         answers[held_out] = predict(training, held_out)
     return answers

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from bayesight.errors import InputError, LimitError
 from bayesight.learning.crossfit import Learned, learn_named
 from bayesight.learning.methods import AUTO, METHODS, check_method
 from bayesight.learning.samples import LabelledRows
 from bayesight.models import posteriors
+from bayesight.models.scales import MOST_LEVELS
 from bayesight.models.scores import brier_scores
 from bayesight.types import Array
 
+# Classes times features squared: the size of one set of covariances.
+MOST_COVARIANCE_VALUES = 2 * 10**7
 # With fewer rows in every class, the folds cannot weigh one model against another.
 _LEAST_TO_BLEND = 5
 # One number alone gets a plain density, so that its thresholds and errors can be stated.
@@ -21,6 +26,21 @@ _FOR_ONE_NUMBER = ("lda", "qda", "mixture", "histogram")
 
 def title(method: str) -> str:
     return "a blend of several models" if method == AUTO else METHODS[method].title
+
+
+def check_size(
+    rows: Array, names: Sequence[str], levels: Sequence[int], n_classes: int, picker: str
+) -> None:
+    """`picker` is the caller's way to leave columns out."""
+    size = len(names) - len(levels) + sum(min(count, MOST_LEVELS) for count in levels)
+    if n_classes * size**2 > MOST_COVARIANCE_VALUES:
+        raise LimitError(
+            f"{n_classes} classes of {size} features (numbers, and levels of categories) are too "
+            f"many: classes x features² may be {MOST_COVARIANCE_VALUES:,}. Pick columns with "
+            f"{picker}."
+        )
+    for j in np.flatnonzero((np.abs(rows) > 1e100).any(axis=0))[:1]:
+        raise InputError(f"{names[j]} has values beyond 1e100. Empty or correct them.")
 
 
 def learn(

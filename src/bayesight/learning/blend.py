@@ -38,10 +38,11 @@ _LEAST_VARIANCE = 1e-4
 _SHRINKAGE = 0.25
 # Classes x numbers²: beyond this a covariance for each class is slow, and seldom well known.
 _MOST_QUADRATIC = 2**17
+_QUADRATIC = "regularised quadratic discriminant"
 # With few rows the weights stay near these.
 _USUAL_WEIGHTS = {
     "linear discriminant": 0.15,
-    "regularised quadratic discriminant": 0.1,
+    _QUADRATIC: 0.1,
     "boosted trees": 0.2,
     "smooth network": 0.3,
     "deep network": 0.15,
@@ -118,21 +119,19 @@ class _Fitter:
             rows[fold] = apart.apply(data.rows[fold])
         rows = _filled(rows) if np.isnan(rows).any() else rows
         self.data = replace(data, rows=rows, levels=(), dealt=data.folds)
-        self._numbers, self._names = len(scales.knots), [*_USUAL_WEIGHTS]
-        if not 0 < data.n_classes * self._numbers**2 <= _MOST_QUADRATIC:
-            del self._names[1]
+        self._numbers = len(scales.knots)
+        affordable = 0 < data.n_classes * self._numbers**2 <= _MOST_QUADRATIC
+        self._names = [name for name in _USUAL_WEIGHTS if affordable or name != _QUADRATIC]
 
     def terms(self, data: LabelledRows) -> tuple[list[Term], LinearClasses, Array]:
         """With their usual weights; the linear one itself; and the features' relevance."""
-        known, emphasis = (
-            (data.rows, data.labels, data.n_classes),
-            relevance(data.rows, data.labels),
-        )
+        known = data.rows, data.labels, data.n_classes
+        emphasis = relevance(data.rows, data.labels)
         trees, smooth, deep = _efforts(*data.rows.shape)
         linear = _linear(data)
         found: list[Likelihood] = [
             linear,
-            *([_quadratic(data, linear, self._numbers)] if len(self._names) > 4 else []),
+            *([_quadratic(data, linear, self._numbers)] if _QUADRATIC in self._names else []),
             BoostedTrees.fit(*known, trees),
             PerceptronClasses.fit(*known, smooth, emphasis),
             PerceptronClasses.fit(*known, deep, np.sqrt(emphasis)),

@@ -1,13 +1,12 @@
 """Learning by a named method, with every sample judged by a model that never saw its group."""
 
-import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.evaluate.folds import splits
+from bayesight.evaluate.folds import out_of_fold, splits
 from bayesight.learning.methods import METHODS, Settings
 from bayesight.learning.samples import LabelledRows
 from bayesight.models import posteriors
@@ -15,7 +14,6 @@ from bayesight.models.likelihood import Likelihood
 from bayesight.models.missing import has_many_gaps, imputed
 from bayesight.models.mixed import MixedClasses
 from bayesight.models.scores import brier_scores
-from bayesight.run import tracked
 from bayesight.types import Array
 
 
@@ -37,15 +35,17 @@ def cross_fit(
 
     It is NaN for a sample that is never held out.
     """
-    answers = np.full((len(data.rows), *shape), np.nan)
     taught = data
     if not data.levels and has_many_gaps(np.isnan(data.rows)):  # each fold would need its own EM
         taught = replace(data, rows=imputed(data.rows), dealt=data.folds)
-    folds = list(splits(data.folds))
-    for training, held_out in tracked(folds, "Cross-validating", len(folds)):
-        with contextlib.suppress(InputError):  # what is left of the data is constant
-            answers[held_out] = judge(taught.take(training), data.rows[held_out])
-    return answers
+
+    def predict(training: Array, held_out: Array) -> Array:
+        try:
+            return judge(taught.take(training), data.rows[held_out])
+        except InputError:  # what is left of the data is constant
+            return np.array(np.nan)
+
+    return out_of_fold(predict, data.folds, *shape)
 
 
 def choose_settings(

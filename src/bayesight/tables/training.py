@@ -10,7 +10,7 @@ from bayesight.evaluate.folds import NEVER_HELD_OUT
 from bayesight.io.tables.classes import ClassReading, Unlabelled
 from bayesight.io.tables.table import Table
 from bayesight.io.tables.tablefile import TableSource, as_table
-from bayesight.learning.auto import learn
+from bayesight.learning.auto import check_size, learn
 from bayesight.learning.methods import default_priors
 from bayesight.learning.samples import LabelledRows, twins
 from bayesight.learning.validation import Validation
@@ -18,7 +18,6 @@ from bayesight.legend import Legend
 from bayesight.models import posteriors, resolve_priors
 from bayesight.models.priors import Priors
 from bayesight.models.rules import Naming
-from bayesight.models.scales import MOST_LEVELS
 from bayesight.run import Progress, job, option, serial_blas, silent
 from bayesight.tables.cases import Cases
 from bayesight.tables.groups import found_groups, stated_groups
@@ -27,8 +26,6 @@ from bayesight.tables.schema import ColumnChoice, Schema, infer_schema
 from bayesight.types import Array
 
 MOST_CLASSES = 255
-# Classes times features squared: the size of one set of covariances.
-MOST_COVARIANCE_VALUES = 2 * 10**7
 _TOO_FEW = 3
 
 
@@ -89,7 +86,7 @@ def train(
     choice = ColumnChoice(ignore, use, categorical, numeric, spellings)
     inferred = infer_schema(table, choice, [label, *grouping], labels)
     rows = inferred.schema.encode(table)
-    _check_size(inferred.schema, rows, len(names))
+    check_size(rows, inferred.schema.features, inferred.schema.levels, len(names), option("use"))
     groups = None
     if grouping:
         group, groups = grouping[0], stated_groups(table, grouping[0], reading)
@@ -203,18 +200,6 @@ def fit_model(
         notes=notes,
         training=TrainingRows(data, cases),
     )
-
-
-def _check_size(schema: Schema, rows: Array, n_classes: int) -> None:
-    size = len(schema.numbers) + sum(min(count, MOST_LEVELS) for count in schema.levels)
-    if n_classes * size**2 > MOST_COVARIANCE_VALUES:
-        raise LimitError(
-            f"{n_classes} classes of {size} features (numbers, and levels of categories) are too "
-            f"many: classes x features² may be {MOST_COVARIANCE_VALUES:,}. Pick columns with "
-            f"{option('use')}."
-        )
-    for j in np.flatnonzero((np.abs(rows) > 1e100).any(axis=0))[:1]:
-        raise InputError(f"{schema.features[j]} has values beyond 1e100. Empty or correct them.")
 
 
 def _thin_classes(data: LabelledRows, group: str | None) -> list[str]:
