@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from bayesight.errors import InputError
+from bayesight.io.files import short_names
 from bayesight.io.modelfile import as_model
 from bayesight.models.decision import Costs, Decision
 from bayesight.models.priors import Priors
@@ -98,7 +99,8 @@ def classify(
     rows = audit.encode(evidence_table(evidence, "the pictures"))
     explained, owners = [_index(batch, name) for name in explain], batch.owners
     notes = check_magnification(table, batch, rows, bool(recipe.pixel_size), force)
-    notes += audit.conclude(force, lambda row: str(batch.pictures[owners[row]].path))
+    captions = short_names([picture.path for picture in batch.pictures])
+    notes += audit.conclude(force, lambda row: captions[owners[row]])
     tally = replace(tally, explain=explained, notes=notes)
     found = Prediction.of(table, rows, tally.priors, decision)
     tally.add(Cases(np.arange(count), rows, found.posteriors, found.answers, np.full(count, -1)))
