@@ -19,8 +19,8 @@ _MOST_EVIDENCE = 300
 _GOOD_ENOUGH = 0.05
 # With this many groups, a model of half the error gets twice the weight.
 _GROUPS_FOR_INVERSE = 10
-LEAST_WEIGHT = 0.04
-_UNSEEN_ERROR, _HALF_HEADROOM = 0.25, 0.1
+_LEAST_WEIGHT = 0.07
+_UNSEEN_ERROR, _HALF_HEADROOM = 0.125, 0.05
 # Averaging flattens posteriors, so their sharpness is expected near 2.
 _LOG_SHARPNESS, _SPREAD = 0.65, 0.3
 # Log sharpness and tilt, in standard deviations of their priors.
@@ -42,12 +42,12 @@ def squared_errors(shares: Array, labels: Array) -> Array:
     return np.einsum("...kn,...kn->...n", shares, shares) - 2 * right + 1
 
 
-def headroom(errors: Array, groups: Array) -> float:
-    """From 0 to 1: what a model with these Brier scores leaves for others to gain.
+def headroom(wrong: Array, groups: Array) -> float:
+    """From 0 to 1: what a model that gets these samples wrong leaves for others to gain.
 
     Even a flawless record leaves some, if it is over few groups.
     """
-    left = float(errors.mean()) + _UNSEEN_ERROR / evidence(groups)
+    left = float(wrong.mean()) + _UNSEEN_ERROR / evidence(groups)
     return left / (left + _HALF_HEADROOM)
 
 
@@ -59,7 +59,7 @@ def weigh(errors: Array, worth: float, room: float = 1) -> Array:
     """
     weights = (errors.astype(float) + _GOOD_ENOUGH) ** -np.sqrt(worth / _GROUPS_FOR_INVERSE)
     weights[1:] *= room
-    weights[weights < LEAST_WEIGHT * weights.sum()] = 0
+    weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
     return weights / weights.sum()
 
 

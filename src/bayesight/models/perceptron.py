@@ -159,7 +159,8 @@ def _activations(layers: Sequence[Array], inputs: Array) -> list[Array]:
     """The inputs of each layer, and then the scores."""
     found = [inputs]
     for layer in layers:
-        sums = found[-1] @ layer[:, 1:].T + layer[:, 0]
+        sums = found[-1] @ layer[:, 1:].T
+        sums += layer[:, 0].copy()  # far quicker from a contiguous row
         found.append(sums if layer is layers[-1] else np.maximum(sums, 0, out=sums))
     return found
 
@@ -183,11 +184,14 @@ def _descend(
         prior[:, 1:] = schedule.precision
     noise = rng.standard_normal((sum(batches.shape), sizes[0]), np.float32) * schedule.noise
 
+    ones = np.ones(batches.shape[1], np.float32)
     for step, batch in enumerate(batches, start=1):
-        *seen, scores = _activations(layers, inputs[batch] + noise[step : step + len(batch)])
+        *seen, scores = _activations(
+            layers, inputs.take(batch, 0) + noise[step : step + len(batch)]
+        )
         errors = (_chances(scores, exclusive) - targets[batch]) / len(batch)
         for depth in reversed(range(len(layers))):
-            slopes[depth][:, 0], slopes[depth][:, 1:] = errors.sum(axis=0), errors.T @ seen[depth]
+            slopes[depth][:, 0], slopes[depth][:, 1:] = ones @ errors, errors.T @ seen[depth]
             if depth:
                 errors = (errors @ layers[depth][:, 1:]) * (seen[depth] > 0)
         gradient += precision * point

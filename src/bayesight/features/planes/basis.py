@@ -24,7 +24,7 @@ _PLENTY = 1e6
 _FARTHEST = 1e5
 # An edge is a step along the least noisy axes, measured in this many times their noise. No label
 # plays a part, so held-out regions tell the truth about what smoothing up to edges is worth.
-_EDGE_AXES, _EDGE_TOLERANCE = 4, 0.85
+_EDGE_AXES, _EDGE_TOLERANCE = 4, 0.95
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,7 @@ from bayesight.features.planes.grid import (
     diffusion_step,
     mix,
 )
+from bayesight.kernels.image.filters import less_squares, logarithms
 from bayesight.types import Array
 
 MOST_SCALE = 16
@@ -150,8 +151,7 @@ class Canvas:
             return planes
         if feature.kind in _ENERGIES:
             # The floor is a small part of the noise, or else of the whole variance.
-            planes += 0.02 if feature.source == "mnf" else 0.001
-            np.log(planes, out=planes)
+            logarithms(planes, 0.02 if feature.source == "mnf" else 0.001)
         elif feature.kind in ("gradient", "ridge"):
             lengths = planes.reshape(feature.count, -1, self.grid.size)[:, ::2]
             np.sqrt(lengths, out=lengths)
@@ -186,11 +186,12 @@ class Canvas:
             case "ridge":
                 return grid.derivatives(mean(scale), feature.step).reshape(-1, grid.size)
             case "variance":
-                squares = grid.smooth(planes**2, scale)
-                squares -= mean(scale) ** 2
-                return np.maximum(squares, 0, out=squares)
+                squares = grid.smooth(planes**2, scale, in_place=True)
+                less_squares(squares, mean(scale))
+                return squares
             case "roughness":
-                return grid.smooth(grid.squared_steps(planes, ["across", "down"], 1), scale)
+                steps = grid.squared_steps(planes, ["across", "down"], 1)
+                return grid.smooth(steps, scale, in_place=True)
             case "texture":
                 lag = feature.step
                 return self._texture(mean(lag / 2) if lag > 1 else planes, lag)
@@ -200,7 +201,7 @@ class Canvas:
         """The contrast of the co-occurrence matrix in each direction, without quantising."""
         grid = self.grid
         steps = np.stack([grid.squared_steps(planes, [way], lag) for way in DIRECTIONS], axis=1)
-        return grid.smooth(steps.reshape(-1, grid.size), TEXTURE_WINDOW)
+        return grid.smooth(steps.reshape(-1, grid.size), TEXTURE_WINDOW, in_place=True)
 
     def _ratio(self, ratio: Ratio) -> Array:
         out = np.zeros((1, self.grid.size), np.float32)

@@ -34,6 +34,7 @@ class FlatGrid:
 
     def __init__(self, valid: Array, frame: int) -> None:
         self.shape, self.stride = valid.shape, valid.shape[1] + frame
+        self.stride += -self.stride % filters.LINE
         self._first = frame * (self.stride + 1)
         self._last = self._first + self.shape[0] * self.stride
         self.size = (self._last + self._first) // LANES * LANES + 2 * LANES
@@ -58,16 +59,16 @@ class FlatGrid:
     def _offset(self, direction: tuple[int, int], step: int) -> int:
         return step * (direction[0] * self.stride + direction[1])
 
-    def smooth(self, planes: Array, sigma: float) -> Array:
+    def smooth(self, planes: Array, sigma: float, in_place: bool = False) -> Array:
         """The Gaussian-weighted mean of the valid pixels."""
         if sigma not in self._gains:
-            coverage = self._blur(self.valid, sigma, self.valid)
+            coverage = self._blur(self.valid, sigma, self.valid, self._blank(1))
             self._gains[sigma] = self.valid / np.maximum(coverage, 1)
-        return self._blur(planes, sigma, self._gains[sigma])
+        out = planes if in_place else self._blank(len(planes))
+        return self._blur(planes, sigma, self._gains[sigma], out)
 
-    def _blur(self, planes: Array, sigma: float, gain: Array) -> Array:
+    def _blur(self, planes: Array, sigma: float, gain: Array, out: Array) -> Array:
         taps = np.exp(-((np.arange(blur_radius(sigma) + 1) / sigma) ** 2) / 2).astype(np.float32)
-        out = self._blank(len(planes))
         filters.blur(planes, taps[None], gain, self.stride, self._first, self._last, out)
         return out
 

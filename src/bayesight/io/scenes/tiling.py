@@ -20,7 +20,7 @@ from bayesight.run import current, ordered_map, serial_blas, tracked
 R = TypeVar("R")
 
 _TILE_BYTES = 2**24
-_HALO_TILE_BYTES = 2**26  # a halo is wasted work, which larger tiles dilute
+_HALO_TILE_BYTES = 2**27  # a halo is wasted work, which larger tiles dilute if threads are few
 _BYTES_IN_FLIGHT = 2**28
 _MOST_CACHE_BYTES = 2**28
 _REGION_BYTES = 2**27
@@ -151,7 +151,9 @@ def _region(scene: Scene, height: int, width: int, striped: bool) -> tuple[int, 
 
 
 def _tile_shape(scene: Scene, per_pixel: int, halo: int, striped: bool) -> tuple[int, int]:
-    pixels = (_HALO_TILE_BYTES if halo else _TILE_BYTES) // per_pixel
+    pixels = (
+        _HALO_TILE_BYTES // (1 + (current().thread_count > 3)) if halo else _TILE_BYTES
+    ) // per_pixel
     width = scene.grid.width
     if striped and not halo and pixels >= _BLOCK_UNIT * width:
         return _side(pixels / width), width

@@ -9,10 +9,21 @@ from typing import Any
 import numpy as np
 
 from bayesight.kernels.compile import inlined, kernel
-from bayesight.kernels.lanes import LANES, element, load, maximum, splat, sqrt, store, where_less
+from bayesight.kernels.lanes import (
+    LANES,
+    element,
+    load,
+    log,
+    maximum,
+    splat,
+    sqrt,
+    store,
+    where_less,
+)
 from bayesight.types import Array
 
-_RUN = 2048
+LINE = 16
+"""The floats in a cache line."""
 
 
 @kernel
@@ -39,13 +50,36 @@ def _convolve(planes: Array, j: int, at: int, taps: Array, step: int) -> Any:
 def blur(
     planes: Array, taps: Array, gain: Array, stride: int, first: int, last: int, out: Array
 ) -> None:
-    """A separable, symmetric filter whose taps run from the centre outward, times `gain`."""
-    across = np.zeros((1, planes.shape[1]), np.float32)
+    """A separable, symmetric filter whose taps run from the centre outward, times `gain`.
+
+    `out` may be `planes` itself.
+    """
+    # A load that straddles two cache lines costs as much as two.
+    spare = np.zeros(planes.shape[1] + LINE, np.float32)
+    start = (np.intp(spare.ctypes.data) // 4 + first) % LINE
+    across = spare[LINE - start : LINE - start + planes.shape[1]].reshape(1, -1)
     for j in range(len(planes)):
         for at in range(first, last, LANES):
             store(across, 0, at, _convolve(planes, j, at, taps, 1))
         for at in range(first, last, LANES):
             store(out, j, at, _convolve(across, 0, at, taps, stride) * load(gain, 0, at))
+
+
+@kernel
+def less_squares(squares: Array, means: Array) -> None:
+    """From mean squares to variances, in place."""
+    for j in range(len(squares)):
+        for at in range(0, squares.shape[1], LANES):
+            mean = load(means, j, at)
+            store(squares, j, at, maximum(load(squares, j, at) - mean * mean, 0))
+
+
+@kernel
+def logarithms(planes: Array, floor: float) -> None:
+    """`log(planes + floor)`, in place."""
+    for j in range(len(planes)):
+        for at in range(0, planes.shape[1], LANES):
+            store(planes, j, at, log(load(planes, j, at) + floor))
 
 
 @kernel
@@ -114,16 +148,12 @@ def diffuse(planes: Array, guide: Array, offset: int, first: int, last: int, out
 
     Nothing is traded with a pixel whose guide is NaN.
     """
-    # A run of one plane at a time: with all planes at once the processor stops prefetching.
-    weights = np.empty((2, _RUN), np.float32)
-    for start in range(first, last, _RUN):
-        stop = min(start + _RUN, last)
-        for at in range(start, stop, LANES):
-            store(weights, 0, at - start, _conductance(guide, at, offset))
-            store(weights, 1, at - start, _conductance(guide, at, -offset))
-        for j in range(len(planes)):
-            for at in range(start, stop, LANES):
-                own = load(planes, j, at)
-                ahead = load(weights, 0, at - start) * (load(planes, j, at + offset) - own)
-                behind = load(weights, 1, at - start) * (load(planes, j, at - offset) - own)
-                store(out, j, at, own + ahead + behind)
+    weights = np.zeros((1, planes.shape[1]), np.float32)
+    for at in range(first, last, LANES):
+        store(weights, 0, at, _conductance(guide, at, offset))
+    for j in range(len(planes)):
+        for at in range(first, last, LANES):
+            own = load(planes, j, at)
+            ahead = load(weights, 0, at) * (load(planes, j, at + offset) - own)
+            behind = load(weights, 0, at - offset) * (load(planes, j, at - offset) - own)
+            store(out, j, at, own + ahead + behind)

@@ -19,11 +19,13 @@ from bayesight.models.mixture.classes import Modes
 from bayesight.models.perceptron import PerceptronClasses
 from bayesight.models.student import StudentClasses
 from bayesight.pixels.spatial.options import TrainingOptions
+from bayesight.types import Array
 
 _FREEDOM = 8
 _TOWARD_DIAGONAL = 0.04
 _NEAR, _WIDE = (1, 2), (1, 2, 4, 8)
 _COMPONENTS = 3
+_TRANSPLANTED = 0.04
 # The last third of a filter's reach carries little of its weight.
 _OVERREACH = 1.5
 
@@ -53,8 +55,8 @@ def candidates(
     if "auto" in words:
         found = found[: len(named)] + _within(_defaults(basis), margin)
     if embedding:
-        features = (embedding, *_surroundings(basis, _NEAR))
-        found.append(Candidate("DINOv2's patches", features, _network))
+        near = _surroundings("DINOv2's patches", basis, _NEAR)
+        found.append(replace(near, features=(*near.features, embedding)))
     if options.textbook:
         return [replace(each, learner=partial(_by_the_book, options)) for each in found]
     return found
@@ -69,17 +71,18 @@ def _defaults(basis: Basis) -> list[Candidate]:
         Candidate("bands and roughness", (own, roughness), _heavy_tailed),
         Candidate("all bands, linearly", (Filtered("value", "bands", len(basis.bands)),), _linear),
         Candidate("oriented texture", texture, partial(_heavy_tailed, modes=1, shrinkage=0.1)),
-        Candidate("near surroundings", _surroundings(basis, _NEAR), _network),
-        Candidate("wide surroundings", _surroundings(basis, _WIDE), _network),
+        _surroundings("near surroundings", basis, _NEAR),
+        _surroundings("wide surroundings", basis, _WIDE),
         # It is blind to any level that changes slowly across an image, as uneven light does.
         Candidate("local contrast", _at_scales(basis, "relief", _WIDE), _network),
     ]
 
 
-def _surroundings(basis: Basis, scales: Sequence[int]) -> tuple[Feature, ...]:
+def _surroundings(name: str, basis: Basis, scales: Sequence[int]) -> Candidate:
     field = Filtered("field", *basis.spectrum, len(scales) // 2)
     bands = Filtered("value", "bands", len(basis.bands))
-    return bands, field, *_at_scales(basis, "smooth", scales)
+    features = bands, field, *_at_scales(basis, "smooth", scales)
+    return Candidate(name, features, partial(_network, own=bands.count + field.count))
 
 
 def _at_scales(basis: Basis, level: str, scales: Sequence[int]) -> tuple[Feature, ...]:
@@ -112,9 +115,22 @@ def _heavy_tailed(data: LabelledRows, modes: int = 3, shrinkage: float = 0.05) -
     return lambda chosen: StudentClasses(dealt.fit(chosen), _FREEDOM)
 
 
-def _network(data: LabelledRows) -> Refit:
-    rows, labels = data.rows, data.labels
-    return lambda chosen: PerceptronClasses.fit(rows[chosen], labels[chosen], data.n_classes)
+def _network(data: LabelledRows, own: int = 0) -> Refit:
+    """The first `own` features are of the pixel itself, and the others of its surroundings.
+
+    People label the insides of fields. So that a road through one is not ruled out, a few pixels
+    are also shown in the surroundings of others.
+    """
+
+    def fit(chosen: Array) -> PerceptronClasses:
+        pixels = np.flatnonzero(chosen)
+        count = int(_TRANSPLANTED * len(pixels)) * (own > 0)
+        hosts, guests = np.random.default_rng(0).choice(pixels, (2, count))
+        rows = data.rows[np.append(pixels, hosts)]
+        rows[len(pixels) :, :own] = data.rows[guests, :own]
+        return PerceptronClasses.fit(rows, data.labels[np.append(pixels, guests)], data.n_classes)
+
+    return fit
 
 
 def _by_the_book(options: TrainingOptions, data: LabelledRows) -> Refit:

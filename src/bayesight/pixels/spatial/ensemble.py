@@ -134,14 +134,15 @@ class Ensemble:
 
     def _average(self, canvas: Canvas, scorers: Sequence[PosteriorFunction], rows: slice) -> Array:
         planes = {feature: canvas.for_model(feature) for feature in self.features.chosen}
+        inputs = [[planes[each] for each in member.features] for member in self.members]
         shares = np.zeros((self.spectra.n_classes, canvas.grid.size), np.float32)
         first, last = canvas.grid.positions(np.array([rows.start, rows.stop]), np.zeros(2, int))
         for start in range(first // _CHUNK * _CHUNK, last, _CHUNK):
             chunk = np.s_[:, start : start + _CHUNK]
             if not canvas.grid.valid[chunk].any():
                 continue
-            for member, posteriors in zip(self.members, scorers, strict=True):
-                own = posteriors(np.concatenate([planes[each][chunk] for each in member.features]))
+            for member, parts, posteriors in zip(self.members, inputs, scorers, strict=True):
+                own = posteriors(np.concatenate([each[chunk] for each in parts]))
                 own *= np.float32(member.weight)
                 shares[chunk] += own
         return shares

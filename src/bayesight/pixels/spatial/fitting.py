@@ -11,7 +11,6 @@ from bayesight.features.planes.basis import Basis, Variation
 from bayesight.features.planes.gaps import GapFiller
 from bayesight.io.labels import Labels
 from bayesight.learning.averaging import (
-    LEAST_WEIGHT,
     Calibrator,
     Tuning,
     evidence,
@@ -40,6 +39,8 @@ _SURVEYED_PIXELS = 30_000
 _LEAST_HELD_OUT = 12
 # Held-out pixels of one region further apart than this count as separate evidence.
 _EVIDENCE_CELL = 32
+# With less, all the other classifiers together could hardly ever outvote the first.
+_LEAST_HEADROOM = 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +114,9 @@ def _try(
         if not jury.can_check:
             return tried, [USUAL_LEVEL if level is None else level]
         if len(tried) == 1:
-            enough = [each for each in levels if jury.headroom(first.answers[each]) < LEAST_WEIGHT]
+            enough = [
+                each for each in levels if jury.headroom(first.answers[each]) < _LEAST_HEADROOM
+            ]
             if enough:
                 return tried, enough[:2]
     return tried, levels
@@ -145,8 +148,8 @@ class _Jury:
         self.can_check = len(kin) >= _LEAST_HELD_OUT and np.ptp(self._labels) > 0
         self._regions = examples.sample.regions[kin]
 
-    def headroom(self, shares: Array) -> float:
-        return headroom(squared_errors(shares, self._labels), self._regions)
+    def headroom(self, shares: Array, pixels: Array | slice = slice(None)) -> float:
+        return headroom((shares.argmax(axis=0) != self._labels)[pixels], self._regions[pixels])
 
     def accuracy(self, shares: Array) -> float:
         return float(np.average(shares.argmax(axis=0) == self._labels, weights=self._weights))
@@ -156,14 +159,13 @@ class _Jury:
         if not self.can_check:
             scores = _log(answers[0]) - _log(priors)[:, None]
             return _Verdict(np.ones(1), levels[0], np.ones(MOST_LEVELS + 1), priors, scores)
-        errors = squared_errors(answers, self._labels)[:, levels]
+        errors = squared_errors(answers, self._labels)[:, levels].mean(axis=1)
         logs = np.log(self._examples.counts)
         lean = logs - logs.mean()
 
         def weights(pixels: Array) -> Array:
-            own = errors[..., pixels]
-            room = min(headroom(each, self._regions[pixels]) for each in own[0])
-            return weigh(own.mean(axis=2).min(axis=1), evidence(self._units[pixels]), room)
+            room = min(self.headroom(answers[0, level], pixels) for level in levels)
+            return weigh(errors[:, pixels].mean(axis=1), evidence(self._units[pixels]), room)
 
         fair = np.empty(answers.shape[1:], np.float32)
         for others, own in splits(self._folds):
@@ -174,7 +176,8 @@ class _Jury:
         ]
 
         def tune(pixels: Array) -> tuple[int, list[Tuning]]:
-            tunings = [each.fit(pixels, evidence(self._units[pixels])) for each in calibrators]
+            worth = evidence(self._units[pixels])
+            tunings = [each.fit(pixels, worth) for each in calibrators]
             return min(levels, key=lambda each: tunings[each].loss + LEVEL_COSTS[each]), tunings
 
         level, tunings = tune(everyone := np.ones(len(self._labels), bool))

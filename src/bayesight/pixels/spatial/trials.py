@@ -10,7 +10,7 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.evaluate.folds import NEVER_HELD_OUT
 from bayesight.features.planes.canvas import Feature, Filtered, halo
-from bayesight.features.planes.grid import DIRECTIONS, diffusion_radius, diffusion_step
+from bayesight.features.planes.grid import DIRECTIONS, FlatGrid, diffusion_step
 from bayesight.learning.samples import LabelledRows
 from bayesight.models.likelihood import Likelihood
 from bayesight.models.planes import posterior_function
@@ -26,7 +26,8 @@ _TAUGHT_PER_CLASS = 2500
 _CHECKED_PIXELS, _CHECKED_VALUES, _LEAST_CHECKED = 10_000, 100_000, 100
 # Where a region is cut into blocks, this many pixels beside a held-out block are not learned from.
 _BUFFER = 4
-_MOST_ZONE = 24  # hardly any context comes from further away
+# Hardly any context comes from further away than these steps add up to.
+_GROWTH = (1, 1, 2, 4, 4, 4, 4)
 _CHUNK = 2**12
 
 
@@ -102,8 +103,7 @@ class Trials:
         self.checked = eligible[per_class(labels, quotas)]
         """The excerpt's labelled pixels that get held-out answers, in random order."""
         self._positions = grid.positions(*excerpt.spots[self.checked].T)
-        zones = _zones(excerpt, folds, min(diffusion_radius(levels), _MOST_ZONE))
-        self._zones = {fold: grid.positions(*zone) for fold, zone in zones.items()}
+        self._zones = _zones(grid, grid.positions(*excerpt.spots.T), folds)
 
     def run(self, candidate: Candidate) -> Tried:
         features, near, canvas = candidate.features, self._near, self._near.canvas
@@ -145,15 +145,16 @@ class Trials:
         return _Lesson(examples, self._excerpt, features, diffusion_step(self._levels))
 
 
-def _zones(excerpt: Excerpt, folds: Array, radius: int) -> dict[int, tuple[Array, ...]]:
-    """The rows and columns of the valid pixels within `radius` of each fold's labels."""
-    from scipy.ndimage import distance_transform_edt  # slow to import
-
-    unlabelled, marks = np.ones(excerpt.valid.shape, bool), np.zeros(excerpt.valid.shape, np.int8)
-    unlabelled[*excerpt.spots.T], marks[*excerpt.spots.T] = False, folds
-    distances, nearest = distance_transform_edt(unlabelled, return_indices=True)
-    near, marks = excerpt.valid & (distances <= radius), marks[*nearest]
-    return {fold: np.nonzero(near & (marks == fold)) for fold in np.unique(folds).tolist()}
+def _zones(grid: FlatGrid, positions: Array, folds: Array) -> dict[int, Array]:
+    """The valid pixels near each fold's labels, which grow outward until they meet."""
+    unclaimed = NEVER_HELD_OUT - 1
+    marks = np.full(grid.size, unclaimed, np.int8)
+    marks[positions] = folds
+    for step in _GROWTH:
+        for offset in step, -step, step * grid.stride, -step * grid.stride:
+            free = (marks == unclaimed) & (grid.valid[0] > 0)
+            np.copyto(marks, np.roll(marks, offset), where=free)
+    return {fold: np.flatnonzero(marks == fold) for fold in np.unique(folds).tolist()}
 
 
 def _folds_beside(excerpt: Excerpt, labels: Array, folds: Array) -> Array:
