@@ -24,6 +24,7 @@ from bayesight.models.calibration import sharpen
 from bayesight.models.likelihood import Likelihood, PosteriorFunction, has_form, require
 from bayesight.models.planes import posterior_function
 from bayesight.models.priors import log_priors
+from bayesight.models.scoring import Scorer
 from bayesight.pixels.features import Features
 from bayesight.pixels.spatial.context import MOST_LEVELS
 from bayesight.types import Array
@@ -50,6 +51,8 @@ class Calibration:
     """What the members are scored with. Other priors are applied afterwards, as odds."""
     sharpness: Array
     """The inverse temperature for each level of context."""
+    enough_bands: float = 0
+    """Held-out pixels vouch for the confidence of a pixel that has this many."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +133,20 @@ class Ensemble:
         if not self.calibration:
             return np.minimum(shares, 1)
         log_odds = log_priors(priors) - np.log(self.calibration.priors)
-        return sharpen(shares, self.calibration.sharpness[self.context], log_odds)
+        shares = sharpen(shares, self.calibration.sharpness[self.context], log_odds)
+        self._doubt_gaps(shares, near.crop(window), self.calibration.enough_bands, priors)
+        return shares
+
+    def _doubt_gaps(self, shares: Array, tile: Tile, enough: float, priors: Array) -> None:
+        """Filled gaps pass for evidence, so lean on the exact marginal as far as bands are few."""
+        if tile.missing is None:
+            return
+        missing, pixels = tile.missing.reshape(len(tile.missing), -1), tile.valid_pixels()
+        known = np.sum(~missing[self.spectra.used], axis=0, dtype=np.uint16)
+        if len(few := pixels[known[pixels] < enough]):
+            planes, trust = tile.values.reshape(missing.shape)[:, few], known[few] / enough
+            exact = Scorer(self.spectra, priors).score(planes, missing[:, few], posteriors=True)
+            shares[:, few] = trust * shares[:, few] + (1 - trust) * np.asarray(exact.posteriors)
 
     def _average(self, canvas: Canvas, scorers: Sequence[PosteriorFunction], rows: slice) -> Array:
         planes = {feature: canvas.for_model(feature) for feature in self.features.chosen}

@@ -41,6 +41,8 @@ _LEAST_HELD_OUT = 12
 _EVIDENCE_CELL = 32
 # With less, all the other classifiers together could hardly ever outvote the first.
 _LEAST_HEADROOM = 0.08
+# As a share of the bands that labelled pixels have on average.
+_ENOUGH_BANDS = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +77,8 @@ def fit_ensemble(
         for right in [jury.accuracy(each.answers[verdict.level]) if jury.can_check else None]
         if weight
     )
-    calibration = None if options.textbook else Calibration(priors, verdict.sharpness)
+    enough = _ENOUGH_BANDS * float(np.isfinite(examples.sample.rows[:, spectra.used]).sum(1).mean())
+    calibration = None if options.textbook else Calibration(priors, verdict.sharpness, enough)
     chosen = verdict.level if options.level is None else None
     ensemble = Ensemble(
         spectra, features.basis, members, verdict.level, calibration, chosen, options.dinov2_folder
