@@ -1,124 +1,85 @@
-"""Accuracy, calibration and training time of the default on labelled scenes, beside other tools.
+"""The default on labelled scenes, beside LightGBM and a smoothed forest.
 
-Usage: python -m benchmarks.accuracy DATA_FOLDER [--grass]
+Usage: python -m benchmarks.accuracy DATA_FOLDER [--dinov2] [TASK ...]
 
-The folder's tasks.json lists the scenes, their training and test labels, and the accuracies of
-QDA and four random forest pipelines. With --grass, GRASS's i.smap is run on each as well.
+The folder's suite.json lists the scenes, their training and test labels, and the peers' figures.
+With --dinov2 it takes the tasks of one or three bands.
 """
 
 import json
-import subprocess
 import sys
-import tempfile
 import time
 import warnings
 from pathlib import Path
 
 import numpy as np
-import rasterio
 
 from bayesight import pixels
 from bayesight.io.labels import open_labels
 from bayesight.models.scores import calibration_error
 from benchmarks.measure import machine
 
-FORESTS = ("rf", "rf_smoothed", "rf_features_smoothed", "rf_local_smoothed")
-SMAP_SECONDS = 60
-SMAP = """
-    set -e
-    r.external -o input=image.tif output=band
-    r.external -o input=labels.tif output=marks
-    g.region raster=marks
-    r.mapcalc 'labels = if(marks > 0, marks, null())'
-    i.group group=g subgroup=g input=$(g.list raster pattern='band*' separator=comma)
-    timeout "$1" i.gensigset trainingmap=labels group=g subgroup=g signaturefile=s
-    i.smap group=g subgroup=g signaturefile=s output=map
-    r.out.gdal -c -f input=map output=map.tif type=Byte
-"""
+HEADER = (
+    "Task | Accuracy | LightGBM | Forest | IoU | LightGBM | ECE | LightGBM | Held out | Training, s"
+)
 
 
-def label_ids(path: Path, scene: pixels.Scene, field: str | None = None) -> np.ndarray:
-    labels = open_labels(path, scene.grid, field)
-    return np.array([*labels.legend.ids, 0, 0])[labels.read(scene.grid.window).classes]
+def pictures(paths: list[Path]) -> list[list[Path]]:
+    """The files of each scene: those of a folder apart, and any others together."""
+    if not paths[0].is_dir():
+        return [paths]
+    return [[path] for path in sorted(paths[0].iterdir()) if path.suffix in (".png", ".tif")]
 
 
-def _write(path: Path, planes: np.ndarray, **profile) -> None:
-    count, height, width = planes.shape
-    place = {"crs": "EPSG:32633", "transform": rasterio.Affine(1, 0, 0, 0, -1, height)}
-    with rasterio.open(
-        path, "w", "GTiff", width, height, count, dtype=planes.dtype, **place, **profile
-    ) as dataset:
-        dataset.write(planes)
+def tested(model: pixels.PixelModel, image: list[Path], labels: Path) -> tuple[np.ndarray, ...]:
+    """The mapped class, the confidence and the true class of each test pixel."""
+    scene = pixels.Scene(image)
+    answer, marks = pixels.predict(scene, model), open_labels(labels, scene.grid)
+    classes = marks.read(scene.grid.window).classes
+    truth = np.array(marks.legend.ids)[classes[classes >= 0]]
+    return answer.classes[classes >= 0], np.nan_to_num(answer.confidence[classes >= 0]), truth
 
 
-def smap(train: pixels.Scene, labels: np.ndarray, test: pixels.Scene) -> np.ndarray | None:
-    """GRASS's map with default settings, or None if it fails. The two scenes share one raster."""
-    scenes = [train] if train.files == test.files else [train, test]
-    height, width = np.max([scene.grid.shape for scene in scenes], axis=0)
-    image = np.full((len(train.bands), height, width * len(scenes)), np.nan, np.float32)
-    marks = np.zeros((1, *image.shape[1:]), np.uint8)
-    marks[0, : labels.shape[0], : labels.shape[1]] = labels
-    for number, scene in enumerate(scenes):
-        tile = scene.read(scene.grid.window)
-        where = np.s_[: scene.grid.height, number * width : number * width + scene.grid.width]
-        image[:, *where] = np.where(
-            False if tile.missing is None else tile.missing, np.nan, tile.values
-        )
-    marks[:, np.isnan(image).any(axis=0)] = 0
-    with tempfile.TemporaryDirectory() as name:
-        _write(Path(name, "image.tif"), image, nodata=np.nan)
-        _write(Path(name, "labels.tif"), marks)
-        shell = ["sh", "-c", SMAP, "sh", str(SMAP_SECONDS)]
-        command = ["grass", "--tmp-location", "labels.tif", "--exec", *shell]
-        if subprocess.run(command, cwd=name, capture_output=True).returncode:
-            return None
-        with rasterio.open(Path(name, "map.tif")) as result:
-            return result.read(1)[where]
-
-
-def measure(task: dict, folder: Path, with_grass: bool) -> dict[str, float | None]:
-    train, test = (
-        pixels.Scene([folder / name for name in task[part]])
-        for part in ("train_image", "test_image")
-    )
+def measure(task: dict, folder: Path, dinov2: bool) -> tuple[list[float], tuple[float, float]]:
+    """The figures under `HEADER`, and the interval that training gave."""
+    train, test = ([folder / name for name in task[f"{part}_image"]] for part in ("train", "test"))
+    image, start = train[0] if train[0].is_dir() else train, time.process_time()
     labels, field = folder / task["train_labels"], task["label_field"]
-    start = time.perf_counter()
-    model = pixels.train(train, labels, field=field)
-    seconds = time.perf_counter() - start
-    answer, truth = pixels.predict(test, model), label_ids(folder / task["test_labels"], test)
-    tested, known = truth > 0, task["baselines"]
-    correct = answer.classes[tested] == truth[tested]
-    row = {
-        "bayesight": 100 * correct.mean(),
-        "QDA": known["qda"],
-        "Forest": known["rf"],
-        "Smoothed forest": known["rf_smoothed"],
-        "Best forest": max(known[name] for name in FORESTS),
-    }
-    if with_grass:
-        theirs = smap(train, label_ids(labels, train, field), test)
-        row["i.smap"] = None if theirs is None else 100 * np.mean((theirs == truth)[tested])
-    row["Held out"] = 100 * model.validation.confusion.accuracy
-    row["ECE"] = calibration_error(np.nan_to_num(answer.confidence[tested]), correct)
-    return {**row, "Training, s": seconds}
+    model = pixels.train(image, labels, field=field, dinov2=dinov2)
+    seconds = time.process_time() - start
+    pairs = zip(pictures(test), pictures([folder / task["test_labels"]]), strict=True)
+    parts = [tested(model, image, labels) for image, (labels,) in pairs]
+    mapped, confidence, truth = map(np.concatenate, zip(*parts, strict=True))
+    right, boosted = mapped == truth, task["peers"]["lightgbm"]
+    overlaps = [right[(mapped == k) | (truth == k)].mean() for k in np.unique(truth)]
+    figures = [
+        *(100 * right.mean(), boosted["accuracy"], task["peers"]["forest"]["accuracy"]),
+        *(100 * np.mean(overlaps), boosted["iou"]),
+        *(100 * calibration_error(confidence, right), boosted["calibration"]),
+        *(100 * model.held_out.accuracy, seconds),
+    ]
+    return figures, model.validation.interval
 
 
-def _print_row(name: str, row: dict[str, float | None]) -> None:
-    cells = ["-" if v is None else f"{v:.{3 if key == 'ECE' else 1}f}" for key, v in row.items()]
+def _print_row(name: str, figures: list[float], interval: str = "") -> None:
+    cells = [f"{figure:.1f}" for figure in figures]
+    cells[-2] += interval
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    folder = Path(sys.argv[1])
-    tasks = [t for t in json.loads((folder / "tasks.json").read_text()) if t["kind"] == "pixels"]
-    measure(tasks[0], folder, False)  # compiles
-    print(machine())
-    rows = []
-    for task in tasks:
-        rows.append(measure(task, folder, "--grass" in sys.argv))
-        if len(rows) == 1:
-            print(f"| Task | {' | '.join(rows[0])} |\n|{'---|' * (len(rows[0]) + 1)}")
-        _print_row(task["name"], rows[-1])
-    columns = {key: [row[key] for row in rows] for key in rows[0]}
-    _print_row("Mean", {key: None if None in c else np.mean(c) for key, c in columns.items()})
+    dinov2 = "--dinov2" in sys.argv
+    folder, *names = (word for word in sys.argv[1:] if word != "--dinov2")
+    print(f"{machine()}\n| {HEADER} |\n|{'---|' * (HEADER.count('|') + 1)}")
+    rows, held = [], []
+    for task in json.loads(Path(folder, "suite.json").read_text()):
+        wanted = task["kind"] == "pixels" and task["name"] in (names or [task["name"]])
+        if wanted and (task["bands"] in (1, 3) or not dinov2):
+            figures, (low, high) = measure(task, Path(folder), dinov2)
+            _print_row(task["name"], figures, f" ({100 * low:.0f}-{100 * high:.0f})")
+            rows.append(figures)
+            if task["train_image"] == task["test_image"]:
+                held.append(low <= figures[0] / 100 <= high + 1e-9)
+    _print_row("Mean", np.mean(rows, axis=0))
+    print(f"The interval holds the test figure on {sum(held)} of {len(held)} tasks of one scene.")

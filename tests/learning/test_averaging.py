@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 from sklearn.metrics import brier_score_loss
 
-from bayesight.learning.averaging import Calibrator, evidence, squared_errors, weigh
+from bayesight.learning.averaging import Calibrator, evidence, headroom, squared_errors, weigh
 
 LEAN = np.array([1.0, 0, -1])
 EVERYONE = np.ones(6000, bool)
@@ -32,7 +32,7 @@ def test_many_groups_find_the_temperature_and_the_tilt():
 
 def test_few_groups_leave_both_near_their_priors():
     found = Calibrator(*timid_answers(tilt=0.6), LEAN).fit(EVERYONE, 3)
-    assert found.sharpness == pytest.approx(2, rel=0.1)
+    assert found.sharpness == pytest.approx(1.8, rel=0.1)
     assert found.tilt == pytest.approx(0, abs=0.05)
 
 
@@ -46,3 +46,10 @@ def test_weights_follow_the_errors_as_far_as_the_evidence_goes():
 def test_one_large_group_is_worth_about_one_sample():
     assert evidence(np.repeat([0, 1, 2], 50)) == 3
     assert evidence(np.repeat([0, 1, 2], [1000, 1, 1])) == pytest.approx(1, abs=0.01)
+
+
+def test_a_flawless_model_leaves_room_for_others_only_over_few_groups():
+    never = np.zeros(1000, bool)
+    few, many = (headroom(never, np.arange(1000) % count) for count in (4, 1000))
+    assert many < 0.01 < 0.3 < few < headroom(~never, np.arange(1000))
+    assert weigh(np.zeros(3), 10, room=many).tolist() == [1, 0, 0]

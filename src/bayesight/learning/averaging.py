@@ -20,9 +20,9 @@ _GOOD_ENOUGH = 0.05
 # With this many groups, a model of half the error gets twice the weight.
 _GROUPS_FOR_INVERSE = 10
 _LEAST_WEIGHT = 0.07
-_UNSEEN_ERROR, _HALF_HEADROOM = 0.125, 0.05
-# Averaging flattens posteriors, so their sharpness is expected near 2.
-_LOG_SHARPNESS, _SPREAD = 0.65, 0.3
+_UNSEEN_ERROR, _HALF_HEADROOM = 0.125, 0.035
+# Averaging flattens posteriors, so their sharpness is expected a little under 2.
+_LOG_SHARPNESS, _SPREAD = 0.58, 0.3
 # Log sharpness and tilt, in standard deviations of their priors.
 _STEPS = np.stack(np.meshgrid(np.arange(-3, 3.1, 0.5), np.arange(-3, 3.1, 1)), -1).reshape(-1, 2)
 

@@ -16,7 +16,7 @@ from bayesight.learning.samples import LabelledRows
 from bayesight.models import GaussianClasses, Moments, fit_rule
 from bayesight.models.covariance import shrink
 from bayesight.models.mixture.classes import Modes
-from bayesight.models.perceptron import PerceptronClasses
+from bayesight.models.perceptron import PerceptronClasses, Schedule
 from bayesight.models.student import StudentClasses
 from bayesight.pixels.spatial.options import TrainingOptions
 from bayesight.types import Array
@@ -26,6 +26,8 @@ _TOWARD_DIAGONAL = 0.04
 _NEAR, _WIDE = (1, 2), (1, 2, 4, 8)
 _COMPONENTS = 3
 _TRANSPLANTED = 0.04
+# One network is free to draw fine boundaries, and the others are kept smooth.
+_SMOOTH, _FINE = Schedule(), Schedule(steps=400, precision=5e-4, noise=0.12)
 # The last third of a filter's reach carries little of its weight.
 _OVERREACH = 1.5
 
@@ -72,17 +74,21 @@ def _defaults(basis: Basis) -> list[Candidate]:
         Candidate("all bands, linearly", (Filtered("value", "bands", len(basis.bands)),), _linear),
         Candidate("oriented texture", texture, partial(_heavy_tailed, modes=1, shrinkage=0.1)),
         _surroundings("near surroundings", basis, _NEAR),
-        _surroundings("wide surroundings", basis, _WIDE),
+        _surroundings("wide surroundings", basis, _WIDE, _FINE),
         # It is blind to any level that changes slowly across an image, as uneven light does.
         Candidate("local contrast", _at_scales(basis, "relief", _WIDE), _network),
     ]
 
 
-def _surroundings(name: str, basis: Basis, scales: Sequence[int]) -> Candidate:
+def _surroundings(
+    name: str, basis: Basis, scales: Sequence[int], schedule: Schedule = _SMOOTH
+) -> Candidate:
     field = Filtered("field", *basis.spectrum, len(scales) // 2)
     bands = Filtered("value", "bands", len(basis.bands))
     features = bands, field, *_at_scales(basis, "smooth", scales)
-    return Candidate(name, features, partial(_network, own=bands.count + field.count))
+    return Candidate(
+        name, features, partial(_network, own=bands.count + field.count, schedule=schedule)
+    )
 
 
 def _at_scales(basis: Basis, level: str, scales: Sequence[int]) -> tuple[Feature, ...]:
@@ -115,7 +121,7 @@ def _heavy_tailed(data: LabelledRows, modes: int = 3, shrinkage: float = 0.05) -
     return lambda chosen: StudentClasses(dealt.fit(chosen), _FREEDOM)
 
 
-def _network(data: LabelledRows, own: int = 0) -> Refit:
+def _network(data: LabelledRows, own: int = 0, schedule: Schedule = _SMOOTH) -> Refit:
     """The first `own` features are of the pixel itself, and the others of its surroundings.
 
     People label the insides of fields. So that a road through one is not ruled out, a few pixels
@@ -128,7 +134,8 @@ def _network(data: LabelledRows, own: int = 0) -> Refit:
         hosts, guests = np.random.default_rng(0).choice(pixels, (2, count))
         rows = data.rows[np.append(pixels, hosts)]
         rows[len(pixels) :, :own] = data.rows[guests, :own]
-        return PerceptronClasses.fit(rows, data.labels[np.append(pixels, guests)], data.n_classes)
+        labels = data.labels[np.append(pixels, guests)]
+        return PerceptronClasses.fit(rows, labels, data.n_classes, schedule)
 
     return fit
 

@@ -5,10 +5,8 @@ from bayesight.errors import InputError
 MOST_LEVELS = 4
 USUAL_LEVEL = 2
 """For when no held-out region can choose."""
+_COSTS = (3.0, 2.0, 1.0, 0.0, 1.5)
 CONTEXTS = ("auto", "none", *map(str, range(1, MOST_LEVELS + 1)))
-# The evidence, in nats, that each level needs. Some context nearly always helps. But labels are
-# mostly drawn well inside their regions, where more always looks better, so reach must be earned.
-LEVEL_COSTS = (2.0, 1.0, 0.0, 0.1, 2.0)
 
 Context = str | int
 """"auto", "none", or a level from 1 to 4."""
@@ -20,6 +18,15 @@ def stated_level(context: Context) -> int | None:
     if word not in (*CONTEXTS, "0"):
         raise InputError(f"Unknown context {context!r}. Use auto, none, or 1 to {MOST_LEVELS}.")
     return None if word == "auto" else 0 if word == "none" else int(word)
+
+
+def level_cost(level: int, headroom: float) -> float:
+    """The evidence, in nats, that a level needs.
+
+    Some context nearly always helps. But labels are mostly drawn well inside their regions, where
+    more always looks better, so reach must be earned: the more so, the less there is to gain.
+    """
+    return _COSTS[level] + 2 * (1 - headroom) * (level > USUAL_LEVEL)
 
 
 def in_words(level: int) -> str:

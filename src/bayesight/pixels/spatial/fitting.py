@@ -25,7 +25,7 @@ from bayesight.pixels.features import Features
 from bayesight.pixels.sampling.examples import LabelledPixels
 from bayesight.pixels.sampling.validation import HeldOut
 from bayesight.pixels.spatial.candidates import Candidate, candidates, shared_gaussians
-from bayesight.pixels.spatial.context import LEVEL_COSTS, MOST_LEVELS, USUAL_LEVEL
+from bayesight.pixels.spatial.context import MOST_LEVELS, USUAL_LEVEL, level_cost
 from bayesight.pixels.spatial.ensemble import Calibration, Ensemble, Member
 from bayesight.pixels.spatial.excerpt import Excerpt, described, read_excerpt
 from bayesight.pixels.spatial.options import TrainingOptions
@@ -34,13 +34,13 @@ from bayesight.run import serial_blas, tracked
 from bayesight.types import Array
 
 # How much people label says something of how common a class is, but not all of it.
-_SHARE_POWER = 0.8
+_SHARE_POWER = 0.7
 _SURVEYED_PIXELS = 30_000
 _LEAST_HELD_OUT = 12
 # Held-out pixels of one region further apart than this count as separate evidence.
 _EVIDENCE_CELL = 32
 # With less, all the other classifiers together could hardly ever outvote the first.
-_LEAST_HEADROOM = 0.08
+_LEAST_HEADROOM = 0.11
 # As a share of the bands that labelled pixels have on average.
 _ENOUGH_BANDS = 0.8
 
@@ -166,9 +166,13 @@ class _Jury:
         logs = np.log(self._examples.counts)
         lean = logs - logs.mean()
 
+        def room(pixels: Array) -> float:
+            return min(self.headroom(answers[0, level], pixels) for level in levels)
+
         def weights(pixels: Array) -> Array:
-            room = min(self.headroom(answers[0, level], pixels) for level in levels)
-            return weigh(errors[:, pixels].mean(axis=1), evidence(self._units[pixels]), room)
+            return weigh(
+                errors[:, pixels].mean(axis=1), evidence(self._units[pixels]), room(pixels)
+            )
 
         fair = np.empty(answers.shape[1:], np.float32)
         for others, own in splits(self._folds):
@@ -181,7 +185,8 @@ class _Jury:
         def tune(pixels: Array) -> tuple[int, list[Tuning]]:
             worth = evidence(self._units[pixels])
             tunings = [each.fit(pixels, worth) for each in calibrators]
-            return min(levels, key=lambda each: tunings[each].loss + LEVEL_COSTS[each]), tunings
+            left = room(pixels)
+            return min(levels, key=lambda k: tunings[k].loss + level_cost(k, left)), tunings
 
         level, tunings = tune(everyone := np.ones(len(self._labels), bool))
         for others, own in splits(self._folds):
