@@ -57,12 +57,8 @@ if __name__ == "__main__":
     )
     usage(default(*small))  # compiles
     ours, theirs = usage(default(*large)), lightgbm_seconds(*small)
-    print(machine())
-    print(
-        "| Run | Seconds | Ratio | CPU seconds | CPU ratio | Peak MB |\n|---|---|---|---|---|---|"
-    )
-    print(
-        f"| bayesight | {ours.seconds:.1f} | 1.0 | {ours.cpu_seconds:.1f} | 1.0 | {ours.megabytes:.0f} |"
-    )
-    ratios = theirs / ours.seconds, theirs / ours.cpu_seconds
-    print(f"| LightGBM | {theirs:.0f} | {ratios[0]:.1f} | {theirs:.0f} | {ratios[1]:.1f} | - |")
+    print(f"{machine()}\n| Run | Seconds | Ratio | CPU seconds | Ratio | Peak MB |\n|{'---|' * 6}")
+    wall, cpu = ours.seconds, ours.cpu_seconds
+    print(f"| bayesight | {wall:.1f} | 1.0 | {cpu:.1f} | 1.0 | {ours.megabytes:.0f} |")
+    cells = " | ".join(f"{theirs:.0f} | {theirs / each:.1f}" for each in (wall, cpu))
+    print(f"| LightGBM | {cells} | - |")

@@ -142,7 +142,7 @@ class Ensemble:
         if tile.missing is None:
             return
         missing, pixels = tile.missing.reshape(len(tile.missing), -1), tile.valid_pixels()
-        known = np.sum(~missing[self.spectra.used], axis=0, dtype=np.uint16)
+        known: Array = np.add.reduce(~missing[self.spectra.used], dtype=np.uint16)
         if len(few := pixels[known[pixels] < enough]):
             planes, trust = tile.values.reshape(missing.shape)[:, few], known[few] / enough
             exact = Scorer(self.spectra, priors).score(planes, missing[:, few], posteriors=True)
