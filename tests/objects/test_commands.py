@@ -220,7 +220,7 @@ def test_objects_that_fit_no_class_are_traced_to_their_picture(command):
     Image.open("trays/mixed.png").reduce(2).save("trays/other/mixed.png")
     result = command("classify trays --model m -o out.csv --force --report r.html")
     assert "See other/mixed.png." in result.stderr
-    assert "trays/other/mixed.png: 12 found" in Path("r.html").read_text("utf-8")
+    assert "other/mixed.png: 12 found" in Path("r.html").read_text("utf-8")
 
 
 def test_another_magnification_is_refused_if_it_changes_answers(command):
