@@ -65,3 +65,10 @@ def test_layers_that_do_not_join_are_refused():
     network.check()
     with pytest.raises(ValueError, match="malformed"):
         replace(network, layers=network.layers[::-1]).check()
+
+
+def test_the_slopes_show_which_features_tell():
+    labels = np.arange(2000) % 2
+    rows = np.random.default_rng(0).normal(size=(2000, 2)) * [1, 50] + np.outer(labels, [2, 0])
+    telling, idle = PerceptronClasses.fit(rows, labels, 2).describe_class(1)["slopes"]
+    assert telling > 5 * abs(idle)

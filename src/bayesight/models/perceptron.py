@@ -9,6 +9,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -143,6 +144,13 @@ class PerceptronClasses(Likelihood):
         scores = self.network.plane_scores(in_whole_lanes(planes))
         softmax(scores, log_odds)
         return scores[:, : planes.shape[1]]
+
+    def describe_class(self, k: int) -> dict[str, Any]:
+        """How the class's score rises over one spread of each feature, about their means."""
+        centre, scale = self.network.centre, self.network.scale
+        steps = np.diag(0.5 / np.where(scale > 0, scale, np.inf))
+        rises = self.log_likelihood(centre + steps) - self.log_likelihood(centre - steps)
+        return {"slopes": rises[:, k] - rises.mean(axis=1)}
 
     def check(self) -> None:
         self.network.check()

@@ -132,7 +132,7 @@ def fit(examples: LabelledPixels, labels: Labels, options: TrainingOptions) -> P
         fitted = fit_ensemble(examples, labels, priors, options)
         held_out, ensemble = fitted.held_out, fitted.ensemble
         priors = fitted.priors if options.chooses_priors else priors
-        summary = explain(ensemble, options.method, examples.group)
+        summary = explain(ensemble, options, examples.group)
     level = ensemble.context if ensemble else 0
     validation = examples.validation(held_out, priors, level)
 

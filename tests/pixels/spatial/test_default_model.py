@@ -218,6 +218,13 @@ def test_the_stored_model_gives_the_answers_it_always_gave():
     assert_allclose(found[::3, ::3], np.load(STORED / "pixels-auto.npy"), atol=1e-3)
 
 
+def test_the_stored_model_with_networks_gives_the_answers_it_always_gave(block_means):
+    image, stored = fields(seed=2, size=30)[0], FIXTURES / "models" / "v3" / "pixels-auto.model"
+    image[:9, :, :2] = np.nan
+    found = pixels.predict(image, stored).probabilities
+    assert_allclose(found[::3, ::3], np.load(stored.with_suffix(".npy")), atol=1e-3)
+
+
 @pytest.mark.parametrize(
     "damage",
     [

@@ -90,14 +90,14 @@ class Ensemble:
 
     @property
     def halo(self) -> int:
-        return self._near_halo + REACH * bool(self._embeddings)
+        return self._near_halo + REACH * bool(self.embeddings)
 
     @property
     def _near_halo(self) -> int:
         return self.features.halo + diffusion_radius(self.context)
 
     @property
-    def _embeddings(self) -> list[Embedding]:
+    def embeddings(self) -> list[Embedding]:
         return [each for each in self.features.chosen if isinstance(each, Embedding)]
 
     @property
@@ -121,7 +121,7 @@ class Ensemble:
         """
         near = around.crop(window.grown(self._near_halo, around.window))
         canvas = self.features.canvas(near, diffusion_step(self.context))
-        for embedding in self._embeddings:
+        for embedding in self.embeddings:
             tokens = self.features.tokens(around, near.window, self.dinov2_folder)
             canvas.give(embedding, interpolated(*tokens, embedding.axes, near.window))
         rows = window.grown(diffusion_radius(self.context), near.window).within(near.window)[0]

@@ -2,10 +2,12 @@
 
 from bayesight.learning.methods import AUTO, METHODS
 from bayesight.pixels.spatial.ensemble import Ensemble
+from bayesight.pixels.spatial.options import TrainingOptions
 
 
-def explain(ensemble: Ensemble, method: str, group: str) -> str:
+def explain(ensemble: Ensemble, options: TrainingOptions, group: str) -> str:
     """`group` is what was held out."""
+    method = options.method
     first, *others = sorted(ensemble.members, key=lambda member: -member.weight)
     subject = "a Bayes classifier" if method == AUTO else METHODS[method].title
     if others:
@@ -16,6 +18,8 @@ def explain(ensemble: Ensemble, method: str, group: str) -> str:
         )
     else:
         text = f"{subject[0].upper()}{subject[1:]} on {first.name}."
+    if options.dinov2 and not ensemble.embeddings:
+        text += " DINOv2 earned no weight, and is left out."
     if method != AUTO:
         return text
     if first.accuracy is None:
