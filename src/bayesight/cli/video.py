@@ -187,6 +187,22 @@ command.add_command(paint.review)
 )
 @click.option("--model", type=options.EXISTING_FILE, help="An objects model, to count per class.")
 @click.option("--force", is_flag=True, help="Use a model that was trained at another scale.")
+@click.option(
+    "--detector",
+    is_flag=True,
+    help="Ask a pretrained detector where the count is in doubt, and name classes.",
+)
+@click.option(
+    "--detector-folder",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The same, with weights from this folder.",
+)
+@click.option(
+    "--detections",
+    type=options.EXISTING_FILE,
+    metavar="MOT.txt",
+    help="Another tool's boxes, in place of the detector.",
+)
 @_file("--events", "F.csv", "Write a row for each crossing.")
 @_file("--totals", "F.csv", "Write the counts for each interval.")
 @_file("--movements", "F.csv", "Write the counts from each line to each other.")
@@ -225,9 +241,10 @@ def count(
     from bayesight.io.video.frames import files_read
 
     overwrite = given["overwrite"]
+    given["detector"] = given.pop("detector_folder") or given["detector"]
     check_outputs(
         [events, totals, movements, report, given["annotated"]],
-        [*files_read(source), given["model"]],
+        [*files_read(source), given["model"], given["detections"]],
         overwrite,
     )
     with progress_bar() as progress:

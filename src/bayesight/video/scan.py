@@ -49,6 +49,7 @@ class Step:
     interval: float  # since the frame before
     found: Segmentation
     frame: Frame | None  # if pictures were asked for
+    resumed: bool = False  # the first frame after a stream broke
 
 
 @dataclass(frozen=True)
@@ -263,7 +264,7 @@ class Scan:
                 break
         if not opening:
             raise KeyboardInterrupt
-        self.model = start_background([read.planes for read in opening], settings)
+        self.model = start_background([read.planes for read in opening], settings, self.grid.factor)
         if again:
             self._reads.close()
             opening.clear()
@@ -288,19 +289,20 @@ class Scan:
             usual_light += (self.model.light - usual_light) * min(interval / _SUDDEN_SECONDS, 1)
             if self.model.restarts > restarts:
                 self._scenes, restarts = [*self._scenes, number][:_MOST_NOTES], self.model.restarts
-            self._note_gap(number, seconds, interval)
+            resumed = any(end == round(seconds, 3) for _, end in self.source.outages[-_MOST_NOTES:])
+            self._note_gap(number, interval, resumed)
             self._last = number, seconds
-            yield Step(number, seconds, interval, found, frame)
+            yield Step(number, seconds, interval, found, frame, resumed)
             self._progress("Frames", min(number, total or number), total)
             if self._interrupted and not interrupted_early:
                 break
         if not self._last[0]:
             raise KeyboardInterrupt
 
-    def _note_gap(self, number: int, seconds: float, interval: float) -> None:
+    def _note_gap(self, number: int, interval: float, resumed: bool) -> None:
         """FFmpeg steps over lost data in some containers without a word."""
         self._intervals.append(interval)
-        if any(end == round(seconds, 3) for _, end in self.source.outages[-_MOST_NOTES:]):
+        if resumed:
             self._gaps = [*self._gaps, number][:_MOST_NOTES]
         elif number > 2 and number - 1 not in self._gaps[-1:]:
             before, gap, after = self._intervals

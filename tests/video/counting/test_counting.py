@@ -102,7 +102,7 @@ def test_the_range_of_frames_includes_both_ends(base_file, frames, right):
 @given(st.lists(st.integers(-3, 3), min_size=5, max_size=40))
 def test_net_crossings_are_the_change_of_side(moves):
     places = 40 + np.cumsum([2] * 14 + [move for move in moves for _ in range(2)]).clip(-30, 110)
-    tracker, watch, crossings = Tracker(), Crossings([video.Line(*clips.LINE)], None, 1, 180), []
+    tracker, watch, crossings = Tracker(), Crossings([video.Line(*clips.LINE)], 1, 180), []
     for number, x in enumerate(places, start=1):
         mask = np.zeros((120, 160), np.uint8)
         clips.draw(mask, x, colour=1)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import itertools
 import math
 import os
@@ -74,6 +75,10 @@ class VideoSource:
         self.outages: list[tuple[float, float]] = []  # the times on either side of each break
         self.created: str | None = None  # when the file says that it was made
         self.seekable = bool(self._files)
+
+    def reopened(self) -> VideoSource:
+        """The same recording, for a pass that runs beside another."""
+        return copy.copy(self)
 
     def frames(self, start: float = 0.0) -> Generator[Frame, None, None]:
         """Each call starts again from the first frame.

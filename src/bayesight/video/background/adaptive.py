@@ -22,6 +22,8 @@ _FRAMES_PER_LANDMARKS = 32
 _SMOOTHING = 2  # radii, in working pixels
 _CLOSING = 2
 _BRIDGE = 6
+_LEAST_OBJECT, _LEAST_SPECK = 25, 3  # areas: as filmed, and in working pixels
+_MOST_SPECKS = 24  # more are snow or rain
 _MARGIN = 2
 _SHADOW_RIM = 3
 _SHADOW_BODY = 9  # more pixels of body than this, within the rim's reach, make a shadow
@@ -37,6 +39,7 @@ class Rules(NamedTuple):
     most_against: float = 3.0 * STEPS_PER_NAT  # neighbours are not independent witnesses
     most_for: float = 4.0 * STEPS_PER_NAT
     sure: float = 6.0 * STEPS_PER_NAT
+    glaring: float = 15.0 * STEPS_PER_NAT
     explained: float = 1.0 * STEPS_PER_NAT  # against, for shadow and displaced background
     doubt: float = 10.0 * STEPS_PER_NAT  # against, for each unit of unrest
     swaying: float = 0.01  # the unrest above which the background may be displaced
@@ -52,10 +55,12 @@ class Rules(NamedTuple):
 class AdaptiveBackground:
     """Segments frames of Y, Cb and Cr planes in order.
 
-    It starts from `opening`, the first frames, which may then be segmented too.
+    It starts from `opening`, the first frames, which may then be segmented too. They have been
+    shrunk `factor` times.
     """
 
-    def __init__(self, opening: Sequence[Array], settings: Settings) -> None:
+    def __init__(self, opening: Sequence[Array], settings: Settings, factor: int = 1) -> None:
+        self._least_speck = max(_LEAST_OBJECT / factor**2, _LEAST_SPECK) if factor > 1 else 0
         self._settings, self._rules = settings, Rules()
         self.light = 0.0  # how far the light has moved mid-grey since the start, in levels
         self.restarts = 0
@@ -169,7 +174,24 @@ class AdaptiveBackground:
         if shadow.any():  # what lies between two parts of an object is its window or its coat
             mask |= shadow & regions.closed(mask, _BRIDGE)
         regions.fill_holes(mask)
-        return mask, sure & ~shady, shadow, shady, restless
+        sure = sure & ~shady
+        if (
+            self._least_speck
+            and (specks := self._specks(sure & (odds >= rules.glaring), mask)) is not None
+        ):
+            mask, sure = mask | specks, sure | specks
+        return mask, sure, shadow, shady, restless
+
+    def _specks(self, glaring: Array, mask: Array) -> Array | None:
+        """Objects that shrinking has left too small to win their neighbourhoods."""
+        glaring &= ~regions.dilated(mask, _BRIDGE)
+        if np.count_nonzero(glaring) < self._least_speck:
+            return None
+        runs, count = regions.runs_of(glaring)
+        large = np.bincount(runs[:, 3], runs[:, 2] - runs[:, 1], count) >= self._least_speck
+        if not 0 < np.count_nonzero(large) <= _MOST_SPECKS:
+            return None
+        return regions.dilated(regions.painted(runs, large, mask.shape), 1)
 
     def _shadow(self, frame: Array, unexplained: Array) -> tuple[Array, Array]:
         """Shadows with their soft rims; and those with all the darker pixels that join them."""

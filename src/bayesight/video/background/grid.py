@@ -114,12 +114,15 @@ class WorkingGrid:
         low = boxes[:, :2].clip(0, size - 1)
         return np.hstack([low, boxes[:, 2:].clip(low + 1, size)])
 
+    def rgb(self, planes: Array) -> Array:
+        matrix = _from_rgb(*self.luma_weights)
+        rgb = (np.moveaxis(planes, 0, -1) - matrix[:, 3]) @ np.linalg.inv(matrix[:, :3]).T
+        return np.rint(rgb).clip(0, 255).astype(np.uint8)
+
     def full_picture(self, planes: Array) -> Array:
         """RGB at the size filmed."""
         from PIL import Image
 
-        matrix = _from_rgb(*self.luma_weights)
-        rgb = (np.moveaxis(planes, 0, -1) - matrix[:, 3]) @ np.linalg.inv(matrix[:, :3]).T
-        rgb = np.pad(np.rint(rgb).clip(0, 255).astype(np.uint8), ((0, 1), (0, 1), (0, 0)), "edge")
+        rgb = np.pad(self.rgb(planes), ((0, 1), (0, 1), (0, 0)), "edge")
         covered = (0, 0, self.width / self.factor, self.height / self.factor)
         return np.array(Image.fromarray(rgb).resize((self.width, self.height), box=covered))

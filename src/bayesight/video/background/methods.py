@@ -41,7 +41,7 @@ class PlainBackground:
 Background = AdaptiveBackground | PlainBackground
 
 
-def start_background(opening: Sequence[Array], settings: Settings) -> Background:
+def start_background(opening: Sequence[Array], settings: Settings, factor: int) -> Background:
     if settings.method == "adaptive" and settings.clean:
-        return AdaptiveBackground(opening, settings)
+        return AdaptiveBackground(opening, settings, factor)
     return PlainBackground(opening, settings)

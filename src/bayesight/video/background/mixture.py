@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesight.kernels.lanes import LANES
-from bayesight.kernels.video import background
+from bayesight.kernels.video import background, ground
 from bayesight.kernels.video.background import FIELDS
 from bayesight.types import Array
 from bayesight.video.settings import Settings
@@ -15,7 +15,6 @@ _BURNT_OUT = 230.0
 _NOWHERE = -1000.0  # the mean of a component not yet in use
 _FIRST_WEIGHT = 0.99
 _COVER_WEIGHT = 0.6  # of an adopted object; the ground that it hides has the rest
-_MAD_TO_SIGMA = 1.4826
 
 
 class Tuning(NamedTuple):
@@ -46,7 +45,7 @@ class Component(NamedTuple):
 class PixelMixtures:
     """Mixtures for frames of shape (3, rows, columns): uint8 Y, Cb and Cr.
 
-    They start from the median and spread of `samples`, a stack of 1 to 255 frames.
+    They start from the open ground in `samples`, a stack of 1 to 255 frames.
     """
 
     def __init__(self, samples: Array, settings: Settings) -> None:
@@ -62,12 +61,11 @@ class PixelMixtures:
         self._unused = np.array([1 / (components - 1), _NOWHERE, 0, 0, 1, 1], np.float32)
         self._rest[:] = self._unused[:, None]
         self._covered = np.zeros((blocks, LANES), np.bool_)  # ground that an adopted object hides
-        self._start(self._rows(samples).reshape(len(samples), 3, blocks, LANES))
+        centre, variance = np.empty((2, *samples.shape[1:]), np.float32)
+        ground.open_ground(samples, centre, variance)
+        self._start(*(self._rows(each).reshape(3, blocks, LANES) for each in (centre, variance)))
 
-    def _start(self, samples: Array) -> None:
-        centre = median_frame(samples)
-        deviation = median_frame(np.maximum(samples, centre) - np.minimum(samples, centre))
-        variance = np.square(deviation * np.float32(_MAD_TO_SIGMA))
+    def _start(self, centre: Array, variance: Array) -> None:
         lead, tuning = self._lead[:, 0], self.tuning
         lead[:, 0] = _FIRST_WEIGHT
         lead[:, 1:4] = centre.swapaxes(0, 1)

@@ -69,7 +69,7 @@ class BackgroundSubtractor:
     def prime(self, frames: Sequence[Array]) -> None:
         """Start from the median of these frames, which leaves no ghosts, not from the first."""
         self.clear()
-        self._model = start_background(list(self._planes(frames)), self.settings)
+        self._model = start_background(list(self._planes(frames)), self.settings, self._grid.factor)
 
     def apply(self, image: Array, fgmask: Array | None = None, learningRate: float = -1) -> Array:
         """The mask of the next frame: 255 for foreground, 127 for shadow and 0 for background.
@@ -147,7 +147,8 @@ class BackgroundSubtractor:
             if self.settings.method != "histogram" or self._seen >= min(
                 _HISTOGRAM_FRAMES, last or np.inf
             ):
-                self._model, self._opening = start_background(self._opening, self.settings), []
+                self._model = start_background(self._opening, self.settings, self._grid.factor)
+                self._opening = []
             return [np.zeros(self._shape[:2], np.uint8)]
         if isinstance(self._model, PlainBackground):
             masks = self._model.masks(planes, self._seconds, rate)

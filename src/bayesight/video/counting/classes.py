@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import numpy as np
 
-from bayesight.errors import MismatchError, warn
+from bayesight.errors import warn
 from bayesight.io.modelfile import as_model
+from bayesight.learning.domain import refuse
 from bayesight.objects import ObjectModel
-from bayesight.run import option
 from bayesight.types import Array, PathLike
 from bayesight.video.counting.cutout import Cutout
 
@@ -21,10 +21,10 @@ class CrossingNamer:
         self._model, self._force = model, force
         self._first: dict[int, list[Array]] = defaultdict(list)
 
-    def classify(self, cutout: Cutout, line: int) -> tuple[str, float]:
+    def classify(self, cutout: Cutout, line: int, counted: bool) -> tuple[str, float]:
         """The class and its confidence."""
         answer = self._model.predict(*cutout)
-        if len(first := self._first[line]) < _JUDGED:
+        if counted and len(first := self._first[line]) < _JUDGED:
             first.append(answer.rows)
             if len(first) == _JUDGED:
                 self._check_scale(line)
@@ -44,9 +44,4 @@ class CrossingNamer:
             f"What crosses line {line} is {zoom:.2g} times the size of the model's examples, "
             f"which changes the class of {changed} of the first {len(rows)}."
         )
-        if not self._force:
-            raise MismatchError(
-                f"{note} Train on crops from this camera, frame size and line, or use "
-                f"{option('force', True)} if the sizes are real."
-            )
-        warn(note)
+        warn(refuse(note, "Train on crops from this camera, frame size and line", self._force))

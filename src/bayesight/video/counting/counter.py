@@ -1,32 +1,41 @@
-"""The loop that takes a scan's regions to a list of crossings."""
+"""The loop that takes a scan's frames to crossings and crowded times."""
 
 from __future__ import annotations
 
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from bayesight.errors import InputError
-from bayesight.io.video.writing import WriteCrop
-from bayesight.video.counting.annotate import thumbnail
-from bayesight.video.counting.crossings import Crossing, Crossings
+from bayesight.video.counting.crossings import Crossings
+from bayesight.video.counting.describing import Describer
+from bayesight.video.counting.events import Crossing, Crowding
+from bayesight.video.counting.judge import Cue, LineJudge
+from bayesight.video.counting.passage import Passage
+from bayesight.video.counting.slit import Slit
 from bayesight.video.lines import Line, Zone
 from bayesight.video.scan import Scan, Step, timecode
 from bayesight.video.tracking.track import Track
 from bayesight.video.tracking.tracker import Tracker
+from bayesight.video.tracking.trail import Trails
 
-if TYPE_CHECKING:
-    from bayesight.video.counting.classes import CrossingNamer
-
-MOST_THUMBNAILS = 2000
-_SETTLING_SECONDS = 3.0  # watched after the last frame asked for, to see who turns back
+_SETTLING_SECONDS = 3.0  # watched after a crossing, to see who turns back
+_ROUND_SECONDS, _LIVE_ROUND_SECONDS = 30.0, 3.0  # between judgements; the first is always long
+_MOST_ROUND_FRAMES = 1800
+_FRAMES_PER_GROUND = 8
+_FILL = 0.8  # the share of its box that an object covers
+_CROWDING_GAP = 1.0  # seconds; crowded times that are closer are one
+_LONGEST_CROWDING = 15.0
 
 
 @dataclass(frozen=True)
-class FrameRange:
-    first: int
+class Wanted:
+    """Which crossings count."""
+
+    first: int  # frames
     last: int | None
+    zone: Zone | None
+    min_area: float
 
     def __post_init__(self) -> None:
         if self.first < 1 or (self.last is not None and self.last < self.first):
@@ -35,89 +44,140 @@ class FrameRange:
                 "They count from 1, and the first cannot come after the last."
             )
 
-    def __contains__(self, frame: int) -> bool:
+    def has_frame(self, frame: int) -> bool:
         return self.first <= frame and (self.last is None or frame <= self.last)
 
-
-@dataclass(frozen=True)
-class Extras:
-    """What to take from the full-size frame of each crossing."""
-
-    thumbnails: bool
-    classifier: CrossingNamer | None
-    write_crop: WriteCrop | None
+    def __contains__(self, crossing: Crossing) -> bool:
+        inside = self.zone is None or self.zone.contains(crossing.x, crossing.y)
+        return inside and self.has_frame(crossing.frame) and crossing.area >= self.min_area
 
 
 class Counter:
-    """Tracks a scan's regions, and keeps the crossings that fall in a range of frames."""
+    """Tracks a scan's regions, records each line's slit-scan, and has the two judged together."""
 
     def __init__(
         self,
         scan: Scan,
         lines: Sequence[Line],
-        zone: Zone | None,
-        frames: FrameRange,
-        min_area: float,
-        extras: Extras,
+        wanted: Wanted,
+        describer: Describer,
+        cue: Cue | None,
     ) -> None:
-        self._scan, self._frames, self._extras = scan, frames, extras
-        self._min_area = min_area
-        self._tracker = Tracker()
-        self._watch = Crossings(lines, zone, scan.grid.factor, scan.settings.hold, self._describe)
-        self._crossings: list[Crossing] = []
+        self._scan, self._wanted, self._describer, self._cue = scan, wanted, describer, cue
+        self._tracker, self._trails = Tracker(cue.last_id if cue else 0), Trails()
+        self._watch = Crossings(lines, scan.grid.factor, scan.settings.hold)
+        self.slits = [Slit(line, scan.grid.factor, scan.grid.shape) for line in lines]
+        self._judges = [LineJudge(slit, self._watch.halted) for slit in self.slits]
+        self.candidates: list[Crossing] = []
+        self._crowded: list[Crowding] = []
         self.span: tuple[float, float] | None = None
+        self.settled_to = 0  # the frame up to which crossings are known, but for those that wait
 
     @property
     def tracks(self) -> list[Track]:
         return self._tracker.tracks
 
-    def steps(self) -> Iterator[tuple[Step, list[Crossing]]]:
-        """Each frame, with the crossings that it settles."""
-        for step in self._scan:
-            self._step = step
-            if step.number in self._frames:
+    def steps(self) -> Iterator[Step]:
+        scan, due, judged = self._scan, _ROUND_SECONDS, 0
+        for step in scan:
+            if step.resumed:
+                self._end_tracks()
+            if self._wanted.has_frame(step.number):
                 self.span = self.span[0] if self.span else step.seconds, step.seconds
-            ended = self._tracker.step(step.found, step.interval)
-            settled = self._watch.step(self.tracks, step.number, step.seconds)
-            yield step, self._keep(settled + self._watch.finish(ended))
+            if step.number % _FRAMES_PER_GROUND == 1:
+                self._ground = scan.model.mixtures.picture()
+            self._record(step)
+            if self.slits and (step.seconds > due or step.number > judged + _MOST_ROUND_FRAMES):
+                self._settle(self.slits[0].frame_at(step.seconds - _SETTLING_SECONDS))
+                due = step.seconds + (_LIVE_ROUND_SECONDS if scan.source.live else _ROUND_SECONDS)
+                judged = step.number
+            yield step
             if self.span and step.seconds > self.span[1] + _SETTLING_SECONDS:
-                return
+                break
+        self._end_tracks()
 
-    def finish(self) -> list[Crossing]:
-        self._keep(self._watch.finish(self.tracks))
-        if self._extras.classifier:
-            self._extras.classifier.finish()
-        return sorted(self._crossings, key=lambda c: (c.frame, c.line, c.track))
+    def _record(self, step: Step) -> None:
+        ended = self._tracker.step(step.found, step.interval)
+        if not self.slits:
+            return
+        self._hand_in(self._watch.step(self.tracks, step.number, step.seconds))
+        self._hand_in(self._watch.finish(ended))
+        self._trails.record(step.number, self.tracks)
+        for slit in self.slits:
+            slit.record(step.found, self._ground[0], step.seconds)
+        if self._watch.crossed_in == step.number or any(slit.stirred for slit in self.slits):
+            self._describer.album.keep(step, self._ground, self._watch.crossed_in == step.number)
 
-    def _keep(self, settled: list[Crossing]) -> list[Crossing]:
-        kept = [c for c in settled if c.frame in self._frames and c.area >= self._min_area]
-        classifier, write_crop = self._extras.classifier, self._extras.write_crop
-        for crossing in kept:
-            if crossing.cutout and write_crop:
-                write_crop(f"track{crossing.track}", crossing.frame, *crossing.cutout)
-            if crossing.cutout and classifier:
-                label, confidence = classifier.classify(crossing.cutout, crossing.line)
-                crossing = replace(crossing, label=label, confidence=confidence)
-            self._crossings.append(replace(crossing, cutout=None))
-            if self._scan.source.live:
-                when = timecode(crossing.seconds)
-                logging.getLogger("bayesight").info(
-                    "%s line %d %s", when, crossing.line, crossing.direction
-                )
-        return kept
+    def _hand_in(self, crossings: list[Crossing]) -> None:
+        for crossing in crossings:
+            self._judges[crossing.line - 1].crossings.append(crossing)
 
-    def _describe(self, crossing: Crossing, track: Track) -> Crossing:
-        """Add what only the frame of the crossing can tell."""
-        frame, found, grid = self._step.frame, self._step.found, self._scan.grid
-        if frame is None or crossing.frame not in self._frames:
-            return crossing
-        rgb = frame.rgb()
-        if self._extras.thumbnails and len(self._crossings) < MOST_THUMBNAILS:
-            box = grid.full_boxes(track.box[None], found.motion)[0]
-            crossing = replace(crossing, thumbnail=thumbnail(rgb, box))
-        if self._extras.classifier or self._extras.write_crop:
-            from bayesight.video.counting.cutout import cut_out
+    def _end_tracks(self) -> None:
+        """Settle everything, as the frames end or break off."""
+        self._hand_in(self._watch.finish(self.tracks))
+        self._tracker.tracks = []
+        if self.slits:
+            self._settle(self.slits[0].last)
+        for slit in self.slits:
+            slit.forget(slit.last + 1)
 
-            background = grid.full_picture(self._scan.model.mixtures.picture())
-            crossing = replace(crossing, cutout=cut_out(rgb, background, found, track.box, grid))
-        return crossing
+    def _settle(self, horizon: int) -> None:
+        oldest = min(slit.first for slit in self.slits)
+        trails = self._trails.since(oldest)
+        for number, judge in enumerate(self._judges, start=1):
+            slit = judge.slit
+            counts = horizon >= self._wanted.first  # earlier frames only teach
+            passages = judge.settle(trails, horizon, self._cue if counts else None)
+            found = [(each, self._crossing(slit, number, each)) for each in passages]
+            found = [(p, c) for p, c in found if slit.line.spans(c.x, c.y) and c in self._wanted]
+            crossings = self._describer.described(
+                slit, sorted(found, key=lambda pair: pair[0].frame)
+            )
+            self.candidates += crossings
+            self._crowded += [_crowding(slit, number, each) for each, _ in found if each.unseen]
+            judge.forget()
+            for each in crossings if self._scan.source.live else ():
+                if each.p_crossing >= 0.5:
+                    logging.getLogger("bayesight").info(
+                        "%s line %d %s", timecode(each.seconds), number, each.direction
+                    )
+        self._describer.album.forget(min(slit.first for slit in self.slits))
+        self.settled_to = horizon
+
+    def _crossing(self, slit: Slit, line: int, passage: Passage) -> Crossing:
+        track = self._tracker.new_id() if passage.track is None else passage.track
+        if passage.crossing and passage.box is not None:
+            return replace(passage.crossing, track=track, p_crossing=passage.chance)
+        box = slit.box(passage, passage.frame) * slit.factor
+        width, height = (box[2:] - box[:2]).tolist()
+        return Crossing(
+            passage.frame,
+            slit.seconds(passage.frame),
+            line,
+            slit.line.directions[passage.way > 0],
+            track,
+            *slit.point(passage.place),
+            width,
+            height,
+            _FILL * width * height,
+            p_crossing=passage.chance,
+        )
+
+    def crowded(self) -> list[Crowding]:
+        """With those that touch joined, in stretches short enough to check."""
+        joined: list[Crowding] = []
+        for each in sorted(self._crowded, key=lambda each: (each.line, each.start)):
+            last = joined[-1] if joined and joined[-1].line == each.line else None
+            if last and each.start < min(last.end + _CROWDING_GAP, last.start + _LONGEST_CROWDING):
+                unseen = last.unseen[0] + each.unseen[0], last.unseen[1] + each.unseen[1]
+                joined[-1] = replace(last, end=max(last.end, each.end), unseen=unseen)
+            else:
+                joined.append(each)
+        return joined
+
+
+def _crowding(slit: Slit, line: int, passage: Passage) -> Crowding:
+    start, end = (round(slit.seconds(frame), 3) for frame in (passage.start, passage.end))
+    return Crowding(
+        line, start, end, (0, passage.unseen) if passage.way > 0 else (passage.unseen, 0)
+    )

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayesight.types import Array
-from bayesight.video.counting import events
-from bayesight.video.lines import Line, Zone
+from bayesight.video.counting.events import Crossing
+from bayesight.video.lines import Line
 from bayesight.video.tracking.track import Track
 from bayesight.video.tracking.waiting import Halt
-
-if TYPE_CHECKING:
-    from bayesight.video.counting.cutout import Cutout
 
 _CLEARANCE = 0.3  # of its own depth: how far past the line an object's centre settles a crossing
 _LEAST_TRAVEL = 0.5  # of its own size; what stays in place is flicker
@@ -27,11 +23,6 @@ _COMPANION_SHARE = 0.4
 _MERGE_GROWTH = 1.4
 _MOST_ABSORBED = 100
 _LONGEST_STEP = 1.0  # seconds
-
-
-@dataclass(frozen=True)
-class Crossing(events.Crossing):
-    cutout: Cutout | None = field(default=None, repr=False, compare=False)  # until it is settled
 
 
 @dataclass(eq=False)
@@ -60,15 +51,10 @@ class Crossings:
     An object that stands for `hold` seconds becomes background, and its side of each line is kept.
     """
 
-    def __init__(
-        self,
-        lines: Sequence[Line],
-        zone: Zone | None,
-        factor: int,
-        hold: float,
-        describe: Callable[[Crossing, Track], Crossing] = lambda crossing, _: crossing,
-    ) -> None:
-        self._lines, self._zone, self._factor, self._describe = lines, zone, factor, describe
+    def __init__(self, lines: Sequence[Line], factor: int, hold: float) -> None:
+        self._lines, self._factor = lines, factor
+        self.halted: set[int] = set()  # tracks that became background, or drove on from there
+        self.crossed_in = 0  # the last frame in which a centre passed a line
         self._normals = np.array([line.normal for line in lines]).reshape(-1, 2)
         starts = np.array([(line.x1, line.y1) for line in lines]).reshape(-1, 2)
         # A pixel's coordinates are those of its centre.
@@ -121,6 +107,7 @@ class Crossings:
                 settled += history.unproven + [c for c in history.pending.values() if c]
                 if self._has_waited(history):
                     self._absorbed.append(history)
+                    self.halted.add(track.id)
         return settled
 
     def _has_waited(self, history: _History) -> bool:
@@ -131,6 +118,7 @@ class Crossings:
         near = [past for past in self._absorbed if past.halt.touches(track)]
         if near:
             history.was_absorbed = True
+            self.halted.add(track.id)
             past = min(near, key=lambda past: np.hypot(*(past.centre - track.centre)))
             sides = enumerate(zip(self._sides(track.centre), past.sides, strict=True))
             # It comes back into view piece by piece, so only its motion says that it has crossed.
@@ -227,10 +215,10 @@ class Crossings:
         point = history.centre + (track.centre - history.centre) * before / (before - after)
         x, y = (point * self._factor - 0.5).tolist()
         line = self._lines[index]
-        if not line.spans(x, y) or (self._zone and not self._zone.contains(x, y)):
+        if not line.spans(x, y):
             return None
         width, height = (track.size * self._factor).tolist()
         place = x, y, width, height, float(track.area) * self._factor**2
         direction = line.directions[after > 0]
-        crossing = Crossing(frame, seconds, index + 1, direction, track.id, *place)
-        return self._describe(crossing, track)
+        self.crossed_in = frame
+        return Crossing(frame, seconds, index + 1, direction, track.id, *place)

@@ -11,13 +11,20 @@ from bayesight.errors import InputError, LimitError, warn
 from bayesight.io.modelfile import file_of
 from bayesight.io.outputs import check_outputs
 from bayesight.io.video.frames import files_read
+from bayesight.io.video.source import VideoSource
 from bayesight.io.video.writing import FILM_SUFFIXES, check_suffix, crops_output, video_output
-from bayesight.run import Progress, job, silent
+from bayesight.run import Progress, job, option, silent
 from bayesight.types import PathLike
 from bayesight.video.counting.annotate import Annotator
-from bayesight.video.counting.counter import Counter, Extras, FrameRange
+from bayesight.video.counting.counter import Counter, Wanted
 from bayesight.video.counting.counts import Counts
+from bayesight.video.counting.cues import DetectorCue, GivenBoxes
 from bayesight.video.counting.daytime import start_time
+from bayesight.video.counting.describing import MOST_THUMBNAILS, Describer
+from bayesight.video.counting.judge import Cue
+from bayesight.video.counting.slitscans import SlitScanner
+from bayesight.video.detection.detector import Detector
+from bayesight.video.detection.mot import MotFile
 from bayesight.video.lines import Line, Zone, check_line
 from bayesight.video.scan import Scan
 from bayesight.video.settings import Settings
@@ -40,6 +47,8 @@ def count(
     min_area: float = 0,
     model: ObjectModel | PathLike | None = None,
     force: bool = False,
+    detector: bool | PathLike = False,
+    detections: PathLike | None = None,
     start: datetime | time | str | None = None,
     settings: Settings | None = None,
     annotated: PathLike | None = None,
@@ -67,6 +76,11 @@ def count(
         Leave out objects of fewer pixels.
     model
         An objects model, to give each crossing a class.
+    detector
+        Whether to ask a pretrained detector where the mixture is in doubt, and have it name each
+        crossing; or the folder that holds its weights.
+    detections
+        Another tool's boxes in the MOT format, in place of the detector.
     start
         The time of day of the first frame: "file" for the time that the file states, or "now".
     settings
@@ -84,41 +98,64 @@ def count(
     """
     drawn = tuple(line if isinstance(line, Line) else Line.of(line) for line in lines)
     zone = zone if zone is None or isinstance(zone, Zone) else Zone.of(zone)
-    counted = FrameRange(1 if frames[0] is None else frames[0], frames[1])
+    wanted = Wanted(1 if frames[0] is None else frames[0], frames[1], zone, min_area)
     check_suffix(annotated, FILM_SUFFIXES, "an annotated video")
-    check_outputs([annotated], [*files_read(source), file_of(model)], overwrite)
-    classifier = None
+    check_outputs([annotated], [*files_read(source), file_of(model), detections], overwrite)
+    if detector and detections:
+        raise InputError(f"Give {option('detector', True)} or {option('detections')}, not both.")
+    namer = None
     if model:
         from bayesight.video.counting.classes import CrossingNamer  # slow to import
 
-        classifier = CrossingNamer(model, force)
-    pictures = bool(annotated or crops or model or (survey and drawn))
-    scan = Scan(source, settings, pictures=pictures, needed=counted.last, fps=fps)
+        namer = CrossingNamer(model, force)
+    boxes = MotFile(detections) if detections else None
+    network = Detector(None if detector is True else detector) if detector else None
+    streamed = annotated and VideoSource(source).live
+    pictures = bool(streamed or crops or model or detector or (survey and drawn))
+    scan = Scan(source, settings, pictures=pictures, needed=wanted.last, fps=fps)
     with scan, contextlib.ExitStack() as outputs:
+        grid = scan.grid
         _check_lines(drawn, zone, scan)
         began = None if start is None else start_time(start, scan.source)
         write_crop = outputs.enter_context(crops_output(crops or None, scan.source, overwrite))
-        extras = Extras(survey, classifier, write_crop)
-        counter = Counter(scan, drawn, zone, counted, min_area, extras)
+        describer = Describer(grid, survey * MOST_THUMBNAILS, namer, network, write_crop)
+        cue: Cue | None = DetectorCue(network, describer.album) if network else None
+        if boxes:
+            boxes.check_fits(grid.width, grid.height)
+            cue = GivenBoxes(boxes.trails(grid.factor, scan.source.rate))
+        counter = Counter(scan, drawn, wanted, describer, cue)
         surveyor = Surveyor(scan, pixel, drawn) if survey else None
+        scanner = SlitScanner(counter.slits, grid)
+        annotator = None
         if annotated:
-            annotator = Annotator(scan.grid, drawn, zone)
             film = outputs.enter_context(video_output(annotated, scan.source, False, overwrite))
-        for step, settled in counter.steps():
-            if surveyor and step.number in counted:
+            annotator = Annotator(scan, drawn, zone, film)
+        for step in counter.steps():
+            if surveyor and wanted.has_frame(step.number):
                 surveyor.watch(step, counter.tracks)
-            if annotated:
-                film(annotator.draw(step, counter.tracks, settled), step.seconds)
+                scanner.watch(step, counter.candidates)
+            if annotator:
+                annotator.watch(step, counter.tracks, counter.candidates, counter.settled_to)
         coverage = scan.finish()
         if counter.span is None:
             raise InputError(
-                f"{coverage.name} ended at frame {coverage.frames}, before frame {counted.first}."
+                f"{coverage.name} ended at frame {coverage.frames}, before frame {wanted.first}."
             )
-        classes = classifier.names if classifier else ()
-        seen = surveyor.finish(coverage) if surveyor else None
-        return Counts(drawn, zone, [], coverage, counter.span, classes, seen, start=began).revised(
-            counter.finish()
-        )
+        if namer:
+            namer.finish()
+        if annotator:
+            annotator.catch_up(counter.candidates, coverage.frames)
+        return Counts(
+            drawn,
+            zone,
+            [],
+            coverage,
+            counter.span,
+            describer.classes,
+            surveyor.finish(coverage) if surveyor else None,
+            slit_scans=scanner.finish(counter.candidates),
+            start=began,
+        ).revised(counter.candidates, counter.crowded())
 
 
 @job

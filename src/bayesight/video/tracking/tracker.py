@@ -6,6 +6,7 @@ from scipy.optimize import linear_sum_assignment
 from bayesight.kernels.image.runs import band_colours
 from bayesight.types import Array
 from bayesight.video.background.regions import Segmentation, bodies
+from bayesight.video.tracking.boxes import box_areas, overlaps, union
 from bayesight.video.tracking.track import Track
 
 MOST_REGIONS = 200  # the largest in a frame are followed
@@ -21,9 +22,9 @@ _NESTED = 0.6  # of a box, inside a larger one, which makes the two one object
 
 
 class Tracker:
-    def __init__(self) -> None:
+    def __init__(self, last_id: int = 0) -> None:
         self.tracks: list[Track] = []
-        self._last_id = 0
+        self._last_id = last_id
         self._usual_seconds = 0.0
 
     def step(self, found: Segmentation, seconds: float) -> list[Track]:
@@ -35,7 +36,7 @@ class Tracker:
         for track in self.tracks:
             track.predict(seconds)
         predicted = np.array([track.search_box() for track in self.tracks]).reshape(-1, 4)
-        overlap = _overlap(predicted, boxes)
+        overlap = overlaps(predicted, boxes)
         members = self._assign(predicted, boxes, looks, overlap)
         born = self._place_newcomers(members, boxes, areas, looks, seconds)
         placed = {track for tracks in members for track in tracks}
@@ -50,6 +51,10 @@ class Tracker:
         ended = [track for track in self.tracks if track.has_ended(found.mask.shape)]
         self.tracks = [track for track in self.tracks if track not in ended] + born
         return ended
+
+    def new_id(self) -> int:
+        self._last_id += 1
+        return self._last_id
 
     def _believable(self, seconds: float) -> float:
         """Timestamps come in bursts, from streams above all, and velocities must not jump."""
@@ -72,7 +77,9 @@ class Tracker:
                 waiting.remove(track)
         for index in sorted(waiting):
             region, track = overlap[index].argmax(), self.tracks[index]
-            if track.proven and overlap[index, region] > _MERGED_COVER * _area(predicted[index]):
+            if track.proven and overlap[index, region] > _MERGED_COVER * box_areas(
+                predicted[index]
+            ):
                 members[region] = [other for other in members[region] if other.proven] + [track]
         return members
 
@@ -105,7 +112,7 @@ class Tracker:
                 parent = members[home][0]
                 if len(members[home]) == 1 and parent.takes_piece(boxes[home], box, seconds):
                     boxes[home], areas[home] = (
-                        _union(boxes[[home, region]]),
+                        union(boxes[[home, region]]),
                         areas[home] + areas[region],
                     )
                     continue
@@ -115,17 +122,16 @@ class Tracker:
     def _home(self, box: Array, members: list[list[Track]]) -> int | None:
         """The region of the track whose box covers most of a new region."""
         reaches = np.array([track.search_box(_PIECE_REACH) for track in self.tracks]).reshape(-1, 4)
-        cover = _overlap(reaches, box[None])[:, 0] / _area(box)
+        cover = overlaps(reaches, box[None])[:, 0] / box_areas(box)
         if not cover.size or cover.max() < _PIECE_COVER:
             return None
         track = self.tracks[cover.argmax()]
         return next((region for region, tracks in enumerate(members) if track in tracks), None)
 
     def _born(self, box: Array, area: float, look: Array, parent: Track | None) -> Track:
-        self._last_id += 1
         velocity = np.zeros(2) if parent is None else parent.velocity
         centre, size = (box[:2] + box[2:]) / 2, box[2:] - box[:2]
-        return Track(self._last_id, centre, size, area, look, velocity, parent, box)
+        return Track(self.new_id(), centre, size, area, look, velocity, parent, box)
 
 
 def _objects_in(found: Segmentation) -> tuple[Array, Array]:
@@ -133,14 +139,14 @@ def _objects_in(found: Segmentation) -> tuple[Array, Array]:
     boxes, areas = bodies(found.mask)
     chosen = np.argsort(-areas, kind="stable")[: 0 if found.upset else MOST_REGIONS]
     boxes, areas = boxes[chosen], areas[chosen]
-    overlap = _overlap(boxes, boxes)
+    overlap = overlaps(boxes, boxes)
     nested = np.triu(
         overlap > _NESTED * np.minimum.outer(overlap.diagonal(), overlap.diagonal()), 1
     )
     inner = nested.any(axis=0)
     for piece in np.flatnonzero(inner)[::-1]:
         whole = nested[:, piece].argmax()
-        boxes[whole], areas[whole] = _union(boxes[[whole, piece]]), areas[whole] + areas[piece]
+        boxes[whole], areas[whole] = union(boxes[[whole, piece]]), areas[whole] + areas[piece]
     return boxes[~inner], areas[~inner]
 
 
@@ -171,17 +177,3 @@ def _share(tracks: list[Track], box: Array, area: float, seconds: float) -> None
             area < 1.2 * largest.full_area or track.full_area < 0.2 * area
         )
         track.seconds_covered = track.seconds_covered + seconds if spare else 0.0
-
-
-def _area(box: Array) -> float:
-    return float((box[2] - box[0]) * (box[3] - box[1]))
-
-
-def _union(boxes: Array) -> Array:
-    return np.concatenate([boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)])
-
-
-def _overlap(first: Array, second: Array) -> Array:
-    """The area shared by each pair of boxes."""
-    low = np.maximum(first[:, None, :2], second[:, :2])
-    return np.maximum(np.minimum(first[:, None, 2:], second[:, 2:]) - low, 0).prod(axis=2)

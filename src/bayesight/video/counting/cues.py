@@ -1,0 +1,157 @@
+"""A detector's boxes as one more cue: where to ask for them, and what they add to the odds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from bayesight.run import tracked
+from bayesight.types import Array
+from bayesight.video.counting import sightings
+from bayesight.video.counting.album import Album
+from bayesight.video.counting.judge import LineJudge
+from bayesight.video.counting.passage import Passage
+from bayesight.video.detection.linking import Look, linked
+from bayesight.video.tracking.trail import Trail
+
+if TYPE_CHECKING:
+    from bayesight.video.detection.detector import Detector
+
+_SURE_ODDS, _HOPELESS_ODDS = 3.5, -4.0  # the mixture is in doubt between these
+_STRIDE = 0.45  # of its length: how far an object moves between two looks
+_LONGEST_STRIDE = 1.0  # seconds
+_REACH = 1.3  # of an object's size: how much around it the detector is shown
+_INTERCEPT, _PER_SUPPORT = -2.5, 6.0  # the log odds of a detector's crossing, by itself
+_MOST_ODDS = 5.5
+_MISSED, _COVERED = (
+    5.0,
+    6.0,
+)  # log odds against what an able detector passes over, or takes for a part
+
+
+def fused(
+    judge: LineJudge, found: list[Passage], seen: Sequence[Passage], watched: Iterable[Passage]
+) -> list[Passage]:
+    """Add what the detector has `seen` to the mixture's passages, of which it `watched` some."""
+    seen = [each for each in seen if each.end > judge.settled_to]
+    rivals = found + judge.settled
+    gaps = np.array([[a.distance(b) for b in rivals] for a in seen]).reshape(len(seen), len(rivals))
+    worth = np.where(gaps < 1, 1.5 - gaps, 0) * [0.3 + each.chance for each in rivals]
+    worth *= np.array([0.1 + each.support for each in seen])[:, None]
+    pairs = {
+        i: rivals[j] for i, j in zip(*linear_sum_assignment(-worth), strict=True) if worth[i, j]
+    }
+    confirmed, watched = set(pairs.values()), set(watched)
+    # It misses some views and some kinds altogether, so it is believed as far as it agrees.
+    ability = (sum(each.chance for each in watched & confirmed) + 1) / (
+        sum(each.chance for each in watched) + 1.5
+    )
+    added = []
+    for index, each in enumerate(seen):
+        each.odds = _INTERCEPT + _PER_SUPPORT * each.support
+        if (same := pairs.get(index)) is None:
+            added.append(each)
+        elif same in found:
+            same.odds = min(max(same.odds, 0) + max(each.odds, 0) + 1, _MOST_ODDS)
+            same.chances = each.chances
+            same.track = same.track if each.track is None else each.track
+            if same.score < each.support:
+                same.move_to(each)
+    sure = [each for each in seen if each.odds > 0]
+    for each in found:
+        if each not in confirmed:
+            each.odds -= _COVERED * any(other.holds(each) for other in sure)
+            each.odds -= _MISSED * ability**2 * (each in watched)
+        each.unseen *= 1 - ability * (each in watched)
+    return found + added
+
+
+class GivenBoxes:
+    """Another tool's trails, over the whole video."""
+
+    def __init__(self, trails: dict[int, tuple[Trail, Array]]) -> None:
+        self._trails, self.last_id = trails, max(trails, default=0)
+
+    def __call__(self, judge: LineJudge, found: list[Passage]) -> list[Passage]:
+        slit, seen = judge.slit, []
+        for id_, (trail, chances) in self._trails.items():
+            if trail.frames[0] <= slit.last and trail.frames[-1] >= slit.first:
+                for each in sightings.detected(slit, trail, chances):
+                    each.track, each.chances = id_, None
+                    seen += [each] if slit.first <= each.frame <= slit.last else []
+        return fused(judge, found, seen, found)
+
+
+class DetectorCue:
+    """Shows the detector the part of the line, and the moments, that the mixture is unsure of."""
+
+    def __init__(self, detector: Detector, album: Album) -> None:
+        self._detector, self._album, self.last_id = detector, album, 0
+        self._looks: dict[LineJudge, dict[int, Look]] = {}
+
+    def __call__(self, judge: LineJudge, found: list[Passage]) -> list[Passage]:
+        slit, usual = judge.slit, judge.prior.usual_side()
+        doubted = [each for each in found if _HOPELESS_ODDS < each.odds < _SURE_ODDS or each.unseen]
+        doubted = [each for each in doubted if slit.reaches(each.place, each.width / 2)]
+        looks = {f: look for f, look in self._looks.get(judge, {}).items() if f >= slit.first}
+        wanted = self._frames(judge, doubted, sorted(looks))
+        for frame in tracked(wanted, "Detecting", len(wanted)):
+            side = usual or float(np.median([each.side for each in doubted]))
+            window = slit.window(_REACH * side) * slit.factor
+            boxes, chances = self._detector.objects(
+                self._album.rgb(frame), window, side * slit.factor
+            )
+            looks[frame] = Look(frame, boxes / slit.factor, chances)
+        self._looks[judge] = looks
+        if not looks:
+            return found
+
+        def velocity(frame: int, box: Array) -> Array:
+            distance, place = slit.located((box[:2] + box[2:]) / 2)
+            near = min(
+                found + judge.settled,
+                key=lambda p: np.hypot(
+                    p.place - place, distance - p.way * p.speed * (frame - p.frame)
+                ),
+            )
+            return slit.velocity(near)
+
+        frames = np.array(sorted(looks))
+        if not found:
+            return found
+        trails = linked([looks[frame] for frame in frames], velocity, self._patience(judge))
+        seen = [
+            p
+            for trail, chances in trails.values()
+            for p in sightings.detected(slit, trail, chances)
+        ]
+        watched = [p for p in found if np.sum(abs(frames - p.frame) * p.speed < p.length) > 1]
+        return fused(judge, found, seen, watched)
+
+    def _patience(self, judge: LineJudge) -> int:
+        slit = judge.slit
+        return slit.last - slit.frame_at(slit.seconds(slit.last) - 1.5 * _LONGEST_STRIDE)
+
+    def _frames(self, judge: LineJudge, doubted: Sequence[Passage], done: list[int]) -> list[int]:
+        """As few as show each doubted object at every stride, from before the line to beyond."""
+        slit, chosen = judge.slit, list(done)
+        longest = self._patience(judge) / 1.5
+        side = judge.prior.usual_side()
+        strides = {
+            p: min(_STRIDE * max(p.length, side) / max(p.speed, 0.01), longest) for p in doubted
+        }
+        for each in sorted(doubted, key=strides.__getitem__):
+            stride = strides[each]
+            first, last = min(each.start, each.frame - stride), max(each.end, each.frame + stride)
+            for wish in np.linspace(first, last, int(np.ceil((last - first) / max(stride, 1))) + 1):
+                frame = self._album.nearest(wish)
+                if (
+                    frame
+                    and frame >= slit.first
+                    and all(abs(frame - f) > 0.6 * stride for f in chosen)
+                ):
+                    chosen.append(frame)
+        return sorted(chosen[len(done) :])
