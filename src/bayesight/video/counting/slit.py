@@ -20,6 +20,7 @@ _USUAL_EDGE = 75  # a percentile of the foreground's edges, which counts as full
 _SOFT_EDGE, _SOFT_STEP, _SOFT_SHARE = 0.5, 45, 0.8
 # How much a pixel with no edge counts as an object's: in glare, if lighter, and if darker.
 _GLARE, _LIGHTER, _DARKER = 0.1, 0.55, 0.8
+_DIFFERENT = 6.0  # levels from the background
 _STIRRING = 6.0  # levels of change that motion explains
 _STANDING = 0.2  # pixels a frame
 
@@ -140,6 +141,8 @@ class Slit:
         net, gross = (ndimage.uniform_filter(each, (15, 5)) for each in (field[1], abs(field[1])))
         plain = np.where(light > 0, np.float32(_LIGHTER), np.float32(_DARKER))
         bare = sharp * abs(net) / (gross + 1e-3) * (1 - ndimage.maximum_filter(shadow, (5, 9)))
+        differing = ndimage.uniform_filter((abs(light) > _DIFFERENT).astype(np.float32), (3, 7))
+        bare *= np.minimum(2 * differing, 1) ** 2  # a snowflake has edges, and no body
         cover = np.where(mask > 0, plain + (1 - plain) * sharp, bare)
         cover[glare := _glare(mask > 0, light, sharp)] = _GLARE
         field = ndimage.gaussian_filter(field, (0, 1, 3), truncate=2.5)

@@ -30,7 +30,9 @@ class Halt:
         return bool((outward > slack).any())
 
     def touches(self, track: Track) -> bool:
-        box = track.box
+        """Give or take the stir that does not count as leaving."""
+        slack = _STIRRED * (self.box[2:] - self.box[:2])
+        box = track.box + np.concatenate([-slack, slack])
         return bool((np.maximum(box[:2], self.box[:2]) <= np.minimum(box[2:], self.box[2:])).all())
 
     def is_filled_by(self, track: Track) -> bool:
