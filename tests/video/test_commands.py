@@ -51,7 +51,7 @@ def test_count_with_every_output(run, base_file, tmp_path):
     assert "&lt;b&gt;road.mp4" in page
     assert "0:00:05.4 (136)" in page
     assert "pixel (70, 61)" in page
-    assert page.count("<img") == 5
+    assert page.count("<img") == 7
 
 
 def test_count_prints_a_table_and_writes_nothing_unasked(run, base_file, tmp_path, monkeypatch):

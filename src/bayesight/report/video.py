@@ -1,5 +1,6 @@
 """Reports on a video: counts or foreground, with the evidence to check them by."""
 
+from collections import Counter
 from pathlib import PurePath
 
 from bayesight.errors import InputError, listing
@@ -9,6 +10,7 @@ from bayesight.run import option
 from bayesight.video import Counts, Coverage, Crossing, Foreground, Survey, timecode
 
 _OPEN_THUMBNAILS = 60  # longer lists are folded
+_OPEN_SCANS = 3
 
 
 def counts_page(counts: Counts, interval: float | None = None) -> Page:
@@ -27,13 +29,22 @@ def counts_page(counts: Counts, interval: float | None = None) -> Page:
         summary = page.section("Counts")
         _notes(summary, counts.coverage)
         for number, line in enumerate(counts.lines, start=1):
+            bounds = counts.interval(number)
             summary.facts(
-                {f"line {number} ({line}), {way}": n for way, n in counts.of_line(number).items()}
+                {
+                    "line {} ({}), {}; 90% interval {} to {}".format(
+                        number, line, way, *bounds[way]
+                    ): n
+                    for way, n in counts.of_line(number).items()
+                }
             )
+            _crowding(summary, counts, number)
             if counts.classes:
                 rows = ([name, *counts.of_line(number, name).values()] for name in counts.classes)
                 summary.table(["class", *line.directions], rows)
         summary.figure(figures.counts_over_time(counts, interval))
+        _movements(summary, counts)
+        _slit_scans(page.section("What lay on each line"), counts)
         where = page.section("Where things move")
         where.figure(
             figures.paths_map(survey, counts.lines, counts.zone),
@@ -90,6 +101,41 @@ def _notes(section: Section, coverage: Coverage) -> None:
         )
 
 
+def _crowding(section: Section, counts: Counts, line: int) -> None:
+    if own := [each for each in counts.crowded if each.line == line]:
+        times = (f"{counts.clock(each.start)} to {counts.clock(each.end)}" for each in own)
+        section.warning(
+            f"For {sum(each.end - each.start for each in own):,.1f} s, line {line} was too "
+            f"crowded, or too full of glare, to trust every crossing: {listing(times, 6)}."
+        )
+
+
+def _movements(section: Section, counts: Counts) -> None:
+    tally = Counter[tuple[int, int]]()
+    for each in counts.movements():
+        tally[each.origin, each.destination] += each.objects
+    if len(counts.lines) > 1 and tally.total():
+        numbers = range(1, len(counts.lines) + 1)
+        section.text(f"Movements. Tracks that crossed only once are in none: {counts.unpaired:,}.")
+        section.table(
+            ["from", *(f"to line {number}" for number in numbers)],
+            ([f"line {a}", *(tally[a, b] for b in numbers)] for a in numbers),
+        )
+
+
+def _slit_scans(section: Section, counts: Counts) -> None:
+    section.text(
+        "A slit-scan sets the line's pixels side by side, frame after frame. Each object should "
+        "have one solid mark: one with none was missed. A mark in doubt shows its probability. "
+        "Of a long video, these are the stretches with the most doubt."
+    )
+    for number in range(1, len(counts.lines) + 1):
+        scans = [scan for scan in counts.slit_scans if scan.line == number]
+        place = section.details(f"Line {number}") if len(scans) > _OPEN_SCANS else section
+        for scan in scans:
+            place.figure(figures.slit_scan(counts, scan), f"Line {number}.")
+
+
 def _activity(section: Section, survey: Survey) -> None:
     section.figure(
         figures.activity_map(survey),
@@ -119,6 +165,8 @@ def _thumbnails(section: Section, counts: Counts) -> None:
 def _picture(crossing: Crossing) -> Picture:
     assert crossing.thumbnail is not None
     caption = f"{timecode(crossing.seconds)[:-2]} ({crossing.frame})"
+    if crossing.p_crossing < 0.9:
+        caption += f", {crossing.p_crossing:.0%} sure"
     if crossing.label is not None:
         caption += f", {crossing.label} {crossing.confidence:.0%}"
     return Picture(crossing.thumbnail, caption, lossless=False)

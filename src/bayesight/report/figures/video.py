@@ -8,16 +8,20 @@ from matplotlib import patheffects, ticker
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.image import NonUniformImage
 
 from bayesight.io.outputs import atomic_output
 from bayesight.report.page import new_figure, plot_style
 from bayesight.types import Array, PathLike
-from bayesight.video import Counts, Line, PixelRecord, Survey, Zone
+from bayesight.video import Counts, Line, PixelRecord, SlitScan, Survey, Zone
 
 _DIRECTION_COLOURS = {"left": "#e8710a", "right": "#1a9fe0", "up": "#d63fc4", "down": "#2fb457"}
 _INTERVALS = (1, 2, 5, 10, 30, 60, 120, 300, 900, 1800, 3600, 6 * 3600, 24 * 3600)
 _MOST_BARS = 30
+_CROWDED_COLOUR = "#f2a900"
 _OUTLINED: Any = [patheffects.withStroke(linewidth=4, foreground="black")]
+_THINLY_OUTLINED: Any = [patheffects.withStroke(linewidth=2, foreground="black")]
+_FAINT = 0.1  # a probability too small to draw
 
 
 def write_paths(
@@ -108,13 +112,74 @@ def activity_map(survey: Survey) -> Figure:
     return figure
 
 
-def _time_axis(axes: Axes, seconds: float) -> None:
+def _time_axis(axes: Axes, seconds: float, counts: Counts | None = None) -> None:
+    """For a span of so many seconds; as the time of day, if the counts have a start."""
     step = next((step for step in _INTERVALS if seconds / step <= 12), _INTERVALS[-1])
-    axes.xaxis.set_major_locator(ticker.MultipleLocator(step))
-    axes.xaxis.set_major_formatter(
-        lambda s, _: f"{s // 3600:.0f}:{s // 60 % 60:02.0f}:{s % 60:02.0f}"
+    start = counts and counts.start
+    offset = 3600 * start.hour + 60 * start.minute + start.second if start else 0
+    axes.xaxis.set_major_locator(ticker.MultipleLocator(step, -offset % step))
+    axes.xaxis.set_major_formatter(lambda s, _: _clock(s + offset, days=bool(start)))
+    axes.set_xlabel("time of day" if start else "time in the video")
+
+
+def _clock(seconds: float, days: bool) -> str:
+    seconds = seconds % (24 * 3600) if days else seconds
+    return f"{seconds // 3600:.0f}:{seconds // 60 % 60:02.0f}:{seconds % 60:02.0f}"
+
+
+def _shade_crowding(axes: Axes, counts: Counts, line: int, **style: Any) -> None:
+    first, last = axes.get_xlim()
+    ends = [(max(c.start, first), min(c.end, last)) for c in counts.crowded if c.line == line]
+    spans = [(start, end - start) for start, end in ends if end > start]
+    if spans:
+        place = axes.get_xaxis_transform()
+        axes.broken_barh(spans, color=_CROWDED_COLOUR, transform=place, label="crowded", **style)
+
+
+def slit_scan(counts: Counts, scan: SlitScan) -> Figure:
+    """Each object leaves its own image, stretched the more slowly it went."""
+    line, times = counts.lines[scan.line - 1], scan.seconds
+    ends = (line.y1, line.y2) if line.upright else (line.x1, line.x2)
+    figure = new_figure(10, 3.2)
+    axes = figure.subplots()
+    image = NonUniformImage(axes, extent=(times[0], times[-1], *ends))
+    order = 1 if ends[0] < ends[1] else -1
+    image.set_data(
+        times, np.linspace(min(ends), max(ends), len(scan.picture)), scan.picture[::order]
     )
-    axes.set_xlabel("time in the video")
+    axes.add_image(image)
+    for direction, marker in zip(line.directions, "<>" if line.upright else "^v", strict=True):
+        for group, name, face in (
+            (counts.crossings, direction, _DIRECTION_COLOURS[direction]),
+            (counts.doubtful, f"{direction}, not counted", "none"),
+        ):
+            own = [c for c in group if (c.line, c.direction) == (scan.line, direction)]
+            own = [c for c in own if times[0] <= c.seconds <= times[-1] and c.p_crossing >= _FAINT]
+            points = [(c.seconds, c.y if line.upright else c.x) for c in own]
+            if points:
+                x, y = np.transpose(points)
+                edge = _DIRECTION_COLOURS[direction] if face == "none" else "white"
+                axes.scatter(x, y, 40, marker=marker, fc=face, ec=edge, label=name)
+            for crossing, point in zip(own, points, strict=True):
+                if crossing.p_crossing < 1 - _FAINT:
+                    look: Any = {"color": "white", "fontsize": 7, "path_effects": _THINLY_OUTLINED}
+                    axes.annotate(
+                        f"{crossing.p_crossing:.0%}",
+                        point,
+                        (4, 4),
+                        textcoords="offset points",
+                        **look,
+                    )
+    axes.set(
+        xlim=(times[0], max(times[-1], times[0] + 1e-3)),
+        ylim=sorted(ends)[::-1],
+        ylabel="y" if line.upright else "x",
+    )
+    _shade_crowding(axes, counts, scan.line, yrange=(1.01, 0.04), clip_on=False)
+    _time_axis(axes, times[-1] - times[0], counts)
+    if axes.get_legend_handles_labels()[0]:
+        figure.legend(loc="outside upper right", ncols=5)
+    return figure
 
 
 def counts_over_time(counts: Counts, interval: float | None) -> Figure:
@@ -123,7 +188,7 @@ def counts_over_time(counts: Counts, interval: float | None) -> Figure:
         interval = next((s for s in _INTERVALS if (last - first) / s <= _MOST_BARS), _INTERVALS[-1])
     figure = new_figure(10, 0.6 + 1.9 * len(counts.lines))
     rows = figure.subplots(len(counts.lines), sharex=True, squeeze=False)[:, 0]
-    edges = np.arange(first // interval, last // interval + 2) * interval
+    edges = np.array([*sorted({total.start for total in counts.totals(interval)}), last + 1e-3])
     for number, (line, axes) in enumerate(zip(counts.lines, rows, strict=True), start=1):
         times = [
             [c.seconds for c in counts.crossings if (c.line, c.direction) == (number, direction)]
@@ -137,9 +202,10 @@ def counts_over_time(counts: Counts, interval: float | None) -> Figure:
             xlim=edges[[0, -1]],
             ylim=(0, max(axes.get_ylim()[1], 1)),
         )
+        _shade_crowding(axes, counts, number, yrange=(0, 1), alpha=0.25, linewidth=0, zorder=0)
         axes.yaxis.set_major_locator(ticker.MaxNLocator(5, integer=True))
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
-    _time_axis(rows[-1], last - first)
+    _time_axis(rows[-1], last - first, counts)
     return figure
 
 

@@ -94,9 +94,9 @@ class LineJudge:
                 continue
             cells = passage.cells(slit.first, shape)
             glare, cover = evidence[1].glare[cells], evidence[passage.way].cover[cells]
-            if (
-                crossing.track in trails and not (cover > 0.5).any() and not glare.any()
-            ):  # behind a pole
+            # Behind a pole, or absorbed as it waited, an object leaves nothing in the slit-scan.
+            hidden = not (glare | (cover > 0.5)).any() or crossing.track in self._halted
+            if hidden and crossing.track in trails:
                 passage.support = trails[crossing.track].credit(crossing.frame, slit.shape, True)
             lit = glare.sum() / max((glare | (cover > 0.1)).sum(), 1)
             passage.support *= _TRACK_TRUST * (1 - lit) ** 2
