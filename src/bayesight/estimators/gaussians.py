@@ -9,7 +9,7 @@ import numpy as np
 from bayesight.errors import InputError, listing
 from bayesight.estimators.base import Estimator, seed_of
 from bayesight.learning.crossfit import choose_settings
-from bayesight.learning.methods import METHODS, Settings, default_priors
+from bayesight.learning.methods import METHODS, Hyperparameters, default_priors
 from bayesight.learning.samples import LabelledRows
 from bayesight.models import RULES, GaussianClasses
 from bayesight.models.likelihood import Likelihood
@@ -71,7 +71,7 @@ class GaussianClassifier(_GaussianEstimator):
             self.shrinkage_ = choose_settings(trial, "rda", priors)[0].shrinkage
         if self.method != "rda" and self.shrinkage:
             raise InputError(f'shrinkage is only for method="rda", not {self.method!r}.')
-        return METHODS[self.method].fit(data, Settings(self.shrinkage_))
+        return METHODS[self.method].fit(data, Hyperparameters(self.shrinkage_))
 
 
 class MixtureClassifier(_GaussianEstimator):

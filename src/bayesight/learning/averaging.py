@@ -64,7 +64,7 @@ def weigh(errors: Array, worth: float, room: float = 1) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Tuning:
+class Tempering:
     sharpness: float
     """The inverse temperature."""
     tilt: float
@@ -84,10 +84,10 @@ class Calibrator:
         tried = (sharpen(shares, np.exp(power), tilt * lean) for power, tilt in self._grid)
         self._errors = np.array([squared_errors(each, labels) for each in tried])
 
-    def fit(self, samples: Array, worth: float) -> Tuning:
+    def fit(self, samples: Array, worth: float) -> Tempering:
         """The posterior mean, given the samples in this mask, which are `worth` so many groups."""
         briers = np.mean(self._errors, axis=1, dtype=float, where=samples)
         losses = worth / 2 * np.log(briers + _GOOD_ENOUGH) + np.sum(_STEPS**2, axis=1) / 2
         loss = -np.logaddexp.reduce(-losses)
         power, tilt = np.exp(loss - losses) @ self._grid
-        return Tuning(float(np.exp(power)), float(tilt), float(loss))
+        return Tempering(float(np.exp(power)), float(tilt), float(loss))

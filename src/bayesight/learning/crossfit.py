@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.evaluate.folds import out_of_fold, splits
-from bayesight.learning.methods import METHODS, Settings
+from bayesight.learning.methods import METHODS, Hyperparameters
 from bayesight.learning.samples import LabelledRows
 from bayesight.models import posteriors
 from bayesight.models.likelihood import Likelihood
@@ -25,7 +25,7 @@ class Learned:
     """Each row's log likelihoods from a model that never saw its group; NaN if there is none."""
     repairs: tuple[str, ...] = ()
     remark: str = ""
-    settings: Settings = field(default_factory=Settings)
+    settings: Hyperparameters = field(default_factory=Hyperparameters)
 
 
 def cross_fit(
@@ -50,7 +50,7 @@ def cross_fit(
 
 def choose_settings(
     data: LabelledRows, method: str, priors: Array, components: int | None = None
-) -> tuple[Settings, Array]:
+) -> tuple[Hyperparameters, Array]:
     """The method's settings with the least Brier score, and held-out log likelihoods.
 
     Each fold is judged under the settings that the other folds prefer, so that the choice does

@@ -25,7 +25,7 @@ Refit = Callable[[Array], Likelihood]
 
 
 @dataclass(frozen=True)
-class Settings:
+class Hyperparameters:
     shrinkage: float = 0.0
     """How far each covariance moves to a broader one."""
     components: int | None = None
@@ -35,29 +35,29 @@ class Settings:
 @dataclass(frozen=True)
 class Method:
     title: str
-    fit: Callable[[LabelledRows, Settings], Fit[Likelihood]]
+    fit: Callable[[LabelledRows, Hyperparameters], Fit[Likelihood]]
     """From rows of numbers, which may have gaps."""
-    choices: tuple[Settings, ...] = (Settings(),)
+    choices: tuple[Hyperparameters, ...] = (Hyperparameters(),)
     """For held-out groups to choose among. The first wins ties."""
-    quick_refit: Callable[[LabelledRows, Settings], Refit] | None = None
+    quick_refit: Callable[[LabelledRows, Hyperparameters], Refit] | None = None
 
     @classmethod
     def of(cls, title: str, fit: Callable[[Array, Array, int], Likelihood]) -> Method:
         """For a likelihood with no settings, given its `fit(rows, labels, n_classes)`."""
         return cls(title, lambda data, _: Fit(fit(data.rows, data.labels, data.n_classes), ()))
 
-    def refit(self, data: LabelledRows, settings: Settings) -> Refit:
+    def refit(self, data: LabelledRows, settings: Hyperparameters) -> Refit:
         """For fitting to many parts of the same samples."""
         if self.quick_refit:
             return self.quick_refit(data, settings)
         return lambda chosen: self.fit(data.take(chosen), settings).classes
 
 
-def _rule(rule: str, data: LabelledRows, settings: Settings) -> Fit[Likelihood]:
+def _rule(rule: str, data: LabelledRows, settings: Hyperparameters) -> Fit[Likelihood]:
     return fit_rule(data.moments, rule, settings.shrinkage, data.naming)
 
 
-def _regularised(data: LabelledRows, settings: Settings) -> Fit[Likelihood]:
+def _regularised(data: LabelledRows, settings: Hyperparameters) -> Fit[Likelihood]:
     remark = (
         f"Each class's covariance is moved at least {settings.shrinkage:.0%} of the way to the "
         "pooled one."
@@ -65,7 +65,7 @@ def _regularised(data: LabelledRows, settings: Settings) -> Fit[Likelihood]:
     return replace(_rule("rda", data, settings), remark=remark)
 
 
-def _mixtures(data: LabelledRows, settings: Settings) -> Fit[Likelihood]:
+def _mixtures(data: LabelledRows, settings: Hyperparameters) -> Fit[Likelihood]:
     from bayesight.models.mixture.classes import fit_class_mixtures  # loads the compiler
 
     count = settings.components
@@ -75,7 +75,7 @@ def _mixtures(data: LabelledRows, settings: Settings) -> Fit[Likelihood]:
     return replace(fit, remark=f"Components{'' if count else ', by BIC'}: {each}.")
 
 
-def _modes(data: LabelledRows, settings: Settings) -> Refit:
+def _modes(data: LabelledRows, settings: Hyperparameters) -> Refit:
     from bayesight.models.mixture.classes import Modes
 
     return Modes(data.rows, data.labels, settings.components, settings.shrinkage).fit
@@ -83,7 +83,9 @@ def _modes(data: LabelledRows, settings: Settings) -> Refit:
 
 METHODS = {
     **{rule: Method(title, partial(_rule, rule)) for rule, title in RULES.items()},
-    "rda": Method(RULES["rda"], _regularised, tuple(map(Settings, (0.5, 0.25, 0.75, 0.05, 0.95)))),
+    "rda": Method(
+        RULES["rda"], _regularised, tuple(map(Hyperparameters, (0.5, 0.25, 0.75, 0.05, 0.95)))
+    ),
     "mixture": Method("a Gaussian mixture for each class", _mixtures, quick_refit=_modes),
     "histogram": Method.of("smoothed histograms", HistogramClasses.fit),
 }

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from bayesight.errors import InputError, listing
-from bayesight.io.labels.classmap import BLOCK, ClassMap, Cover, windows_of
+from bayesight.io.labels.classmap import BLOCK, ClassAreas, ClassMap, windows_of
 from bayesight.io.labels.probabilities import ProbabilityMap, holds_probabilities
 from bayesight.io.maps.writing import Layout, Storage, create_raster
 from bayesight.io.raster.grid import Window
@@ -71,7 +71,7 @@ def _write_sums(
     output: PathLike,
     probabilities: PathLike | None,
     storage: Storage,
-) -> Cover:
+) -> ClassAreas:
     grid, windows = source.grid, windows_of(source.grid, len(source.legend))
     with contextlib.ExitStack() as stack:
         writer = probabilities and stack.enter_context(

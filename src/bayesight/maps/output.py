@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesight.io.labels.classmap import BLOCK, Cover
+from bayesight.io.labels.classmap import BLOCK, ClassAreas
 from bayesight.io.maps.writing import Layout, Storage, create_raster
 from bayesight.io.outputs import check_outputs
 from bayesight.io.raster.grid import Grid, Window
@@ -43,12 +43,12 @@ def write_classes(
     layout: Layout,
     storage: Storage,
     tiles: Iterable[tuple[Window, Array]],
-) -> Cover:
+) -> ClassAreas:
     """Each tile holds indices into the layout's legend, and -1 for nodata."""
     assert layout.legend
     values, covers = np.array([*layout.legend.ids, layout.nodata], layout.dtype), []
     with create_raster(path, grid, layout, storage, (BLOCK, BLOCK)) as writer:
         for window, classes in tiles:
             writer.write(window, values[classes])
-            covers.append(Cover.of(classes, len(layout.legend), grid, window))
-    return Cover.total(covers)
+            covers.append(ClassAreas.of(classes, len(layout.legend), grid, window))
+    return ClassAreas.total(covers)

@@ -9,7 +9,7 @@ import numpy as np
 from bayesight.errors import InputError, kept_warnings
 from bayesight.evaluate.areas import AdjustedAreas, adjust_areas
 from bayesight.evaluate.confusion import Confusion
-from bayesight.io.labels.classmap import ClassMap, Cover, windows_of
+from bayesight.io.labels.classmap import ClassAreas, ClassMap, windows_of
 from bayesight.io.vector.writing import check_format, write_points
 from bayesight.maps.output import Classes, check_files
 from bayesight.run import Progress, job, option, silent, tracked
@@ -80,8 +80,10 @@ def sample(
     with contextlib.closing(ClassMap(class_map)) as source:
         grid, legend, windows = source.grid, source.legend, windows_of(source.grid)
         counted = tracked(windows, "Measuring the map", len(windows))
-        parts = [Cover.of(source.read(window), len(legend), grid, window) for window in counted]
-        cover, random = Cover.total(parts), np.random.default_rng(seed)
+        parts = [
+            ClassAreas.of(source.read(window), len(legend), grid, window) for window in counted
+        ]
+        cover, random = ClassAreas.total(parts), np.random.default_rng(seed)
         points = _allocation(cover.pixels, n, source.name)
         # Each class's pixels are numbered in the order of the windows.
         drawn = [

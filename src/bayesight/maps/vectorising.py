@@ -16,7 +16,7 @@ from rasterio import Affine, features
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from bayesight.io.labels.classmap import ClassMap, Cover
+from bayesight.io.labels.classmap import ClassAreas, ClassMap
 from bayesight.io.raster.geodesy import pixel_areas
 from bayesight.io.raster.grid import Grid, Window, apply
 from bayesight.io.vector.writing import check_format, write_shapes
@@ -40,14 +40,14 @@ class Polygons(Classes):
         return {"polygons": self.counts.sum(), "classes": classes}
 
 
-class _Patches(NamedTuple):
+class _Polygons(NamedTuple):
     shapes: Array
     """In pixels."""
     classes: Array
     areas: Array
 
-    def take(self, which: Array) -> "_Patches":
-        return _Patches(*(column[which] for column in self))
+    def take(self, which: Array) -> "_Polygons":
+        return _Polygons(*(column[which] for column in self))
 
 
 @job
@@ -68,7 +68,7 @@ def polygons(
     check_files([output], [class_map], overwrite)
     check_format(output)
     with contextlib.closing(ClassMap(class_map)) as source:
-        grid, legend, covers = source.grid, source.legend, list[Cover]()
+        grid, legend, covers = source.grid, source.legend, list[ClassAreas]()
         counts = np.zeros(len(legend), np.int64)
 
         def placed(points: Array) -> Array:
@@ -87,22 +87,22 @@ def polygons(
                 yield shapely.transform(patches.shapes, placed), fields
 
         write_shapes(output, batches(), "Polygon", grid.crs, overwrite)
-    cover = Cover.total(covers)
+    cover = ClassAreas.total(covers)
     return Polygons(legend, cover.pixels, cover.areas, counts)
 
 
-def _whole_patches(source: ClassMap, covers: list[Cover]) -> Iterator[_Patches]:
+def _whole_patches(source: ClassMap, covers: list[ClassAreas]) -> Iterator[_Polygons]:
     """Those that end in each strip. `covers` gets each strip's."""
     grid = source.grid
     strips = grid.window.split(max(_STRIP_PIXELS // grid.width, 1), grid.width)
-    waiting = _Patches(np.empty(0, object), np.empty(0, np.intp), np.empty(0))
+    waiting = _Polygons(np.empty(0, object), np.empty(0, np.intp), np.empty(0))
     patch_of, above = np.empty(0, np.intp), np.full(grid.width, -1)
     for strip in tracked(strips, "Tracing", len(strips)):
         classes = source.read(strip)
-        covers.append(Cover.of(classes, len(source.legend), grid, strip))
+        covers.append(ClassAreas.of(classes, len(source.legend), grid, strip))
         new, top, bottom = _traced(classes, grid, strip)
         top, bottom = (np.where(row < 0, -1, row + len(patch_of)) for row in (top, bottom))
-        pieces = _Patches(*map(np.concatenate, zip(waiting, new, strict=True)))
+        pieces = _Polygons(*map(np.concatenate, zip(waiting, new, strict=True)))
         touching = np.flatnonzero((above >= 0) & (top >= 0))
         touching = touching[pieces.classes[above[touching]] == pieces.classes[top[touching]]]
         _, first, same = np.unique(patch_of, return_index=True, return_inverse=True)
@@ -115,7 +115,7 @@ def _whole_patches(source: ClassMap, covers: list[Cover]) -> Iterator[_Patches]:
         above = np.append(np.cumsum(goes_on) - 1, -1)[bottom]
 
 
-def _traced(classes: Array, grid: Grid, strip: Window) -> tuple[_Patches, Array, Array]:
+def _traced(classes: Array, grid: Grid, strip: Window) -> tuple[_Polygons, Array, Array]:
     """A strip's pieces, and which of them holds each pixel of its first row and of its last."""
     traced = features.shapes(classes, classes >= 0, transform=Affine.translation(0, strip.top))
     values, points, rings, wholes = [], [np.empty((0, 2))], [0], [0]
@@ -129,7 +129,7 @@ def _traced(classes: Array, grid: Grid, strip: Window) -> tuple[_Patches, Array,
     columns, rows = shapely.get_coordinates(shapely.centroid(shapes)).astype(int).T
     ground = pixel_areas(grid, strip)
     each = np.nan if ground is None else ground[rows - strip.top, columns]
-    pieces = _Patches(shapes, np.array(values, np.intp), shapely.area(shapes) * each)
+    pieces = _Polygons(shapes, np.array(values, np.intp), shapely.area(shapes) * each)
     return pieces, _along(shapes, strip.top, grid.width), _along(shapes, strip.bottom, grid.width)
 
 
@@ -145,14 +145,14 @@ def _along(shapes: Array, y: int, width: int) -> Array:
     return np.cumsum(steps)[:-1] - 1
 
 
-def _joined(pieces: _Patches, patch_of: Array) -> _Patches:
+def _joined(pieces: _Polygons, patch_of: Array) -> _Polygons:
     order = np.argsort(patch_of, kind="stable")
     _, starts, sizes = np.unique(patch_of[order], return_index=True, return_counts=True)
     shapes = pieces.shapes[order[starts]]
     for k in np.flatnonzero(sizes > 1):
         shapes[k] = _union(pieces.shapes[order[starts[k] : starts[k] + sizes[k]]])
     areas = np.add.reduceat(pieces.areas[order], starts)
-    return _Patches(shapes, pieces.classes[order[starts]], areas)
+    return _Polygons(shapes, pieces.classes[order[starts]], areas)
 
 
 def _union(pieces: Array) -> Any:

@@ -25,7 +25,7 @@ _MOST_EXACT_WORK = 2**18
 
 
 @dataclass(frozen=True, eq=False)
-class _Batch:
+class _EqualGaps:
     """Rows that lack equally many features, so that their small systems are solved together."""
 
     rows: Array
@@ -40,7 +40,7 @@ class Gaps:
         self.missing = missing
         self._batches = list(self._arrange())
 
-    def _arrange(self) -> Iterator[_Batch]:
+    def _arrange(self) -> Iterator[_EqualGaps]:
         gaps = self.missing.sum(axis=1)
         for count in np.unique(gaps[gaps > 0]):
             members = np.flatnonzero(gaps == count)
@@ -49,7 +49,7 @@ class Gaps:
                 keys = packed.view(f"V{packed.shape[1]}").ravel()
                 _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
                 patterns = np.nonzero(self.missing[rows[first]])[1].reshape(-1, count)
-                yield _Batch(rows, patterns, inverse)
+                yield _EqualGaps(rows, patterns, inverse)
 
     def condition(
         self, deviations: Array, whiten: Array, weights: Array | None = None

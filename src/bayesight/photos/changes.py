@@ -15,7 +15,7 @@ from bayesight.photos.cues.loading import Photo
 from bayesight.photos.orientation import Rotations
 from bayesight.photos.scene import Tags
 from bayesight.photos.sidecars import add_keyword, check_orientation, set_orientation
-from bayesight.photos.turning.turn import Change, digest, make_change, plan_turn, turned_tags
+from bayesight.photos.turning.turn import Rewrite, digest, make_change, plan_turn, turned_tags
 from bayesight.run import Progress, job, silent, tracked
 from bayesight.types import PathLike
 
@@ -25,7 +25,7 @@ _RECORD_VERSION = "v1"
 # It may end a record, followed by the sidecar's orientation before and after.
 _SIDECAR = " xmp:"
 
-_Record = tuple[list[Path], Change, list[int]]
+_Record = tuple[list[Path], Rewrite, list[int]]
 
 
 @dataclass
@@ -190,7 +190,7 @@ def _read_records(csv: PathLike, encoding: str) -> list[_Record]:
                 raise ValueError(version)
             beside = Path(csv).resolve().parent / os.fsdecode(unquote_to_bytes(route))
             places = [Path(os.path.normpath(beside)), Path(name)]
-            records.append((places, Change.parse(change), tags))
+            records.append((places, Rewrite.parse(change), tags))
         except ValueError:
             raise InputError(
                 f"{csv}, row {line}: the '{_UNDO}' cell is not as it was written. "

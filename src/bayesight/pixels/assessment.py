@@ -14,7 +14,7 @@ from bayesight.errors import InputError, MismatchError, listing, warn
 from bayesight.evaluate.areas import AdjustedAreas, adjust_areas
 from bayesight.evaluate.confusion import UNANSWERED, Confusion
 from bayesight.io.labels import CONTESTED, Labels, LabelSource, open_labels
-from bayesight.io.labels.classmap import ClassMap, Cover, windows_of
+from bayesight.io.labels.classmap import ClassAreas, ClassMap, windows_of
 from bayesight.io.labels.stated import cure
 from bayesight.io.raster.grid import Grid
 from bayesight.io.raster.opening import open_raster
@@ -120,11 +120,11 @@ def assess(
 
     nothing, windows = np.empty(0, int), windows_of(grid)
     confusion, contested = Confusion.of(legend.names, nothing, nothing), 0
-    covers, answered = list[Cover](), dict[int, int]()
+    covers, answered = list[ClassAreas](), dict[int, int]()
     with contextlib.closing(mapped), contextlib.closing(reference):
         for window in tracked(windows, "Evaluating", len(windows)):
             answers = map_classes[mapped.read(window)]
-            covers.append(Cover.of(answers, len(legend), grid, window))
+            covers.append(ClassAreas.of(answers, len(legend), grid, window))
             if marks := reference.read(window):
                 known = marks.classes >= 0
                 true, given = truth_classes[marks.classes[known]], answers[known]
@@ -141,7 +141,7 @@ def assess(
         left_out = _features_left_out(reference, reference.feature_numbers, list(answered))
         if sample:
             _check_sample(reference, confusion, answered, legend)
-    cover = Cover.total(covers)
+    cover = ClassAreas.total(covers)
     adjusted = adjust_areas(confusion, cover.sizes) if sample else None
     return Assessment(legend, confusion, cover.pixels, cover.areas, adjusted, left_out)
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from bayesight.evaluate.confusion import percent
 from bayesight.legend import UNDECIDED
-from bayesight.report.page import INK, Picture, Section, new_figure
+from bayesight.report.page import INK, Illustration, Section, new_figure
 from bayesight.tables import TableModel
 from bayesight.tables.cases import Cases
 from bayesight.types import Array
@@ -38,7 +38,7 @@ def add_cases(
     if subjects.portrait:
         colours = [(*model.legend.colours, UNDECIDED)[k] for k in cases.answers]
         shown = zip(map(subjects.portrait, cases.lines, colours), titles, odds, strict=True)
-        section.pictures(Picture(pixels, f"{title}: {text}") for pixels, title, text in shown)
+        section.pictures(Illustration(pixels, f"{title}: {text}") for pixels, title, text in shown)
     values = model.discriminant_values(
         cases.rows, model.likelihood.log_likelihood(cases.rows), priors
     )

@@ -15,7 +15,7 @@ from bayesight.objects.outputs import Classes, classes_by_picture
 from bayesight.report import tables
 from bayesight.report.cases import Subjects
 from bayesight.report.figures.gaussians import panels
-from bayesight.report.page import Page, Picture, Section, plot_style
+from bayesight.report.page import Illustration, Page, Section, plot_style
 from bayesight.types import Array
 
 _MOST_PICTURES = 8
@@ -53,7 +53,7 @@ def _pictures(batch: Batch, classes: Classes | None = None) -> Section:
         image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
         interval = " ({:,} to {:,})".format(*picture.interval) if picture.interval else ""
         caption = f"{names[index]}: {len(picture):,} found{interval}"
-        shown.append(Picture(np.array(image), caption, lossless=False))
+        shown.append(Illustration(np.array(image), caption, lossless=False))
     section.pictures(shown, 420 if max(map(len, batch.pictures)) > 3 else 220)
     return section
 

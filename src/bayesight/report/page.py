@@ -52,7 +52,7 @@ def _data_uri(content: io.BytesIO, kind: str) -> str:
 
 
 @dataclass(frozen=True)
-class Picture:
+class Illustration:
     """Grey, RGB or RGBA uint8 pixels. They are encoded afresh, so no metadata reaches the page."""
 
     pixels: Array
@@ -97,7 +97,7 @@ class Section:
         source = _data_uri(content, "png")
         self.blocks.append({"kind": "figure", "source": source, "caption": caption, "width": width})
 
-    def pictures(self, pictures: Iterable[Picture], width: int = 140) -> None:
+    def pictures(self, pictures: Iterable[Illustration], width: int = 140) -> None:
         """A grid of pictures, each at least `width` CSS pixels wide."""
         self.blocks.append({"kind": "pictures", "pictures": list(pictures), "width": width})
 

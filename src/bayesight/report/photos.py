@@ -16,7 +16,7 @@ from bayesight.photos.cues.metadata import LEAST_DIVERGENCE, LEAST_PHOTOS
 from bayesight.photos.model import PhotoModel
 from bayesight.photos.overview import held_out_tables, totals
 from bayesight.report.figures.photos import content_figure, metadata_figure, network_figure
-from bayesight.report.page import Page, Picture, Section, plot_style
+from bayesight.report.page import Illustration, Page, Section, plot_style
 from bayesight.types import Array
 
 _SHEET_PHOTOS = 25
@@ -141,5 +141,7 @@ def _add_sheet(
             continue
         image = image if degrees is None else image.rotate(-degrees[photo], expand=True)
         tile = np.asarray(ImageOps.pad(image, _TILE, color="#f3f5f7"))
-        pictures.append(Picture(tile, f"{files[photo].name}\n{caption(photo)}", lossless=False))
+        pictures.append(
+            Illustration(tile, f"{files[photo].name}\n{caption(photo)}", lossless=False)
+        )
     section.pictures(pictures, width=190)

@@ -6,7 +6,7 @@ from bayesight.errors import InputError, listing
 from bayesight.pixels import ClusterSummary
 from bayesight.report.clusters import add_cluster_sections, matched_colours
 from bayesight.report.figures.maps import class_picture, share_picture
-from bayesight.report.page import Page, Picture
+from bayesight.report.page import Illustration, Page
 
 _HALF_PAGE = 420
 
@@ -22,16 +22,18 @@ def cluster_report(summary: ClusterSummary) -> Page:
     for note in found.mixture.repairs:
         section.warning(note)
     pictures = [
-        Picture(preview.picture(), f"The image: {listing(preview.band_names)}"),
-        Picture(class_picture(preview.layers["classes"], found.legend), "The clusters"),
+        Illustration(preview.picture(), f"The image: {listing(preview.band_names)}"),
+        Illustration(class_picture(preview.layers["classes"], found.legend), "The clusters"),
     ]
     if summary.kmeans:
         numbers = matched_colours(found.rows, found.mixture, summary.kmeans) + 1
         hard = np.append(0, numbers)[preview.layers["kmeans"]]
         sure = "The mapped cluster's responsibility, from 0 (dark purple) to 1 (yellow)"
         pictures += [
-            Picture(share_picture(preview.layers["confidence"]), sure),
-            Picture(class_picture(hard, found.legend), "k-means, in the colours that match best"),
+            Illustration(share_picture(preview.layers["confidence"]), sure),
+            Illustration(
+                class_picture(hard, found.legend), "k-means, in the colours that match best"
+            ),
         ]
     section.pictures(pictures, _HALF_PAGE)
     section.legend(found.legend)

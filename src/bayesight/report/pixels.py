@@ -15,7 +15,7 @@ from bayesight.pixels.overview import accuracy_text, class_table
 from bayesight.report.figures.gaussians import ClassView, histograms_figure, scatter_figure
 from bayesight.report.figures.maps import class_picture, highlighted, marked_figure, share_picture
 from bayesight.report.figures.matrices import confusion_figure, separability_figure
-from bayesight.report.page import Page, Picture, Section, plot_style
+from bayesight.report.page import Illustration, Page, Section, plot_style
 from bayesight.types import Array
 
 _HALF_PAGE = 420
@@ -62,7 +62,7 @@ def _map(
     scale = f" (one pixel in {preview.step} each way)" if preview.step > 1 else ""
     shown = f"The image: {listing(preview.band_names)}{scale}"
     classes = class_picture(preview.layers["classes"], model.legend)
-    section.pictures([Picture(picture, shown), Picture(classes, "The map")], _HALF_PAGE)
+    section.pictures([Illustration(picture, shown), Illustration(classes, "The map")], _HALF_PAGE)
     section.legend(model.legend)
     section.table(*class_table(model, summary))
 
@@ -70,12 +70,12 @@ def _map(
 def _confidence(section: Section, preview: Preview, picture: Array) -> None:
     atypical = preview.layers["atypical"]
     share = atypical.sum() / max(np.count_nonzero(picture[..., 3]), 1)
-    confidence = Picture(
+    confidence = Illustration(
         share_picture(preview.layers["confidence"]),
         "Confidence: the chance that the mapped class is right, from 0 (dark purple) through 0.5 "
         "(teal) to 1 (yellow).",
     )
-    misfits = Picture(
+    misfits = Illustration(
         highlighted(picture, atypical, _ATYPICAL_COLOUR),
         f"In pink, the {share:.1%} of pixels that fit no class (typicality below {ATYPICAL}). "
         "They get the nearest class, perhaps with confidence; large patches want labels.",

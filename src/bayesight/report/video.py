@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from bayesight.errors import InputError, listing
 from bayesight.report.figures import video as figures
-from bayesight.report.page import Page, Picture, Section, plot_style
+from bayesight.report.page import Illustration, Page, Section, plot_style
 from bayesight.run import option
 from bayesight.video import Counts, Coverage, Crossing, Foreground, Survey, timecode
 
@@ -72,7 +72,7 @@ def foreground_page(result: Foreground) -> Page:
         summary.figure(figures.foreground_over_time(result.shares))
         where = page.section("Where things move")
         where.pictures(
-            [Picture(survey.background, "The background at the last frame.", False)], 600
+            [Illustration(survey.background, "The background at the last frame.", False)], 600
         )
         _activity(where, survey)
         _pixel(page.section("One pixel"), survey)
@@ -162,14 +162,14 @@ def _thumbnails(section: Section, counts: Counts) -> None:
                 section.pictures(map(_picture, group), 112)
 
 
-def _picture(crossing: Crossing) -> Picture:
+def _picture(crossing: Crossing) -> Illustration:
     assert crossing.thumbnail is not None
     caption = f"{timecode(crossing.seconds)[:-2]} ({crossing.frame})"
     if crossing.p_crossing < 0.9:
         caption += f", {crossing.p_crossing:.0%} sure"
     if crossing.label is not None:
         caption += f", {crossing.label} {crossing.confidence:.0%}"
-    return Picture(crossing.thumbnail, caption, lossless=False)
+    return Illustration(crossing.thumbnail, caption, lossless=False)
 
 
 def _pixel(section: Section, survey: Survey) -> None:

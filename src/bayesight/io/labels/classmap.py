@@ -25,7 +25,7 @@ _WINDOW_PIXELS = 2**22
 
 
 @dataclass(frozen=True, eq=False)
-class Cover:
+class ClassAreas:
     """How much of a map each class takes."""
 
     pixels: Array
@@ -33,7 +33,7 @@ class Cover:
     """In square metres; None if the map is not placed on the Earth."""
 
     @classmethod
-    def of(cls, classes: Array, n_classes: int, grid: Grid, window: Window) -> Cover:
+    def of(cls, classes: Array, n_classes: int, grid: Grid, window: Window) -> ClassAreas:
         """Of one window, from indices that are -1 where there is no class."""
         bins, ground = classes.ravel() + np.intp(1), pixel_areas(grid, window)
         areas = None if ground is None else np.bincount(bins, ground.ravel(), n_classes + 1)[1:]
@@ -41,7 +41,7 @@ class Cover:
         return cls(np.bincount(bins, minlength=n_classes + 1)[1:], areas if placed else None)
 
     @classmethod
-    def total(cls, parts: list[Cover]) -> Cover:
+    def total(cls, parts: list[ClassAreas]) -> ClassAreas:
         areas = [part.areas for part in parts if part.areas is not None]
         pixels = np.sum([part.pixels for part in parts], axis=0)
         return cls(pixels, np.sum(areas, axis=0) if len(areas) == len(parts) else None)
@@ -94,10 +94,10 @@ class ClassMap:
             tile = self._labels.read(window)
         return self._classes[tile.classes] if tile else np.full(window.shape, UNLABELLED, np.int16)
 
-    def cover(self) -> Cover:
+    def cover(self) -> ClassAreas:
         windows, count = windows_of(self.grid), len(self.legend)
         parts = tracked(windows, "Measuring the map", len(windows))
-        return Cover.total([Cover.of(self.read(w), count, self.grid, w) for w in parts])
+        return ClassAreas.total([ClassAreas.of(self.read(w), count, self.grid, w) for w in parts])
 
     def layout(self, legend: Legend) -> Layout:
         """For a map made from this one: its own dtype and nodata, if they suit these classes."""

@@ -15,7 +15,7 @@ import numpy as np
 
 from bayesight.errors import InputError, LimitError, listing
 from bayesight.models.gaussian import GaussianClasses
-from bayesight.models.mixture.em import COVARIANCES, EM, TRIAL_ROWS, Run
+from bayesight.models.mixture.em import COVARIANCES, EM, TRIAL_ROWS, Solution
 from bayesight.models.mixture.expectation import Components, Samples
 from bayesight.models.mixture.kmeans import lloyd, spread_centres
 from bayesight.models.mixture.space import Space, count_distinct
@@ -176,7 +176,7 @@ def _forms_to_try(samples: Samples) -> list[str]:
 
 
 def _as_mixture(
-    run: Run,
+    run: Solution,
     bic: Mapping[int, float],
     covariance: str,
     samples: Samples,

@@ -27,7 +27,7 @@ _PATIENCE = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class Solution:
     components: Components
     history: tuple[float, ...]
     """The mean log likelihood at each iteration; the last is that of `components`."""
@@ -56,7 +56,7 @@ class EM:
         """How many samples a component needs to estimate a covariance of its own."""
         return 4 if self._diagonal else 2 * (len(self.floor) + 1)
 
-    def search(self, samples: Samples, counts: Iterable[int]) -> tuple[Run, dict[int, float]]:
+    def search(self, samples: Samples, counts: Iterable[int]) -> tuple[Solution, dict[int, float]]:
         """The run with the least BIC among these ascending sizes, and the BIC of each one tried."""
         if samples.slow and not self._diagonal:
             found, bics = self.search(Samples(imputed(samples.rows)), counts)
@@ -65,7 +65,7 @@ class EM:
         trial = samples
         if len(samples) > TRIAL_ROWS:
             trial = Samples(subsample(samples.rows, TRIAL_ROWS, np.random.default_rng(self.seed)))
-        runs: dict[int, Run] = {}
+        runs: dict[int, Solution] = {}
         for count in counts:
             runs[count] = self._best_start(samples, trial, count)
             best = min(runs, key=lambda count: runs[count].bic)
@@ -73,7 +73,7 @@ class EM:
                 break
         return runs[best], {count: run.bic for count, run in runs.items()}
 
-    def _best_start(self, samples: Samples, trial: Samples, count: int) -> Run:
+    def _best_start(self, samples: Samples, trial: Samples, count: int) -> Solution:
         rng = np.random.default_rng([self.seed, count])
         starts = []
         for _ in range(self.restarts if count > 1 else 1):
@@ -88,7 +88,7 @@ class EM:
             starts = [starts[ranks.index(max(ranks))]]
         return self.run(samples, starts[0], self.iterations)
 
-    def run(self, samples: Samples, components: Components, iterations: int) -> Run:
+    def run(self, samples: Samples, components: Components, iterations: int) -> Solution:
         """Iterate from `components` until the mean log likelihood settles."""
         history: list[float] = []
         while True:
@@ -99,7 +99,9 @@ class EM:
                 break
             components = self.maximise(statistics)
         penalty = self.parameters(len(components.weights)) * np.log(len(samples))
-        return Run(components, tuple(history), converged, penalty - 2 * statistics.log_likelihood)
+        return Solution(
+            components, tuple(history), converged, penalty - 2 * statistics.log_likelihood
+        )
 
     def parameters(self, count: int) -> int:
         size = len(self.floor)

@@ -24,7 +24,7 @@ from bayesight.objects.finding.counts import count_interval
 from bayesight.objects.finding.field import FieldOfView
 from bayesight.objects.finding.masks import MaskSearch
 from bayesight.objects.finding.plausibility import VERDICTS
-from bayesight.objects.finding.region import Region
+from bayesight.objects.finding.region import RegionOfInterest
 from bayesight.objects.finding.taught import TaughtFinder, TaughtSearch
 from bayesight.objects.finding.tiles import Patchwork, Search, moved, rows_of, search_tiles
 from bayesight.objects.finding.tracing import Points, points_within
@@ -182,7 +182,7 @@ class Finding:
         with OpenPicture(path, finder._bands) as opened:
             opened.warn_of_distortion()
             shape = opened.field.shape
-            region = Region.of(self._region and self._region(path), path, shape)
+            region = RegionOfInterest.of(self._region and self._region(path), path, shape)
             box, part = region.box, opened.field.part(region.box)
             search = self._search(path, shape, part, box)
             if search.doubt:

@@ -86,7 +86,7 @@ class Contrast:
 
 
 @dataclass(frozen=True, eq=False)
-class Foreground:
+class Thresholding:
     """Outlines lie where contrast is half its local peak, so faint and bold objects are alike."""
 
     contrast: Contrast
@@ -98,7 +98,7 @@ class Foreground:
     """Whether such patches are so few that they need not be faint to be shadows."""
 
     @classmethod
-    def readings(cls, contrast: Contrast) -> Iterator[Foreground]:
+    def readings(cls, contrast: Contrast) -> Iterator[Thresholding]:
         """With the clearest things as the objects; and then with what else there is."""
         strength, lightness = contrast.sampled()
         width, rest = contrast.blur_width(contrast.field.sample.stride), strength
@@ -153,7 +153,7 @@ class Foreground:
 
 @dataclass(eq=False)
 class PlainSearch(Search):
-    foreground: Foreground
+    foreground: Thresholding
     split: bool
     sieve: bool
     noise: float

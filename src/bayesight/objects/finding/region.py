@@ -19,14 +19,14 @@ from bayesight.types import Array, PathLike
 
 
 @dataclass(frozen=True, eq=False)
-class Region:
+class RegionOfInterest:
     """Its box is searched as if it were the picture. An object counts if its centre is inside."""
 
     box: Window
     holds: Callable[[Array, Array], Array] = lambda x, _: np.ones(len(x), bool)
 
     @classmethod
-    def of(cls, stated: PathLike | None, picture: Path, shape: tuple[int, int]) -> Region:
+    def of(cls, stated: PathLike | None, picture: Path, shape: tuple[int, int]) -> RegionOfInterest:
         whole = Window(0, 0, *shape)
         if stated is None:
             return cls(whole)
@@ -41,7 +41,7 @@ class Region:
         return region
 
     @classmethod
-    def _of_numbers(cls, numbers: list[float], whole: Window) -> Region:
+    def _of_numbers(cls, numbers: list[float], whole: Window) -> RegionOfInterest:
         if len(numbers) not in (3, 4) or not all(abs(each) < 2**31 for each in numbers):
             raise InputError(
                 "A region is left,top,right,bottom or x,y,radius, in pixels; or a file."
@@ -54,7 +54,7 @@ class Region:
         return cls(box, lambda xs, ys: np.hypot(xs - x, ys - y) <= radius)
 
     @classmethod
-    def _drawn(cls, file: PathLike, picture: Path, shape: tuple[int, int]) -> Region:
+    def _drawn(cls, file: PathLike, picture: Path, shape: tuple[int, int]) -> RegionOfInterest:
         grid = grid_of(picture, shape)
         mask, parts = open_mask(file, grid), {}
         boxes = []

@@ -14,7 +14,7 @@ from bayesight.io.raster.grid import Window
 from bayesight.objects.finding.background import LEAST_SHARE, SIDES
 from bayesight.objects.finding.contours import ContourSearch, brightness, contours, population_of
 from bayesight.objects.finding.field import FieldOfView
-from bayesight.objects.finding.foreground import Contrast, Foreground, PlainSearch
+from bayesight.objects.finding.foreground import Contrast, PlainSearch, Thresholding
 from bayesight.objects.finding.masks import EIGHT_NEIGHBOURS, MaskSearch, no_specks, without_holes
 from bayesight.objects.finding.plausibility import Appearance, usual_slope
 from bayesight.objects.finding.scalebar import scale_bar
@@ -122,7 +122,7 @@ def untaught_search(
     if (drawn := scale_bar(field.sample.values)) is not None:
         warn("A scale bar and its lettering are left out.")
         field = field.without(drawn)
-    readings = list(Foreground.readings(Contrast.of(field, side)))
+    readings = list(Thresholding.readings(Contrast.of(field, side)))
     trials = list(_plain_trials(readings, split, sieve))
     specimen = SpecimenSearch.of(field, side) if single else None
     if specimen and _stands_alone(specimen, trials[0]):
@@ -151,7 +151,7 @@ def _best(trials: list[Trial], size: int) -> Trial:
 
 
 def shows_one_specimen(field: FieldOfView, side: str) -> bool:
-    foreground = next(Foreground.readings(Contrast.of(field, side)))
+    foreground = next(Thresholding.readings(Contrast.of(field, side)))
     specimen = SpecimenSearch.of(field, side)
     return bool(specimen and _stands_alone(specimen, next(_plain_trials([foreground], True, True))))
 
@@ -167,7 +167,7 @@ def _is_populous(trial: Trial) -> bool:
     return int(np.sum(trial.seen.log_odds[trial.kept] > 0)) >= _FEW_PATCHES
 
 
-def _plain_trials(readings: list[Foreground], split: bool, sieve: bool) -> Iterator[Trial]:
+def _plain_trials(readings: list[Thresholding], split: bool, sieve: bool) -> Iterator[Trial]:
     """On the middle of the picture, and on the whole of it."""
     contrast = readings[0].contrast
     field, views = contrast.field, list(contrast.field.views())

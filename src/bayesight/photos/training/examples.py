@@ -75,7 +75,7 @@ class LabelledPhotos:
         features = {cue: np.array([each.pop(cue) for each in described]) for cue in content.cues}
         return cls(content, batch.files, batch.skipped, np.array(exif), np.array(grey), features)
 
-    def fit_each(self, fit: Callable[[Array], Fitted]) -> dict[str, Fitted]:
+    def fit_each(self, fit: Callable[[Array], RawClassifier]) -> dict[str, RawClassifier]:
         """A classifier for each cue, from its features."""
         cues = tracked(self.features.items(), "Fitting", len(self.features))
         return {cue: fit(features) for cue, features in cues}
@@ -108,7 +108,7 @@ def capped(groups: Sequence[Sequence[Path]], most: int) -> list[list[Path]]:
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class RawClassifier:
     """One cue's classifier before calibration."""
 
     weights: Array
@@ -123,7 +123,7 @@ def mean_square(gram: Array) -> float:
 
 
 def calibrate(
-    root: str, names: Sequence[str], fitted: Mapping[str, Fitted], labels: Array
+    root: str, names: Sequence[str], fitted: Mapping[str, RawClassifier], labels: Array
 ) -> tuple[dict[str, CueClassifier], list[Node], dict[str, Array]]:
     """The calibrated classifiers, their nodes, and their soft evidence on held-out photos."""
     classifiers, nodes, evidence = {}, [], {}

@@ -17,8 +17,8 @@ from bayesight.photos.cues.content import COLOUR, DINOV2, LAYOUT, TEXTURE, Dinov
 from bayesight.photos.model import Photos
 from bayesight.photos.orientation import ROTATIONS, USUAL_PRIORS, OrientationModel, decide_turns
 from bayesight.photos.training.examples import (
-    Fitted,
     LabelledPhotos,
+    RawClassifier,
     Training,
     calibrate,
     capped,
@@ -85,7 +85,7 @@ def train_orientation(
 
 
 def _validation(
-    fitted: Mapping[str, Fitted], likelihood: Array, priors: Array, labels: Array
+    fitted: Mapping[str, RawClassifier], likelihood: Array, priors: Array, labels: Array
 ) -> dict[str, Any]:
     """Held-out figures, and the probability that a turn will need.
 
@@ -117,7 +117,7 @@ def _share(flags: Array) -> float:
     return float(flags.mean())
 
 
-def _fit_uprightness(features: Array, folds: Array) -> Fitted:
+def _fit_uprightness(features: Array, folds: Array) -> RawClassifier:
     """One linear score, fitted by ridge regression to be high for the upright turn alone.
 
     `features` is (photos, views, turns, features). By symmetry the fit splits into two smaller
@@ -134,7 +134,7 @@ def _fit_uprightness(features: Array, folds: Array) -> Fitted:
         scores[held_out] = features[held_out, 0] @ weights[:, column]
     # Turning a photo anticlockwise only shifts its scores round.
     every_turn = np.vstack([np.roll(scores, turn, axis=1) for turn in range(_TURNS)])
-    return Fitted(weights[:, :1], np.zeros(_TURNS), every_turn)
+    return RawClassifier(weights[:, :1], np.zeros(_TURNS), every_turn)
 
 
 def _ridge(features: Array, targets: Array, sets: Sequence[Array]) -> Array:

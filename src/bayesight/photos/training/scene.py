@@ -18,8 +18,8 @@ from bayesight.photos.cues.content import COLOUR, TEXTURE, Dinov2Source
 from bayesight.photos.cues.metadata import metadata_evidence, metadata_nodes, rank_cues
 from bayesight.photos.scene import SceneModel
 from bayesight.photos.training.examples import (
-    Fitted,
     LabelledPhotos,
+    RawClassifier,
     Training,
     calibrate,
     capped,
@@ -115,7 +115,7 @@ def _fit(
     return model, answers["both"]
 
 
-def _fit_svm(features: Array, labels: Array, folds: Array) -> Fitted:
+def _fit_svm(features: Array, labels: Array, folds: Array) -> RawClassifier:
     """A linear SVM for each class against the rest, from (photos, views, features)."""
     from sklearn.svm import SVC  # slow to import, and only training needs it
 
@@ -150,7 +150,7 @@ def _fit_svm(features: Array, labels: Array, folds: Array) -> Fitted:
 
     duals, offsets = fit(np.ones(len(labels), bool))
     weights = rows.T @ duals
-    return Fitted(weights, offsets - centre @ weights, out_of_fold(judge, folds, n_classes))
+    return RawClassifier(weights, offsets - centre @ weights, out_of_fold(judge, folds, n_classes))
 
 
 def _validation(

@@ -37,7 +37,7 @@ _TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
-class Change:
+class Rewrite:
     """Byte edits, with digests of the only file that they fit and of the file that they make."""
 
     before: str
@@ -49,7 +49,7 @@ class Change:
         return " ".join([self.before, self.after, *edits])
 
     @classmethod
-    def parse(cls, text: str) -> Change:
+    def parse(cls, text: str) -> Rewrite:
         """The inverse of `str`. Raises ValueError on anything else."""
         before, after, *words = text.split()
         parts = (word.split(":") for word in words)
@@ -69,7 +69,7 @@ def turned_tags(path: Path, degrees: int) -> tuple[int, int]:
     return tag, turned_tag(tag, degrees)
 
 
-def plan_turn(path: Path, degrees: int) -> tuple[Change, Change]:
+def plan_turn(path: Path, degrees: int) -> tuple[Rewrite, Rewrite]:
     """The change that turns the displayed picture clockwise, and the change that undoes it."""
     check_not_raw(path)
     tag = turned_tags(path, degrees)[1]
@@ -95,10 +95,10 @@ def plan_turn(path: Path, degrees: int) -> tuple[Change, Change]:
     except DAMAGE as error:
         raise PictureError(f"Cannot turn {path} without loss: {error}.") from error
     before, after = digest(data), digest(edited(data, edits))
-    return Change(before, after, edits), Change(after, before, reversal(data, edits))
+    return Rewrite(before, after, edits), Rewrite(after, before, reversal(data, edits))
 
 
-def make_change(path: Path, change: Change, degrees: int | None = None) -> None:
+def make_change(path: Path, change: Rewrite, degrees: int | None = None) -> None:
     """Replace the file whole, keeping all that the file system knows of it.
 
     With `degrees`, the new file must first be seen to display as the old one turned that far.

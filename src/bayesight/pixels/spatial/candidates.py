@@ -11,7 +11,7 @@ from bayesight.features.planes.basis import Basis
 from bayesight.features.planes.canvas import Feature, Filtered
 from bayesight.features.planes.embedding import Embedding
 from bayesight.features.planes.request import REDUCTIONS
-from bayesight.learning.methods import METHODS, Refit, Settings
+from bayesight.learning.methods import METHODS, Hyperparameters, Refit
 from bayesight.learning.samples import LabelledRows
 from bayesight.models import GaussianClasses, Moments, fit_rule
 from bayesight.models.covariance import shrink
@@ -142,4 +142,4 @@ def _network(data: LabelledRows, own: int = 0, schedule: Schedule = _SMOOTH) -> 
 
 def _by_the_book(options: TrainingOptions, data: LabelledRows) -> Refit:
     shrinkage = 0.05 if options.method == "mixture" else 0.25
-    return METHODS[options.method].refit(data, Settings(shrinkage, options.components))
+    return METHODS[options.method].refit(data, Hyperparameters(shrinkage, options.components))

@@ -12,7 +12,7 @@ from bayesight.features.planes.gaps import GapFiller
 from bayesight.io.labels import Labels
 from bayesight.learning.averaging import (
     Calibrator,
-    Tuning,
+    Tempering,
     evidence,
     headroom,
     squared_errors,
@@ -46,7 +46,7 @@ _ENOUGH_BANDS = 0.8
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class FittedEnsemble:
     ensemble: Ensemble
     priors: Array
     held_out: HeldOut
@@ -54,7 +54,7 @@ class Fitted:
 
 def fit_ensemble(
     examples: LabelledPixels, labels: Labels, priors: Array, options: TrainingOptions
-) -> Fitted:
+) -> FittedEnsemble:
     """A named method works under `priors`. The default finds its own, and others come after."""
     if not options.textbook:
         priors = examples.counts**_SHARE_POWER / np.sum(examples.counts**_SHARE_POWER)
@@ -83,7 +83,7 @@ def fit_ensemble(
     ensemble = Ensemble(
         spectra, features.basis, members, verdict.level, calibration, chosen, options.dinov2_folder
     )
-    return Fitted(ensemble, verdict.priors, jury.held_out(verdict.scores))
+    return FittedEnsemble(ensemble, verdict.priors, jury.held_out(verdict.scores))
 
 
 def _set_up(
@@ -182,7 +182,7 @@ class _Jury:
             for level, shares in enumerate(fair)
         ]
 
-        def tune(pixels: Array) -> tuple[int, list[Tuning]]:
+        def tune(pixels: Array) -> tuple[int, list[Tempering]]:
             worth = evidence(self._units[pixels])
             tunings = [each.fit(pixels, worth) for each in calibrators]
             left = room(pixels)

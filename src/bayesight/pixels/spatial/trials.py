@@ -40,7 +40,7 @@ class Tried:
     """(levels of context, classes, checked pixels): posteriors from the other folds."""
 
 
-class _Lesson:
+class _TrainingPlanes:
     """An excerpt's feature planes, and the pixels of it that models learn from."""
 
     def __init__(
@@ -90,11 +90,11 @@ class Trials:
     ) -> None:
         self._examples, self._excerpt, self._features = examples, excerpt, features
         self._priors, self._levels = priors, levels
-        self._near = _Lesson(examples, excerpt, features, diffusion_step(levels))
+        self._near = _TrainingPlanes(examples, excerpt, features, diffusion_step(levels))
         # Features that need no neighbours can learn from every region of a large scene.
         self._all = self._near
         if np.isfinite(excerpt.margin):
-            self._all = _Lesson(examples, of_sample(examples), features.making(()))
+            self._all = _TrainingPlanes(examples, of_sample(examples), features.making(()))
         folds, grid = examples.folds[excerpt.kin], self._near.canvas.grid
         eligible = np.flatnonzero(folds != NEVER_HELD_OUT)
         most = min(_CHECKED_PIXELS, _CHECKED_VALUES // len(priors))
@@ -135,14 +135,14 @@ class Trials:
             answers.append(shares.take(self._positions, axis=1))
         return Tried(candidate, whole, np.array(answers))
 
-    def _with_axes_without(self, fold: int) -> _Lesson:
+    def _with_axes_without(self, fold: int) -> _TrainingPlanes:
         """Fisher's axes are the only features that labels shape."""
         examples = self._examples
         kept = (examples.folds != fold) | (fold == NEVER_HELD_OUT)
         features = self._features.with_classes(
             examples.sample.rows[kept], examples.sample.labels[kept]
         )
-        return _Lesson(examples, self._excerpt, features, diffusion_step(self._levels))
+        return _TrainingPlanes(examples, self._excerpt, features, diffusion_step(self._levels))
 
 
 def _zones(grid: FlatGrid, positions: Array, folds: Array) -> dict[int, Array]:

@@ -12,7 +12,7 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.io.scenes.scene import Tile
 from bayesight.learning.domain import Domain
-from bayesight.learning.methods import METHODS, Settings
+from bayesight.learning.methods import METHODS, Hyperparameters
 from bayesight.learning.samples import LabelledRows
 from bayesight.models import GaussianClasses
 from bayesight.models.rules import Naming
@@ -24,7 +24,7 @@ from bayesight.paint.workspaces.pixels.planes import PreviewPlanes
 from bayesight.paint.workspaces.pixels.sheet import Block, Painting, block_window
 from bayesight.types import Array
 
-_SETTINGS = Settings(shrinkage=0.25)
+_SETTINGS = Hyperparameters(shrinkage=0.25)
 _KEPT_VALUES = 2**22  # of all the blocks together
 _BLOCK_RANGE = (8, 1000)  # of one class in one block
 _MOST_SAMPLED = 12_000
