@@ -5,11 +5,11 @@ from sklearn.metrics import brier_score_loss
 from bayesight.models.scores import brier_scores, calibration_error
 
 
-def test_brier_scores_of_two_classes_are_twice_scikit_learns():
+def test_brier_scores_of_several_models_are_scikit_learns():
     rng = np.random.default_rng(0)
-    shares, labels = rng.dirichlet([1, 1], 50), rng.integers(2, size=50)
-    expected = 2 * brier_score_loss(labels, shares[:, 1])
-    assert brier_scores(shares, labels).mean() == pytest.approx(expected)
+    shares, labels = rng.dirichlet([1, 1, 1], (2, 50)), rng.integers(3, size=50)
+    expected = [brier_score_loss(labels, each, scale_by_half=False) for each in shares]
+    assert brier_scores(shares, labels).mean(axis=1) == pytest.approx(expected)
 
 
 def test_calibration_error_weighs_each_bin_by_its_samples():

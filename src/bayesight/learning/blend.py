@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesight.evaluate.folds import splits
 from bayesight.learning.crossfit import cross_fit
-from bayesight.learning.pool import fit_product
+from bayesight.learning.pool import Pool, fit_product
 from bayesight.learning.samples import LabelledRows
 from bayesight.models import GaussianClasses
 from bayesight.models.blend import Blend, Term
@@ -65,19 +65,19 @@ def learn_blend(data: LabelledRows, strangers: Array | None = None) -> tuple[Sca
     scales = Scales.fit(own.rows, own.labels, own.levels)
     fitter = _Fitter(scales, own)
     opinions = fitter.opinions()
-    weights, scores = fitter.weights(opinions), np.full(opinions.shape[1:], np.nan)
+    pool, scores = fitter.pool(opinions), np.full(opinions.shape[1:], np.nan)
     for others, fold in splits(own.folds):  # the weights too must not have seen what they judge
-        scores[fold] = np.tensordot(fitter.weights(opinions, others), opinions[:, fold], axes=1)
+        scores[fold] = fitter.pool(opinions, others).product(opinions[:, fold])
     log_shares, sharpness = np.log(data.shares), 1.0
     if strangers is not None:
         apart = _regrouped(data, order, strangers)
         opinions = _Fitter(scales, apart).opinions()
-        joint = np.tensordot(weights, opinions, axes=1) + log_shares
+        joint = pool.product(opinions) + log_shares
         sharpness = _sharpness(joint, apart)
         scores = sharpness * joint - log_shares
     report("Fitting the blend")
     terms, fillers, emphasis = fitter.terms(fitter.data)
-    pairs = zip(terms, (sharpness * weights).tolist(), strict=True)
+    pairs = zip(terms, (sharpness * pool.weights).tolist(), strict=True)
     blend = Blend(tuple(replace(t, weight=w) for t, w in pairs), (sharpness - 1) * log_shares)
     held_out = np.full((len(data.rows), data.n_classes), np.nan)
     held_out[order] = scores
@@ -147,11 +147,11 @@ class _Fitter:
 
         return cross_fit(self.data, judge, len(self._names), self.data.n_classes).swapaxes(0, 1)
 
-    def weights(self, opinions: Array, among: Array | bool = True) -> Array:
+    def pool(self, opinions: Array, among: Array | bool = True) -> Pool:
         data, usual = self.data, np.array([_USUAL_WEIGHTS[name] for name in self._names])
         some = np.flatnonzero(among & ~np.isnan(opinions[0, :, 0]))[:_WEIGHING_ROWS]
         truth = np.eye(data.n_classes)[data.labels[some]]
-        return fit_product(opinions[:, some], truth, data.shares, usual, _STIFFNESS).weights
+        return fit_product(opinions[:, some], truth, data.shares, usual, _STIFFNESS)
 
 
 def _efforts(count: int, size: int) -> tuple[int, Schedule, Schedule]:

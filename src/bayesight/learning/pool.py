@@ -1,7 +1,9 @@
-"""Pooling several models' likelihoods, with weights that are learned on held-out samples.
+"""Pooling several models, with weights that are learned on held-out samples.
 
-A product suits models that each know a part of the truth, as on tables and photos. For models that
-are each sometimes badly wrong, see `averaging`.
+A product of likelihoods suits models that each know a part of the truth, as on tables and photos.
+An average of posteriors suits models that are each sometimes badly wrong, as on images. There the
+samples of one region are nearly copies, so the evidence is counted in groups: with few, the weights
+stay near equal.
 """
 
 from __future__ import annotations
@@ -13,16 +15,28 @@ import numpy as np
 from bayesight.models.priors import log_posteriors
 from bayesight.types import Array
 
+_MOST_EVIDENCE = 300
+# Added to the Brier score, so that once it is small, making it smaller is no reason to change.
+GOOD_ENOUGH = 0.05
+# With this many groups, a model of half the error gets twice the weight.
+_GROUPS_FOR_INVERSE = 10
+__LEAST_WEIGHT = 0.07
+_UNSEEN_ERROR, _HALF_HEADROOM = 0.125, 0.035
+
 
 @dataclass(frozen=True, eq=False)
 class Pool:
     weights: Array
-    log_odds: Array
-    """Added for each class."""
+    log_odds: Array | float = 0.0
+    """Added to a product, for each class."""
 
     def product(self, scores: Array) -> Array:
         """From log likelihoods shaped (models, samples, classes) to (samples, classes)."""
         return np.tensordot(self.weights, scores, axes=1) + self.log_odds
+
+    def average(self, probabilities: Array) -> Array:
+        """Of posteriors whose first axis runs over the models."""
+        return np.tensordot(self.weights, probabilities, axes=1)
 
 
 def fit_product(
@@ -50,3 +64,30 @@ def fit_product(
     bounds = [(0, None)] * count + [(None, None) if offsets else (0, 0)] * len(priors)
     found = minimize(loss, np.append(usual, 0 * priors), jac=True, bounds=bounds, tol=1e-12)
     return Pool(found.x[:count], found.x[count:])
+
+
+def fit_average(errors: Array, worth: float, room: float = 1) -> Pool:
+    """The average of models with these mean Brier scores over `worth` groups.
+
+    The first is the simplest, and the others count for as much as the `room` that it leaves. One
+    that would get hardly any weight gets none, which saves computing it.
+    """
+    weights = (errors.astype(float) + GOOD_ENOUGH) ** -np.sqrt(worth / _GROUPS_FOR_INVERSE)
+    weights[1:] *= room
+    weights[weights < __LEAST_WEIGHT * weights.sum()] = 0
+    return Pool(weights / weights.sum())
+
+
+def effective_groups(groups: Array) -> float:
+    """How many independent samples these are worth: Kish's effective number of groups."""
+    sizes = np.unique(groups, return_counts=True)[1]
+    return min(float(sizes.sum() ** 2 / np.sum(sizes**2)), _MOST_EVIDENCE) if len(sizes) else 0.0
+
+
+def headroom(wrong: Array, groups: Array) -> float:
+    """From 0 to 1: what a model that gets these samples wrong leaves for others to gain.
+
+    Even a flawless record leaves some, if it is over few groups.
+    """
+    left = float(wrong.mean()) + _UNSEEN_ERROR / effective_groups(groups)
+    return left / (left + _HALF_HEADROOM)

@@ -6,8 +6,12 @@ from bayesight.types import Array
 
 
 def brier_scores(probabilities: Array, labels: Array) -> Array:
-    """Each sample's squared error, from probabilities shaped (..., samples, classes)."""
-    return np.sum((probabilities - np.eye(probabilities.shape[-1])[labels]) ** 2, axis=-1)
+    """Each sample's squared error, from probabilities shaped (..., samples, classes).
+
+    It is bounded, so a few wrong labels cannot rule a fit.
+    """
+    right = probabilities[..., np.arange(len(labels)), labels]
+    return np.einsum("...k,...k->...", probabilities, probabilities) - 2 * right + 1
 
 
 def calibration_error(confidence: Array, correct: Array, bins: int = 10) -> float:

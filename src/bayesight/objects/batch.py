@@ -19,7 +19,7 @@ from bayesight.features.regions import (
 )
 from bayesight.io.files import find_pictures
 from bayesight.io.formats.decoding import without_decoder_warnings
-from bayesight.io.tables.writing import table_output
+from bayesight.io.tables.writing import write_columns
 from bayesight.objects.finding.finder import Finder, Finding, Measured
 from bayesight.objects.finding.given import is_ours
 from bayesight.run import Progress, current, each_file, job, running, silent
@@ -122,11 +122,6 @@ class Batch:
     def write_counts(self, output: PathLike, overwrite: bool = False) -> None:
         """A row for each picture, also if it is empty."""
         write_columns(output, self.totals(), overwrite)
-
-
-def write_columns(output: PathLike, columns: Mapping[str, Any], overwrite: bool) -> None:
-    with table_output(output, list(columns), overwrite) as writer:
-        writer.columns(columns.values())
 
 
 @job

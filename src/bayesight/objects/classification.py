@@ -12,16 +12,15 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.io.files import short_names
 from bayesight.io.modelfile import as_model
+from bayesight.io.tables.writing import write_columns
 from bayesight.models.decision import Costs, Decision
 from bayesight.models.priors import Priors
-from bayesight.objects.batch import Batch, Images, measure, write_columns
+from bayesight.objects.batch import Batch, Images, measure
 from bayesight.objects.finding.finder import Finder
 from bayesight.objects.magnification import check_magnification
 from bayesight.objects.model import ObjectModel, evidence_table
 from bayesight.run import Progress, job, silent
-from bayesight.tables import Prediction, Tally
-from bayesight.tables.audit import Audit
-from bayesight.tables.cases import Cases
+from bayesight.tables import Audit, Prediction, Tally
 from bayesight.types import Array, PathLike
 
 
@@ -43,7 +42,7 @@ class Classified:
     def counts(self) -> Array:
         """(pictures, classes + 1); the last column counts the objects with no answer."""
         counts = np.zeros((len(self.batch.pictures), len(self.tally.counts)), np.int64)
-        np.add.at(counts, (self.batch.owners, self.prediction.answers), 1)
+        np.add.at(counts, (self.batch.owners, self.prediction.labels), 1)
         return counts
 
     def write(self, output: PathLike, discriminants: bool = False, overwrite: bool = False) -> None:
@@ -103,7 +102,7 @@ def classify(
     notes += audit.conclude(force, lambda row: captions[owners[row]])
     tally = replace(tally, explain=explained, notes=notes)
     found = Prediction.of(table, rows, tally.priors, decision)
-    tally.add(Cases(np.arange(count), rows, found.posteriors, found.answers, np.full(count, -1)))
+    tally.add(found, np.arange(count), np.full(count, -1))
     return Classified(batch, found, tally)
 
 

@@ -82,4 +82,4 @@ def _shrunk(table: TableModel, rows: Array, zoom: float) -> Array:
 
 
 def _answers(table: TableModel, rows: Array) -> Array:
-    return Prediction.of(table, rows, table.priors, Decision()).answers
+    return Prediction.of(table, rows, table.priors, Decision()).labels

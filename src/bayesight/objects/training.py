@@ -25,8 +25,7 @@ from bayesight.objects.marks import marked_classes
 from bayesight.objects.model import ObjectModel, Recipe, is_cut
 from bayesight.objects.reading import OpenPicture
 from bayesight.run import Progress, each_file, job, option, silent
-from bayesight.tables.schema import Schema
-from bayesight.tables.training import fit_model
+from bayesight.tables import Schema, fit_model
 from bayesight.types import Array, PathLike
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesight.io.tables.writing import write_table
+from bayesight.io.tables.writing import write_columns
 from bayesight.learning.answers import Answers
 from bayesight.models.decision import ABSTAINED
 from bayesight.photos.cues.exif import CUES
@@ -83,7 +83,3 @@ class PhotoAnswers(Answers):
         return columns | {
             "reason": ["; ".join(self.reasons(photo)) for photo in range(len(self.files))]
         }
-
-
-def write_columns(path: PathLike, columns: Columns, overwrite: bool) -> None:
-    write_table(path, list(columns), zip(*columns.values(), strict=True), overwrite)

@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote_to_bytes
 from bayesight.errors import InputError, OutputError, warn
 from bayesight.io.formats.header import PictureError
 from bayesight.io.tables.tablefile import TableFile
-from bayesight.photos.answers import write_columns
+from bayesight.io.tables.writing import write_columns
 from bayesight.photos.cues.loading import Photo
 from bayesight.photos.orientation import Rotations
 from bayesight.photos.scene import Tags

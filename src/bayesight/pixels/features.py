@@ -23,6 +23,7 @@ from bayesight.models import GaussianClasses
 from bayesight.models.covariance import shrink_correlations
 from bayesight.models.missing import overall_moments
 from bayesight.pixels.sampling.survey import survey
+from bayesight.run import option
 from bayesight.types import Array
 
 # The scene's statistics come from every pixel, up to about this many values.
@@ -114,7 +115,9 @@ def _one_gaussian(rows: Array) -> GaussianClasses:
     moments = overall_moments(rows[~Plausible.of(rows).wild(rows.T)])
     used = np.asarray(~np.isnan(rows).all(axis=0))
     if not np.isfinite(moments.scatter).all():
-        raise InputError("The image has values too large to square. Declare them with --nodata.")
+        raise InputError(
+            f"The image has values too large to square. Declare them with {option('nodata')}."
+        )
     flat = np.diag(np.diag(moments.covariance) == 0)
     covariance = shrink_correlations(moments.covariance + flat, moments.count)
     return GaussianClasses.single(moments.mean[None], covariance[None], used)

@@ -32,5 +32,5 @@ def with_images(page: Page, batch: FolderMaps) -> Page:
         rows.append([outcome.member.name, status, *(shares or blank)])
     section.table(["Image", "Map", *batch.legend.names], rows)
     if len(outcomes) > _MOST_ROWS:
-        section.text(f"These are the first {_MOST_ROWS}; --json lists them all.")
+        section.text(f"These are the first {_MOST_ROWS} of {len(outcomes):,}.")
     return page

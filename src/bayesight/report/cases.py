@@ -30,19 +30,19 @@ def add_cases(
     section: Section, model: TableModel, cases: Cases, priors: Array, subjects: Subjects
 ) -> None:
     names, titles = (*model.legend.names, "no answer"), [*map(subjects.title, cases.lines)]
-    order = np.argsort(-cases.posteriors, axis=1, kind="stable")[:, :2]
+    order = np.argsort(-cases.probabilities, axis=1, kind="stable")[:, :2]
     odds = [
         ", ".join(f"{names[k]} {percent(shares[k])}" for k in top)
-        for shares, top in zip(cases.posteriors, order, strict=True)
+        for shares, top in zip(cases.probabilities, order, strict=True)
     ]
     if subjects.portrait:
-        colours = [(*model.legend.colours, UNDECIDED)[k] for k in cases.answers]
+        colours = [(*model.legend.colours, UNDECIDED)[k] for k in cases.labels]
         shown = zip(map(subjects.portrait, cases.lines, colours), titles, odds, strict=True)
         section.pictures(Illustration(pixels, f"{title}: {text}") for pixels, title, text in shown)
     values = model.discriminant_values(
         cases.rows, model.likelihood.log_likelihood(cases.rows), priors
     )
-    columns = {"": titles, "Answer": [names[k] for k in cases.answers]}
+    columns = {"": titles, "Answer": [names[k] for k in cases.labels]}
     if (cases.truth >= 0).any():
         columns["Labelled"] = [(*model.legend.names, "")[k] for k in cases.truth]
     columns["Likeliest"] = odds

@@ -149,7 +149,7 @@ def add_roc(
     section: Section, model: TableModel, cases: Cases, decision: Decision, source: str
 ) -> None:
     """For two classes, where `cases` hold both."""
-    known = cases.take((cases.truth >= 0) & ~np.isnan(cases.posteriors).any(axis=1))
+    known = cases.take((cases.truth >= 0) & ~np.isnan(cases.probabilities).any(axis=1))
     if len(model.legend) != 2 or len(np.unique(known.truth)) < 2:
         return
     marks = {"the likelier class": 0.5}
@@ -157,7 +157,9 @@ def add_roc(
         stakes = np.diag(decision.costs[:, ::-1]) - np.diag(decision.costs)
         marks["least risk"] = stakes[0] / stakes.sum()
     section.figure(
-        roc_figure(roc_curve(known.posteriors[:, 1], known.truth == 1), model.legend.names, marks),
+        roc_figure(
+            roc_curve(known.probabilities[:, 1], known.truth == 1), model.legend.names, marks
+        ),
         f"ROC of {source}: every trade between the two errors that priors or costs can buy.",
     )
 

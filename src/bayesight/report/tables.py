@@ -135,7 +135,7 @@ def classification_report(tally: Tally, subjects: Subjects = _ROWS) -> Page:
         section = page.section("Result")
         facts = {noun: f"{tally.counts.sum():,}"}
         if len(sample):
-            facts["mean confidence"] = percent(float(sample.posteriors.max(axis=1).mean()))
+            facts["mean confidence"] = percent(float(sample.probabilities.max(axis=1).mean()))
         section.facts(facts)
         for note in tally.notes:
             section.warning(note)
@@ -151,7 +151,7 @@ def classification_report(tally: Tally, subjects: Subjects = _ROWS) -> Page:
                 section = page.section(title)
                 section.text(f"{len(cases)} of the {tally.counts.sum():,} {noun}.")
                 add_cases(section, model, cases, tally.priors, subjects)
-        _explain(page, model, sample, sample.answers, tally.priors, tally.decision)
+        _explain(page, model, sample, sample.labels, tally.priors, tally.decision)
     return page
 
 

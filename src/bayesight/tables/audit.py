@@ -17,7 +17,15 @@ _FAR_TOGETHER = 0.125
 
 
 class Audit:
-    """Encodes batches of rows for a model, and at the end says what was amiss with them."""
+    """Encodes batches of rows for a model, and at the end says what was amiss with them.
+
+    Parameters
+    ----------
+    model
+        Whose training rows the new ones should be like.
+    noun
+        What the messages call the rows.
+    """
 
     def __init__(self, model: TableModel, noun: str = "rows") -> None:
         self._schema, self._noun, self._source = model.schema, noun, ""
@@ -31,6 +39,7 @@ class Audit:
         self._sample = np.empty((0, len(model.schema.numbers)))
 
     def encode(self, table: Table) -> Array:
+        """The batch as the model's likelihood takes it."""
         self._source = PurePath(table.source).name  # the notes go into reports
         rows = self._schema.encode(table, self._unseen)
         known = ~np.isnan(rows)

@@ -14,8 +14,8 @@ class Cases:
     lines: Array
     """Each row's number in its table."""
     rows: Array
-    posteriors: Array
-    answers: Array
+    probabilities: Array
+    labels: Array
     """Class indices; -1 where there is no answer."""
     truth: Array
     """Class indices; -1 where the class is not known."""
@@ -31,7 +31,7 @@ class Cases:
         return Cases(*map(np.concatenate, pairs))
 
     def least_certain(self, most: int) -> Cases:
-        sureness = self.posteriors.max(axis=1)
+        sureness = self.probabilities.max(axis=1)
         return self.take(
             np.argsort(sureness, kind="stable")[: min(most, np.isfinite(sureness).sum())]
         )

@@ -21,7 +21,7 @@ from bayesight.models import posteriors
 from bayesight.models.decision import Costs, Decision
 from bayesight.models.priors import Priors
 from bayesight.models.sampling import lowest, tickets_of
-from bayesight.run import Progress, job, ordered_map, serial_blas, silent
+from bayesight.run import Progress, job, ordered_map, report, serial_blas, silent
 from bayesight.tables.audit import Audit
 from bayesight.tables.cases import Cases
 from bayesight.tables.model import TableModel
@@ -132,10 +132,12 @@ class Tally:
             none, rows, np.empty((0, count)), none, none
         )
 
-    def add(self, cases: Cases) -> None:
-        self.counts += np.bincount(cases.answers % len(self.counts), minlength=len(self.counts))
+    def add(self, found: Prediction, lines: Array, truth: Array) -> None:
+        """Count rows, given their numbers and their true classes, -1 where not known."""
+        cases = Cases(lines, found.rows, found.probabilities, found.labels, truth)
+        self.counts += np.bincount(cases.labels % len(self.counts), minlength=len(self.counts))
         known = cases.take(cases.truth >= 0)
-        self.confusion += Confusion.of(self.model.legend.names, known.truth, known.answers)
+        self.confusion += Confusion.of(self.model.legend.names, known.truth, known.labels)
         self.doubtful = (self.doubtful + cases.least_certain(DOUBTFUL)).least_certain(DOUBTFUL)
         self.asked += cases.take(np.isin(cases.lines, self.explain))
         self.sample += cases.take(lowest(tickets_of(cases.lines), _SAMPLED))
@@ -193,9 +195,8 @@ def classify(
         strangers: set[str] = set()
         encoded = ((batch, audit.encode(batch)) for batch in table_batches(table))
         for batch, found in ordered_map(scored, encoded):
-            truth = _truth(batch, model, strangers)
-            tally.add(Cases(batch.lines, found.rows, found.probabilities, found.labels, truth))
-            progress("Classifying rows", int(tally.counts.sum()), None)
+            tally.add(found, batch.lines, _truth(batch, model, strangers))
+            report("Classifying rows", int(tally.counts.sum()), None)
             yield batch, found.cells(discriminants)
         if absent := sorted({*explain} - {*tally.asked.lines.tolist()}):
             raise InputError(

@@ -26,7 +26,7 @@ def compare_methods(model: TableModel) -> dict[str, Score]:
     """Score `COMPARED` and the model's own method on the rows that it was just trained on."""
     if model.training is None:
         raise InputError("Comparing needs the model that train returned, not a loaded one.")
-    data, held_out = model.training.data, {model.method: model.training.cases.posteriors}
+    data, held_out = model.training.data, {model.method: model.training.cases.probabilities}
     for method in (each for each in COMPARED if each != model.method):
         priors = default_priors(method, data.counts if model.method == "mindist" else model.priors)
         held_out[method] = posteriors(learn(data, method).held_out, priors)

@@ -142,7 +142,7 @@ def infer_schema(
         kind == "number" and np.nanmin(values := table.numbers(name)) < np.nanmax(values)
         for name, kind in kinds.items()
     ):
-        kinds = {name: kind.replace("number", "constant") for name, kind in kinds.items()}
+        kinds = {name: "constant" if kind == "number" else kind for name, kind in kinds.items()}
 
     def of(*wanted: str) -> tuple[str, ...]:
         return tuple(name for name, kind in kinds.items() if kind in wanted)

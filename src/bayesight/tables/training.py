@@ -162,7 +162,26 @@ def fit_model(
 ) -> TableModel:
     """The part of `train` that follows reading: `rows` are as `schema` encodes them.
 
-    If the groups are `guessed`, nobody has said that new rows will come from other ones.
+    Parameters
+    ----------
+    schema, legend
+        The columns, and the classes.
+    labels
+        Each row's class, as its index in `legend`.
+    method, components
+        As for `train`.
+    groups
+        Rows that share a number are held out together.
+    guessed
+        Whether the groups are a guess: nobody has said that new rows will come from other ones.
+    lines
+        The numbers by which a report names the rows.
+    notes
+        Warnings from reading, which the model keeps with its own.
+    label, group, identifiers
+        The names of the columns that are not evidence.
+    samples
+        What the messages call the rows.
     """
     naming = Naming(legend.names, schema.features, samples, "columns")
 

@@ -7,6 +7,7 @@ from bayesight.errors import InputError, LimitError, listing
 from bayesight.features.planes.basis import COMPONENTS, Basis
 from bayesight.features.planes.canvas import MOST_SCALE, Feature, Filtered, Ratio
 from bayesight.features.planes.request import NAMES, PER_BAND, RATIOS, REDUCTIONS, Request
+from bayesight.run import option
 
 MOST_PLANES = 256
 SCALES = (1.0, 2.0, 4.0)
@@ -49,7 +50,7 @@ def plane_names(features: Sequence[Feature], basis: Basis, band_names: Sequence[
 
 def _reduction(name: str, detail: str, basis: Basis) -> Filtered:
     if name not in basis.axes:
-        raise InputError("Fisher's axes need classes to tell apart: give --labels.")
+        raise InputError(f"Fisher's axes need classes to tell apart: give {option('labels')}.")
     most = basis.size(name)
     if detail and not (detail.isdecimal() and 1 <= int(detail) <= most):
         raise InputError(f"Cannot make {name}:{detail}. This image has from 1 to {most} such axes.")

@@ -1,7 +1,7 @@
 """Tables as outputs, in the format that their extension names: whole or not at all."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -77,3 +77,8 @@ def write_table(
     with table_output(path, header, overwrite) as writer:
         for row in rows:
             writer.row(row)
+
+
+def write_columns(path: PathLike, columns: Mapping[str, Any], overwrite: bool) -> None:
+    with table_output(path, list(columns), overwrite) as writer:
+        writer.columns(columns.values())

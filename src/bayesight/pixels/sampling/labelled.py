@@ -16,6 +16,7 @@ from bayesight.io.scenes.tiling import plan_tiles
 from bayesight.models import Moments
 from bayesight.models.sampling import lowest, tickets_of
 from bayesight.pixels.sampling.regions import Patches, join_patches, scene_positions
+from bayesight.run import option
 from bayesight.types import Array
 
 _SAMPLE_PIXELS = 40_000
@@ -83,7 +84,7 @@ def gather(scene: Scene, labels: Labels, tile_size: int | None) -> Gathered | No
     if n_classes * n_bands**2 > MAX_COVARIANCE_VALUES:
         raise LimitError(
             f"{n_classes} classes of {n_bands} bands pass the limit of {MAX_COVARIANCE_VALUES:,} "
-            "for classes x bands x bands. Pick fewer bands with --bands."
+            f"for classes x bands x bands. Pick fewer bands with {option('bands')}."
         )
     tiling = plan_tiles(scene, _WORKING_BYTES, tile_size=tile_size)
     work = partial(gather_window, scene, labels)

@@ -10,17 +10,12 @@ from bayesight.evaluate.folds import splits
 from bayesight.features.planes.basis import Basis, Variation
 from bayesight.features.planes.gaps import GapFiller
 from bayesight.io.labels import Labels
-from bayesight.learning.averaging import (
-    Calibrator,
-    Tempering,
-    evidence,
-    headroom,
-    squared_errors,
-    weigh,
-)
+from bayesight.learning.calibrator import Calibrator, Tempering
+from bayesight.learning.pool import Pool, effective_groups, fit_average, headroom
 from bayesight.models import GaussianClasses
 from bayesight.models.calibration import sharpen
 from bayesight.models.sampling import per_class, subsample
+from bayesight.models.scores import brier_scores
 from bayesight.pixels.features import Features
 from bayesight.pixels.sampling.examples import LabelledPixels
 from bayesight.pixels.sampling.validation import HeldOut
@@ -162,28 +157,28 @@ class _Jury:
         if not self.can_check:
             scores = _log(answers[0]) - _log(priors)[:, None]
             return _Verdict(np.ones(1), levels[0], np.ones(MOST_LEVELS + 1), priors, scores)
-        errors = squared_errors(answers, self._labels)[:, levels].mean(axis=1)
+        errors = brier_scores(answers.swapaxes(2, 3), self._labels)[:, levels].mean(axis=1)
         logs = np.log(self._examples.counts)
         lean = logs - logs.mean()
 
         def room(pixels: Array) -> float:
             return min(self.headroom(answers[0, level], pixels) for level in levels)
 
-        def weights(pixels: Array) -> Array:
-            return weigh(
-                errors[:, pixels].mean(axis=1), evidence(self._units[pixels]), room(pixels)
+        def pool(pixels: Array) -> Pool:
+            return fit_average(
+                errors[:, pixels].mean(axis=1), effective_groups(self._units[pixels]), room(pixels)
             )
 
         fair = np.empty(answers.shape[1:], np.float32)
         for others, own in splits(self._folds):
-            fair[..., own] = np.tensordot(weights(others), answers[..., own], axes=1)
+            fair[..., own] = pool(others).average(answers[..., own])
         calibrators = [
             Calibrator(shares, self._labels, lean, averaged=level > 0 or len(answers) > 1)
             for level, shares in enumerate(fair)
         ]
 
         def tune(pixels: Array) -> tuple[int, list[Tempering]]:
-            worth = evidence(self._units[pixels])
+            worth = effective_groups(self._units[pixels])
             tunings = [each.fit(pixels, worth) for each in calibrators]
             left = room(pixels)
             return min(levels, key=lambda k: tunings[k].loss + level_cost(k, left)), tunings
@@ -200,7 +195,7 @@ class _Jury:
         sharpness = [each.sharpness for each in tunings]
         padded = np.pad(sharpness, (0, MOST_LEVELS + 1 - len(sharpness)), mode="edge")
         return _Verdict(
-            weights(everyone), level, padded, priors, _log(fair) - _log(priors)[:, None]
+            pool(everyone).weights, level, padded, priors, _log(fair) - _log(priors)[:, None]
         )
 
     def held_out(self, scores: Array) -> HeldOut:
