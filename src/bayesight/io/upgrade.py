@@ -119,9 +119,11 @@ def _objects(old: Tree, arrays: dict[str, Array]) -> Tree:
 
 def _photos(old: Tree, arrays: dict[str, Array]) -> Tree:
     arrays["counts"] = np.array(old["counts"], np.int64)
+    root, *cues = (node | {"table": f"tables/{node['name']}"} for node in old["nodes"])
     return old | {
         "counts": "counts",
-        "nodes": [node | {"table": f"tables/{node['name']}"} for node in old["nodes"]],
+        "priors": root["table"],
+        "likelihood": {"root": root["name"], "classes": root["states"], "cues": cues},
         "ranking": [
             {"name": name, "photos": photos, "distributions": f"histograms/{name}"}
             for name, photos in old["ranking"].items()

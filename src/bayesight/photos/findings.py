@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.io.files import find_pictures
-from bayesight.models.priors import posteriors
+from bayesight.models.priors import log_priors, posteriors
 from bayesight.photos.cues.content import (
     COLOUR,
     DINOV2,
@@ -26,8 +26,6 @@ from bayesight.photos.cues.trust import soft_evidence
 from bayesight.photos.model import PhotoModel, Photos
 from bayesight.run import option
 from bayesight.types import Array
-
-_CHUNK = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +43,10 @@ class Findings:
     """For each cue, a likelihood shaped (photos, states)."""
 
     def log_joint(self, cues: Sequence[str]) -> Array:
-        """log P(class, what these cues saw), as (photos, classes)."""
-        out = np.empty((len(self.files), len(self.model.legend)))
-        for start in range(0, len(out), _CHUNK):
-            part = slice(start, start + _CHUNK)
-            given = {cue: self.evidence[cue][part] for cue in cues}
-            out[part] = self.model.network.log_joint(self.model.ROOT, given)
-        return out
+        """log P(class, what these cues saw), as (photos, classes), up to a constant."""
+        likelihood = self.model.likelihood
+        rows = likelihood.rows({cue: self.evidence[cue] for cue in cues}, len(self.files))
+        return likelihood.log_likelihood(rows) + log_priors(self.model.priors)
 
     def posteriors(self) -> Array:
         return posteriors(self.log_joint(list(self.evidence)), np.ones(len(self.model.legend)))

@@ -12,11 +12,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from bayesight.errors import InputError, listing
+from bayesight.evaluate.confusion import Confusion
 from bayesight.features.photo.fisher import Vocabulary
-from bayesight.io.modelfile import Saved, as_model
-from bayesight.legend import Legend
-from bayesight.models.network import BayesianNetwork, Node
-from bayesight.models.priors import Priors, resolve_priors
+from bayesight.io.modelfile import as_model
+from bayesight.learning.classifier import Classifier
+from bayesight.learning.methods import AUTO
+from bayesight.models.cues import CueNetwork
+from bayesight.models.network import BayesianNetwork
+from bayesight.models.priors import Priors
 from bayesight.photos.cues.content import Content
 from bayesight.photos.cues.exif import CUES
 from bayesight.photos.cues.metadata import RankedCue
@@ -40,36 +43,41 @@ class CueClassifier:
         return (features @ self.weights).ravel() + self.offsets
 
 
-@dataclass(frozen=True, eq=False)
-class PhotoModel(Saved):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PhotoModel(Classifier):
     """It holds averages, weights and tables: no photo, file name or tag of any one photo."""
 
     ROOT: ClassVar[str]
     TURNS: ClassVar[int]
 
-    legend: Legend
-    counts: Array
-    """Training photos in each class."""
-    nodes: Sequence[Node]
+    method: str = AUTO
+    likelihood: CueNetwork
     classifiers: Mapping[str, CueClassifier]
     vocabularies: Mapping[str, Vocabulary]
-    validation: Mapping[str, Any]
-    """Figures from photos held out in training."""
+    validation: Mapping[str, Any]  # type: ignore[assignment]  # programs read it by its keys
+    """Figures from photos held out in training, for each way of judging them."""
+    confusion: Confusion | None = None
+    """Of those photos, judged by every cue. Earlier formats lack it."""
     ranking: Sequence[RankedCue] = ()
     knows_grey: bool = True
     """Whether it saw enough grey photos for their lack of colour to mean anything."""
 
     @cached_property
     def network(self) -> BayesianNetwork:
-        return BayesianNetwork(self.nodes)
-
-    @property
-    def priors(self) -> Array:
-        return self.network[self.ROOT].table
+        return self.likelihood.under(self.priors)
 
     @property
     def cues(self) -> list[str]:
-        return [name for name in self.network.nodes if name != self.ROOT]
+        return [cue.name for cue in self.likelihood.cues]
+
+    @property
+    def held_out(self) -> Confusion | None:
+        return self.confusion
+
+    @property
+    def explanation(self) -> str:
+        """The model in plain words."""
+        return f"A Bayesian network of the cues {', '.join(self.cues)}."
 
     @classmethod
     def built_in_path(cls, dinov2: bool = False, folder: PathLike = BUILT_IN) -> Path:
@@ -87,9 +95,7 @@ class PhotoModel(Saved):
 
     def with_priors(self, priors: Priors) -> Self:
         """The same model under other priors; "auto" keeps its own."""
-        table = resolve_priors(priors, self.legend.names, self.counts, auto=self.priors)
-        nodes = [Node(self.ROOT, self.legend.names, table), *(self.network[c] for c in self.cues)]
-        return dataclasses.replace(self, nodes=nodes)
+        return dataclasses.replace(self, priors=self.resolve_priors(priors))
 
     def cues_named(self, cues: str | Iterable[str]) -> list[str]:
         """The cues that "all", "metadata", "content" or their own names stand for."""
@@ -108,33 +114,28 @@ class PhotoModel(Saved):
             )
         return [cue for cue in self.cues if any(cue in groups[name] for name in names)]
 
-    def describe(self) -> dict[str, Any]:
-        """What `bayesight inspect` shows."""
-        classes = zip(
-            self.legend.to_json(), self.counts.tolist(), self.priors.tolist(), strict=True
-        )
+    def _details(self) -> dict[str, Any]:
         return {
             "method": "Bayesian network",
             "cues": self.cues,
             "held_out": self.validation,
             "divergence_in_bits": {each.name: each.divergence for each in self.ranking} or None,
-            "classes": [{**own, "count": count, "prior": prior} for own, count, prior in classes],
-            "nodes": [vars(self.network[cue]) for cue in self.cues],
+            "nodes": [vars(cue) for cue in self.likelihood.cues],
         }
 
     def check(self) -> None:
         """Raise ValueError unless the parts, as read from a file, fit together."""
+        super().check()
         size = len(self.legend)
         content = Content(list(self.classifiers), self.TURNS, self.vocabularies)
         with np.errstate(all="raise", under="ignore"):
             features = content.describe_thumbnail(np.zeros((16, 16, 3), np.uint8))
         shapes = [self.classifiers[cue].scores(own).shape for cue, own in features.items()]
-        shapes += [self.counts.shape, self.network.nodes[self.ROOT].table.shape]
         states = {cue.name: len(cue.centres) for cue in CUES} | dict.fromkeys(
             self.classifiers, size
         )
         if (
-            set(shapes) != {(size,)}
+            set(shapes) - {(size,)}
             or any(len(self.network[cue].states) != states[cue] for cue in self.cues)
             or any(each.distributions.shape != (size, states[each.name]) for each in self.ranking)
             or any(each.distributions.min() <= 0 for each in self.ranking)

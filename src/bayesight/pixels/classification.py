@@ -67,6 +67,14 @@ class Prediction:
     light: Light | None = None
     """What was allowed for in the model's bands, if anything."""
 
+    @property
+    def labels(self) -> Array:
+        """(rows, columns): indices into `legend`, as in every job; -1 where there is no answer."""
+        labels = np.full(self.classes.shape, -1)
+        for k, class_id in enumerate(self.legend.ids):
+            labels[self.classes == class_id] = k
+        return labels
+
 
 @job
 def classify(

@@ -50,7 +50,7 @@ def training_report(model: TableModel, subjects: Subjects = _ROWS) -> Page:
         _explain(page, model, drawn, drawn.truth, model.priors, Decision())
         # The finished model's own answers, so that the evidence shown adds up to them.
         found = Prediction.of(model, drawn.rows, model.priors, Decision())
-        answered = replace(drawn, posteriors=found.probabilities, answers=found.labels)
+        answered = replace(drawn, probabilities=found.probabilities, labels=found.labels)
         doubtful = answered.least_certain(DOUBTFUL)
         section = page.section("Least certain")
         section.text(

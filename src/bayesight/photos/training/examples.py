@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 import numpy as np
 from PIL import Image
 
-from bayesight.models.network import BayesianNetwork, Node
+from bayesight.models.network import Node
 from bayesight.models.sampling import spaced
 from bayesight.photos.cues.content import Content, Dinov2Source, is_grey, learn_content
 from bayesight.photos.cues.loading import Photo, map_photos
@@ -136,10 +136,3 @@ def calibrate(
         nodes.append(Node(cue, names, trust.table, [root]))
         evidence[cue] = soft_evidence(scores)
     return classifiers, nodes, evidence
-
-
-def log_likelihood(root: Node, nodes: Sequence[Node], evidence: Mapping[str, Array]) -> Array:
-    """log P(the evidence on these nodes | class), up to a constant."""
-    even = Node(root.name, root.states, np.full(len(root.states), 1 / len(root.states)))
-    given = {node.name: evidence[node.name] for node in nodes}
-    return BayesianNetwork([even, *nodes]).log_joint(root.name, given)

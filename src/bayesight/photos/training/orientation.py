@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from bayesight.errors import InputError, warn
+from bayesight.evaluate.confusion import Confusion
 from bayesight.evaluate.folds import neighbour_folds, splits
 from bayesight.io.files import find_pictures
 from bayesight.legend import Legend
-from bayesight.models.network import Node
+from bayesight.models.cues import CueNetwork
 from bayesight.models.priors import Priors, posteriors, resolve_priors
 from bayesight.photos.cues.content import COLOUR, DINOV2, LAYOUT, TEXTURE, Dinov2Source
 from bayesight.photos.model import Photos
@@ -22,7 +23,6 @@ from bayesight.photos.training.examples import (
     Training,
     calibrate,
     capped,
-    log_likelihood,
     mean_square,
 )
 from bayesight.run import Progress, job, silent
@@ -57,9 +57,7 @@ def train_orientation(
     """
     names, found = [str(degrees) for degrees in ROTATIONS], find_pictures(photos)
     _check_count(len(found))
-    root = Node(
-        _ROOT, names, resolve_priors(priors, names, np.ones(_TURNS), np.array(USUAL_PRIORS))
-    )
+    shares = resolve_priors(priors, names, np.ones(_TURNS), np.array(USUAL_PRIORS))
     (files,) = capped([found], MOST_PHOTOS)
     examples = LabelledPhotos.read(files, _CUES, _TURNS, dinov2, MOST_PHOTOS)
     count = len(examples.files)
@@ -71,17 +69,21 @@ def train_orientation(
     folds, labels = neighbour_folds(upright), np.arange(_TURNS).repeat(count)
     fitted = examples.fit_each(lambda features: _fit_uprightness(features, folds))
     classifiers, nodes, evidence = calibrate(_ROOT, names, fitted, labels)
-    likelihood = log_likelihood(root, nodes, evidence)
+    network = CueNetwork(_ROOT, tuple(names), tuple(nodes))
+    scores = network.log_likelihood(network.rows(evidence, len(labels)))
     model = OrientationModel(
-        Legend.of_names(names),
-        np.full(_TURNS, count),
-        [root, *nodes],
-        classifiers,
-        examples.content.vocabularies,
-        _validation(fitted, likelihood, root.table, labels),
+        legend=Legend.of_names(names),
+        likelihood=network,
+        counts=np.full(_TURNS, count),
+        priors=shares,
+        classifiers=classifiers,
+        vocabularies=examples.content.vocabularies,
+        validation=_validation(fitted, scores, shares, labels),
+        confusion=Confusion.of(network.classes, labels, scores.argmax(axis=1)),
     )
-    probabilities = posteriors(likelihood[:count], root.table)
-    return Training(model, examples.files, examples.skipped, upright, probabilities)
+    return Training(
+        model, examples.files, examples.skipped, upright, posteriors(scores[:count], shares)
+    )
 
 
 def _validation(

@@ -12,7 +12,7 @@ from bayesight.evaluate.confusion import Confusion
 from bayesight.evaluate.folds import neighbour_folds, out_of_fold
 from bayesight.io.files import class_folders
 from bayesight.legend import Legend
-from bayesight.models.network import Node
+from bayesight.models.cues import CueNetwork
 from bayesight.models.priors import Priors, posteriors, resolve_priors
 from bayesight.photos.cues.content import COLOUR, TEXTURE, Dinov2Source
 from bayesight.photos.cues.metadata import metadata_evidence, metadata_nodes, rank_cues
@@ -23,7 +23,6 @@ from bayesight.photos.training.examples import (
     Training,
     calibrate,
     capped,
-    log_likelihood,
     mean_square,
 )
 from bayesight.run import Progress, job, ordered_map, silent
@@ -59,7 +58,7 @@ def train_scene(
     classes = class_folders(folder)
     names, counts = list(classes), np.array([len(files) for files in classes.values()])
     _check_counts(names, counts)
-    root = Node(_ROOT, names, resolve_priors(priors, names, counts))
+    shares = resolve_priors(priors, names, counts)
     label_of = {
         f: k for k, own in enumerate(capped(list(classes.values()), MOST_PHOTOS)) for f in own
     }
@@ -71,7 +70,7 @@ def train_scene(
     if few := [name for name, count in zip(names, used, strict=True) if count < _FEW_PHOTOS]:
         warn(f"Under {_FEW_PHOTOS} photos of {listing(few)}: expect rough answers.")
 
-    model, probabilities = _fit(root, counts, examples, labels)
+    model, probabilities = _fit(tuple(names), shares, counts, examples, labels)
     return Training(model, examples.files, examples.skipped, labels, probabilities)
 
 
@@ -86,30 +85,35 @@ def _check_counts(names: Sequence[str], counts: Array) -> None:
 
 
 def _fit(
-    root: Node, counts: Array, examples: LabelledPhotos, labels: Array
+    names: tuple[str, ...], priors: Array, counts: Array, examples: LabelledPhotos, labels: Array
 ) -> tuple[SceneModel, Array]:
     """The model, and each photo's posteriors when held out."""
-    names, folds, exif = [str(name) for name in root.states], neighbour_folds(labels), examples.exif
+    folds, exif = neighbour_folds(labels), examples.exif
     fitted = examples.fit_each(lambda own: _fit_svm(own[:, :, 0], labels, folds))
     classifiers, content_nodes, evidence = calibrate(_ROOT, names, fitted, labels)
-    metadata = metadata_nodes(_ROOT, exif, labels, len(names))
+    network = CueNetwork(
+        _ROOT, names, (*metadata_nodes(_ROOT, exif, labels, len(names)), *content_nodes)
+    )
 
     def judge_by_metadata(training: Array, held_out: Array) -> Array:
         nodes = metadata_nodes(_ROOT, exif[training], labels[training], len(names))
-        return log_likelihood(root, nodes, metadata_evidence(exif[held_out]))
+        own, unseen = CueNetwork(_ROOT, names, tuple(nodes)), exif[held_out]
+        return own.log_likelihood(own.rows(metadata_evidence(unseen), len(unseen)))
 
     by_metadata = out_of_fold(judge_by_metadata, folds, len(names))
-    by_content = log_likelihood(root, content_nodes, evidence)
+    by_content = network.log_likelihood(network.rows(evidence, len(labels)))
     ways = {"metadata": by_metadata, "content": by_content, "both": by_metadata + by_content}
-    answers = {way: posteriors(own, root.table) for way, own in ways.items()}
+    answers = {way: posteriors(own, priors) for way, own in ways.items()}
     model = SceneModel(
-        Legend.of_names(names),
-        counts,
-        [root, *metadata, *content_nodes],
-        classifiers,
-        examples.content.vocabularies,
-        _validation(names, answers, labels, exif),
-        rank_cues(exif, labels, len(names)),
+        legend=Legend.of_names(names),
+        likelihood=network,
+        counts=counts,
+        priors=priors,
+        classifiers=classifiers,
+        vocabularies=examples.content.vocabularies,
+        validation=_validation(names, answers, labels, exif),
+        confusion=Confusion.of(names, labels, answers["both"].argmax(axis=1)),
+        ranking=rank_cues(exif, labels, len(names)),
         knows_grey=bool(examples.grey.mean() >= _LEAST_GREY_SHARE),
     )
     return model, answers["both"]
