@@ -70,7 +70,8 @@ def test_pixels_tables_and_the_estimator_agree(method, tmp_path):
     assert_allclose(found.probabilities, expected, atol=1e-9)
     mapped = pixels.predict(image, saved(pixels.train(IMAGE, LABELS, method=method), tmp_path))
     assert_allclose(mapped.probabilities.reshape(-1, 2), expected, atol=1e-4)
-    assert (mapped.classes.ravel() == found.labels + 1).all()
+    assert (mapped.labels.ravel() == found.labels).all()
+    assert (mapped.classes == mapped.labels + 1).all()
 
 
 def test_a_new_likelihood_is_used_as_it_is():

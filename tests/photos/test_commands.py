@@ -100,7 +100,7 @@ def test_training_orientation(run, sorted_folder, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        (["-o", "a.jpg", "--overwrite"], "also an input"),
+        (["-o", "a.jpg", "--overwrite"], "a table must end in"),
         (["-o", "t.csv", "--priors", "attic=0.5"], "no class 'attic'"),
         (["-o", "t.csv", "--model", "a.jpg"], "not a bayesight model"),
         (["-o", "t.csv", "--dinov2-folder", "."], "model.safetensors|'dinov2' extra"),

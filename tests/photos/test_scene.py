@@ -7,6 +7,7 @@ from PIL import Image
 
 from bayesight import photos
 from bayesight.errors import BayesightWarning, InputError, ModelFileError
+from bayesight.models import posteriors
 from bayesight.photos.training.examples import capped
 from tests.photos.synthetic import exposure, meadow, room, save
 from tests.samples import FIXTURES
@@ -27,6 +28,15 @@ def test_new_photos_are_tagged_alike_after_saving(scene_model, pair, tmp_path):
     np.testing.assert_allclose(again.probabilities, tags.probabilities)
     with pytest.raises(ModelFileError, match="kind 'scene'"):
         photos.OrientationModel.load(tmp_path / "m")
+
+
+def test_a_model_of_photos_is_a_classifier_like_the_others(scene_training, pair):
+    model, tags = scene_training.model, photos.classify(pair, scene_training.model)
+    rows = model.likelihood.rows(tags.findings.evidence, 2)
+    found = posteriors(model.likelihood.log_likelihood(rows), model.priors)
+    np.testing.assert_allclose(found, model.network.posteriors("class", tags.findings.evidence))
+    right = scene_training.probabilities.argmax(axis=1) == scene_training.labels
+    assert model.held_out.accuracy == right.mean()
 
 
 def test_exposure_depends_on_flash_in_the_network(scene_model):
@@ -121,3 +131,10 @@ def test_models_of_the_first_format_give_the_same_answers(pair):
     turns = photos.orient(pair, photos.OrientationModel.load(STORED / "orientation.model"))
     np.testing.assert_allclose(sum(tags.moves.values()), [7.91, 4.74], atol=0.02)
     np.testing.assert_allclose(sum(turns.moves.values()), [9.36, 8.43], atol=0.02)
+
+
+def test_a_model_of_the_third_format_gives_the_same_answers(pair):
+    model = photos.SceneModel.load(FIXTURES / "models" / "v3" / "scene.model")
+    found = sum(photos.classify(pair, model).moves.values())
+    np.testing.assert_allclose(found, [7.91, 4.74], atol=0.02)
+    assert model.held_out.counts.sum() == model.counts.sum()

@@ -70,7 +70,7 @@ def train_scene(
     if few := [name for name, count in zip(names, used, strict=True) if count < _FEW_PHOTOS]:
         warn(f"Under {_FEW_PHOTOS} photos of {listing(few)}: expect rough answers.")
 
-    model, probabilities = _fit(tuple(names), shares, counts, examples, labels)
+    model, probabilities = _fit(Legend.of_names(names), shares, counts, examples, labels)
     return Training(model, examples.files, examples.skipped, labels, probabilities)
 
 
@@ -85,10 +85,10 @@ def _check_counts(names: Sequence[str], counts: Array) -> None:
 
 
 def _fit(
-    names: tuple[str, ...], priors: Array, counts: Array, examples: LabelledPhotos, labels: Array
+    legend: Legend, priors: Array, counts: Array, examples: LabelledPhotos, labels: Array
 ) -> tuple[SceneModel, Array]:
     """The model, and each photo's posteriors when held out."""
-    folds, exif = neighbour_folds(labels), examples.exif
+    names, folds, exif = legend.names, neighbour_folds(labels), examples.exif
     fitted = examples.fit_each(lambda own: _fit_svm(own[:, :, 0], labels, folds))
     classifiers, content_nodes, evidence = calibrate(_ROOT, names, fitted, labels)
     network = CueNetwork(
@@ -105,7 +105,7 @@ def _fit(
     ways = {"metadata": by_metadata, "content": by_content, "both": by_metadata + by_content}
     answers = {way: posteriors(own, priors) for way, own in ways.items()}
     model = SceneModel(
-        legend=Legend.of_names(names),
+        legend=legend,
         likelihood=network,
         counts=counts,
         priors=priors,
