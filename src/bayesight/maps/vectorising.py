@@ -40,14 +40,14 @@ class Polygons(Classes):
         return {"polygons": self.counts.sum(), "classes": classes}
 
 
-class _Polygons(NamedTuple):
+class _Pieces(NamedTuple):
     shapes: Array
     """In pixels."""
     classes: Array
     areas: Array
 
-    def take(self, which: Array) -> "_Polygons":
-        return _Polygons(*(column[which] for column in self))
+    def take(self, which: Array) -> "_Pieces":
+        return _Pieces(*(column[which] for column in self))
 
 
 @job
@@ -91,18 +91,18 @@ def polygons(
     return Polygons(legend, cover.pixels, cover.areas, counts)
 
 
-def _whole_patches(source: ClassMap, covers: list[ClassAreas]) -> Iterator[_Polygons]:
+def _whole_patches(source: ClassMap, covers: list[ClassAreas]) -> Iterator[_Pieces]:
     """Those that end in each strip. `covers` gets each strip's."""
     grid = source.grid
     strips = grid.window.split(max(_STRIP_PIXELS // grid.width, 1), grid.width)
-    waiting = _Polygons(np.empty(0, object), np.empty(0, np.intp), np.empty(0))
+    waiting = _Pieces(np.empty(0, object), np.empty(0, np.intp), np.empty(0))
     patch_of, above = np.empty(0, np.intp), np.full(grid.width, -1)
     for strip in tracked(strips, "Tracing", len(strips)):
         classes = source.read(strip)
         covers.append(ClassAreas.of(classes, len(source.legend), grid, strip))
         new, top, bottom = _traced(classes, grid, strip)
         top, bottom = (np.where(row < 0, -1, row + len(patch_of)) for row in (top, bottom))
-        pieces = _Polygons(*map(np.concatenate, zip(waiting, new, strict=True)))
+        pieces = _Pieces(*map(np.concatenate, zip(waiting, new, strict=True)))
         touching = np.flatnonzero((above >= 0) & (top >= 0))
         touching = touching[pieces.classes[above[touching]] == pieces.classes[top[touching]]]
         _, first, same = np.unique(patch_of, return_index=True, return_inverse=True)
@@ -115,7 +115,7 @@ def _whole_patches(source: ClassMap, covers: list[ClassAreas]) -> Iterator[_Poly
         above = np.append(np.cumsum(goes_on) - 1, -1)[bottom]
 
 
-def _traced(classes: Array, grid: Grid, strip: Window) -> tuple[_Polygons, Array, Array]:
+def _traced(classes: Array, grid: Grid, strip: Window) -> tuple[_Pieces, Array, Array]:
     """A strip's pieces, and which of them holds each pixel of its first row and of its last."""
     traced = features.shapes(classes, classes >= 0, transform=Affine.translation(0, strip.top))
     values, points, rings, wholes = [], [np.empty((0, 2))], [0], [0]
@@ -129,7 +129,7 @@ def _traced(classes: Array, grid: Grid, strip: Window) -> tuple[_Polygons, Array
     columns, rows = shapely.get_coordinates(shapely.centroid(shapes)).astype(int).T
     ground = pixel_areas(grid, strip)
     each = np.nan if ground is None else ground[rows - strip.top, columns]
-    pieces = _Polygons(shapes, np.array(values, np.intp), shapely.area(shapes) * each)
+    pieces = _Pieces(shapes, np.array(values, np.intp), shapely.area(shapes) * each)
     return pieces, _along(shapes, strip.top, grid.width), _along(shapes, strip.bottom, grid.width)
 
 
@@ -145,14 +145,14 @@ def _along(shapes: Array, y: int, width: int) -> Array:
     return np.cumsum(steps)[:-1] - 1
 
 
-def _joined(pieces: _Polygons, patch_of: Array) -> _Polygons:
+def _joined(pieces: _Pieces, patch_of: Array) -> _Pieces:
     order = np.argsort(patch_of, kind="stable")
     _, starts, sizes = np.unique(patch_of[order], return_index=True, return_counts=True)
     shapes = pieces.shapes[order[starts]]
     for k in np.flatnonzero(sizes > 1):
         shapes[k] = _union(pieces.shapes[order[starts[k] : starts[k] + sizes[k]]])
     areas = np.add.reduceat(pieces.areas[order], starts)
-    return _Polygons(shapes, pieces.classes[order[starts]], areas)
+    return _Pieces(shapes, pieces.classes[order[starts]], areas)
 
 
 def _union(pieces: Array) -> Any:

@@ -27,7 +27,7 @@ from bayesight.types import Array, PathLike
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class TrainingPixels:
     """What training saw, for the report. It is not saved, so a model file holds no pixels."""
 
     rows: Array
@@ -60,7 +60,7 @@ class PixelModel(Classifier):
     """What gives `validation` again under other priors or context."""
     revised: bool = False
     """Whether priors or context have changed since training."""
-    evidence: Evidence | None = field(default=None, repr=False, metadata=UNSAVED)
+    evidence: TrainingPixels | None = field(default=None, repr=False, metadata=UNSAVED)
 
     @property
     def band_names(self) -> list[str]:

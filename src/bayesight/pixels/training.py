@@ -18,7 +18,7 @@ from bayesight.learning.samples import LabelledRows
 from bayesight.models import GaussianClasses, fit_rule
 from bayesight.models.priors import Priors
 from bayesight.pixels.indices import with_bands_found
-from bayesight.pixels.model import Evidence, PixelModel
+from bayesight.pixels.model import PixelModel, TrainingPixels
 from bayesight.pixels.origin import Origin, learn_domain
 from bayesight.pixels.prepare import settled_fill, surveyed
 from bayesight.pixels.sampling.examples import LabelledPixels, prepare, too_few_classes
@@ -159,7 +159,7 @@ def fit(examples: LabelledPixels, labels: Labels, options: TrainingOptions) -> P
         notes=tuple(notes),
         likelihood=learned.likelihood,
         ensemble=ensemble,
-        evidence=Evidence(sample.rows, sample.labels, examples.places, suspects, prepared),
+        evidence=TrainingPixels(sample.rows, sample.labels, examples.places, suspects, prepared),
     )
 
 

@@ -10,7 +10,7 @@ from bayesight.models import jeffries_matusita
 from bayesight.models.gaussian import leading_components
 from bayesight.pixels import MapSummary, PixelModel
 from bayesight.pixels.mapping.preview import Preview
-from bayesight.pixels.model import Evidence
+from bayesight.pixels.model import TrainingPixels
 from bayesight.pixels.overview import accuracy_text, class_table
 from bayesight.report.figures.gaussians import ClassView, histograms_figure, scatter_figure
 from bayesight.report.figures.maps import class_picture, highlighted, marked_figure, share_picture
@@ -168,7 +168,7 @@ def _separability(section: Section, model: PixelModel) -> None:
 
 
 def _labels(
-    section: Section, model: PixelModel, evidence: Evidence, preview: Preview, picture: Array
+    section: Section, model: PixelModel, evidence: TrainingPixels, preview: Preview, picture: Array
 ) -> None:
     painted = np.zeros(picture.shape[:2], np.int64) + min(model.legend.ids) - 1
     painted[*(evidence.places // preview.step).T] = np.array(model.legend.ids)[evidence.labels]

@@ -16,7 +16,7 @@ FLASH = "flash"
 
 
 @dataclass(frozen=True)
-class Cue:
+class ExifCue:
     """A measurement in stops (powers of two), binned to the nearest whole one."""
 
     name: str
@@ -45,11 +45,11 @@ class Cue:
 
 
 CUES = (
-    Cue(FLASH, 0, 1, ""),
-    Cue("light value", 0, 17, "LV"),
-    Cue("exposure time", -12, 1, "s"),
-    Cue("brightness", -4, 12, "BV"),
-    Cue("subject distance", -3, 7, "m"),
+    ExifCue(FLASH, 0, 1, ""),
+    ExifCue("light value", 0, 17, "LV"),
+    ExifCue("exposure time", -12, 1, "s"),
+    ExifCue("brightness", -4, 12, "BV"),
+    ExifCue("subject distance", -3, 7, "m"),
 )
 
 

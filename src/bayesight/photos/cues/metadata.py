@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesight.models.network import Node, conditional_table
-from bayesight.photos.cues.exif import CUES, FLASH, Cue
+from bayesight.photos.cues.exif import CUES, FLASH, ExifCue
 from bayesight.types import Array
 
 LEAST_PHOTOS = 12
@@ -32,7 +32,7 @@ class RankedCue:
     """(classes, bins)"""
 
     @property
-    def cue(self) -> Cue:
+    def cue(self) -> ExifCue:
         return {cue.name: cue for cue in CUES}[self.name]
 
     @property
@@ -88,7 +88,7 @@ def metadata_evidence(exif: Array) -> dict[str, Array]:
     }
 
 
-def _parents(cue: Cue, earlier: list[Cue], columns: dict[Cue, Array]) -> list[Cue]:
+def _parents(cue: ExifCue, earlier: list[ExifCue], columns: dict[ExifCue, Array]) -> list[ExifCue]:
     """The flash where it sways the cue, and the best earlier cue that measures the same thing.
 
     Without that second link, one dim room would be counted as three pieces of evidence.
@@ -108,7 +108,11 @@ def _parents(cue: Cue, earlier: list[Cue], columns: dict[Cue, Array]) -> list[Cu
 
 
 def _counts(
-    cue: Cue, parents: list[Cue], columns: dict[Cue, Array], labels: Array, n_classes: int
+    cue: ExifCue,
+    parents: list[ExifCue],
+    columns: dict[ExifCue, Array],
+    labels: Array,
+    n_classes: int,
 ) -> Array:
     """(class, parents..., bins), from the photos that record the cue and all its parents."""
     known = ~np.isnan([columns[each] for each in (cue, *parents)]).any(axis=0)
@@ -135,7 +139,7 @@ def _slope(values: Array, given: Array) -> float:
     return float(np.mean((given - given.mean()) * values) / given.var())
 
 
-def _blurred(cue: Cue, values: Array) -> Array:
+def _blurred(cue: ExifCue, values: Array) -> Array:
     """Each value's share of each bin, along a new last axis."""
     if cue.name == FLASH:
         return np.eye(2)[cue.bins(values)]

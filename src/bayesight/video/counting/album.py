@@ -21,7 +21,7 @@ class Snapshot:
     found: Segmentation  # its planes are those of the background
 
 
-class Album:
+class RecentFrames:
     def __init__(self) -> None:
         self._snapshots: dict[int, Snapshot] = {}
         self._latest = -np.inf

@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from bayesight.run import tracked
 from bayesight.types import Array
 from bayesight.video.counting import sightings
-from bayesight.video.counting.album import Album
+from bayesight.video.counting.album import RecentFrames
 from bayesight.video.counting.judge import LineJudge
 from bayesight.video.counting.passage import Passage
 from bayesight.video.detection.linking import Look, linked
@@ -88,7 +88,7 @@ class GivenBoxes:
 class DetectorCue:
     """Shows the detector the part of the line, and the moments, that the mixture is unsure of."""
 
-    def __init__(self, detector: Detector, album: Album) -> None:
+    def __init__(self, detector: Detector, album: RecentFrames) -> None:
         self._detector, self._album, self.last_id = detector, album, 0
         self._looks: dict[LineJudge, dict[int, Look]] = {}
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from bayesight.io.video.writing import WriteCrop
 from bayesight.types import Array
 from bayesight.video.background.grid import WorkingGrid
-from bayesight.video.counting.album import Album
+from bayesight.video.counting.album import RecentFrames
 from bayesight.video.counting.annotate import thumbnail
 from bayesight.video.counting.cutout import cut_out
 from bayesight.video.counting.events import Crossing
@@ -31,7 +31,7 @@ class Describer:
     namer: CrossingNamer | None
     detector: Detector | None
     write_crop: WriteCrop | None
-    album: Album = field(default_factory=Album)
+    album: RecentFrames = field(default_factory=RecentFrames)
 
     @property
     def classes(self) -> tuple[str, ...]:
