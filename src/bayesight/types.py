@@ -11,3 +11,5 @@ else:
     Array = NewType("Array", object)  # so that `--help` does not wait for NumPy
 
 PathLike = str | os.PathLike[str]
+TextTable = tuple[list[str], list[list[str]]]
+"""A header and rows, as the terminal and the reports show them."""

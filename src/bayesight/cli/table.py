@@ -129,7 +129,7 @@ def classify(
     bayesight table classify parts.csv --model qc.model -o out.csv --costs faulty=20 --abstain 0.9
     """
     from bayesight import tables
-    from bayesight.tables.overview import accuracy_text
+    from bayesight.tables.overview import agreement_text
 
     rows.check_explain(settings["explain"], report)
     check_outputs([output, report], [table.path, model], settings["overwrite"])
@@ -144,7 +144,7 @@ def classify(
         print_json({"output": str(output), **tally.describe()})
         return
     rows.print_counts(tally)
-    if text := accuracy_text(tally):
+    if text := agreement_text(tally):
         click.echo(text)
     rows.print_written(output, report)
 

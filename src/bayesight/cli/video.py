@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from bayesight.cli import options, paint
+from bayesight.cli import options, paint, video_options
 from bayesight.cli.console import print_json, print_table, progress_bar
-from bayesight.cli.options import F
 from bayesight.errors import listing, warn
 from bayesight.io.outputs import check_outputs
 
@@ -19,137 +17,6 @@ if TYPE_CHECKING:
 
 _INTERRUPTED_STATUS = 130
 _INTERVAL = "90% interval"
-
-
-def _numbers(kind: type, count: int | None = None) -> Any:
-    def parse(text: str, option: click.Parameter) -> tuple[Any, ...]:
-        try:
-            numbers = tuple(map(kind, text.strip("()[] ").replace(",", " ").split()))
-        except ValueError:
-            numbers = ()
-        if not numbers or len(numbers) != (count or len(numbers)):
-            raise click.BadParameter(f"{text!r} is not {option.metavar}.")
-        return numbers
-
-    def convert(_: click.Context, option: click.Parameter, value: Any) -> Any:
-        if option.multiple:
-            return [parse(text, option) for text in value]
-        return None if value is None else parse(value, option)
-
-    return convert
-
-
-def _frame_range(_: click.Context, __: click.Parameter, text: str) -> tuple[int | None, int | None]:
-    try:
-        first, last = (int(part) if part.strip() else None for part in text.split(":"))
-    except ValueError:
-        raise click.BadParameter(f"{text!r} is not FIRST:LAST, such as 900:1570 or :500.") from None
-    return first, last
-
-
-def _line(help: str, required: bool) -> Callable[[F], F]:
-    return click.option(
-        "--line",
-        "lines",
-        multiple=True,
-        required=required,
-        callback=_numbers(float, 4),
-        metavar="X1,Y1,X2,Y2",
-        help=help,
-    )
-
-
-def _seconds(name: str, default: float, help: str) -> Any:
-    return click.option(
-        name, type=float, default=default, show_default=True, metavar="SECONDS", help=help
-    )
-
-
-def _file(name: str, metavar: str, help: str) -> Callable[[F], F]:
-    return options.new_file(name, kind="table" * (metavar == "F.csv"), metavar=metavar, help=help)
-
-
-def _crops(help: str) -> Callable[[F], F]:
-    folder = click.Path(file_okay=False, path_type=Path)
-    return click.option("--crops", type=folder, metavar="FOLDER", help=help)
-
-
-_zone = click.option(
-    "--zone",
-    callback=_numbers(float),
-    metavar="X,Y,X,Y,...",
-    help="Count only inside this rectangle (two corners) or polygon.",
-)
-_frames = click.option(
-    "--frames",
-    default=":",
-    callback=_frame_range,
-    metavar="FIRST:LAST",
-    help="Use only these frames, counted from 1. Earlier ones are still learned from.",
-)
-_pixel = click.option(
-    "--pixel",
-    callback=_numbers(int, 2),
-    metavar="X,Y",
-    help="The pixel whose Gaussians the report shows.  [default: a busy one]",
-)
-_shared = options.stacked(
-    click.argument("source", metavar="VIDEO"),
-    click.option(
-        "--method",
-        type=click.Choice(["adaptive", "histogram"], case_sensitive=False),
-        default="adaptive",
-        show_default=True,
-        help="histogram is the simplified Stauffer algorithm, on grey levels.",
-    ),
-    click.option(
-        "--components",
-        type=click.IntRange(3, 5),
-        default=4,
-        show_default=True,
-        help="Gaussians a pixel.",
-    ),
-    click.option(
-        "--shrink",
-        type=click.IntRange(1, 16),
-        help="Work on frames this many times smaller.  [default: to about 480 x 270]",
-    ),
-    _seconds("--hold", 180, "How long a still object stays foreground."),
-    _seconds("--memory", 15, "How slowly the background follows change."),
-    _seconds("--lead-in", 20, "How much of the start the first background is taken from."),
-    click.option(
-        "--freeze-after",
-        type=click.IntRange(1),
-        metavar="FRAME",
-        help="Learn nothing after this frame.",
-    ),
-    click.option(
-        "--sensitivity",
-        type=click.FloatRange(-10, 10),
-        default=0.0,
-        help="Above 0 finds fainter objects, and more noise.",
-    ),
-    click.option("--shadows/--no-shadows", default=True, help="Set shadows apart from objects."),
-    click.option("--steady/--no-steady", default=True, help="Cancel camera shake."),
-    click.option("--clean/--no-clean", default=True, help="Without it, each pixel decides alone."),
-    click.option(
-        "--fps",
-        type=float,
-        help="Frames a second, in place of the video's own timestamps.  [folders: 25]",
-    ),
-    _seconds("--reconnect", 30, "How long to keep trying to reopen a stream that breaks."),
-    options.threads,
-    options.overwrite,
-    options.as_json,
-)
-
-
-def _with_settings(given: dict[str, Any]) -> dict[str, Any]:
-    """The options, with those of the background model gathered into its settings."""
-    from bayesight.video import Settings
-
-    chosen = {name: given.pop(name) for name in Settings.__dataclass_fields__}
-    return {"settings": Settings(**chosen), **given}
 
 
 def _end(coverage: Coverage) -> None:
@@ -175,9 +42,11 @@ command.add_command(paint.review)
 
 
 @command.command()
-@_line("A line to count at, in pixels from the top left. Repeat it for more.", required=True)
-@_zone
-@_frames
+@video_options.line(
+    "A line to count at, in pixels from the top left. Repeat it for more.", required=True
+)
+@video_options.zone
+@video_options.frames
 @click.option(
     "--min-area",
     type=click.FloatRange(0),
@@ -203,9 +72,9 @@ command.add_command(paint.review)
     metavar="MOT.txt",
     help="Another tool's boxes, in place of the detector.",
 )
-@_file("--events", "F.csv", "Write a row for each crossing.")
-@_file("--totals", "F.csv", "Write the counts for each interval.")
-@_file("--movements", "F.csv", "Write the counts from each line to each other.")
+@video_options.output_file("--events", "F.csv", "Write a row for each crossing.")
+@video_options.output_file("--totals", "F.csv", "Write the counts for each interval.")
+@video_options.output_file("--movements", "F.csv", "Write the counts from each line to each other.")
 @click.option(
     "--start",
     metavar="TIME",
@@ -217,11 +86,15 @@ command.add_command(paint.review)
     metavar="SECONDS",
     help="Also give counts per interval.  [--totals: 60, or 900 with --start]",
 )
-@_file("--annotated", "F.mp4", "Write the video with tracks and counts drawn on it.")
-@_crops("Write a picture and a mask of each crossing here, to train an objects model on.")
+@video_options.output_file(
+    "--annotated", "F.mp4", "Write the video with tracks and counts drawn on it."
+)
+@video_options.crops(
+    "Write a picture and a mask of each crossing here, to train an objects model on."
+)
 @options.report
-@_pixel
-@_shared
+@video_options.pixel
+@video_options.shared
 def count(
     source: str,
     events: Path | None,
@@ -249,7 +122,10 @@ def count(
     )
     with progress_bar() as progress:
         counts = video.count(
-            source, survey=report is not None, progress=progress, **_with_settings(given)
+            source,
+            survey=report is not None,
+            progress=progress,
+            **video_options.with_settings(given),
         )
     if events:
         counts.write_events(events, overwrite)
@@ -309,13 +185,13 @@ def _print_counts(counts: Counts, interval: float | None) -> None:
 
 @command.command()
 @options.output("The masks, as lossless .mkv: 255 for foreground.")
-@_file("--background", "F.png", "Write the background as it is at the end.")
-@_file("--boxes", "F.csv", "Write the box of each region in each frame.")
-@_crops("Write a picture of each region in each frame here.")
+@video_options.output_file("--background", "F.png", "Write the background as it is at the end.")
+@video_options.output_file("--boxes", "F.csv", "Write the box of each region in each frame.")
+@video_options.crops("Write a picture of each region in each frame here.")
 @click.option("--stop-after", type=click.IntRange(1), metavar="FRAME", help="End at this frame.")
 @options.report
-@_pixel
-@_shared
+@video_options.pixel
+@video_options.shared
 def foreground(source: str, output: Path, report: Path | None, as_json: bool, **given: Any) -> None:
     """Write a mask of what moves in each frame.
 
@@ -331,7 +207,11 @@ def foreground(source: str, output: Path, report: Path | None, as_json: bool, **
     )
     with progress_bar() as progress:
         result = video.foreground(
-            source, output, survey=report is not None, progress=progress, **_with_settings(given)
+            source,
+            output,
+            survey=report is not None,
+            progress=progress,
+            **video_options.with_settings(given),
         )
     if report:
         from bayesight.report.video import foreground_page
@@ -346,10 +226,10 @@ def foreground(source: str, output: Path, report: Path | None, as_json: bool, **
 
 @command.command()
 @options.output("A picture of the scene with coordinates and paths.")
-@_line("A line to draw, in place of the suggested one.", required=False)
-@_zone
-@_frames
-@_shared
+@video_options.line("A line to draw, in place of the suggested one.", required=False)
+@video_options.zone
+@video_options.frames
+@video_options.shared
 def paths(
     source: str, output: Path, lines: list[Any], zone: Any, as_json: bool, **given: Any
 ) -> None:
@@ -369,7 +249,7 @@ def paths(
     drawn, area = [video.Line(*line) for line in lines], zone and video.Zone.of(zone)
     with progress_bar() as progress:
         survey = video.paths(
-            source, lines=drawn, zone=area, progress=progress, **_with_settings(given)
+            source, lines=drawn, zone=area, progress=progress, **video_options.with_settings(given)
         )
     line = survey.suggested_line()
     write_paths(output, survey, drawn or ([line] if line else []), area, overwrite)

@@ -9,7 +9,7 @@ from bayesight.errors import InputError, listing, warn
 from bayesight.models.mixture.clusters import KMEANS, Mixture, fit_kmeans, fit_mixture
 from bayesight.models.rules import Naming
 from bayesight.run import option
-from bayesight.types import Array
+from bayesight.types import Array, TextTable
 
 METHODS = ("mixture", "kmeans")
 _MOST_FEATURES_SHOWN = 7
@@ -63,7 +63,7 @@ def explain_clusters(mixture: Mixture, samples: str) -> str:
 
 def cluster_table(
     mixture: Mixture, counts: Array, features: Sequence[str], samples: str
-) -> tuple[list[str], list[list[str]]]:
+) -> TextTable:
     """A header, and each cluster's size and mean in the first few features."""
     shown = np.flatnonzero(mixture.clusters.used)[:_MOST_FEATURES_SHOWN].tolist()
     rows = [

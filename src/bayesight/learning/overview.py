@@ -2,7 +2,7 @@
 
 from bayesight.evaluate.confusion import percent
 from bayesight.learning.classifier import Classifier
-from bayesight.types import Array
+from bayesight.types import Array, TextTable
 
 
 def validation_text(model: Classifier, samples: str) -> str:
@@ -26,6 +26,5 @@ def class_columns(model: Classifier, samples: str, priors: Array) -> dict[str, l
     return columns
 
 
-def as_table(columns: dict[str, list[str]]) -> tuple[list[str], list[list[str]]]:
-    """A header, and the rows."""
+def as_table(columns: dict[str, list[str]]) -> TextTable:
     return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]

@@ -11,6 +11,7 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.io.files import find_pictures
 from bayesight.models.priors import log_priors, posteriors
+from bayesight.photos.cues.calibration import soft_evidence
 from bayesight.photos.cues.content import (
     COLOUR,
     DINOV2,
@@ -22,7 +23,6 @@ from bayesight.photos.cues.content import (
 from bayesight.photos.cues.exif import CUES
 from bayesight.photos.cues.loading import Photo, map_photos
 from bayesight.photos.cues.metadata import metadata_evidence
-from bayesight.photos.cues.trust import soft_evidence
 from bayesight.photos.model import PhotoModel, Photos
 from bayesight.run import option
 from bayesight.types import Array

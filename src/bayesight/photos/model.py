@@ -37,7 +37,7 @@ class CueClassifier:
     weights: Array
     offsets: Array
     margins: Array
-    """For the report: each class's histogram of held-out margins, over `trust.MARGIN_EDGES`."""
+    """For the report: each class's histogram of held-out margins, over `MARGIN_EDGES`."""
 
     def scores(self, features: Array) -> Array:
         return (features @ self.weights).ravel() + self.offsets

@@ -8,9 +8,7 @@ from bayesight.photos.answers import PhotoAnswers
 from bayesight.photos.model import PhotoModel
 from bayesight.photos.orientation import Rotations
 from bayesight.photos.scene import SceneModel
-
-Table = tuple[list[str], list[list[str]]]
-"""A header and rows."""
+from bayesight.types import TextTable
 
 UNSURE = "(unsure)"
 _WAYS = ("metadata", "content", "both")
@@ -20,7 +18,7 @@ def _percent(share: float | None) -> str:
     return percent(np.nan if share is None else share)
 
 
-def held_out_tables(model: PhotoModel) -> list[Table]:
+def held_out_tables(model: PhotoModel) -> list[TextTable]:
     figures = model.validation
     if not isinstance(model, SceneModel):
         rows = {f"right by {cue} alone": s for cue, s in figures["accuracy of each cue"].items()}

@@ -32,7 +32,7 @@ from bayesight.pixels.prepare import prepare_scene
 from bayesight.pixels.sampling.uniform import distinct_pixels, random_pixels
 from bayesight.pixels.scoring import TileScorer
 from bayesight.run import Progress, job, silent
-from bayesight.types import Array, PathLike
+from bayesight.types import Array, PathLike, TextTable
 
 _SAMPLED_PIXELS = 100_000
 _SAMPLED_VALUES = 2**21
@@ -142,7 +142,7 @@ class ClusterSummary:
             "nodata_pixels": self.nodata_pixels,
         }
 
-    def table(self) -> tuple[list[str], list[list[str]]]:
+    def table(self) -> TextTable:
         """A header, and each cluster's size and mean in the first few bands."""
         found = self.clusters
         return cluster_table(found.mixture, self.pixels, found.scene.band_names, "pixels")

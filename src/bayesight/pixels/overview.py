@@ -4,6 +4,7 @@ from bayesight.evaluate.confusion import percent
 from bayesight.learning.overview import as_table, class_columns, validation_text
 from bayesight.pixels.classification import MapSummary
 from bayesight.pixels.model import PixelModel
+from bayesight.types import TextTable
 
 
 def accuracy_text(model: PixelModel) -> str:
@@ -12,7 +13,7 @@ def accuracy_text(model: PixelModel) -> str:
     return validation_text(model, "pixels")
 
 
-def class_table(model: PixelModel, summary: MapSummary | None) -> tuple[list[str], list[list[str]]]:
+def class_table(model: PixelModel, summary: MapSummary | None) -> TextTable:
     """A header, and a row for each class."""
     model = model.with_priors(summary.priors) if summary else model
     columns = class_columns(model, "pixels", model.priors)

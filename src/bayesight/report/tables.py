@@ -141,7 +141,7 @@ def classification_report(tally: Tally, subjects: Subjects = _ROWS) -> Page:
             section.warning(note)
         section.table(*overview.count_table(tally))
         section.text(f"In training: {validation_text(model, noun)}")
-        if text := overview.accuracy_text(tally):
+        if text := overview.agreement_text(tally):
             section = page.section("Against the table's labels")
             section.text(text)
             section.figure(confusion_figure(tally.confusion))

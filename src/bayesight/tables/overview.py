@@ -10,15 +10,14 @@ from bayesight.learning.overview import as_table, class_columns
 from bayesight.models.thresholds import Thresholds
 from bayesight.tables.classification import Tally
 from bayesight.tables.model import TableModel
+from bayesight.types import TextTable
 
-Grid = tuple[list[str], list[list[str]]]
 
-
-def class_table(model: TableModel, samples: str) -> Grid:
+def class_table(model: TableModel, samples: str) -> TextTable:
     return as_table(class_columns(model, samples, model.priors))
 
 
-def count_table(tally: Tally) -> Grid:
+def count_table(tally: Tally) -> TextTable:
     names = [*tally.model.legend.names, *["(abstained)"] * bool(tally.decision.abstain_below)]
     total = max(tally.counts.sum(), 1)
     pairs = zip(names, tally.counts, strict=False)
@@ -33,7 +32,7 @@ def columns_text(model: TableModel) -> str:
     return " ".join(f"{kind}: {listing(names)}." for kind, names in kinds.items() if names)
 
 
-def accuracy_text(tally: Tally) -> str:
+def agreement_text(tally: Tally) -> str:
     """How the answers compare with the table's own labels; empty if it has none."""
     confusion = tally.confusion
     if not confusion.counts.any():
@@ -56,7 +55,7 @@ def rule_text(found: Thresholds, names: Sequence[str]) -> str:
     return ", ".join([f"{decided[0]} below {cuts[0]}", *between, f"{decided[-1]} above"])
 
 
-def threshold_table(model: TableModel, chosen: Thresholds) -> Grid:
+def threshold_table(model: TableModel, chosen: Thresholds) -> TextTable:
     """The rule in force, and how it moves with other priors and costs."""
     names, costs, priors = model.legend.names, chosen.costs, chosen.priors
     rules = {"As set": chosen, "Equal priors and costs": model.thresholds("equal")}

@@ -4,10 +4,11 @@ from bayesight.video.background.subtractor import BackgroundSubtractor
 from bayesight.video.counting.counts import Counts, Movement, Total
 from bayesight.video.counting.events import Crossing, Crowding, SlitScan
 from bayesight.video.counting.jobs import MOST_LINES, count, paths
+from bayesight.video.coverage import Coverage, timecode
 from bayesight.video.footage import Footage
 from bayesight.video.lines import Line, Zone, check_line
 from bayesight.video.masking import Foreground, foreground
-from bayesight.video.scan import Coverage, Scan, Step, timecode
+from bayesight.video.scan import Scan, Step
 from bayesight.video.settings import Settings
 from bayesight.video.survey import PixelRecord, Survey
 

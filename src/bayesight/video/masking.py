@@ -13,7 +13,8 @@ from bayesight.io.video import writing as output
 from bayesight.io.video.frames import files_read
 from bayesight.run import Progress, job, silent
 from bayesight.types import Array, PathLike
-from bayesight.video.scan import Coverage, Scan, Step
+from bayesight.video.coverage import Coverage
+from bayesight.video.scan import Scan, Step
 from bayesight.video.settings import Settings
 from bayesight.video.survey import Survey, Surveyor
 

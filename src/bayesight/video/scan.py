@@ -9,10 +9,10 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from bayesight.errors import listing, warn
+from bayesight.errors import warn
 from bayesight.io.video.pixels import Frame
 from bayesight.io.video.source import SizeChangeError, VideoSource
 from bayesight.run import Progress, current, job, option, silent
@@ -20,6 +20,7 @@ from bayesight.types import Array, PathLike
 from bayesight.video.background.grid import WorkingGrid
 from bayesight.video.background.methods import start_background
 from bayesight.video.background.regions import Segmentation
+from bayesight.video.coverage import INTERRUPTED, Coverage
 from bayesight.video.settings import Settings
 
 _LEAD_IN_BYTES = 160 << 20
@@ -30,7 +31,6 @@ _SUDDEN_SECONDS = 1.0  # within about this time
 _GAP_SECONDS = 0.25  # a gap is longer than this,
 _GAP_INTERVALS = 5  # and than this many of the intervals on either side
 _MOST_NOTES = 1000
-INTERRUPTED = "it was interrupted"
 
 
 class _Read(NamedTuple):
@@ -50,68 +50,6 @@ class Step:
     found: Segmentation
     frame: Frame | None  # if pictures were asked for
     resumed: bool = False  # the first frame after a stream broke
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """How much of a video was worked through, and what happened to the scene."""
-
-    name: str
-    width: int
-    height: int
-    frames: int
-    seconds: float  # the time of the last frame
-    stopped: str | None  # why it ended early, if it did
-    damaged_frames: list[int]
-    gaps: list[int]  # frames before which the timestamps skip
-    lighting_changes: list[int]  # frames
-    scene_changes: list[int]  # frames at which the background had to be learned anew
-    pixel_aspect: float = 1.0  # how much wider than high a player shows each pixel
-    outages: list[tuple[float, float]] = field(default_factory=list)  # of a stream, in seconds
-
-    @property
-    def interrupted(self) -> bool:
-        return self.stopped == INTERRUPTED
-
-    def warnings(self) -> list[str]:
-        notes = []
-        if self.stopped:
-            where = f"Stopped after frame {self.frames} ({timecode(self.seconds)})"
-            notes.append(
-                f"{where} because {self.stopped}. The results cover the video up to there."
-            )
-        if self.damaged_frames:
-            notes.append(f"The video is damaged near frame {listing(self.damaged_frames, 5)}.")
-        if self.gaps:
-            notes.append(
-                f"The video skips some time before frame {listing(self.gaps, 5)}. Whatever "
-                "passed then was not seen."
-            )
-        if self.outages:
-            times = (f"{timecode(start)} to {timecode(end)}" for start, end in self.outages)
-            notes.append(f"The stream broke and was reopened. It was out from {listing(times, 5)}.")
-        if self.scene_changes:
-            notes.append(
-                f"Most of the scene changed shortly before frame {listing(self.scene_changes, 5)}, "
-                "and the background was learned anew. If the camera moved, lines no longer mark "
-                "the same place."
-            )
-        return notes
-
-    def to_json(self) -> dict[str, Any]:
-        return {"complete": self.stopped is None, **vars(self)}
-
-
-def timecode(seconds: float) -> str:
-    """A time as 0:01:05.400.
-
-    Parameters
-    ----------
-    seconds
-        Since the first frame.
-    """
-    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
-    return f"{minutes // 60}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
 
 
 class Scan:

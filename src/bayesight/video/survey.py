@@ -9,8 +9,9 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.types import Array
 from bayesight.video.background.mixture import Component
+from bayesight.video.coverage import Coverage
 from bayesight.video.lines import Line
-from bayesight.video.scan import Coverage, Scan, Step
+from bayesight.video.scan import Scan, Step
 from bayesight.video.tracking.track import Track
 
 _MOST_PATHS = 1000  # the latest

@@ -61,20 +61,8 @@ def picture_token(picture: Array, folder: str | None = None) -> Array:
     return np.asarray(_network(folder).tokens(picture[None])[0, 0])
 
 
-def patch_planes(
-    picture: Array,
-    axes: Array,
-    folder: str | None = None,
-    corner: tuple[int, int] = (0, 0),
-    box: Box | None = None,
-) -> Array:
-    """The tokens along `axes`, interpolated to each pixel: float32 (axes, rows, columns)."""
-    box = box or (*corner, corner[0] + picture.shape[0], corner[1] + picture.shape[1])
-    return interpolated(*patch_tokens(picture, folder, corner, box), axes, box)
-
-
 def interpolated(tokens: Array, first: tuple[int, int], axes: Array, box: Box) -> Array:
-    """The second half of `patch_planes`, for tokens that are at hand."""
+    """The tokens along `axes`, at each pixel of the box: float32 (axes, rows, columns)."""
     # In float64, since how BLAS rounds depends on the size of the box.
     planes = np.moveaxis(tokens.astype(float) @ axes.T, -1, 0).astype(np.float32, order="C")
     for axis in 1, 0:

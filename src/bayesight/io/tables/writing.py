@@ -79,6 +79,6 @@ def write_table(
             writer.row(row)
 
 
-def write_columns(path: PathLike, columns: Mapping[str, Any], overwrite: bool) -> None:
+def write_columns(path: PathLike, columns: Mapping[str, Any], overwrite: bool = False) -> None:
     with table_output(path, list(columns), overwrite) as writer:
         writer.columns(columns.values())

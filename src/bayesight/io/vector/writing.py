@@ -16,7 +16,7 @@ from bayesight.errors import OutputError, listing
 from bayesight.io.files import TABLE_SUFFIXES
 from bayesight.io.outputs import TABLE_EXTENSIONS, atomic_output
 from bayesight.io.raster.grid import Grid, apply
-from bayesight.io.tables.writing import precise, table_output
+from bayesight.io.tables.writing import precise, write_columns
 from bayesight.types import Array, PathLike
 
 _DRIVERS = {".gpkg": "GPKG", ".geojson": "GeoJSON", ".fgb": "FlatGeobuf"}
@@ -93,5 +93,4 @@ def write_points(
         places = {"x": precise(x), "y": precise(y)} | (
             {"crs": [f"EPSG:{code}"] * len(x)} if code else {}
         )
-    with table_output(path, [*fields, *places], overwrite) as writer:
-        writer.columns([*fields.values(), *places.values()])
+    write_columns(path, {**fields, **places}, overwrite)

@@ -13,9 +13,9 @@ from PIL import Image
 
 from bayesight.models.network import Node
 from bayesight.models.sampling import spaced
+from bayesight.photos.cues.calibration import calibrate_cues, margin_histograms, soft_evidence
 from bayesight.photos.cues.content import Content, Dinov2Source, is_grey, learn_content
 from bayesight.photos.cues.loading import Photo, map_photos
-from bayesight.photos.cues.trust import learn_trust, margin_histograms, soft_evidence
 from bayesight.photos.model import CueClassifier, PhotoModel
 from bayesight.run import tracked
 from bayesight.types import Array
@@ -127,12 +127,12 @@ def calibrate(
 ) -> tuple[dict[str, CueClassifier], list[Node], dict[str, Array]]:
     """The calibrated classifiers, their nodes, and their soft evidence on held-out photos."""
     classifiers, nodes, evidence = {}, [], {}
-    for cue, trust in learn_trust({c: f.held_out for c, f in fitted.items()}, labels).items():
+    for cue, fit in calibrate_cues({c: f.held_out for c, f in fitted.items()}, labels).items():
         raw = fitted[cue]
-        scores = trust.scale * raw.held_out + trust.offsets
-        weights = (trust.scale * raw.weights).astype(np.float32)
-        offsets = trust.scale * raw.offsets + trust.offsets
+        scores = fit.scale * raw.held_out + fit.offsets
+        weights = (fit.scale * raw.weights).astype(np.float32)
+        offsets = fit.scale * raw.offsets + fit.offsets
         classifiers[cue] = CueClassifier(weights, offsets, margin_histograms(scores, labels))
-        nodes.append(Node(cue, names, trust.table, [root]))
+        nodes.append(Node(cue, names, fit.table, [root]))
         evidence[cue] = soft_evidence(scores)
     return classifiers, nodes, evidence

@@ -15,8 +15,8 @@ from bayesight.io.scenes.scene import Scene
 from bayesight.io.scenes.tiling import plan_tiles
 from bayesight.models.sampling import spaced
 from bayesight.pixels.exposure import Exposure
-from bayesight.pixels.folders.evening import EvenedSheet, lights_beside_first
 from bayesight.pixels.folders.labelled import LabelledFolder
+from bayesight.pixels.folders.normalising import NormalisedMosaic, lights_beside_first
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.origin import Origin
 from bayesight.pixels.sampling.examples import LabelledPixels
@@ -49,7 +49,7 @@ class TrainingFolder(LabelledFolder):
         evened = [lights[i].undo(rows) if i in lights else rows for i, rows in surveys.items()]
         self._surveys = spaced(evened, _MOST_HISTOGRAMS)
         if lights:
-            sheet = EvenedSheet(self.sheet, lights, self._bands_of(examples))
+            sheet = NormalisedMosaic(self.sheet, lights, self._bands_of(examples))
             self.scene = self._first.standing_for(sheet).with_nodata(np.nan)
             logging.getLogger("bayesight").info(
                 f"Brought {len(lights)} of the images to the exposure of "

@@ -16,8 +16,8 @@ from bayesight.models.priors import Priors
 from bayesight.models.sampling import subsample
 from bayesight.pixels.exposure import Light
 from bayesight.pixels.fill import Fill
-from bayesight.pixels.mapping.admission import how_unlike, what_is_wrong
 from bayesight.pixels.mapping.answering import Answering
+from bayesight.pixels.mapping.mismatch import how_unlike, what_is_wrong
 from bayesight.pixels.mapping.seasons import for_another_year
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.prepare import PreparedScene, surveyed

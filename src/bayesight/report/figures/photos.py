@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayesight.legend import Legend
+from bayesight.photos.cues.calibration import MARGIN_EDGES
 from bayesight.photos.cues.exif import FLASH
 from bayesight.photos.cues.metadata import RankedCue
-from bayesight.photos.cues.trust import MARGIN_EDGES
 from bayesight.photos.model import PhotoModel
 from bayesight.report.page import INK, new_figure
 from bayesight.types import Array

@@ -10,8 +10,9 @@ from PIL import Image, ImageDraw, ImageFont
 from bayesight.io.video.pixels import Frame
 from bayesight.types import Array
 from bayesight.video.counting.events import Crossing
+from bayesight.video.coverage import timecode
 from bayesight.video.lines import Line, Zone
-from bayesight.video.scan import Scan, Step, timecode
+from bayesight.video.scan import Scan, Step
 from bayesight.video.tracking.track import Track
 
 _ALONE_COLOUR, _MERGED_COLOUR, _COUNTED_COLOUR = "#39e75f", "#ff9f40", "#ff3b6b"

@@ -13,8 +13,9 @@ from bayesight.video.counting.events import Crossing, Crowding
 from bayesight.video.counting.judge import Cue, LineJudge
 from bayesight.video.counting.passage import Passage
 from bayesight.video.counting.slit import Slit
+from bayesight.video.coverage import timecode
 from bayesight.video.lines import Line, Zone
-from bayesight.video.scan import Scan, Step, timecode
+from bayesight.video.scan import Scan, Step
 from bayesight.video.tracking.track import Track
 from bayesight.video.tracking.tracker import Tracker
 from bayesight.video.tracking.trail import Trails

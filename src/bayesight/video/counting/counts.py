@@ -14,8 +14,8 @@ from bayesight.types import PathLike
 from bayesight.video.counting.daytime import Start, clock_time, since_midnight
 from bayesight.video.counting.events import Crossing, Crowding, SlitScan
 from bayesight.video.counting.intervals import total_interval
+from bayesight.video.coverage import Coverage, timecode
 from bayesight.video.lines import Line, Zone
-from bayesight.video.scan import Coverage, timecode
 from bayesight.video.survey import Survey
 
 SHORTEST_INTERVAL = 0.1

@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesight import objects
 from bayesight.errors import InputError, warn
-from bayesight.io.tables.writing import table_output, write_table
+from bayesight.io.tables.writing import write_columns, write_table
 from bayesight.paint.project.classes import find, legend_of
 from bayesight.paint.project.exports import ExportPlan
 from bayesight.paint.viewing.source import absolute
@@ -128,9 +128,8 @@ class ObjectJob:
             if self.clicks.named[each.code]:
                 own = batch.owners[found.codes == each.code]
                 counts[f"n_{each.name}"] = np.bincount(own, minlength=len(batch.pictures)).tolist()
-        for name, table in (("objects.csv", columns), ("counts.csv", counts)):
-            with table_output(folder / name, list(table)) as writer:
-                writer.columns(table.values())
+        write_columns(folder / "objects.csv", columns)
+        write_columns(folder / "counts.csv", counts)
         objects.write_instances(batch, folder / "instances")
         low, high = batch.interval or (len(batch), len(batch))
         return [

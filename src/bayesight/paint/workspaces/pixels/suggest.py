@@ -7,6 +7,7 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.models import posteriors
 from bayesight.models.sampling import subsample
+from bayesight.models.student import StudentClasses
 from bayesight.paint.messages import Spot
 from bayesight.paint.viewing.pyramid import Pyramid
 from bayesight.paint.workspaces.pixels.preview import PreviewModel
@@ -73,8 +74,6 @@ def _standardised(rows: Array) -> Array:
 
 def _doubt(model: PreviewModel, rows: Array) -> Array:
     """From 0 where one class is certain to 1 where the best two are level."""
-    gaussians = model.gaussians
-    tails = np.log1p(gaussians.squared_distances(rows) / _FREEDOM)
-    likelihoods = -((_FREEDOM + gaussians.used.sum()) * tails + gaussians.factors[1]) / 2
+    likelihoods = StudentClasses(model.gaussians, _FREEDOM).log_likelihood(rows)
     shares = np.sort(posteriors(likelihoods / _TEMPERATURE, model.priors))
     return 1 - (shares[:, -1] - shares[:, -2])

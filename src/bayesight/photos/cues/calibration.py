@@ -14,7 +14,7 @@ _ROUNDS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Trust:
+class CueCalibration:
     """A classifier as a node with one state per class: the class that the photo looks like.
 
     Its soft evidence is `exp(scale * scores + offsets)`.
@@ -26,7 +26,7 @@ class Trust:
     """P(looks like | class). What it leaves off the diagonal bounds the node's sway."""
 
 
-def learn_trust(scores: Mapping[str, Array], labels: Array) -> dict[str, Trust]:
+def calibrate_cues(scores: Mapping[str, Array], labels: Array) -> dict[str, CueCalibration]:
     """From each classifier's held-out (photos, classes) scores.
 
     Each is calibrated alone. Then all are scaled together, because classifiers that see the same
@@ -36,7 +36,7 @@ def learn_trust(scores: Mapping[str, Array], labels: Array) -> dict[str, Trust]:
     calibrated = [pool.product(scores[cue][None]) for cue, pool in alone.items()]
     shares = _product(calibrated, labels, offsets=False).weights
     return {
-        cue: Trust(
+        cue: CueCalibration(
             float(share * pool.weights[0]), share * pool.log_odds, _table(share * own, labels)
         )
         for (cue, pool), own, share in zip(alone.items(), calibrated, shares, strict=True)

@@ -14,7 +14,7 @@ from bayesight.pixels.sampling.examples import LabelledPixels
 from bayesight.types import Array
 
 
-class EvenedSheet(Raster):
+class NormalisedMosaic(Raster):
     """A sheet of images, some with their light undone."""
 
     def __init__(self, sheet: Mosaic, lights: Mapping[int, Light], bands: Sequence[int]) -> None:
