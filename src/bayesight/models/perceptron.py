@@ -37,6 +37,7 @@ class Schedule:
 
 
 _USUAL = Schedule()
+_CHUNK_VALUES = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +67,16 @@ class Perceptron:
         rng, known = np.random.default_rng(0), ~np.isnan(rows)
         count = np.maximum(known.sum(axis=0), 1)
         centre = np.sum(rows, axis=0, dtype=float, where=known) / count
-        spread = np.sqrt(np.sum((rows - centre) ** 2, axis=0, where=known) / count)
+        parts = np.array_split(rows, 1 + rows.size // _CHUNK_VALUES)
+        spread = np.sqrt(sum(np.nansum((part - centre) ** 2, axis=0) for part in parts) / count)
         varies = spread > 1e-12 * np.abs(centre)
         if scale is None:
             scale = np.divide(1, spread, out=np.zeros_like(spread), where=varies)
         chances = None if weights is None else weights / weights.sum()
         batches = rng.choice(len(rows), (schedule.steps, schedule.batch), p=chances)
-        inputs = _softened(rows, centre, scale).astype(np.float32)
+        inputs = np.concatenate(
+            [_softened(part, centre, scale).astype(np.float32) for part in parts]
+        )
         layers = _descend(inputs, targets.astype(np.float32), batches, schedule, exclusive)
         return cls(centre, scale, layers)
 

@@ -128,14 +128,16 @@ def _network(data: LabelledRows, own: int = 0, schedule: Schedule = _SMOOTH) -> 
     are also shown in the surroundings of others.
     """
 
+    single, classes, n_classes = data.rows.astype(np.float32), data.labels, data.n_classes
+
     def fit(chosen: Array) -> PerceptronClasses:
         pixels = np.flatnonzero(chosen)
         count = int(_TRANSPLANTED * len(pixels)) * (own > 0)
         hosts, guests = np.random.default_rng(0).choice(pixels, (2, count))
-        rows = data.rows[np.append(pixels, hosts)]
-        rows[len(pixels) :, :own] = data.rows[guests, :own]
-        labels = data.labels[np.append(pixels, guests)]
-        return PerceptronClasses.fit(rows, labels, data.n_classes, schedule)
+        rows = single[np.append(pixels, hosts)]
+        rows[len(pixels) :, :own] = single[guests, :own]
+        labels = classes[np.append(pixels, guests)]
+        return PerceptronClasses.fit(rows, labels, n_classes, schedule)
 
     return fit
 

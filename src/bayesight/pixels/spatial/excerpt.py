@@ -28,7 +28,7 @@ _MARGIN = 32
 _SQUARES = ((48, 16), (16, 12), (4, 6))
 _GUTTER = 4
 _ENOUGH_SHARE, _ENOUGH_PER_CLASS, _SQUARES_PER_CLASS = 0.8, 1000, 8
-_PIXELS_PER_CLASS = 5000
+_PIXELS_PER_CLASS, TAUGHT_PER_CLASS = 5000, 2500
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Excerpt:
 
 def read_excerpt(examples: LabelledPixels, labels: Labels) -> Excerpt:
     scene, places = examples.scene, examples.places
-    planes = 2 * len(scene.bands) + 3 * len(examples.legend) + _FEATURE_PLANES
+    planes = 3 * len(scene.bands) + 3 * len(examples.legend) + _FEATURE_PLANES
     budget = min(_MOST_PIXELS, _MOST_VALUES // planes)
     around = _grown(Window(*places.min(axis=0).tolist(), *(places.max(axis=0) + 1).tolist()), scene)
     if np.prod(around.shape) <= budget:
@@ -97,12 +97,15 @@ def described(excerpt: Excerpt, scene: Scene, features: Features, folder: str | 
 
 
 def of_sample(examples: LabelledPixels) -> Excerpt:
-    """The whole sample as an image one pixel high, for features that need no neighbours."""
-    values = np.ascontiguousarray(examples.sample.rows.T[:, None])
-    everyone = np.arange(values.shape[2])
+    """Some of the sample as an image one pixel high, for features that need no neighbours."""
+    kin = per_class(examples.sample.labels, TAUGHT_PER_CLASS)
+    values, everyone = (
+        np.ascontiguousarray(examples.sample.rows[kin].T[:, None]),
+        np.arange(len(kin)),
+    )
     spots, valid = np.column_stack([0 * everyone, everyone]), np.ones(values.shape[1:], bool)
     tile = Tile(Window(0, 0, 1, len(everyone)), values, np.isnan(values), valid)
-    return Excerpt(tile, 0, spots, examples.places, everyone)
+    return Excerpt(tile, 0, spots, examples.places[kin], kin)
 
 
 def _grown(window: Window, scene: Scene, margin: int = _MARGIN) -> Window:

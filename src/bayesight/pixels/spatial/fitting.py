@@ -30,7 +30,7 @@ from bayesight.types import Array
 
 # How much people label says something of how common a class is, but not all of it.
 _SHARE_POWER = 0.7
-_SURVEYED_PIXELS = 30_000
+_SURVEYED_PIXELS, _CHUNK_VALUES = 30_000, 2**19
 _LEAST_HELD_OUT = 12
 # Held-out pixels of one region further apart than this count as separate evidence.
 _EVIDENCE_CELL = 32
@@ -53,10 +53,9 @@ def fit_ensemble(
     """A named method works under `priors`. The default finds its own, and others come after."""
     if not options.textbook:
         priors = examples.counts**_SHARE_POWER / np.sum(examples.counts**_SHARE_POWER)
-    excerpt = read_excerpt(examples, labels)
     with serial_blas():  # the matrices are small, and the answer must repeat
         spectra = shared_gaussians(examples.moments)
-        excerpt, features = _set_up(examples, excerpt, spectra, options)
+        excerpt, features = _set_up(examples, labels, spectra, options)
         embedding = excerpt.described[0] if excerpt.described else None
         names = examples.scene.band_names
         offered = candidates(options, features.basis, names, excerpt.margin, embedding)
@@ -82,18 +81,20 @@ def fit_ensemble(
 
 
 def _set_up(
-    examples: LabelledPixels, excerpt: Excerpt, spectra: GaussianClasses, options: TrainingOptions
+    examples: LabelledPixels, labels: Labels, spectra: GaussianClasses, options: TrainingOptions
 ) -> tuple[Excerpt, Features]:
     """The excerpt without gaps, and the axes of its features."""
-    filler, tile, sample = GapFiller(spectra), excerpt.tile, examples.sample
-    values = filler.fill(tile.values, tile.missing, excerpt.valid)
-    excerpt = replace(excerpt, tile=replace(tile, values=values, missing=None))
+    filler, excerpt, sample = GapFiller(spectra), read_excerpt(examples, labels), examples.sample
+    values = filler.fill(excerpt.tile.values, excerpt.tile.missing, excerpt.valid)
+    excerpt = replace(excerpt, tile=replace(excerpt.tile, values=values, missing=None))
     places = subsample(np.flatnonzero(excerpt.valid), _SURVEYED_PIXELS)
     # Labelled pixels always count: a rare class may be all that varies.
     labelled = np.ravel_multi_index(tuple(excerpt.spots.T), excerpt.valid.shape)
     places = np.union1d(places, labelled[per_class(sample.labels[excerpt.kin], 10)])
     bands = np.flatnonzero(spectra.used)
-    basis = Basis.learn(bands, Variation.of(values, excerpt.valid, bands, places))
+    parts = np.array_split(places, 1 + len(places) * len(bands) // _CHUNK_VALUES)
+    variations = (Variation.of(values, excerpt.valid, bands, part) for part in parts)
+    basis = Basis.learn(bands, sum(variations, next(variations)))
     features = Features(basis, filler, ())
     if "fisher" in dict(options.features):
         features = features.with_classes(sample.rows, sample.labels)

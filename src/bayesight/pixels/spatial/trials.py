@@ -18,17 +18,17 @@ from bayesight.models.sampling import per_class
 from bayesight.pixels.features import Features
 from bayesight.pixels.sampling.examples import LabelledPixels
 from bayesight.pixels.spatial.candidates import Candidate
-from bayesight.pixels.spatial.excerpt import Excerpt, of_sample
-from bayesight.run import ordered_map
+from bayesight.pixels.spatial.excerpt import TAUGHT_PER_CLASS, Excerpt, of_sample
+from bayesight.run import current, ordered_map
 from bayesight.types import Array
 
-_TAUGHT_PER_CLASS = 2500
 _CHECKED_PIXELS, _CHECKED_VALUES, _LEAST_CHECKED = 10_000, 100_000, 100
 # Where a region is cut into blocks, this many pixels beside a held-out block are not learned from.
 _BUFFER = 4
 # Hardly any context comes from further away than these steps add up to.
 _GROWTH = (1, 1, 2, 4, 4, 4, 4)
 _CHUNK = 2**12
+_MOST_THREADS = 3  # each holds a copy of the rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class _TrainingPlanes:
         if excerpt.described:
             self.canvas.give(*excerpt.described)
         labels, folds = examples.sample.labels[excerpt.kin], examples.folds[excerpt.kin]
-        taught = per_class(labels, _TAUGHT_PER_CLASS)
+        taught = per_class(labels, TAUGHT_PER_CLASS)
         self._labels, self._folds = labels[taught], folds[taught]
         self._beside = _folds_beside(excerpt, labels, folds)[taught]
         self._positions = self.canvas.grid.positions(*excerpt.spots[taught].T)
@@ -128,7 +128,7 @@ class Trials:
             for chunk in np.array_split(zone, len(zone) // _CHUNK + 1):
                 shares[:, chunk] = posteriors(own.planes(features, chunk))
 
-        list(ordered_map(score, self._zones))
+        list(ordered_map(score, self._zones, min(current().thread_count, _MOST_THREADS)))
         answers = [shares.take(self._positions, axis=1)]
         for level in range(self._levels):
             shares = canvas.grid.diffuse(shares, canvas.guide, range(level, level + 1))
