@@ -19,7 +19,35 @@ from tests.scenes import LABELS, TRUTH, pixels_of, read_raster, write_raster
 
 VALUES = reflectance()
 CLEAR = np.where(CLOUD[..., None], np.nan, VALUES)
+
+
+def unpacked_twice(folder):
+    product = write_safe(folder / "outer", VALUES)
+    return (folder / "outer").rename(folder / product.stem)
+
+
+def fetched_file_by_file(folder):
+    for file in list(write_safe(folder, VALUES).rglob("*.*")):
+        file.rename(folder / file.name)
+    return folder / "MTD_MSIL2A.xml"
+
+
+def with_clouds_as_polygons(folder):
+    (raster,) = (product := write_safe(folder, VALUES, level="1C", offset=0)).rglob("MSK_CLASSI*")
+    raster.unlink()
+    ring = "500000 4999840 500200 4999840 500200 4999800 500000 4999800 500000 4999840"
+    raster.with_name("MSK_CLOUDS_B00.gml").write_text(
+        '<Mask xmlns:gml="http://www.opengis.net/gml/3.2"><gml:Polygon><gml:exterior>'
+        f'<gml:LinearRing><gml:posList srsDimension="2">{ring}</gml:posList></gml:LinearRing>'
+        "</gml:exterior></gml:Polygon></Mask>"
+    )
+    return packed(product, "zip")
+
+
 PRODUCTS = {
+    "unpacked twice": unpacked_twice,
+    "fetched file by file": fetched_file_by_file,
+    "L1C before 2022": with_clouds_as_polygons,
     "L2A": lambda folder: write_safe(folder, VALUES),
     "L2A before 2022": lambda folder: write_safe(folder, VALUES, offset=0),
     "L2A zip": lambda folder: packed(write_safe(folder, VALUES), "zip"),
@@ -42,7 +70,7 @@ def test_a_product_is_reflectance_without_its_clouds(tmp_path, kind):
     product = PRODUCTS[kind](tmp_path)
     assert_allclose(pixels_of(product), CLEAR, atol=1e-4)
     assert_allclose(pixels_of(product, keep_clouds=True), VALUES, atol=1e-4)
-    assert_allclose(pixels_of(product, bands="red,blue"), CLEAR[..., [2, 0]], atol=1e-4)
+    assert_allclose(pixels_of(product, bands="nir,blue"), CLEAR[..., [3, 0]], atol=1e-4)
     assert Scene(product).bands[0].date[:10] in ("2022-04-13", "2019-12-01")
 
 
@@ -82,11 +110,17 @@ def test_an_item_over_http(tmp_path):
 
 @pytest.mark.parametrize(
     ("write", "bands", "quality"),
-    [(write_landsat, "*_B?.TIF", "*QA_PIXEL.TIF"), (write_safe, "*B0?_10m.jp2", "*SCL_20m.jp2")],
+    [
+        (write_landsat, "*_B?.TIF", "*QA_PIXEL.TIF"),
+        (write_safe, "*B0?_10m.jp2", "*SCL_20m.jp2"),
+        (lambda folder, _: fetched_file_by_file(folder), "*B0?_10m.jp2", "*SCL_20m.jp2"),
+        (write_item, "B*.tif", "SCL.tif"),
+    ],
 )
 def test_band_files_have_the_same_scale_and_take_the_quality_band(tmp_path, write, bands, quality):
-    product = write(tmp_path, VALUES)
-    files, (mask,) = sorted(product.rglob(bands))[:4], product.rglob(quality)
+    write(tmp_path, VALUES)
+    files, (mask,) = sorted(tmp_path.rglob(bands))[:4], tmp_path.rglob(quality)
+    assert_allclose(pixels_of([mask, *files]), CLEAR[..., :4], atol=1e-4)
     assert_allclose(pixels_of(files), VALUES[..., :4], atol=1e-4)
     for invert in (False, True):
         assert_allclose(pixels_of(files, mask=mask, invert_mask=invert), CLEAR[..., :4], atol=1e-4)
@@ -147,6 +181,45 @@ def test_landsat_bands_that_came_alone(tmp_path):
         file.unlink()
     with pytest.warns(BayesightWarning, match="no quality band"):
         assert_allclose(pixels_of(product), VALUES, atol=1e-4)
+
+
+def test_level_1_needs_its_metadata(tmp_path):
+    next((product := write_landsat(tmp_path, VALUES, level=1)).glob("*MTL*")).unlink()
+    with pytest.raises(InputError, match=r"lacks .*_MTL\.txt"):
+        Scene(product)
+
+
+def test_no_date_of_a_folder_is_lost_without_a_word(tmp_path):
+    (folder := tmp_path / "year").mkdir()
+    for file in write_landsat(tmp_path, VALUES, "20190801").iterdir():
+        file.rename(folder / file.name)
+    shutil.move(packed(write_landsat(tmp_path, VALUES, "20190701"), "tar"), folder)
+    packed(write_safe(tmp_path, VALUES, "20190601"), "zip").rename(folder / "june.zip")
+    write_raster(folder / "20190501.tif", VALUES)
+    with pytest.warns(BayesightWarning, match=r"in no product: .*20190501\.tif"):
+        assert_allclose(pixels_of(folder, stack=True), np.dstack([CLEAR] * 3), atol=1e-4)
+
+
+@pytest.mark.parametrize("listed", [{}, {"raster:bands": [{"scale": 2}] * 5}])
+def test_an_asset_of_several_bands_that_the_item_does_not_name(tmp_path, listed):
+    write_raster(tmp_path / "a.tif", VALUES / (2 if listed else 1))
+    item = {"id": "a", "properties": {"datetime": "2022-01-01T00:00:00Z"}}
+    item["assets"] = {"data": {"href": "a.tif", **listed}}
+    (tmp_path / "item.json").write_text(json.dumps(item))
+    assert_allclose(pixels_of(tmp_path / "item.json"), VALUES)
+    later = item | {"id": "b", "properties": {"datetime": "2022-02-01T00:00:00Z"}}
+    (tmp_path / "item.json").write_text(json.dumps({"features": [item, later]}))
+    with pytest.raises(InputError, match="would serve for several dates"):
+        Scene(tmp_path / "item.json")
+
+
+def test_ndvi_of_sentinel_files_without_metadata(tmp_path):
+    stored = np.uint16(VALUES * 1e4)
+    names = {"B04": 2, "B08": 3}
+    files = [
+        write_raster(tmp_path / f"T33TVL_20150711_{n}.tif", stored[..., names[n]]) for n in names
+    ]
+    assert pixels.FeatureMaker(files, "ndvi").names == ["(B8 - B4) / (B8 + B4)"]
 
 
 def test_a_folder_of_products_is_a_batch(tmp_path, run):

@@ -5,9 +5,6 @@ from collections.abc import Sequence
 from bayesight.features.planes.request import RATIOS, Request
 from bayesight.io.scenes.bands import Band, named
 
-# Landsat has only the narrow near infrared.
-_NDVI = (("nir", "red"), ("nir08", "red"))
-
 
 def with_bands_found(request: Request, bands: Sequence[Band]) -> Request:
     """Each ratio with the names of its bands, and once for every date that has both."""
@@ -23,7 +20,7 @@ def _choices(bands: Sequence[Band]) -> list[tuple[str, ...]]:
     tokens = {band.token for band in bands}
     # B4 is red on some Landsats and infrared on others, and a spectrometer numbers on past B12.
     sentinel = tokens & {"B8A", "B12"} or any(band.description == "B08" for band in bands)
-    return [*_NDVI, *[("B8", "B4")] * bool(sentinel and "B13" not in tokens)]
+    return [("nir", "red"), *[("B8", "B4")] * bool(sentinel and "B13" not in tokens)]
 
 
 def _pairs(words: Sequence[str], bands: Sequence[Band]) -> list[str]:

@@ -91,7 +91,10 @@ def test_a_stack_takes_neither_labels_nor_undated_files(tmp_path):
     write_raster(folder / "labels_20200101.tif", LABELS)
     write_raster(folder / "x_2020-04-10_SCL.tif", np.uint8(np.where(LABELS, 8, 4)))
     height = write_raster(folder / "height.tif", TRUTH)
-    with pytest.warns(BayesightWarning, match="height.tif, .*labels_20200101.tif"):
+    with (
+        pytest.warns(BayesightWarning, match="height.tif, .*labels_20200101.tif"),
+        pytest.warns(BayesightWarning, match="no quality band for 2020-05-10"),
+    ):
         seen = pixels_of([folder, height], stack=True)
     values[LABELS > 0, 0] = np.nan
     assert_array_equal(seen, np.dstack([values, TRUTH]))

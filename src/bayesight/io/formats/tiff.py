@@ -31,8 +31,8 @@ def tiff_header(path: Path) -> Header:
     with naming_damage(path), tifffile.TiffFile(path, is_lsm=False, is_scanimage=False) as tiff:
         every: list[Any] = [page.aspage() for page in tiff.pages]
         full = [page for page in every if not (page.is_reduced or page.is_mask)] or every[:1]
-        first = full[0]
-        # Not every writer marks its thumbnails and labels as such.
+        # Not every writer marks its thumbnails and labels as such, or puts them last.
+        first = full[0] if tiff.is_ome else max(full, key=lambda page: math.prod(_size(page)))
         alike = [page for page in full if _size(page) == _size(first)]
         tag = first.tags.valueof("Orientation", 1)
         placed = any(name in first.tags for name in _GEOTIFF_TAGS)

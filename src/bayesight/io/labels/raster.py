@@ -84,6 +84,10 @@ class RasterLabels(Labels):
         if self._gaps and not (coloured and self.numbered):
             return []
         if not self.numbered:
+            void = int(painted.pack(np.array(_PASCAL_VOID)))
+            # The channels of Pascal VOC's classes are multiples of 64.
+            if void in self._counts and not any(c & 0x3F3F3F for c in set(self._counts) - {void}):
+                return [void]
             return [painted.canvas_of(self._counts, self.name)]
         if palette is not None and len(palette) > 255 and tuple(palette[255, :3]) == _PASCAL_VOID:
             return [255]
@@ -102,6 +106,11 @@ class RasterLabels(Labels):
                     f"which values are unlabelled: {cure('unlabelled', void)} makes every "
                     f"other value a class, 0 too; {cure('unlabelled', 0)} makes {void} one."
                 )
+        if self._nans and 0 in ids - classes and self._raster.bands[0].nodata is None:
+            raise InputError(
+                f"{self.name} holds both NaN and 0, so 0 may be a class or may mean unlabelled. "
+                f"Use {cure('unlabelled', 'none')} if it is a class, or {cure('unlabelled', 0)}."
+            )
         return [] if 0 in classes else [0]
 
     def _read_codes(self, window: Window) -> tuple[Array, Array | None]:
@@ -119,7 +128,7 @@ class RasterLabels(Labels):
         """Count each code, and note where there is anything but zeros and gaps."""
         self._counts: Counter[int] = Counter()
         self._solid: set[int] = set()
-        self._gaps, lone = False, Counter[int]()
+        self._gaps, self._nans, lone = False, False, Counter[int]()
         occupied = []
         for window, codes, absent in self._strips():
             marked, present = codes != 0, codes.size
@@ -127,6 +136,7 @@ class RasterLabels(Labels):
                 marked &= ~absent
                 present -= int(np.count_nonzero(absent))
                 self._gaps |= self._declares(codes[absent])
+                self._nans |= bool(np.isnan(codes[absent]).any())
             rows = np.logical_or.reduceat(marked, np.arange(0, window.shape[0], _CELL), axis=0)
             occupied.append(
                 np.logical_or.reduceat(rows, np.arange(0, rows.shape[1], _CELL), axis=1)

@@ -60,7 +60,9 @@ class VectorLabels(Labels):
         # In a fixed order, so that the order of the file makes no difference.
         classes = np.searchsorted(self.legend.ids, ids)[indices[given]]
         shapes = features.shapes[given]
-        order = np.lexsort((*shapely.bounds(shapes).T, classes))
+        self._stacked = features.heights is not None
+        heights = np.zeros(len(given)) if features.heights is None else features.heights
+        order = np.lexsort((*shapely.bounds(shapes).T, classes, heights[given]))
         self._classes = np.append(classes[order], UNLABELLED).astype(np.int16)
         self._burner, self.feature_numbers = Burner(shapes[order]), features.numbers[given][order]
         if "stratum" in fields:
@@ -90,7 +92,7 @@ class VectorLabels(Labels):
             return None
         shapes = self._burner.burn(near, window)
         classes = self._classes[shapes]
-        if self._classes[near[0]] != self._classes[near[-1]]:
+        if not self._stacked and self._classes[near[0]] != self._classes[near[-1]]:
             classes[classes != self._classes[self._burner.burn(near[::-1], window)]] = CONTESTED
         return LabelTile(classes, shapes)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -24,15 +25,17 @@ def is_product(source: object) -> bool:
         return in_api or address.endswith(("json", "/search"))
     path = Path(location)
     if os.path.isdir(location):  # noqa: PTH112 (long names of datasets)
-        names = Delivery(path).names
-        safe = any(map(sentinel2.METADATA.match, names)) or _is_named_safe(path)
-        return safe or len(landsat.product_ids(names)) == 1
+        names = Delivery(_innermost(path)).names
+        named = sentinel2.NAME.match(path.name) and ("GRANULE" in names or path.suffix == ".SAFE")
+        if named or any(map(sentinel2.METADATA.match, names)):
+            return True
+        titles = {found[0] for found in map(_named, names) if found}
+        return len(titles) == 1 and bool(landsat.product_ids(names))
     if not os.path.lexists(location):
         return False
     if path.name.lower().endswith(ARCHIVES):  # GDAL reads a few others as they are, such as SRTM's
-        named = sentinel2.NAME.match(path.name) or landsat.NAME.match(path.name)
-        return bool(named or _reader(Delivery(path)))
-    described = sentinel2.METADATA.match(path.name) or landsat.METADATA.match(path.name)
+        return bool(_named(path.name) or _reader(Delivery(path)))
+    described = _describes_safe(path) or landsat.METADATA.match(path.name)
     return bool(described) or path.suffix.lower() in (".json", ".geojson")
 
 
@@ -42,9 +45,19 @@ def _reader(delivery: Delivery) -> Callable[[Delivery], Product] | None:
     return sentinel2.read_product if any(map(sentinel2.METADATA.search, delivery.names)) else None
 
 
-def _is_named_safe(folder: Path) -> bool:
-    """Unzipping may leave a second folder of the same name inside the first."""
-    return bool(sentinel2.NAME.match(folder.name)) and (folder / "GRANULE").is_dir()
+def _named(name: str) -> re.Match[str] | None:
+    return sentinel2.NAME.match(name) or landsat.NAME.match(name)
+
+
+def _describes_safe(file: Path) -> bool:
+    manifest = file.name == "manifest.safe" and is_product(file.parent)
+    return manifest or bool(sentinel2.METADATA.match(file.name))
+
+
+def _innermost(path: Path) -> Path:
+    """Unpacking may leave a second folder of the product's name inside the first."""
+    inner = (path / f"{_title(path)}{suffix}" for suffix in ("", ".SAFE") if _named(path.name))
+    return next(filter(Path.is_dir, inner), path)
 
 
 def read_products(location: str) -> list[Product]:
@@ -55,7 +68,7 @@ def read_products(location: str) -> list[Product]:
             return [landsat.read_product(Delivery(path.parent), found["id"])]
         if stac.is_web(location) or path.suffix.lower().endswith("json"):
             return stac.read_products(location)
-        delivery = Delivery(path.parent if sentinel2.METADATA.match(path.name) else path)
+        delivery = Delivery(path.parent if _describes_safe(path) else _innermost(path))
         is_landsat = landsat.NAME.match(path.name)
         usual = landsat.read_product if is_landsat else sentinel2.read_product
         return [(_reader(delivery) or usual)(delivery)]
@@ -64,7 +77,10 @@ def read_products(location: str) -> list[Product]:
 def of_band_file(location: str) -> Product | None:
     """What the product that a file belongs to says of it."""
     with _naming_damage(f"the product of {location.partition('?')[0]}"):
-        return landsat.of_band_file(location) or sentinel2.of_band_file(Path(location))
+        product, file = landsat.of_band_file(location), Path(location)
+        if product or not os.path.lexists(location):
+            return product
+        return stac.of_band_file(file) or sentinel2.of_band_file(file)
 
 
 def products_below(folder: Path) -> tuple[list[Path], set[Path]]:
@@ -80,11 +96,12 @@ def products_below(folder: Path) -> tuple[list[Path], set[Path]]:
         described = {m["id"]: f for f in files if (m := landsat.METADATA.match(f.name))}
         products += described.values()
         for file in files:
-            named = sentinel2.NAME.match(file.name) or landsat.NAME.match(file.name)
-            if named and named[0] in described:
+            named = _named(file.name)
+            if file.name.lower().endswith(ARCHIVES):
+                with contextlib.suppress(InputError):  # damaged, and not named as a product
+                    products += [file] * is_product(file)
+            elif named and named[0] in described:
                 theirs.add(file)
-            elif named and file.name.lower().endswith(ARCHIVES):
-                products.append(file)
             elif stac.is_item(file):
                 products.append(file)
                 theirs.update(stac.files_of(file))

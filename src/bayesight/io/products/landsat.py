@@ -39,6 +39,11 @@ def read_product(delivery: Delivery, wanted: str = "") -> Product:
     there = {posixpath.basename(name).upper(): name for name in delivery.names}
     groups = _metadata(delivery, own)
     kind = "SR_" if own[6] == "2" else ""
+    if not (kind or groups):
+        raise InputError(
+            f"{delivery.path} lacks {own}_MTL.txt, which has the scale of its bands. Fetch that "
+            "file, or name the band files."
+        )
     files = {band: f"{own}_{kind}B{band}.TIF" for band in _common_names(own)}
     files[0] = f"{own}_QA_PIXEL.TIF"
     promised = groups.get("PRODUCT_CONTENTS", {}).values()

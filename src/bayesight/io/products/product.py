@@ -27,8 +27,8 @@ class Asset:
     scale: float = 1.0
     offset: float = 0.0
     nodata: float | None = None
-    index: int = 0
-    """Its place among the bands of its file."""
+    index: int | None = 0
+    """Its place among the bands of its file, or None if it stands for them all."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Product:
     """The kind and location of the band that marks clouds."""
     lacking: frozenset[str] = frozenset()
     """The locations that the metadata promises, and that are not there."""
+    outlines: bytes = b""
+    """The clouds as GML, which older products have in place of a quality band."""
 
 
 class Delivery:

@@ -16,7 +16,8 @@ COMMON_NAMES = {
 }
 NAME = re.compile(r"S2[A-D]_MSIL(1C|2A)_")
 METADATA = re.compile(r"(^|/)MTD_MSIL(1C|2A)\.xml$")
-BAND_FILE = re.compile(r"_(B\d[\dA]|SCL)(?:_(\d+)m)?(?:\.jp2)?$")
+BAND_FILE = re.compile(r"_(B\d[\dA]|SCL)(?:_(\d+)m)?(?:\.jp2|\.tif)?$")
+_TILE_AND_DATE = re.compile(r"T\d\d[A-Z]{3}_\d{8}")
 
 
 def read_product(delivery: Delivery) -> Product:
@@ -33,36 +34,42 @@ def read_product(delivery: Delivery) -> Product:
     for listed in root.iter():
         text = (listed.text or "").strip()
         if listed.tag.startswith("IMAGE_FILE") and (band := BAND_FILE.search(text)):
-            suffix = ".tif" if delivery.has(posixpath.join(top, f"{text}.tif")) else ".jp2"
-            own = int(band[2] or 0), posixpath.join(top, text + suffix)
+            # Files that were fetched one by one lie beside the metadata.
+            stems = [posixpath.join(top, stem) for stem in (text, posixpath.basename(text))]
+            names = [stem + suffix for stem in stems for suffix in (".jp2", ".tif")]
+            own = int(band[2] or 0), next(filter(delivery.has, names), names[0])
             finest[band[1]] = min(finest.get(band[1], own), own)
     files = {band: name for band, (_, name) in finest.items()}
     assets = tuple(
         _asset(root, band, delivery.location(files[band])) for band in COMMON_NAMES if band in files
     )
-    granule = files[assets[0].name].partition("/IMG_DATA")[0]
-    masks = [("SCL", files.get("SCL")), ("MSK_CLASSI", f"{granule}/QI_DATA/MSK_CLASSI_B00.jp2")]
-    kind, mask = masks[0] if masks[0][1] or not delivery.has(masks[1][1] or "") else masks[1]
+    masks = files[assets[0].name].partition("/IMG_DATA")[0] + "/QI_DATA/MSK_"
+    raster, gml = f"{masks}CLASSI_B00.jp2", f"{masks}CLOUDS_B00.gml"
+    kind, mask = ("SCL", files["SCL"]) if "SCL" in files else ("MSK_CLASSI", raster)
+    marked = kind == "SCL" or delivery.has(raster)
     return Product(
         str(delivery.path),
         _text(root, "PRODUCT_START_TIME")[:16],
         assets,
-        (kind, delivery.location(mask)) if mask else None,
+        (kind, delivery.location(mask)) if marked else None,
         frozenset(delivery.location(name) for name in files.values() if not delivery.has(name)),
+        delivery.read(gml) if not marked and delivery.has(gml) else b"",
     )
 
 
 def of_band_file(file: Path) -> Product | None:
-    """A product of this one band, if the file lies in a SAFE folder with its metadata."""
+    """A product of this one band. It has a scale only if metadata beside or above it lists it."""
     band = BAND_FILE.search(file.name)
     if not band or band[1] not in COMMON_NAMES:
         return None
-    for folder in file.resolve().parents[3:5]:
-        for metadata in folder.glob("MTD_MSIL??.xml"):
-            root = ElementTree.fromstring(metadata.read_bytes())
-            asset = _asset(root, band[1], str(file))
-            return Product(str(folder), _text(root, "PRODUCT_START_TIME")[:16], (asset,))
-    return None
+    for folder in file.resolve().parents[:5]:
+        for metadata in filter(Path.is_file, (folder / f"MTD_MSIL{n}.xml" for n in ("1C", "2A"))):
+            if file.stem.encode() in (text := metadata.read_bytes()):
+                root = ElementTree.fromstring(text)
+                asset = _asset(root, band[1], str(file))
+                return Product(str(folder), _text(root, "PRODUCT_START_TIME")[:16], (asset,))
+    bare = Asset(str(file), band[1], COMMON_NAMES[band[1]])
+    return Product(file.stem, "", (bare,)) if _TILE_AND_DATE.search(file.name) else None
 
 
 def _asset(root: ElementTree.Element, band: str, location: str) -> Asset:

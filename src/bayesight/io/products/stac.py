@@ -1,5 +1,6 @@
 """STAC items, with the eo and raster extensions, from version 0.7 to 1.1."""
 
+import functools
 import json
 import os
 import re
@@ -108,20 +109,23 @@ def _offers(item: Json, location: str) -> Iterator[tuple[tuple[Any, ...], float,
         image = re.search("tiff|jp2", asset.get("type", asset["href"]).lower() + "f")
         if _NOT_DATA & {key, *asset.get("roles", ())} or _QUALITY.match(key):
             continue
-        bands = _bands(asset, shared) if spectral else [{}] * bool(image)
+        listed = asset.get("raster:bands") or asset.get("bands") or ()
+        bands = _bands(asset, shared) if spectral else [{}] * (len(listed) or 1) * bool(image)
         for index, band in enumerate(bands):
-            stored: Json = [*asset.get("raster:bands", [])[index:], {}][0]
+            stored: Json = [*listed[index:], {}][0]
             # Version 1.1 puts a prefix on the names, and lets the asset speak for all its bands.
             facts = {k.rpartition(":")[2]: v for k, v in (asset | stored | band).items()}
             common = facts.get("common_name") or ""
             if not common.startswith(_NOT_REFLECTIVE):
-                place, own = _located(asset["href"], location), band.get("name") or key
+                place = _located(asset["href"], location)
+                own = (stored | band).get("name") or key + f" {index + 1}" * (len(bands) > 1)
                 file = Path(urlsplit(place).path).name if len(bands) == 1 else ""
                 name = [*_TOKEN.findall(own), *_TOKEN.findall(file)[-1:], own][0]
                 scale, offset, nodata = _scaling(facts, item["properties"], place)
                 size = facts.get("spatial_resolution") or facts.get("gsd") or 0
                 rank = len(bands) > 1, size, "jp2" in place.lower()
-                found = Asset(place, name, common, scale, offset, nodata, index)
+                at = index if spectral or listed else None
+                found = Asset(place, name, common, scale, offset, nodata, at)
                 yield rank, facts.get("center_wavelength") or 0, found
 
 
@@ -158,6 +162,21 @@ def _located(href: str, item: str) -> str:
         return str(beside) if beside.is_file() else href
     plain = folder / href.removeprefix("file://")
     return str(plain if plain.exists() else folder / unquote(href.removeprefix("file://")))
+
+
+def of_band_file(file: Path) -> Product | None:
+    """A product of this one band, if an item beside the file names it."""
+    file = Path(os.path.normpath(file))
+    item = _items_by_file(file.parent, file.parent.stat().st_mtime_ns).get(file)
+    for product in read_products(str(item)) if item else ():
+        if own := [a for a in product.assets if Path(os.path.normpath(a.location)) == file]:
+            return Product(product.name, product.date, (own[0],))
+    return None
+
+
+@functools.lru_cache(maxsize=8)  # a folder may hold thousands of each
+def _items_by_file(folder: Path, version: int) -> dict[Path, Path]:
+    return {file: item for item in filter(is_item, folder.glob("*json")) for file in files_of(item)}
 
 
 def files_of(file: Path) -> list[Path]:

@@ -14,7 +14,7 @@ from rasterio.crs import CRS
 
 from bayesight.errors import InputError, MissingExtraError, listing
 from bayesight.io.raster.grid import Grid, Window
-from bayesight.io.raster.rasters import Raster, RasterBand, bad_bands
+from bayesight.io.raster.rasters import Raster, RasterBand, bad_bands, valid_range
 from bayesight.types import Array
 
 try:
@@ -66,7 +66,8 @@ class Cube:
         if others:
             raise InputError(
                 f"The cube has {listing(f'{n} steps of {d}' for d, n in others.items())}, where "
-                "one image is needed. Select one step, or reduce them, say with .median('time')."
+                "one image is needed. Select one step, or take them as dates with "
+                "Scene(cube, stack=True)."
             )
         planes = self.array[(0,) * (self.array.ndim - 3)].variable
         raster = _CubeRaster(planes, self.bands, self.grid)
@@ -122,6 +123,10 @@ def _banded(
     dtype = np.promote_types(layer.dtype, np.float32 if layer.dtype.kind == "f" else np.uint8)
     bad = each("bbl", False)
     usual = RasterBand(dtype, "", absent[0] if absent else None, also_missing=tuple(absent[1:]))
+    # The range is of the stored numbers, and stays attached when those are unpacked or rescaled.
+    as_stored = layer.dtype.kind != "f" or bool(layer.encoding)
+    if as_stored and (attributes | layer.encoding).get("scale_factor", 1) == 1:
+        usual = replace(usual, valid=valid_range(attributes))
     bands = [
         replace(usual, description=name or "", scale=float(a), offset=float(b), bad=bool(flag))
         for name, a, b, flag in zip(names, scales, offsets, bad, strict=True)

@@ -6,7 +6,7 @@ import contextlib
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
@@ -46,6 +46,8 @@ class RasterBand:
     """Whether the file lists it as holding nothing of use."""
     also_missing: tuple[float, ...] = ()
     """netCDF may state values besides its `_FillValue`."""
+    valid: tuple[float, float] | None = None
+    """The least and greatest stored values that are not missing, if CF's attributes say."""
     date: str = ""
     common: str = ""
     """What it measures, in STAC's words: "red", "nir08"."""
@@ -252,7 +254,8 @@ def bad_bands(flags: str) -> list[bool]:
 
 def _listed_as_bad(dataset: Any) -> list[bool]:
     """EnMAP-Box and QGIS also keep the list in a GeoTIFF, whole or band by band."""
-    listed = bad_bands(dataset.tags(ns="ENVI").get("bbl", ""))
+    header = {key.lower(): value for key, value in dataset.tags(ns="ENVI").items()}
+    listed = bad_bands(header.get("bbl", ""))
     if len(listed) == dataset.count:
         return listed
     return [any(bad_bands(dataset.tags(number).get("bbl", ""))) for number in dataset.indexes]
@@ -274,7 +277,18 @@ def _as_in_cf(band: RasterBand, dataset: Any, number: int) -> RasterBand:
             with contextlib.suppress(ValueError, OverflowError):  # another calendar, or epoch
                 start = datetime(*(int(part) for part in found.groups("0")[1:]))  # type: ignore[arg-type]
                 date = (start + timedelta(**{found[1]: float(steps)})).isoformat()[:16]
-    return replace(band, also_missing=tuple(map(float, missing)), date=date)
+    valid = valid_range(own) if (band.scale, band.offset) == (1, 0) else None
+    return replace(band, also_missing=tuple(map(float, missing)), valid=valid, date=date)
+
+
+def valid_range(attributes: Mapping[Any, Any]) -> tuple[float, float] | None:
+    """From CF's `valid_range`, or `valid_min` and `valid_max`, as numbers or as GDAL's text."""
+    both, least, most = (
+        [float(n) for n in re.findall(_NUMBER, str(np.asarray(attributes.get(key, "")).tolist()))]
+        for key in ("valid_range", "valid_min", "valid_max")
+    )
+    low, high = both if len(both) == 2 else ([*least, -np.inf][0], [*most, np.inf][0])
+    return (low, high) if (both or least or most) and low < high else None
 
 
 def _is_lossy(dataset: Any) -> bool:

@@ -16,6 +16,7 @@ from bayesight.types import Array
 
 _OPAQUE = (255, 32767, 65535)  # as gdalwarp writes alpha, by dtype
 _ROWS_SEEN = 24
+_GENTLE_STEP = 12  # levels: the usual look-up tables stay under 9, and a photo's palette leaps
 
 
 class Turned(View):
@@ -109,16 +110,19 @@ class PaletteColours(View):
 def measured(raster: Raster) -> Raster:
     """A palette's colours, unless it is only a way of displaying intensities.
 
-    It is that in a micrograph, in more than 8 bits, and as an even ramp between two colours.
+    It is that in a micrograph, in more than 8 bits, with a scale, and as a ramp of colours.
     """
     palette = raster.palette
-    if palette is None or raster.intensities or len(palette) > 256:
+    if palette is None or raster.intensities or len(palette) > 256 or raster.bands[0].scale != 1:
         return raster
     colours = palette[:, :3].astype(int)
-    ramp = np.linspace(colours[0], colours[-1], len(colours))
-    even = len(colours) == 256 and np.abs(colours - ramp).max() <= 1 and np.ptp(ramp, 0).max() > 253
+    steps = np.sort(np.abs(np.diff(colours, axis=0)).max(axis=1))
+    # The ends may be set apart, for nodata or saturation. Uneven greys are a picture's own.
+    grey = (colours == colours[:, :1]).all()
+    smooth = len(colours) == 256 and (steps[-1] <= 1 if grey else steps[-3] <= _GENTLE_STEP)
+    ramp = smooth and np.median(steps) > 0 and np.ptp(colours, axis=0).max() > 127
     plain = (np.arange(len(colours)) == colours.T).all()
-    return raster if even or plain else PaletteColours(raster, palette)
+    return raster if ramp or plain else PaletteColours(raster, palette)
 
 
 class Decoded(Raster):

@@ -14,7 +14,14 @@ BandChoice = str | Sequence[int | str]
 _TOKEN = re.compile(r"(?<![a-z0-9])b(?:and)?_?0*(\d{1,3}a?)(?![a-z0-9])", re.IGNORECASE)
 # What software calls a band that nobody has named.
 _PLACEHOLDER = re.compile(r"(band|layer|channel)[ _]?\d+", re.IGNORECASE)
-_QUALITY_NAME = re.compile(r"(?:^|[_.-])(SCL|QA_PIXEL|MSK_CLASSI)(?:_\d+m|_B00)?$", re.IGNORECASE)
+# After it may come a date, a resolution or a word for a cut; any other says it is something else.
+_QUALITY_NAME = re.compile(
+    r"(?:^|[ _.-])(SCL|QA_PIXEL|MSK_CLASSI(?:_B00)?)"
+    r"(?:[ _.-]+(?:(?!B\d)[A-Z]*\d[A-Z\d]*|(?:clip|crop|subset|stack|mosaic|resampl)[A-Z]*))*$",
+    re.IGNORECASE,
+)
+# Landsat has only the narrow near infrared, and people number the short-wave bands.
+_ALSO_CALLED = {"nir": "nir08", "swir1": "swir16", "swir2": "swir22"}
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ def sensor_token(text: str) -> str:
 def quality_kind(name: str) -> str:
     """Which quality band a file or a band is, by the name that its product gave it; or ""."""
     found = _QUALITY_NAME.search(name)
-    return found[1].upper() if found else ""
+    return found[1].upper().removesuffix("_B00") if found else ""
 
 
 def choose(bands: Sequence[Band], choice: BandChoice) -> list[int]:
@@ -84,8 +91,10 @@ def _find(bands: Sequence[Band], item: str) -> Sequence[int]:
 
 def named(bands: Sequence[Band], word: str) -> list[int]:
     """The band that is called so, or in a series the one of each date. None if that is unclear."""
-    keys = dict.fromkeys(("name", "description", "common", "variable"), word.casefold())
-    for key, text in (keys | {"token": sensor_token(word).casefold()}).items():
+    plain = word.casefold()
+    keys = [(key, plain) for key in ("name", "description", "common", "variable")]
+    keys += [("token", sensor_token(word).casefold()), ("common", _ALSO_CALLED.get(plain, ""))]
+    for key, text in keys:
         found = [
             i for i, band in enumerate(bands) if text and getattr(band, key).casefold() == text
         ]

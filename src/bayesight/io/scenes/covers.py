@@ -1,20 +1,21 @@
-"""What hides each band of a scene: the user's mask, and its product's clouds."""
+"""Which layer of the user's mask hides each band of a scene."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from bayesight.errors import InputError, MismatchError, listing, warn
+from bayesight.errors import MismatchError, listing
 from bayesight.io.files import is_vector
 from bayesight.io.raster.align import align
 from bayesight.io.raster.grid import Grid, Window
-from bayesight.io.raster.opening import is_folder, open_raster, open_rasters
-from bayesight.io.raster.products import ProductBands
+from bayesight.io.raster.opening import is_folder, open_rasters
 from bayesight.io.raster.rasters import Raster, either, equals_nodata
 from bayesight.io.raster.views import CutOut
 from bayesight.io.scenes.bands import file_stem, quality_kind
+from bayesight.io.scenes.clouds import Quality
 from bayesight.io.scenes.dates import date_in, is_series
 from bayesight.io.scenes.masks import Mask, check_exact, open_mask
 from bayesight.io.scenes.sources import BandSource, Cover
@@ -24,33 +25,8 @@ from bayesight.types import Array, PathLike
 
 Layer = tuple[Cover, int]
 
-# No data, defective, cloud shadow, cloud of medium and of high probability, and thin cirrus.
-_SCL_HIDES = np.isin(np.arange(256), (0, 1, 3, 8, 9, 10))
-_HIDES: dict[str, Callable[[Array], Array]] = {
-    "SCL": lambda codes: _SCL_HIDES.take(codes[0].astype(np.uint8, copy=False)),
-    # Bits 0 to 4: fill, dilated cloud, cirrus, cloud and cloud shadow.
-    "QA_PIXEL": lambda codes: codes[0].astype(np.uint16, copy=False) & 0b11111 > 0,
-    # Opaque cloud and cirrus. The third band is snow.
-    "MSK_CLASSI": lambda codes: np.asarray(codes[:2].any(axis=0)),
-}
 
-
-class _Quality:
-    def __init__(self, kind: str, raster: Raster, grid: Grid) -> None:
-        self._kind, self._raster = kind, align(raster, grid)
-        raster.close()
-
-    def hidden(self, window: Window) -> Array:
-        codes, absent = self._raster.read(range(len(self._raster.bands)), window)
-        with np.errstate(invalid="ignore"):  # exported as floats, with NaN
-            hidden = _HIDES[self._kind](codes)
-        return (hidden if absent is None else hidden | absent)[None]
-
-    def close(self) -> None:
-        self._raster.close()
-
-
-class _Whole:
+class _Whole(Cover):
     def __init__(self, mask: Mask, invert: bool) -> None:
         self._mask, self._invert = mask, invert
 
@@ -61,7 +37,7 @@ class _Whole:
         self._mask.close()
 
 
-class _Layered:
+class _Layered(Cover):
     def __init__(self, raster: Raster, grid: Grid, invert: bool) -> None:
         self._raster, self._invert = align(check_exact(raster), grid), invert
 
@@ -77,34 +53,8 @@ class _Layered:
         self._raster.close()
 
 
-def under_clouds(
-    sources: Sequence[BandSource], grid: Grid, loose: dict[str, Path]
-) -> list[BandSource]:
-    """Each band under its product's quality band, or under the one in `loose` for its date."""
-    covers: dict[object, Cover | None] = {}
-    for source in sources:
-        raster = source.raster
-        if isinstance(raster, ProductBands) and (product := raster.product) not in covers:
-            kind, location = product.quality or ("", "")
-            if location in product.lacking:
-                raise InputError(
-                    f"{product.name} lacks {location}, which marks its clouds. Fetch that file, "
-                    f"or use {option('keep_clouds', True)}."
-                )
-            if not kind and source.band.common:
-                warn(f"{product.name} has no quality band, so its clouds are taken as ground.")
-            covers[product] = _Quality(kind, open_raster(location), grid) if kind else None
-    for date, file in loose.items():
-        covers[date] = _Quality(quality_kind(file.stem), open_raster(file), grid)
-    own = (getattr(source.raster, "product", source.band.date) for source in sources)
-    return [
-        source.under((cover, 0) if cover else None)
-        for source, cover in zip(sources, map(covers.get, own), strict=True)
-    ]
-
-
 def mask_layers(
-    mask: PathLike | Array, invert: bool, sources: Sequence[BandSource], grid: Grid
+    mask: PathLike | Array, invert: bool, sources: Sequence[BandSource], grid: Grid, stack: bool
 ) -> list[Layer | None]:
     """The layer of a mask that lies on each band: one for all, or one for each band or date."""
     name = os.fspath(mask) if isinstance(mask, str | os.PathLike) else "the mask"
@@ -112,39 +62,62 @@ def mask_layers(
         return [(_Whole(open_mask(mask, grid), invert), 0)] * len(sources)
     if is_folder(mask):
         files = {file: date for file, date in dated_images(Path(name)).items() if date}
-        layers = [mask_layers(file, invert, sources[:1], grid)[0] for file in files]
+        layers = [mask_layers(file, invert, sources[:1], grid, stack)[0] for file in files]
         return _by_date(list(files.values()), layers, sources, name)
     rasters = open_rasters(mask)
-    first, dates = rasters[0], list(dict.fromkeys(s.band.date for s in sources if s.band.date))
+    first = rasters[0]
+    # GDAL tags any three byte bands as colours, and a fourth as alpha.
+    if isinstance(first, CutOut) and first.driver != "PNG" and first.grid.crs:
+        four = len(first.source.bands) == 4 and _pairing(4, sources, stack)
+        first = rasters[0] = first.source if four or first.is_transparency() is False else first
+    count = sum(len(raster.bands) for raster in rasters)
     # An inverted quality band would keep only the clouds, which nobody means.
     if kind := quality_kind(file_stem(name)) or quality_kind(first.bands[0].description):
-        cover = _Quality(kind, first, grid)
-        own = date_in(file_stem(name))[:10] if len(dates) > 1 else ""
-        return [(cover, 0) if s.band.date.startswith(own) else None for s in sources]
-    if isinstance(first, CutOut) and first.driver != "PNG":  # as GDAL tags any fourth band
-        layered = len(first.source.bands) == len(dates) or first.is_transparency() is False
-        first = rasters[0] = first.source if layered and first.grid.crs else first
-    count, files_given = sum(len(raster.bands) for raster in rasters), sources[-1].part + 1
-    in_colour = first.bands[0].colour == "red" and count == 3
-    fitting = count in (len(sources), len(dates), files_given)
-    if count == 1 or (in_colour and not (first.grid.crs and fitting)):
-        return [(_Whole(open_mask(first, grid), invert), 0)] * len(sources)
-    covers = [(_Layered(raster, grid, invert), raster) for raster in rasters]
-    layers = [(cover, i) for cover, raster in covers for i in range(len(raster.bands))]
+        cover = Quality(kind, first, grid)
+        if cover.layers == 1:
+            own = date_in(file_stem(name))[:10] * is_series([source.band for source in sources])
+            if not any(source.band.date.startswith(own) for source in sources):
+                raise MismatchError(f"{name} is of {own}, which is none of the image's dates.")
+            return [(cover, 0) if s.band.date.startswith(own) else None for s in sources]
+        layers = [(cover, index) for index in range(cover.layers)]
+    else:
+        in_colour = first.bands[0].colour == "red" and count == 3
+        if count == 1 or (in_colour and not (first.grid.crs and _pairing(3, sources, stack))):
+            return [(_Whole(open_mask(first, grid), invert), 0)] * len(sources)
+        covers = [(_Layered(raster, grid, invert), raster) for raster in rasters]
+        layers = [(cover, i) for cover, raster in covers for i in range(len(raster.bands))]
     stated = [band.date or date_in(band.description) for raster in rasters for band in raster.bands]
-    if all(stated) and dates and len(set(stated)) == count:
+    dates = {source.band.date for source in sources} - {""}
+    if all(stated) and dates and len(set(stated)) == len(layers):
         return _by_date(stated, layers, sources, name)
-    if count == len(sources):
-        return layers
-    if count == len(dates) and dates == sorted(dates):
-        return _by_date(dates, layers, sources, name)
-    if count == files_given and not is_series([source.band for source in sources]):
-        return [layers[source.part] for source in sources]
+    if paired := _pairing(len(layers), sources, stack):
+        return [None if index is None else layers[index] for index in paired]
+    divides = not dates and len(sources) % len(layers) == 0
     raise MismatchError(
-        f"{name} has {count} bands, and the image has {len(sources)}"
+        f"{name} has {len(layers)} bands, and the image has {len(sources)}"
         f"{f' on {len(dates)} dates' * (len(dates) > 1)}. A mask has one band, or one for each "
         "band, or one for each date: named by its date, or with both in order of time."
+        + f" If the image holds one date after another, use {option('stack', True)}."
+        * divides
     )
+
+
+def _pairing(count: int, sources: Sequence[BandSource], stack: bool) -> list[int | None]:
+    """Which of so many unnamed layers lies on each band; nothing if that is unclear."""
+    bands = [source.band for source in sources]
+    if count == len(bands):
+        return list(range(count))
+    if is_series(bands):
+        dates = list(dict.fromkeys(band.date for band in bands if band.date))
+        fits = count == len(dates) and dates == sorted(dates)
+        return [dates.index(band.date) if band.date else None for band in bands if fits]
+    if count == sources[-1].part + 1:
+        return [source.part for source in sources]
+    names = [band.variable for band in bands]
+    if set(Counter(names).values()) == {count}:
+        return [names[:index].count(name) for index, name in enumerate(names)]
+    fits = stack and len(bands) % count == 0
+    return [index * count // len(bands) for index in range(len(bands)) if fits]
 
 
 def _by_date(

@@ -23,6 +23,7 @@ _DATES = (
 )
 _MONTH = re.compile(rf"(?<!\d){_YEAR}[-_]?(?P<month>\d\d)(?!\d)")
 _DAYS_A_YEAR = 365.2425
+_MOST_COLOURS = 4  # so few unnamed bands are one picture
 _FARTHEST = 31  # days: beyond this, one date says little of another
 
 
@@ -45,6 +46,20 @@ def is_series(bands: Sequence[Band]) -> bool:
     """Whether something is measured on several dates."""
     pairs = {(band.variable, band.date) for band in bands if band.date}
     return len(pairs) > len({variable for variable, _ in pairs})
+
+
+def through_time(bands: Sequence[Band], stated: bool) -> list[bool] | None:
+    """Which bands are steps in time, any one of which shows a pixel; None if these are not such.
+
+    Without dates, they are the bands whose names recur but for a number, if those are most.
+    """
+    if stated or is_series(bands):
+        dated = [bool(band.date) for band in bands]
+        return dated if any(dated) else [True] * len(bands)
+    kinds = [band.token or re.sub(r"\d", "", band.variable) for band in bands]
+    uses = Counter(kinds)
+    steps = [uses[kind] > (_MOST_COLOURS if kind == "band " else 1) for kind in kinds]
+    return steps if 2 * sum(steps) > len(steps) else None
 
 
 def repeated(bands: Sequence[Band]) -> list[Band]:

@@ -19,7 +19,8 @@ from bayesight.io.raster.products import check_present
 from bayesight.io.raster.rasters import MAX_BANDS, RGB, Raster, RasterBand
 from bayesight.io.scenes import dates
 from bayesight.io.scenes.bands import Band, BandChoice, choose
-from bayesight.io.scenes.covers import mask_layers, under_clouds
+from bayesight.io.scenes.clouds import as_used, under_clouds
+from bayesight.io.scenes.covers import mask_layers
 from bayesight.io.scenes.matching import matched
 from bayesight.io.scenes.placing import finest_grid, on_grid
 from bayesight.io.scenes.sources import (
@@ -90,10 +91,10 @@ class Scene:
     invert_mask
         Use only the other pixels.
     missing
-        With "marginalise" a pixel needs half of its bands, or in a series one clear date. With
+        With "marginalise" a pixel needs half of its bands, or in a stack one clear date. With
         "nodata" it needs them all.
     stack
-        A folder, or the time dimension of an xarray object, holds the dates of this one scene.
+        The files, a folder or the time dimension of an xarray object hold this scene's dates.
     keep_clouds
         Take as they are the pixels that a product marks as cloud or shadow.
     """
@@ -119,11 +120,11 @@ class Scene:
         given: list[Any] = without_side_files(image) if several else [image]  # type: ignore[arg-type]
         if not given:
             raise InputError("No image was given.")
-        dated, qualities = unstacked(given) if stack else ([(part, "") for part in given], {})
+        dated = unstacked(given) if stack else [(part, "") for part in given]
         every, parts = gather(dated, stack), [part for part, _ in dated]
         self.files = [part for part in (*parts, mask) if isinstance(part, str | os.PathLike)]
         self.files += with_sources(mask)[1:] if isinstance(mask, str | os.PathLike) else []
-        self.files += {*qualities.values(), *(file for each in every for file in each.raster.files)}
+        self.files += {file for each in every for file in each.raster.files}
         self.source_count = len(every)
 
         chosen = every if bands is None else [every[i] for i in choose(_bands(every), bands)]
@@ -136,8 +137,8 @@ class Scene:
         chosen = with_alpha_settled(chosen, picked=bands is not None)
         series = dates.is_series(_bands(chosen))
         self.grid = finest_grid(chosen, series)
-        chosen = chosen if keep_clouds else under_clouds(chosen, self.grid, qualities)
-        layers = [] if mask is None else mask_layers(mask, invert_mask, every, self.grid)
+        chosen = chosen if keep_clouds else under_clouds(chosen, every, self.grid)
+        layers = [] if mask is None else mask_layers(mask, invert_mask, every, self.grid, stack)
         if layers:
             chosen = [source.under(layers[source.band.position - 1]) for source in chosen]
         self._offered = on_grid(chosen, self.grid, series)
@@ -145,11 +146,13 @@ class Scene:
         if bands is None:
             self._offered = [replace(s, instead=()) if s.stored.bad else s for s in self._offered]
         self._nodata, self._strict = nodata, missing == "nodata"
-        self._by_dates = series or len(set(layers) - {None}) > 1
-        self._use(_usable(self._offered, in_order=series))
+        self._by_dates = stack or len(set(layers) - {None}) > 1
+        measured = [source for source in self._offered if bands is not None or not source.quality]
+        self._use(_usable(measured or self._offered, in_order=series))
 
     def _use(self, sources: list[BandSource]) -> None:
-        self._sources, self.bands = sources, _bands(sources)
+        self._sources, self.bands = as_used(sources), _bands(sources)
+        self._steps = dates.through_time(self.bands, self._by_dates)
         self._empty = frozenset(i for i, source in enumerate(sources) if source.instead == ())
         self.dtype: np.dtype[Any] = common_dtype(sources)
         """The narrowest dtype that holds every band without loss."""
@@ -162,6 +165,11 @@ class Scene:
     def stored_bands(self) -> list[RasterBand]:
         """What the files declare of each band."""
         return [source.stored for source in self._sources]
+
+    @property
+    def quality_bands(self) -> list[int]:
+        """The numbers of those bands of its files that mark the clouds of the others."""
+        return sorted({cover.position for s in self._sources for cover, _ in s.covers} - {0})
 
     @property
     def colours(self) -> list[str]:
@@ -191,9 +199,10 @@ class Scene:
         `source_count` is the number of bands in the files that those were chosen from.
         """
         fitted, excused = copy.copy(self), {self._sources[index] for index in self._empty}
+        fitted._by_dates = self._by_dates or dates.is_series(wanted)
         fitted._use(sources := matched(wanted, self._offered, source_count, force))
         fitted._empty |= {index for index, source in enumerate(sources) if source in excused}
-        fitted._offered, fitted._by_dates = sources, self._by_dates or dates.is_series(wanted)
+        fitted._offered = sources
         own = {source.band.date for source in self._offered}
         fitted.on_other_dates = dates.is_series(wanted) and any(b.date not in own for b in wanted)
         return fitted
@@ -245,10 +254,9 @@ class Scene:
     def standing_for(self, raster: Raster) -> Scene:
         """A scene of another raster, which has these very bands and their gaps already as NaN."""
         scene = Scene(raster, missing="nodata" if self._strict else "marginalise")
-        own = zip(scene._sources, self.bands, strict=True)
+        own, scene._by_dates = zip(scene._sources, self.bands, strict=True), self._by_dates
         scene._use([replace(source, band=band) for source, band in own])
         scene._offered, scene.source_count = scene._sources, self.source_count
-        scene._by_dates = self._by_dates
         return scene
 
     def read(self, window: Window) -> Tile:
@@ -264,9 +272,10 @@ class Scene:
 
     def _valid(self, missing: Array) -> Array:
         expected = len(missing) - len(self._empty)
-        if self._by_dates and not self._strict:
-            dated = [bool(band.date) for band in self.bands]
-            among = np.array(dated)[:, None, None] if expected and any(dated) > all(dated) else True
+        if self._steps and not self._strict:
+            among = (
+                np.array(self._steps)[:, None, None] if expected and not all(self._steps) else True
+            )
             return ~np.asarray(missing.all(axis=0, where=among))
         needed = expected if self._strict else (expected + 1) // 2
         return missing.sum(axis=0, dtype=np.uint16) <= len(missing) - max(needed, 1)

@@ -21,7 +21,7 @@ from bayesight.io.raster.products import ProductBands
 from bayesight.io.raster.rasters import Raster, RasterBand, either, equals_nodata
 from bayesight.io.raster.views import CutOut, measured
 from bayesight.io.scenes import dates
-from bayesight.io.scenes.bands import Band, file_stem, identify
+from bayesight.io.scenes.bands import Band, file_stem, identify, quality_kind
 from bayesight.io.scenes.regions import Read, read_each
 from bayesight.run import option
 from bayesight.types import Array
@@ -32,6 +32,9 @@ _VARYING = re.compile(r"\d\d|^\d|^(S[12][A-D]?|L[4-9]|T[12]|RT)$")
 
 class Cover(Protocol):
     """What a mask or a quality band leaves out."""
+
+    position: int = 0
+    """Its number among the scene's bands, if it is one of them."""
 
     def hidden(self, window: Window) -> Array:
         """(layers, rows, columns)"""
@@ -47,6 +50,8 @@ class BandSource:
     band: Band
     part: int
     """Which of the files, products or arrays that were named it belongs to."""
+    quality: str = ""
+    """Its kind, if it is named as a product's quality band."""
     cut_out: CutOut | None = None
     """The other reading of a raster whose alpha band may be a measurement."""
     covers: tuple[tuple[Cover, int], ...] = ()
@@ -93,7 +98,8 @@ def gather(parts: Sequence[tuple[Any, str]], stacked: bool) -> list[BandSource]:
                 variable = f"band {unnamed[when]}"
             raw = stored.dtype.kind != "f" and (stored.scale, stored.offset) == (1, 0)
             band = replace(band, date=when, variable=variable, common=stored.common, raw=raw)
-            sources.append(BandSource(raster, index, stored, band, number, cut_out))
+            marks = quality_kind(band.description or file_stem(file)) * bool(raster.grid.crs)
+            sources.append(BandSource(raster, index, stored, band, number, marks, cut_out))
     bands = _named([source.band for source in sources], stacked or len(products) > 1, sources)
     return [replace(source, band=band) for source, band in zip(sources, bands, strict=True)]
 
@@ -121,6 +127,9 @@ def _named(bands: list[Band], meant: bool, sources: Sequence[BandSource]) -> lis
             f"{files} are both {first.variable} of {first.date}. Give each date once; to join "
             "the tiles of one date, make a mosaic first."
         )
+    read = Counter((s.raster.name, s.index) for s in sources if isinstance(s.raster, ProductBands))
+    if name := next((name for (name, _), count in read.items() if count > 1), ""):
+        raise InputError(f"{name} would serve for several dates. Give each date its own files.")
     if meant and not dates.is_series(bands) and len({band.date for band in bands} - {""}) > 1:
         bands = _numbered(bands)  # no name recurs, as with "spring" and "summer"
     if not twice and dates.is_series(bands):
@@ -251,6 +260,8 @@ def _hidden(cover: Cover, window: Window) -> tuple[Array]:
 
 def _gaps(plane: Array, band: RasterBand, stated: float | None) -> Array | None:
     gaps = ~np.isfinite(plane) if band.dtype.kind == "f" else None
+    if band.valid:
+        gaps = either(gaps, (plane < band.valid[0]) | (plane > band.valid[1]))
     for nodata in {band.nodata, stated, *band.also_missing}:
         if nodata is not None and np.isfinite(nodata):
             gaps = either(gaps, equals_nodata(plane, nodata, band.dtype))

@@ -1,5 +1,6 @@
 """The dates in a folder or a cube, as the parts of one scene."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,24 +10,20 @@ from bayesight.io.files import images_below
 from bayesight.io.pairing import LABEL_WORD
 from bayesight.io.products import products_below
 from bayesight.io.raster.opening import is_cube, is_folder
-from bayesight.io.scenes.bands import quality_kind
 from bayesight.io.scenes.dates import date_in
 
 
-def unstacked(given: Sequence[Any]) -> tuple[list[tuple[Any, str]], dict[str, Path]]:
-    """Each part with its date, if its place tells that; and the quality band of any date."""
+def unstacked(given: Sequence[Any]) -> list[tuple[Any, str]]:
+    """Each part with its date, if its place tells that."""
     parts: list[tuple[Any, str]] = []
-    qualities: dict[str, Path] = {}
     for each in given:
         if is_folder(each):
-            found = _dates_below(Path(each)).items()
-            qualities |= {date: file for file, date in found if quality_kind(file.stem)}
-            parts += [(file, date) for file, date in found if not quality_kind(file.stem)]
+            parts += _dates_below(Path(each)).items()
         elif is_cube(each) and "time" in each.dims:
             parts += _steps(each)
         else:
             parts.append((each, ""))
-    return parts, qualities
+    return parts
 
 
 def _steps(cube: Any) -> list[tuple[Any, str]]:
@@ -37,26 +34,20 @@ def _steps(cube: Any) -> list[tuple[Any, str]]:
 
 
 def _dates_below(folder: Path) -> dict[Path, str]:
-    """Each product, which states its own date; or if there are none, each image with its date."""
-    products, _ = products_below(folder)
-    if products:
-        return dict.fromkeys(products, "")
-    dated = dated_images(folder)
+    """Its products, which state their own dates. Or else its images: the dated, if any are."""
+    products, theirs = products_below(folder)
+    dated = {file: date for file, date in dated_images(folder).items() if file not in theirs}
     names = {file: file.relative_to(folder).as_posix().lower() for file in dated}
-    kept = {
-        file: date for file, date in dated.items() if date and not LABEL_WORD.search(names[file])
-    }
+    images = [file for file in dated if not LABEL_WORD.search(names[file])] or list(dated)
+    # Date 2 comes before date 10.
+    images.sort(key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(20), names[file]))
+    kept = products or [file for file in images if dated[file]] or images
     if not kept:
-        raise InputError(
-            f"Nothing in {folder} has a date. Each date is a product, or files with the date in "
-            "their own name or their folder's, year first: 20220413 or 2022-04-13."
-        )
-    if left := [file for file in dated if file not in kept]:
-        warn(
-            f"Left out, having no date or being named as a mask: {listing(left, 5)}. To use one "
-            "as a band, name it beside the folder."
-        )
-    return kept
+        raise InputError(f"No products or images in {folder}.")
+    if left := sorted(dated.keys() - set(kept)):
+        cause = "being in no product" if products else "having no date or being named as a mask"
+        warn(f"Left out, {cause}: {listing(left, 5)}. To use one, name it beside the folder.")
+    return {file: dated.get(file, "") for file in kept}
 
 
 def dated_images(folder: Path) -> dict[Path, str]:

@@ -7,6 +7,7 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -99,7 +100,7 @@ def _labelme(document: dict[str, Any], name: str, grid: Grid) -> Layer:
         things[shape["label"], f"own {index}" if group is None else group].append(_drawn(shape))
     labels = ["" if label == "__ignore__" else label for label, _ in things]
     shapes = [shapely.GeometryCollection(parts) for parts in things.values()]
-    return Layer.annotated(name, shapes, label=labels)
+    return replace(Layer.annotated(name, shapes, label=labels), heights=np.arange(len(shapes)))
 
 
 def _drawn(shape: dict[str, Any]) -> Any:
@@ -143,7 +144,8 @@ def _coco(document: dict[str, Any], name: str, grid: Grid, wanted: PathLike | No
     marks = document["by image"].get(images[0]["id"], [])
     ids = [mark["category_id"] for mark in marks]
     shapes = [_segment(mark, name, grid) for mark in marks]
-    return Layer.annotated(name, shapes, category=[names.get(i, i) for i in ids], category_id=ids)
+    layer = Layer.annotated(name, shapes, category=[names.get(i, i) for i in ids], category_id=ids)
+    return replace(layer, heights=-shapely.area(layer.shapes))  # the cup is on the table
 
 
 def _segment(mark: dict[str, Any], name: str, grid: Grid) -> Any:

@@ -26,6 +26,8 @@ class Layer:
     """Whether the format counts from the image's top left corner, wherever the image lies."""
     class_field: str | None = None
     """The field that holds the class, where the format says."""
+    heights: Array | None = None
+    """Where the format stacks shapes that overlap: the greater lies on top."""
 
     @classmethod
     def annotated(cls, name: str, shapes: Sequence[Any], /, **fields: Sequence[Any]) -> Layer:

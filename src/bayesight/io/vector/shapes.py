@@ -41,6 +41,8 @@ class Features:
     """The feature's number in the file, from 1, or its row in a table, for messages."""
     class_field: str | None
     """The field that holds the class, where the format says."""
+    heights: Array | None = None
+    """Where the format stacks shapes that overlap: the greater lies on top."""
 
     @property
     def clicks(self) -> Array:
@@ -80,7 +82,8 @@ def read_features(
     placed, sources = _place(shapes, found, grid)
     owners = owners[sources]
     fields = {name: values[owners] for name, values in found.fields.items()}
-    return Features(found.name, placed, fields, found.numbers[owners], found.class_field)
+    heights = None if found.heights is None else found.heights[owners]
+    return Features(found.name, placed, fields, found.numbers[owners], found.class_field, heights)
 
 
 def _single_parts(whole: Array) -> tuple[Array, Array]:

@@ -89,7 +89,7 @@ def classify_cube(
     nodata
         A value that is missing, besides those that the cube declares.
     missing
-        "marginalise" classifies a pixel that has half its bands; "nodata" requires all.
+        "marginalise" classifies a pixel that has half its bands or one date; "nodata" requires all.
     reject
         Leave a pixel unclassified when its typicality is below this, such as 0.001.
     context
@@ -108,6 +108,7 @@ def classify_cube(
     used, halo = [band.position - 1 for band in scene.bands], setting.answering.scorer.halo
     if min(used) < 0:
         raise InputError("The cube's dates are not the model's. Use classify or predict for it.")
+    used += [position - 1 for position in scene.quality_bands]
     shared = _Steps(setting, [stack.bands[band] for band in used], stack.grid, nodata, missing)
 
     source, lazy = stack.array, stack.array.chunks is not None
@@ -131,7 +132,7 @@ class _Steps:
 
     def scene(self, patches: Mapping[Window, Array], grid: Grid | None = None) -> Scene:
         raster = Patches(patches, self.bands, grid or self.grid)
-        every = range(1, len(self.bands) + 1)  # they have been picked, even if listed as bad
+        every = range(1, len(self.setting.model.bands) + 1)  # as picked; quality bands follow
         return Scene(raster, bands=every, nodata=self.nodata, missing=self.missing)
 
     def look(self, chunk: Array) -> Array:
