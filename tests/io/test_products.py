@@ -194,7 +194,7 @@ def test_no_date_of_a_folder_is_lost_without_a_word(tmp_path):
     for file in write_landsat(tmp_path, VALUES, "20190801").iterdir():
         file.rename(folder / file.name)
     shutil.move(packed(write_landsat(tmp_path, VALUES, "20190701"), "tar"), folder)
-    packed(write_safe(tmp_path, VALUES, "20190601"), "zip").rename(folder / "june.zip")
+    packed(write_landsat(tmp_path, VALUES, "20190601"), "tar").rename(folder / "june.tar")
     write_raster(folder / "20190501.tif", VALUES)
     with pytest.warns(BayesightWarning, match=r"in no product: .*20190501\.tif"):
         assert_allclose(pixels_of(folder, stack=True), np.dstack([CLEAR] * 3), atol=1e-4)
@@ -213,13 +213,15 @@ def test_an_asset_of_several_bands_that_the_item_does_not_name(tmp_path, listed)
         Scene(tmp_path / "item.json")
 
 
-def test_ndvi_of_sentinel_files_without_metadata(tmp_path):
+def test_ndvi_of_sentinel_files_without_metadata(tmp_path, run):
     stored = np.uint16(VALUES * 1e4)
     names = {"B04": 2, "B08": 3}
     files = [
         write_raster(tmp_path / f"T33TVL_20150711_{n}.tif", stored[..., names[n]]) for n in names
     ]
-    assert pixels.FeatureMaker(files, "ndvi").names == ["(B8 - B4) / (B8 + B4)"]
+    run("pixels", "features", *files, "--features", "ndvi", "-o", tmp_path / "n.tif")
+    red, infrared = VALUES[..., 2], VALUES[..., 3]
+    assert_allclose(read_raster(tmp_path / "n.tif"), (infrared - red) / (infrared + red), atol=1e-3)
 
 
 def test_a_folder_of_products_is_a_batch(tmp_path, run):
