@@ -1,6 +1,5 @@
 """A product's quality band, and the bands whose clouds it marks."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -18,9 +17,9 @@ from bayesight.run import option
 from bayesight.types import Array
 
 # No data, defective, cloud shadow, cloud of medium and of high probability, and thin cirrus.
-_SCL_HIDES = np.isin(np.arange(256), (0, 1, 3, 8, 9, 10))
+_SCL_HIDES = (0, 1, 3, 8, 9, 10)
 _HIDES: dict[str, Callable[[Array], Array]] = {
-    "SCL": lambda codes: _SCL_HIDES.take(codes.astype(np.uint8, copy=False)),
+    "SCL": lambda codes: np.isin(np.nan_to_num(codes), _SCL_HIDES, kind="sort"),
     # Bits 0 to 4: fill, dilated cloud, cirrus, cloud and cloud shadow.
     "QA_PIXEL": lambda codes: codes.astype(np.uint16, copy=False) & 0b11111 > 0,
     # Opaque cloud and cirrus. The third band is snow.
@@ -55,9 +54,6 @@ def under_clouds(
 ) -> list[BandSource]:
     """Each band under its product's quality band, or under that of its date among `every` band."""
     loose = {s: Quality(s.quality, s.raster, grid, s) for s in every if s.quality}
-    if loose:
-        names = listing(source.band.name for source in loose)
-        logging.getLogger("bayesight").info(f"Cloud, shadow and fill are taken from {names}.")
     series, own, covered = is_series([source.band for source in every]), {}, []
     bare: set[str] = set()
     for source in sources:
@@ -70,6 +66,7 @@ def under_clouds(
             found = [each for each in loose if not series or each.band.date[:10] in (day, "")]
             found = [each for each in found if each.part == source.part] or found
             if found[1:] and not (found[0].band.date or source.quality):
+                names = listing(each.band.name for each in found)
                 raise InputError(
                     f"Cannot tell which of {names} marks the clouds of {source.band.name}. Put "
                     f"the dates in their names, or use {option('keep_clouds', True)}."

@@ -147,8 +147,7 @@ class Scene:
             self._offered = [replace(s, instead=()) if s.stored.bad else s for s in self._offered]
         self._nodata, self._strict = nodata, missing == "nodata"
         self._by_dates = stack or len(set(layers) - {None}) > 1
-        measured = [source for source in self._offered if bands is not None or not source.quality]
-        self._use(_usable(measured or self._offered, in_order=series))
+        self._use(_usable(self._offered, picked=bands is not None, in_order=series))
 
     def _use(self, sources: list[BandSource]) -> None:
         self._sources, self.bands = as_used(sources), _bands(sources)
@@ -304,8 +303,12 @@ def _bands(sources: Sequence[BandSource]) -> list[Band]:
     return [source.band for source in sources]
 
 
-def _usable(sources: Sequence[BandSource], in_order: bool) -> list[BandSource]:
-    """Less the bad bands, and by date."""
+def _usable(sources: Sequence[BandSource], picked: bool, in_order: bool) -> list[BandSource]:
+    """Less the bad bands and the quality bands, and by date."""
+    if not picked and 0 < len(marks := [s for s in sources if s.quality]) < len(sources):
+        names = listing(source.band.name for source in marks)
+        logging.getLogger("bayesight").info(f"Taken as marks of cloud, and not as bands: {names}.")
+        sources = [source for source in sources if not source.quality]
     good = [source for source in sources if source.instead is None]
     if not good:
         raise InputError(f"Every band is listed as bad. Pick some with {option('bands')}.")
