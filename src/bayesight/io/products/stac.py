@@ -110,7 +110,7 @@ def _offers(item: Json, location: str) -> Iterator[tuple[tuple[Any, ...], float,
         if _NOT_DATA & {key, *asset.get("roles", ())} or _QUALITY.match(key):
             continue
         listed = asset.get("raster:bands") or asset.get("bands") or ()
-        unnamed: list[Json] = [{}] * (len(listed) or 1) * bool(image)
+        unnamed = [Json()] * (len(listed) or 1) * bool(image)
         bands = _bands(asset, shared) if spectral else unnamed
         for index, band in enumerate(bands):
             stored: Json = [*listed[index:], {}][0]
