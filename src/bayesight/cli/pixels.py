@@ -11,6 +11,7 @@ from click.core import ParameterSource
 
 from bayesight.cli import options, pixels_cluster, pixels_features, pixels_folders, scenes
 from bayesight.cli.console import print_json, print_table, progress_bar
+from bayesight.cli.rows import print_written
 from bayesight.io.outputs import check_outputs
 
 if TYPE_CHECKING:
@@ -220,7 +221,7 @@ def _training_facts(model: PixelModel) -> dict[str, Any]:
 
 
 def print_result(model: PixelModel, summary: MapSummary | None, files: list[Any]) -> None:
-    click.echo(f"Wrote {', '.join(str(file) for file in files if file)}")
+    print_written(*files)
     print_model(model, summary)
 
 

@@ -9,6 +9,7 @@ import click
 
 from bayesight.cli import clusters, options, pixels_folders, scenes
 from bayesight.cli.console import print_json, print_table, progress_bar
+from bayesight.cli.rows import print_written
 
 
 @click.command("cluster")
@@ -50,4 +51,4 @@ def command(scene: Any, output: Path, report: Path | None, as_json: bool, **sett
     else:
         click.echo(summary.clusters.explanation)
         print_table(*summary.table())
-        click.echo(f"Wrote {', '.join(str(file) for file in files if file)}")
+        print_written(*files)

@@ -9,6 +9,7 @@ import click
 
 from bayesight.cli import options, scenes
 from bayesight.cli.console import print_json, print_table, progress_bar
+from bayesight.cli.rows import print_written
 from bayesight.features.planes.request import USUAL_FEATURES
 from bayesight.io.outputs import check_outputs
 
@@ -67,4 +68,4 @@ def command(
         print_json({"image": str(output), "features": maker.names})
     else:
         print_table(["Feature", "Band"], ([name, j] for j, name in enumerate(maker.names, start=1)))
-        click.echo(f"Wrote {output}")
+        print_written(output)

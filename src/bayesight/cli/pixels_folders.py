@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bayesight.cli.console import print_json, progress_bar
+from bayesight.cli.rows import print_written
 from bayesight.io.outputs import check_outputs
 
 if TYPE_CHECKING:
@@ -33,14 +34,14 @@ def images_alone(folder: Folder, labels: str) -> Folder:
 def report_classes(
     batch: FolderMaps, model: PixelModel, path: Path, settings: dict[str, Any]
 ) -> None:
-    from bayesight.pixels.mapping.setting import Deciding
+    from bayesight.pixels.mapping.map_setup import MapOptions
     from bayesight.report.batches import batch_report
     from bayesight.run import running
 
     if any(not outcome.error for outcome in batch.outcomes):
-        deciding = Deciding(*(settings[field.name] for field in fields(Deciding)))
+        options = MapOptions(*(settings[field.name] for field in fields(MapOptions)))
         with running(threads=settings["threads"]):
-            batch_report(batch, model, deciding).write(path, settings["overwrite"])
+            batch_report(batch, model, options).write(path, settings["overwrite"])
 
 
 def cluster(
@@ -79,7 +80,7 @@ def finish(
     else:
         click.echo(batch.summary())
         if len(batch.having("failed")) < len(batch.outcomes):
-            click.echo(f"Wrote {', '.join(str(each) for each in outputs if each)}")
+            print_written(*outputs)
     if failed := batch.having("failed"):
         from bayesight.errors import listing
 

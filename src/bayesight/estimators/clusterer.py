@@ -15,11 +15,21 @@ from bayesight.types import Array
 
 
 class MixtureClusterer(DensityMixin, BaseEstimator):
-    """Soft clustering by EM: `n_components` Gaussians, or up to `max_components` by BIC.
+    """Soft clustering by EM. NaN in `X` is marginalised.
 
-    `covariance` is "auto", "full", "diagonal", "tied" or "spherical". NaN in `X` is marginalised.
     Fitted attributes: `n_components_`, `weights_`, `means_`, `covariances_` (always full
     matrices), `bic_` (by number of components), `labels_`, `n_iter_`, `converged_`, `mixture_`.
+
+    Parameters
+    ----------
+    n_components, max_components
+        So many Gaussians, or by BIC up to the most.
+    covariance
+        "auto", "full", "diagonal", "tied" or "spherical".
+    n_init, random_state
+        How many starts are tried, and their seed.
+    tol, max_iter
+        EM stops when the mean log likelihood gains less than `tol`, or after so many steps.
     """
 
     def __init__(

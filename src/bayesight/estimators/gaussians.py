@@ -46,9 +46,13 @@ class _GaussianEstimator(Estimator):
 class GaussianClassifier(_GaussianEstimator):
     """One Gaussian for each class, with unbiased covariances.
 
-    `method` is "mindist", "naive", "lda", "qda" or "rda". For "rda", `shrinkage` is how far each
-    class covariance moves to the pooled one; by default it is cross-validated, into `shrinkage_`.
-    `priors` is "auto", "equal", "training", a mapping from class, or a number for each class.
+    Parameters
+    ----------
+    method
+        "mindist", "naive", "lda", "qda" or "rda".
+    shrinkage
+        For "rda", how far each class covariance moves to the pooled one. By default it is
+        cross-validated, into `shrinkage_`.
     """
 
     def __init__(
@@ -75,10 +79,19 @@ class GaussianClassifier(_GaussianEstimator):
 
 
 class MixtureClassifier(_GaussianEstimator):
-    """A Gaussian mixture for each class: `n_components` each, or up to `max_components` by BIC.
+    """A Gaussian mixture for each class.
 
-    Small classes get fewer, as `n_components_` shows. `shrinkage` moves each component's
-    covariance towards its class's, and that towards the pooled one.
+    Parameters
+    ----------
+    n_components, max_components
+        So many for each class, or by BIC up to the most. Small classes get fewer, as
+        `n_components_` shows.
+    covariance
+        "full", "tied", "diagonal" or "spherical".
+    shrinkage
+        How far each component's covariance moves to its class's, and that to the pooled one.
+    n_init, random_state
+        How many starts are tried, and their seed.
     """
 
     def __init__(

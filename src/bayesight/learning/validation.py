@@ -36,16 +36,13 @@ class Validation:
         probabilities: Array,
         groups: Array,
         group: str | None,
-        weights: Array | None = None,
     ) -> Validation | None:
         """From held-out probabilities, which are NaN where there are none. One class is no test."""
         checked = ~np.isnan(probabilities[:, 0])
         if len(np.unique(labels[checked])) < 2:
             return None
         answers = probabilities[checked].argmax(axis=1)
-        counted = None if weights is None else weights[checked]
-        counts = Confusion.of(names, labels[checked], answers, counted).counts
-        confusion = Confusion(names, counts.round().astype(np.int64))
+        confusion = Confusion.of(names, labels[checked], answers)
         return cls(confusion, len(np.unique(groups[checked])), group)
 
     @property

@@ -17,9 +17,9 @@ from bayesight.models.priors import Priors
 from bayesight.pixels.exposure import Light
 from bayesight.pixels.mapping.answering import LAYERS, PREVIEWED, layer_paths
 from bayesight.pixels.mapping.layers import write_layers
+from bayesight.pixels.mapping.map_setup import MapOptions, MapSetup
 from bayesight.pixels.mapping.mapper import mapper_for, whole_layers
 from bayesight.pixels.mapping.preview import Preview
-from bayesight.pixels.mapping.setting import Deciding, Setting
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.prepare import PreparedScene
 from bayesight.pixels.spatial.context import Context
@@ -130,12 +130,12 @@ def classify(
     paths = layer_paths(output, confidence, probabilities, typicality)
     check_maps(paths.values(), [*scene.files, file_of(model)], overwrite)
     model = as_model(model, PixelModel)
-    deciding = Deciding(priors, costs, abstain_below, reject, context, force, adapt)
-    setting = Setting(model, {*paths, *(PREVIEWED if preview else ())}, deciding)
-    mapper = mapper_for(setting, source)
+    options = MapOptions(priors, costs, abstain_below, reject, context, force, adapt)
+    setup = MapSetup(model, {*paths, *(PREVIEWED if preview else ())}, options)
+    mapper = mapper_for(setup, source)
     small = Preview(mapper.scene) if preview else None
     tally = write_layers(mapper, paths, Storage(compress, cog, overwrite), tile_size, small)
-    return MapSummary(model.legend, scene.grid, setting.priors, tally, small, mapper.light)
+    return MapSummary(model.legend, scene.grid, setup.priors, tally, small, mapper.light)
 
 
 @job
@@ -170,8 +170,8 @@ def predict(
         Whether the default model allows for another exposure than the training image's.
     """
     scene, model = as_scene(image), as_model(model, PixelModel)
-    deciding = Deciding(priors, costs, abstain_below, reject, context, force, adapt)
-    mapper = mapper_for(Setting(model, LAYERS, deciding), scene)
+    options = MapOptions(priors, costs, abstain_below, reject, context, force, adapt)
+    mapper = mapper_for(MapSetup(model, LAYERS, options), scene)
     layers = whole_layers(mapper, tile_size)
     layers["probabilities"] = np.moveaxis(layers["probabilities"], 0, -1)
     nodata = int(mapper.answering.layouts["classes"].nodata)

@@ -11,7 +11,7 @@ from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.grid import Window
 from bayesight.io.scenes.scene import Scene
 from bayesight.models import GaussianClasses
-from bayesight.pixels.sampling.labelled import Sample
+from bayesight.pixels.sampling.labelled import PixelSample
 from bayesight.pixels.sampling.survey import spots
 from bayesight.run import option
 from bayesight.types import Array
@@ -54,7 +54,7 @@ class Fill:
         distances = classes.squared_distances(np.array([scene.as_measured(v) for v in _USUAL]))
         return cls(measured=tuple(np.compress(distances.min(axis=1) <= 1, _USUAL).tolist()))
 
-    def with_labels(self, scene: Scene, sample: Sample, totals: Array) -> Fill:
+    def with_labels(self, scene: Scene, sample: PixelSample, totals: Array) -> Fill:
         """Given a sample of the labelled pixels, and how many each class has in all."""
         own = (v for v in _USUAL if _is_measured(scene.as_measured(v), sample, totals))
         return replace(self, measured=tuple(sorted({*self.measured, *own})))
@@ -78,7 +78,7 @@ def fill_cure() -> str:
     return f"If that value is a measurement, use {option('nodata', np.nan)}."
 
 
-def _is_measured(pixel: Array, sample: Sample, totals: Array) -> bool:
+def _is_measured(pixel: Array, sample: PixelSample, totals: Array) -> bool:
     """Labels that stray over a swath's edge hold its fill too. But fill is not most of one class
     and little of any other, and no class's own values run on into it."""
     holds = np.isclose(sample.rows[:, 0], pixel[0], rtol=_ROUNDING, atol=0)

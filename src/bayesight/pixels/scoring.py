@@ -38,19 +38,14 @@ class TileScorer:
     ) -> Scores:
         """Flat over `window`, which `around` holds with its halo. Distances are from `classes`."""
         if self._is_gaussian:
-            planes = _planes(around.crop(window))
+            planes = around.crop(window).flat()
             return self._gaussians.score(*planes, posteriors=posteriors, distances=distances)
         if self._ensemble:
             shares = self._ensemble.posteriors(around, window, self._priors)
             scores = Scores(shares.argmax(axis=0), shares, None)
         else:
-            scores = score_planes(self._likelihood, self._priors, *_planes(around.crop(window)))
+            scores = score_planes(self._likelihood, self._priors, *around.crop(window).flat())
         if not distances:
             return scores
-        nearest = self._gaussians.score(*_planes(around.crop(window)), distances=True)
+        nearest = self._gaussians.score(*around.crop(window).flat(), distances=True)
         return replace(scores, squared_distances=nearest.squared_distances)
-
-
-def _planes(tile: Tile) -> tuple[Array, Array | None]:
-    planes = tile.values.reshape(len(tile.values), -1)
-    return planes, None if tile.missing is None else tile.missing.reshape(planes.shape)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from bayesight.evaluate.confusion import percent
 from bayesight.pixels.folders.batch import FolderMaps
 from bayesight.pixels.folders.preview import preview_batch
-from bayesight.pixels.mapping.setting import Deciding
+from bayesight.pixels.mapping.map_setup import MapOptions
 from bayesight.pixels.model import PixelModel
 from bayesight.report.page import Page
 from bayesight.report.pixels import pixel_report
@@ -13,8 +13,8 @@ from bayesight.report.pixels import pixel_report
 _MOST_ROWS = 500
 
 
-def batch_report(batch: FolderMaps, model: PixelModel, deciding: Deciding | None = None) -> Page:
-    summary = preview_batch(batch, model, deciding or Deciding())
+def batch_report(batch: FolderMaps, model: PixelModel, options: MapOptions | None = None) -> Page:
+    summary = preview_batch(batch, model, options or MapOptions())
     # The training pixels lie on another sheet than the one shown.
     return with_images(pixel_report(replace(model, evidence=None), summary), batch)
 

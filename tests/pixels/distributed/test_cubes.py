@@ -4,7 +4,7 @@ import pytest
 from bayesight import BayesightWarning, pixels
 from bayesight.errors import InputError, MismatchError
 from bayesight.io.raster.grid import Window
-from bayesight.pixels.mapping.setting import Setting
+from bayesight.pixels.mapping.map_setup import MapSetup
 from bayesight.pixels.sampling.survey import survey
 from tests.pixels.fields import SPATIAL, fields, write_fields
 from tests.scenes import (
@@ -187,10 +187,10 @@ def test_a_cubes_map_is_assessed_by_the_names_of_its_classes(tmp_path):
 
 @pytest.mark.parametrize("most", [2**23, 0], ids=["surveyed whole", "surveyed in spots"])
 def test_each_date_is_checked_on_the_pixels_that_its_file_is(files, model, monkeypatch, most):
-    seen, suited = [], Setting.light_of
+    seen, suited = [], MapSetup.light_of
     monkeypatch.setattr("bayesight.pixels.sampling.survey._WHOLE_VALUES", most)
     monkeypatch.setattr(
-        Setting, "light_of", lambda self, scene: seen.append(scene.rows) or suited(self, scene)
+        MapSetup, "light_of", lambda self, scene: seen.append(scene.rows) or suited(self, scene)
     )
     pixels.classify_cube(opened(files), model).compute()
     np.testing.assert_array_equal(seen, [survey(pixels.Scene(files[0])).rows])

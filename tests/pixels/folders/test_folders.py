@@ -14,7 +14,7 @@ from bayesight.errors import InputError, MismatchError, OutputError
 from bayesight.features.planes.canvas import MOST_SCALE
 from bayesight.io.folders import Folder
 from bayesight.pixels.folders.preview import preview_batch
-from bayesight.pixels.mapping.setting import Deciding
+from bayesight.pixels.mapping.map_setup import MapOptions
 from tests.pixels.fields import fields, hidden
 from tests.scenes import TRANSFORM, UTM, box, read_raster, write_raster, write_shapes
 
@@ -376,7 +376,7 @@ def test_a_report_shows_the_maps_that_were_written(made, tmp_path):
     put(tmp_path / "images/a.tif", made["a"][0] * 1.5)
     batch = pixels.classify_folder("images", model, "maps")
     assert "brighter or darker" in batch.describe()["images"][0]["warnings"][0]
-    summary = preview_batch(batch, model, Deciding())
+    summary = preview_batch(batch, model, MapOptions())
     shown = summary.preview.layers["classes"]
     np.testing.assert_array_equal(shown[:60, :80], read_raster("maps/a.tif"))
     assert summary.tally.tolist() == np.sum([each.tally for each in batch.outcomes], 0).tolist()

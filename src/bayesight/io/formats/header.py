@@ -18,7 +18,7 @@ class PixelSize(NamedTuple):
     unit: str
 
 
-class Page(NamedTuple):
+class Directory(NamedTuple):
     offset: int
     """Where its directory starts in a TIFF."""
     names: tuple[str, ...] = ()
@@ -37,7 +37,7 @@ class Header:
     premultiplied: bool = False
     intensities: bool = False
     """Whether a microscope's program wrote it, so that any palette is only a way of display."""
-    pages: tuple[Page, ...] = ()
+    pages: tuple[Directory, ...] = ()
     """Those of a TIFF that are neither previews nor masks."""
     stack: dict[str, int] = field(default_factory=dict)
     """How many "channels", "depths", "times" or plain "pages" they are, where more than one."""

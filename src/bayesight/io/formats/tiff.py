@@ -12,7 +12,7 @@ import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from bayesight.io.formats.decoding import ORIENTATIONS, naming_damage
-from bayesight.io.formats.header import Header, Page, PixelSize
+from bayesight.io.formats.header import Directory, Header, PixelSize
 from bayesight.io.formats.ome import AXES, Plane, ome_planes
 
 _GEOTIFF_TAGS = ("ModelPixelScaleTag", "ModelTransformationTag")
@@ -47,7 +47,7 @@ def tiff_header(path: Path) -> Header:
             shallow=first.photometric in _CONVERTED and len(every) == 1 and tag != 1,
             premultiplied=EXTRASAMPLE.ASSOCALPHA in first.extrasamples,
             intensities=tiff.is_imagej or tiff.is_ome or tiff.is_stk or tiff.is_metaseries,
-            pages=tuple(Page(page.offset, _own_name(page)) for page in alike),
+            pages=tuple(Directory(page.offset, _own_name(page)) for page in alike),
             stack={"pages": len(alike)},
             pixel_size=microns and PixelSize(float(microns[1]), float(microns[1]), "µm"),
             aspect=down / across if across and down else 1.0,
@@ -85,7 +85,7 @@ def _as_ome(header: Header, pages: Sequence[Any], planes: dict[int, Plane]) -> H
     for page, plane in own:
         in_samples = page.samplesperpixel > 1  # whose channels then are all on the one page
         names = plane.channels if in_samples else plane.channels[plane.place["C"] :][:1]
-        named.append(Page(page.offset, names if len(names) == page.samplesperpixel else ()))
+        named.append(Directory(page.offset, names if len(names) == page.samplesperpixel else ()))
     stack = {name: len({plane.place[axis] for _, plane in own}) for axis, name in AXES.items()}
     images, several = len({plane.image for _, plane in own}), ""
     # Some exporters make an image of each channel, and then the names differ.
@@ -110,7 +110,9 @@ def _as_imagej(header: Header, facts: dict[str, Any], resolution: tuple[float, f
         header = replace(header, several=several)
     if isinstance(labels, list) and len(labels) == len(pages) > 1:
         names = ("" if _SLICE_NUMBER.match(each) else each.partition("\n")[0] for each in labels)
-        pages = tuple(Page(page.offset, (name,)) for page, name in zip(pages, names, strict=True))
+        pages = tuple(
+            Directory(page.offset, (name,)) for page, name in zip(pages, names, strict=True)
+        )
     if not unit.startswith("pixel") and all(resolution):
         size = PixelSize(1 / resolution[0], 1 / resolution[1], "µm" if unit in _MICRONS else unit)
         header = replace(header, pixel_size=size)
@@ -138,7 +140,7 @@ def _settled(header: Header) -> Header:
         several = f"is a stack of {sizes}. Export the channels of one plane, or a projection."
         return replace(header, several=several)
     if len(names) < len(header.pages):  # the depths of one channel all bear its name
-        header = replace(header, pages=tuple(Page(page.offset) for page in header.pages))
+        header = replace(header, pages=tuple(Directory(page.offset) for page in header.pages))
     size = header.pixel_size
     return replace(header, stack=stack, aspect=size.x / size.y if size else header.aspect)
 

@@ -15,7 +15,7 @@ from bayesight.io.labels.base import CONTESTED, UNLABELLED, Labels, LabelTile, c
 from bayesight.io.raster.grid import Window
 from bayesight.io.tables.cells import as_text, tidy
 from bayesight.io.tables.classes import ClassReading
-from bayesight.io.vector.shapes import Burner, Features
+from bayesight.io.vector.shapes import Burner, PlacedShapes
 from bayesight.legend import Legend, hex_colour, name_key
 from bayesight.run import option
 from bayesight.types import Array
@@ -32,7 +32,7 @@ _HEX_COLOUR = re.compile(r"#[0-9a-f]{6}", re.IGNORECASE)
 class VectorLabels(Labels):
     """A field that is called an id or a name, and agrees with the class field, supplies them."""
 
-    def __init__(self, features: Features, field: str | None, reading: ClassReading) -> None:
+    def __init__(self, features: PlacedShapes, field: str | None, reading: ClassReading) -> None:
         self.name = features.name
         fields = {name: list(map(_text, values)) for name, values in features.fields.items()}
         fields = _with_objects_unpacked(fields)

@@ -160,7 +160,7 @@ def _evenly_spaced(axis: Array) -> bool:
     return bool(np.abs(axis - line).max() <= 0.1 * np.ptp(axis) / len(axis))
 
 
-class _Planes(Raster):
+class _CubeBands(Raster):
     def __init__(self, bands: Sequence[RasterBand], grid: Grid) -> None:
         self.name, self.bands, self.grid, self.tags = "the cube", bands, grid, {}
 
@@ -169,7 +169,7 @@ class _Planes(Raster):
         return np.ascontiguousarray(values, np.result_type(*{self.bands[b].dtype for b in bands}))
 
 
-class Patches(_Planes):
+class PartialCube(_CubeBands):
     """A cube of which only some windows are in hand, each shaped (..., bands, rows, columns)."""
 
     def __init__(
@@ -184,7 +184,7 @@ class Patches(_Planes):
         return self._as_stored(planes[:, *window.within(held)][list(bands)], bands), None
 
 
-class _CubeRaster(_Planes):
+class _CubeRaster(_CubeBands):
     """Keeps the last few chunks, as Dask would make a whole one again for each window of it."""
 
     def __init__(self, planes: xr.Variable, bands: Sequence[RasterBand], grid: Grid) -> None:

@@ -56,11 +56,17 @@ class Tile:
         """The flat indices of the pixels that get an answer."""
         return np.arange(self.values[0].size) if self.valid is None else np.flatnonzero(self.valid)
 
+    def flat(self) -> tuple[Array, Array | None]:
+        """`values` and `missing` as (bands, pixels), which is how models score them."""
+        planes = self.values.reshape(len(self.values), -1)
+        return planes, None if self.missing is None else self.missing.reshape(planes.shape)
+
     def rows(self, pixels: Array) -> Array:
         """The pixels at these flat indices as float64 rows, with NaN in the gaps."""
-        planes = self.values.reshape(len(self.values), -1).take(pixels, axis=1).astype(np.float64)
-        if self.missing is not None:
-            planes[self.missing.reshape(len(planes), -1).take(pixels, axis=1)] = np.nan
+        values, missing = self.flat()
+        planes = values.take(pixels, axis=1).astype(np.float64)
+        if missing is not None:
+            planes[missing.take(pixels, axis=1)] = np.nan
         return np.ascontiguousarray(planes.T)
 
     def crop(self, window: Window) -> Tile:

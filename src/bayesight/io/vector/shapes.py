@@ -31,7 +31,7 @@ _EDGE_PIECES = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Features:
+class PlacedShapes:
     """Single-part shapes in pixel coordinates, and the attributes of each."""
 
     name: str
@@ -70,11 +70,11 @@ def read_shapes(
 
 def read_features(
     path: PathLike, grid: Grid, layer: str | None = None, image: PathLike | None = None
-) -> Features:
+) -> PlacedShapes:
     found = read_shapes(path, grid, layer, image)
     shapes, owners = _single_parts(found.shapes)
     if found.class_field and not len(found.shapes):  # a picture in which there was nothing to mark
-        return Features(found.name, shapes, found.fields, found.numbers, found.class_field)
+        return PlacedShapes(found.name, shapes, found.fields, found.numbers, found.class_field)
     if not len(shapes):
         raise InputError(f"{found.name} holds no polygons, lines or points.")
     if blank := np.delete(found.numbers, owners).tolist():
@@ -83,7 +83,9 @@ def read_features(
     owners = owners[sources]
     fields = {name: values[owners] for name, values in found.fields.items()}
     heights = None if found.heights is None else found.heights[owners]
-    return Features(found.name, placed, fields, found.numbers[owners], found.class_field, heights)
+    return PlacedShapes(
+        found.name, placed, fields, found.numbers[owners], found.class_field, heights
+    )
 
 
 def _single_parts(whole: Array) -> tuple[Array, Array]:

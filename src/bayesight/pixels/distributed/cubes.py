@@ -23,7 +23,7 @@ from bayesight.errors import (
 from bayesight.io.maps.cf import as_layer
 from bayesight.io.maps.writing import Layout
 from bayesight.io.modelfile import as_model
-from bayesight.io.raster.cubes import Cube, Patches
+from bayesight.io.raster.cubes import Cube, PartialCube
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.rasters import RasterBand
 from bayesight.io.scenes.bands import BandChoice
@@ -32,8 +32,8 @@ from bayesight.models.decision import Costs
 from bayesight.models.priors import Priors
 from bayesight.pixels.fill import corners
 from bayesight.pixels.mapping.answering import LAYERS
+from bayesight.pixels.mapping.map_setup import MapOptions, MapSetup
 from bayesight.pixels.mapping.mapper import Mapper, mapper_for, tiling_of
-from bayesight.pixels.mapping.setting import Deciding, Setting
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.prepare import PreparedScene
 from bayesight.pixels.sampling.survey import SURVEY_PIXELS, spots, spotted
@@ -101,22 +101,22 @@ def classify_cube(
         raise InputError(f"Unknown layers {layers!r}. Choose a list from {listing(LAYERS)}.")
     if not isinstance(cube, xr.DataArray | xr.Dataset):
         raise InputError("classify_cube takes a DataArray or Dataset. For arrays, use predict.")
-    deciding = Deciding(priors, costs, abstain_below, reject, context, force, adapt)
-    stack, setting = Cube.of(cube), Setting(as_model(model, PixelModel), layers, deciding)
-    unread = Patches({}, stack.bands, stack.grid)
-    scene = setting.bands_of(Scene(unread, bands=bands, nodata=nodata, missing=missing))
-    used, halo = [band.position - 1 for band in scene.bands], setting.answering.scorer.halo
+    options = MapOptions(priors, costs, abstain_below, reject, context, force, adapt)
+    stack, setup = Cube.of(cube), MapSetup(as_model(model, PixelModel), layers, options)
+    unread = PartialCube({}, stack.bands, stack.grid)
+    scene = setup.bands_of(Scene(unread, bands=bands, nodata=nodata, missing=missing))
+    used, halo = [band.position - 1 for band in scene.bands], setup.answering.scorer.halo
     if min(used) < 0:
         raise InputError("The cube's dates are not the model's. Use classify or predict for it.")
     used += [position - 1 for position in scene.quality_bands]
-    shared = _Steps(setting, [stack.bands[band] for band in used], stack.grid, nodata, missing)
+    shared = _Steps(setup, [stack.bands[band] for band in used], stack.grid, nodata, missing)
 
     source, lazy = stack.array, stack.array.chunks is not None
     chunked = source if lazy else source.chunk(dict.fromkeys(source.dims[-2:], _OWN_CHUNK))
     pixels = _rechunked(chunked.data[..., used, :, :], halo)
     steps = [[f"{name} {at}" for at in source.get_index(name)] for name in source.dims[:-3]]
     answers = _answers(pixels, _mapper_of_each_step(pixels, shared, scene, steps), halo)
-    result = _dataset(answers, setting.answering.layouts, stack, chunked.data.chunks[-2:])
+    result = _dataset(answers, setup.answering.layouts, stack, chunked.data.chunks[-2:])
     return result if lazy else result.compute()
 
 
@@ -124,29 +124,29 @@ def classify_cube(
 class _Steps:
     """What the steps of a cube share. Each is prepared as a file is, from the same windows."""
 
-    setting: Setting
+    setup: MapSetup
     bands: Sequence[RasterBand]
     grid: Grid
     nodata: float | None
     missing: str
 
     def scene(self, patches: Mapping[Window, Array], grid: Grid | None = None) -> Scene:
-        raster = Patches(patches, self.bands, grid or self.grid)
-        every = range(1, len(self.setting.model.bands) + 1)  # as picked; quality bands follow
+        raster = PartialCube(patches, self.bands, grid or self.grid)
+        every = range(1, len(self.setup.model.bands) + 1)  # as picked; quality bands follow
         return Scene(raster, bands=every, nodata=self.nodata, missing=self.missing)
 
     def look(self, chunk: Array) -> Array:
         """Some pixels of a chunk."""
         grid = Grid(chunk.shape[-2], chunk.shape[-1], crs=self.grid.crs)
         with kept_warnings():  # each step tells of its own fill
-            scene = self.setting.without_fill(self.scene({grid.window: chunk}, grid))
+            scene = self.setup.without_fill(self.scene({grid.window: chunk}, grid))
         return spotted(scene, [grid.window], _PIXELS_PER_LOOK)
 
     def mapper(self, scene: Scene, rows: Array) -> Mapper:
         if not len(rows):
-            return Mapper(scene, self.setting.answering, None, self.setting.turns(scene))
+            return Mapper(scene, self.setup.answering, None, self.setup.turns(scene))
         empty = np.flatnonzero(np.isnan(rows).all(axis=0)).tolist()
-        return mapper_for(self.setting, PreparedScene(scene.excusing(empty), rows))
+        return mapper_for(self.setup, PreparedScene(scene.excusing(empty), rows))
 
     def fits(self, rows: Array) -> bool:
         with kept_warnings(), contextlib.suppress(MismatchError):
@@ -228,7 +228,7 @@ def _set_up(
 ) -> Array:
     """`looks` are from all the steps. The step's own stand in if the patches show too few."""
     with kept_warnings() as notes:
-        scene = work.setting.without_fill(work.scene(dict(zip(windows, patches, strict=True))))
+        scene = work.setup.without_fill(work.scene(dict(zip(windows, patches, strict=True))))
         rows = spotted(scene, spots(scene), SURVEY_PIXELS)
         if len(rows) < _ENOUGH_PIXELS:
             rows = np.concatenate(list(own_looks.flat))
@@ -239,7 +239,7 @@ def _set_up(
             # One bad date does not stop the rest, but other units throughout do.
             if all(len(names) == 1 for names in steps) or not any(map(work.fits, looks)):
                 raise
-            own = _StepMapper(work, Mapper(scene, work.setting.answering), left_out=True)
+            own = _StepMapper(work, Mapper(scene, work.setup.answering), left_out=True)
             warn(f"Left as nodata. {error}")
     step = listing(names[at] for names, at in zip(steps, block_id, strict=False))
     for note in notes:

@@ -23,8 +23,8 @@ from bayesight.pixels.folders.batch import FolderMaps, check_roots, run_batch
 from bayesight.pixels.folders.images import contact_sheet, undamaged
 from bayesight.pixels.mapping.answering import layer_paths
 from bayesight.pixels.mapping.layers import write_layers
+from bayesight.pixels.mapping.map_setup import MapOptions, MapSetup
 from bayesight.pixels.mapping.mapper import mapper_for
-from bayesight.pixels.mapping.setting import Deciding, Setting
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.spatial.context import Context
 from bayesight.run import Progress, job, silent
@@ -81,24 +81,24 @@ def classify_folder(
         Whether the default model allows for another exposure than the training image's.
     """
     roots = layer_paths(output, confidence, probabilities, typicality)
-    deciding = Deciding(priors, costs, abstain_below, reject, context, force, adapt)
-    setting = Setting(as_model(model, PixelModel), roots, deciding)
+    options = MapOptions(priors, costs, abstain_below, reject, context, force, adapt)
+    setup = MapSetup(as_model(model, PixelModel), roots, options)
 
     def write(scene: Scene, paths: Mapping[str, Path], storage: Storage) -> Array:
-        return write_layers(mapper_for(setting, scene), paths, storage, tile_size)
+        return write_layers(mapper_for(setup, scene), paths, storage, tile_size)
 
     images, storage = as_folder(folder), Storage(compress, cog, overwrite)
-    outcomes = run_batch(images, roots, write, _recipe(setting), storage, force)
-    return FolderMaps(images, setting.model.legend, outcomes)
+    outcomes = run_batch(images, roots, write, _recipe(setup), storage, force)
+    return FolderMaps(images, setup.model.legend, outcomes)
 
 
-def _recipe(setting: Setting) -> list[Any]:
+def _recipe(setup: MapSetup) -> list[Any]:
     """What was learned and what was asked, but not how this release spells or stores them."""
-    model, deciding, decision = setting.model, setting.deciding, setting.answering.decision
+    model, options, decision = setup.model, setup.options, setup.answering.decision
     learned = [_numbers(part) for part in (model.likelihood, model.ensemble) if part]
-    levels = float(deciding.abstain_below), float(deciding.reject)
-    asked = model.ensemble and model.ensemble.context, setting.priors, decision.costs, levels
-    return [model.legend.to_json(), learned, asked, deciding.adapt]
+    levels = float(options.abstain_below), float(options.reject)
+    asked = model.ensemble and model.ensemble.context, setup.priors, decision.costs, levels
+    return [model.legend.to_json(), learned, asked, options.adapt]
 
 
 def _numbers(part: object) -> list[str]:

@@ -15,25 +15,25 @@ from bayesight.pixels.classification import MapSummary
 from bayesight.pixels.folders.batch import FolderMaps
 from bayesight.pixels.mapping.answering import PREVIEWED, MappedTile
 from bayesight.pixels.mapping.layers import write_layers
+from bayesight.pixels.mapping.map_setup import MapOptions, MapSetup
 from bayesight.pixels.mapping.mapper import Mapper, mapper_for
 from bayesight.pixels.mapping.preview import Preview
-from bayesight.pixels.mapping.setting import Deciding, Setting
 from bayesight.pixels.model import PixelModel
 
 
-def preview_batch(batch: FolderMaps, model: PixelModel, deciding: Deciding) -> MapSummary:
+def preview_batch(batch: FolderMaps, model: PixelModel, options: MapOptions) -> MapSummary:
     """Each image is mapped apart, as the batch mapped it: its fill and its light are its own."""
-    members, setting = batch.first_members(), Setting(model, PREVIEWED, deciding)
+    members, setup = batch.first_members(), MapSetup(model, PREVIEWED, options)
     with kept_warnings():  # the batch has given them
-        mappers = [mapper_for(setting, batch.folder.open(each)) for each in members]
+        mappers = [mapper_for(setup, batch.folder.open(each)) for each in members]
         for mapper in mappers:
             mapper.scene.bands = list(model.bands)  # which they have been matched to
             mapper.scene.close()
         sheet = Mosaic([mapper.scene for mapper in mappers], [each.name for each in members])
-    whole = _SideBySide(sheet.scene(), setting.answering, sheet=sheet, mappers=mappers)
+    whole = _SideBySide(sheet.scene(), setup.answering, sheet=sheet, mappers=mappers)
     preview = Preview(whole.scene)
     tally = write_layers(whole, {}, Storage(), preview=preview)
-    return MapSummary(model.legend, whole.scene.grid, setting.priors, tally, preview)
+    return MapSummary(model.legend, whole.scene.grid, setup.priors, tally, preview)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

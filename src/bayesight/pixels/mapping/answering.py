@@ -128,9 +128,7 @@ class Answering:
 
     def _membership(self, tile: Tile) -> Array:
         assert self.domain.novelty
-        planes = tile.values.reshape(len(tile.values), -1)
-        missing = None if tile.missing is None else tile.missing.reshape(planes.shape)
-        return self.domain.novelty.membership(planes, missing)
+        return self.domain.novelty.membership(*tile.flat())
 
     def _layer(
         self, name: str, tile: Tile, scores: Scores, codes: Array, confidence: Array | None

@@ -11,7 +11,7 @@ from bayesight.io.scenes.tiling import Tiling, plan_tiles
 from bayesight.models.priors import Priors
 from bayesight.pixels.exposure import Light
 from bayesight.pixels.mapping.answering import LAYERS, Answering, MappedTile
-from bayesight.pixels.mapping.setting import Deciding, Setting
+from bayesight.pixels.mapping.map_setup import MapOptions, MapSetup
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.prepare import PreparedScene
 from bayesight.types import Array
@@ -49,7 +49,7 @@ class Mapper:
         wanted
             Any of "classes", "confidence", "probabilities", "typicality" and "atypical".
         """
-        return mapper_for(Setting(model, wanted, Deciding(priors)), as_scene(image))
+        return mapper_for(MapSetup(model, wanted, MapOptions(priors)), as_scene(image))
 
     @property
     def halo(self) -> int:
@@ -89,10 +89,10 @@ def _turned(planes: Array) -> Array:
     return planes[..., ::-1, :].copy()
 
 
-def mapper_for(setting: Setting, scene: Scene | PreparedScene) -> Mapper:
-    prepared = setting.prepared(scene) if isinstance(scene, Scene) else scene
-    light, setting = setting.light_of(prepared), setting.for_dates_of(prepared)
-    return Mapper(prepared.scene, setting.answering, light, setting.turns(prepared.scene))
+def mapper_for(setup: MapSetup, scene: Scene | PreparedScene) -> Mapper:
+    prepared = setup.prepared(scene) if isinstance(scene, Scene) else scene
+    light, setup = setup.light_of(prepared), setup.for_dates_of(prepared)
+    return Mapper(prepared.scene, setup.answering, light, setup.turns(prepared.scene))
 
 
 def tiling_of(mapper: Mapper, tile_size: int | None = None) -> Tiling:

@@ -19,7 +19,7 @@ from bayesight.models.covariance import spreads
 from bayesight.models.missing import needs_incomplete_rows
 from bayesight.models.priors import Priors
 from bayesight.models.rules import Naming
-from bayesight.pixels.sampling.labelled import Gathered, Sample
+from bayesight.pixels.sampling.labelled import Gathered, PixelSample
 from bayesight.pixels.sampling.regions import validation_groups
 from bayesight.pixels.sampling.validation import HeldOut
 from bayesight.run import option
@@ -36,7 +36,7 @@ class LabelledPixels:
     moments: list[Moments]
     counts: Array
     """The pixels behind each class's moments."""
-    sample: Sample
+    sample: PixelSample
     weights: Array
     """How many labelled pixels each sampled one stands for."""
     places: Array

@@ -27,7 +27,7 @@ MAX_COVARIANCE_VALUES = 2**25
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class PixelSample:
     rows: Array
     """(pixels, bands), float64, with NaN in the gaps."""
     labels: Array
@@ -36,11 +36,11 @@ class Sample:
     regions: Array
     """The polygon or connected patch of each pixel."""
 
-    def __getitem__(self, which: Array) -> Sample:
-        return Sample(*(getattr(self, field.name)[which] for field in fields(self)))
+    def __getitem__(self, which: Array) -> PixelSample:
+        return PixelSample(*(getattr(self, field.name)[which] for field in fields(self)))
 
     @classmethod
-    def joined(cls, parts: Sequence[Sample]) -> Sample:
+    def joined(cls, parts: Sequence[PixelSample]) -> PixelSample:
         columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
         return cls(*map(np.concatenate, columns))
 
@@ -67,7 +67,7 @@ class Census:
 @dataclass(frozen=True, eq=False)
 class Gathered:
     census: Census
-    sample: Sample
+    sample: PixelSample
     seams: list[Array]
     shapes: set[int]
     """The shapes of vector labels that gave at least one usable pixel."""
@@ -126,8 +126,8 @@ def _one_sample(parts: list[Gathered | None]) -> list[Gathered | None]:
     ]
 
 
-def _cut_to_size(samples: Sequence[Sample], n_classes: int) -> Sample:
-    sample = Sample.joined(samples)
+def _cut_to_size(samples: Sequence[PixelSample], n_classes: int) -> PixelSample:
+    sample = PixelSample.joined(samples)
     return sample[_draw(sample.labels, sample.positions, n_classes)]
 
 
@@ -151,7 +151,9 @@ def gather_window(scene: Scene, labels: Labels, window: Window) -> Gathered | No
     else:
         owners = marks.shapes[inner.within(outer)].ravel()
         regions, seams, shapes = owners[drawn], [], set(np.unique(owners[pixels]).tolist())
-    sample = Sample(tile.rows(drawn), classes[drawn], scene_positions(drawn, inner, width), regions)
+    sample = PixelSample(
+        tile.rows(drawn), classes[drawn], scene_positions(drawn, inner, width), regions
+    )
     return Gathered(census, sample, seams, shapes)
 
 

@@ -62,22 +62,28 @@ def fit_ensemble(
         features = features.making(f for each in offered for f in each.features)
         widest = max(MOST_LEVELS - (excerpt.margin < 2**MOST_LEVELS), options.level or 0)
         trials = Trials(examples, excerpt, features, priors, widest)
-        jury = _Jury(examples, excerpt, trials.checked, options)
-        tried, levels = _try(trials, offered, jury, options.level, widest)
-        verdict = jury.verdict(np.array([each.answers for each in tried]), levels, priors)
+        checks = _CheckedPixels(examples, excerpt, trials.checked, options)
+        tried, levels = _try(trials, offered, checks, options.level, widest)
+        selection = checks.select(np.array([each.answers for each in tried]), levels, priors)
     members = tuple(
         Member(each.candidate.name, each.candidate.features, each.likelihood, float(weight), right)
-        for each, weight in zip(tried, verdict.weights, strict=True)
-        for right in [jury.accuracy(each.answers[verdict.level]) if jury.can_check else None]
+        for each, weight in zip(tried, selection.weights, strict=True)
+        for right in [checks.accuracy(each.answers[selection.level]) if checks.can_check else None]
         if weight
     )
     enough = _ENOUGH_BANDS * float(np.isfinite(examples.sample.rows[:, spectra.used]).sum(1).mean())
-    calibration = None if options.textbook else Calibration(priors, verdict.sharpness, enough)
-    chosen = verdict.level if options.level is None else None
+    calibration = None if options.textbook else Calibration(priors, selection.sharpness, enough)
+    chosen = selection.level if options.level is None else None
     ensemble = Ensemble(
-        spectra, features.basis, members, verdict.level, calibration, chosen, options.dinov2_folder
+        spectra,
+        features.basis,
+        members,
+        selection.level,
+        calibration,
+        chosen,
+        options.dinov2_folder,
     )
-    return FittedEnsemble(ensemble, verdict.priors, jury.held_out(verdict.scores))
+    return FittedEnsemble(ensemble, selection.priors, checks.held_out(selection.scores))
 
 
 def _set_up(
@@ -104,17 +110,17 @@ def _set_up(
 
 
 def _try(
-    trials: Trials, offered: list[Candidate], jury: _Jury, level: int | None, widest: int
+    trials: Trials, offered: list[Candidate], checks: _CheckedPixels, level: int | None, widest: int
 ) -> tuple[list[Tried], list[int]]:
     """The candidates that are worth trying, and the levels of context to choose from."""
     levels, tried = [*range(widest + 1)] if level is None else [level], []
     for candidate in tracked(offered, "Learning", len(offered)):
         tried.append(first := trials.run(candidate))
-        if not jury.can_check:
+        if not checks.can_check:
             return tried, [USUAL_LEVEL if level is None else level]
         if len(tried) == 1:
             enough = [
-                each for each in levels if jury.headroom(first.answers[each]) < _LEAST_HEADROOM
+                each for each in levels if checks.headroom(first.answers[each]) < _LEAST_HEADROOM
             ]
             if enough:
                 return tried, enough[:2]
@@ -122,7 +128,7 @@ def _try(
 
 
 @dataclass(frozen=True, eq=False)
-class _Verdict:
+class _Selection:
     weights: Array
     level: int
     sharpness: Array
@@ -132,7 +138,7 @@ class _Verdict:
     """(levels, classes, pixels): log likelihoods in which a pixel's fold had no say at all."""
 
 
-class _Jury:
+class _CheckedPixels:
     """The held-out pixels."""
 
     def __init__(
@@ -153,11 +159,11 @@ class _Jury:
     def accuracy(self, shares: Array) -> float:
         return float(np.average(shares.argmax(axis=0) == self._labels, weights=self._weights))
 
-    def verdict(self, answers: Array, levels: list[int], priors: Array) -> _Verdict:
+    def select(self, answers: Array, levels: list[int], priors: Array) -> _Selection:
         """`answers` are shaped (candidates, levels, classes, pixels)."""
         if not self.can_check:
             scores = _log(answers[0]) - _log(priors)[:, None]
-            return _Verdict(np.ones(1), levels[0], np.ones(MOST_LEVELS + 1), priors, scores)
+            return _Selection(np.ones(1), levels[0], np.ones(MOST_LEVELS + 1), priors, scores)
         errors = brier_scores(answers.swapaxes(2, 3), self._labels)[:, levels].mean(axis=1)
         logs = np.log(self._examples.counts)
         lean = logs - logs.mean()
@@ -195,7 +201,7 @@ class _Jury:
             priors /= priors.sum()
         sharpness = [each.sharpness for each in tunings]
         padded = np.pad(sharpness, (0, MOST_LEVELS + 1 - len(sharpness)), mode="edge")
-        return _Verdict(
+        return _Selection(
             pool(everyone).weights, level, padded, priors, _log(fair) - _log(priors)[:, None]
         )
 

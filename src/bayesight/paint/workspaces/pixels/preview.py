@@ -52,24 +52,19 @@ class PreviewModel:
         return Scorer(self.gaussians, self.priors)
 
     def score(self, tile: Tile, posteriors: bool = False) -> Scores:
-        return self._scorer.score(*_flat(tile), posteriors=posteriors)
+        return self._scorer.score(*tile.flat(), posteriors=posteriors)
 
     def fits_no_class(self, tile: Tile) -> Array:
         """By its own values: any pixel near a boundary has surroundings unlike a stroke's."""
         own = self.gaussians.used & (np.arange(len(self.planes.names)) < self.planes.own_count)
         spectra = replace(self.gaussians, used=own) if own.any() else self.gaussians
-        return Domain(spectra).atypical(*_flat(tile))
+        return Domain(spectra).atypical(*tile.flat())
 
     def has_odd_surroundings(self, tile: Tile) -> Array:
         """This shows a missing class that differs faintly or by texture, but boundaries too."""
         if self.planes.own_count == len(self.planes.names):
             return np.zeros(tile.window.shape, bool)
-        return Domain(self.gaussians).atypical(*_flat(tile))
-
-
-def _flat(tile: Tile) -> tuple[Array, Array | None]:
-    planes = tile.values.reshape(len(tile.values), -1)
-    return planes, None if tile.missing is None else tile.missing.reshape(planes.shape)
+        return Domain(self.gaussians).atypical(*tile.flat())
 
 
 class Previewer:

@@ -29,7 +29,7 @@ _JUDGED_PIXELS = 512
 
 
 @dataclass(frozen=True, eq=False)
-class Deciding:
+class MapOptions:
     """The options of `classify` that decide a pixel's answer."""
 
     priors: Priors = "auto"
@@ -41,23 +41,23 @@ class Deciding:
     adapt: bool = True
 
 
-class Setting:
+class MapSetup:
     """A model and its options, checked once for any number of scenes. It reads no pixels."""
 
-    def __init__(self, model: PixelModel, wanted: Collection[str], deciding: Deciding) -> None:
-        if not 0 <= deciding.reject < 1:
+    def __init__(self, model: PixelModel, wanted: Collection[str], options: MapOptions) -> None:
+        if not 0 <= options.reject < 1:
             raise InputError(
-                f"{option('reject', deciding.reject)} must be a probability below 1, such as 0.001."
+                f"{option('reject', options.reject)} must be a probability below 1, such as 0.001."
             )
-        self.model = model = replace(model.with_context(deciding.context), evidence=None)
-        self.deciding, self.priors = deciding, model.resolve_priors(deciding.priors)
+        self.model = model = replace(model.with_context(options.context), evidence=None)
+        self.options, self.priors = options, model.resolve_priors(options.priors)
         self._wanted = wanted
         legend, scorer = model.legend, model.scorer(self.priors)
-        decision = Decision.stated(legend.names, deciding.costs, deciding.abstain_below, legend.ids)
-        self.answering = Answering(legend, scorer, model.domain, wanted, decision, deciding.reject)
+        decision = Decision.stated(legend.names, options.costs, options.abstain_below, legend.ids)
+        self.answering = Answering(legend, scorer, model.domain, wanted, decision, options.reject)
 
     def bands_of(self, scene: Scene) -> Scene:
-        return scene.matching(self.model.bands, self.model.source_count, self.deciding.force)
+        return scene.matching(self.model.bands, self.model.source_count, self.options.force)
 
     def without_fill(self, scene: Scene) -> Scene:
         return (self.model.origin.fill or Fill.beside(self.model.classes, scene)).applied(scene)
@@ -65,18 +65,16 @@ class Setting:
     def prepared(self, scene: Scene) -> PreparedScene:
         return surveyed(self.without_fill(self.bands_of(scene)))
 
-    def for_dates_of(self, prepared: PreparedScene) -> Setting:
+    def for_dates_of(self, prepared: PreparedScene) -> MapSetup:
         """The default model allows for another year. A named method is the textbook rule."""
-        allowed = (
-            prepared.scene.on_other_dates and self.deciding.adapt and self.model.method == AUTO
-        )
+        allowed = prepared.scene.on_other_dates and self.options.adapt and self.model.method == AUTO
         if not allowed or (model := for_another_year(self.model, prepared)) is None:
             return self
         warn(
             "These dates look unlike the model's, so each is trusted only as far as it agrees. "
             f"Labels of this year would do better. {option('adapt', False)} trusts them all."
         )
-        return Setting(model, self._wanted, replace(self.deciding, context=None))
+        return MapSetup(model, self._wanted, replace(self.options, context=None))
 
     def turns(self, scene: Scene) -> bool:
         """Whether the scene is scored upside down, since texture has directions."""
@@ -84,14 +82,14 @@ class Setting:
 
     def light_of(self, prepared: PreparedScene) -> Light | None:
         """What to undo in a scene with the model's bands, unless it is refused."""
-        model, deciding, rows = self.model, self.deciding, prepared.rows
+        model, options, rows = self.model, self.options, prepared.rows
         self._tell_of_empty_bands(prepared.scene)
         few = subsample(rows, _JUDGED_PIXELS)
         if wrong := what_is_wrong(model.domain, few, model.band_names):
-            warn(refuse(*wrong, deciding.force))
+            warn(refuse(*wrong, options.force))
             return None
         unlike, named = how_unlike(model.domain, few, model.band_names), model.method != AUTO
-        exposure = model.origin.exposure if deciding.adapt and (unlike or not named) else None
+        exposure = model.origin.exposure if options.adapt and (unlike or not named) else None
         light = exposure.light_of(rows, model.bands) if exposure else None
         # A scene that is all of another class can have the same histograms, and fits as it is.
         if light and self._remoteness(light.undo(few)) < self._remoteness(few):
@@ -105,7 +103,7 @@ class Setting:
                     f"This image fits no class, and differs from training by {light.in_words}."
                 )
                 cure = f"Check its units, train with {option('method', AUTO)}, which undoes that"
-                unlike = refuse(problem, cure, deciding.force)
+                unlike = refuse(problem, cure, options.force)
         if unlike:
             warn(unlike)
         return None
