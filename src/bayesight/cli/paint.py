@@ -110,6 +110,7 @@ def check(scene: Any, port: int, no_browser: bool, **opening: Any) -> None:
 @click.argument("source", metavar="VIDEO")
 @click.option("--fps", type=float, help="Frames a second, in place of the video's own timestamps.")
 @click.option("--start", metavar="TIME", help="The time of the first frame, as for count.")
+@click.option("--detector", is_flag=True, help="Count with a pretrained detector, as for count.")
 @_in_browser("VIDEO.review", "the project is of another video")
 def review(port: int, no_browser: bool, **opening: Any) -> None:
     """Draw lines in the browser, count, and check the doubtful crossings by eye.

@@ -36,7 +36,7 @@ def events(folder):
 
 def test_totals_and_intervals_follow_the_rulings_and_outlast_the_server(clip, monkeypatch):
     counts = video.count(clip, [clips.LINE])
-    (seen,) = counts.crossings
+    (seen,) = (replace(each, label="car", confidence=0.9) for each in counts.crossings)
     doubts = [replace(seen, p_crossing=0.6), replace(seen, frame=51, seconds=2, p_crossing=0.3)]
     crowded = counts.revised(doubts, [video.Crowding(1, 1, 7, (0, 4))])
     monkeypatch.setattr(video, "count", lambda *_, **__: crowded)
@@ -57,6 +57,8 @@ def test_totals_and_intervals_follow_the_rulings_and_outlast_the_server(clip, mo
         review.draw(PLAN)
         assert totals(review) == {"left": (1, 1, 1), "right": (1, 1, 1)}
         assert events(finished(review.start_export()).folder) == [("right", 1), ("left", 1)]
+        by_class = {each.label for each in review.counts().totals() if each.crossings}
+        assert by_class == {"car", "unknown"}
 
 
 def test_a_loop_shows_the_object_on_the_line_at_its_time(clip):

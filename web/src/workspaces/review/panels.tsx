@@ -155,7 +155,7 @@ function Others({ watched }: { watched: Episode }) {
           checked={isCounted(each)}
           onChange={() => store.rule(each, !isCounted(each))}
         />
-        Also counted: {each.clock}, {each.direction}
+        Count the one at {each.clock}, {each.direction}
       </label>
     ));
 }

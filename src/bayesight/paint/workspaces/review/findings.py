@@ -162,5 +162,8 @@ def counts_of(lines: Sequence[ReviewedLine], zone: video.Zone | None) -> video.C
     """With every ruling."""
     found = lines[0].found
     nothing = video.Counts(tuple(each.line for each in lines), zone, [], found.coverage, found.span)
-    crossings = (c for each in lines for c in each.crossings())
+    crossings = [c for each in lines for c in each.crossings()]
+    if any(c.label for c in crossings):  # one without a class would be in no total
+        crossings = [replace(c, label=c.label or "unknown") for c in crossings]
+        nothing = replace(nothing, classes=tuple(sorted({str(c.label) for c in crossings})))
     return nothing.revised(crossings, (c for each in lines for c in each.unchecked()))

@@ -87,6 +87,8 @@ class VideoReview(Workspace[_Review]):
         Frames a second, in place of the video's own timestamps.
     start
         The time of day of the first frame, as for `video.count`.
+    detector
+        Whether to ask a pretrained detector where the count is in doubt, and name classes.
     force
         Open the project although it was made on another video of the same size.
     """
@@ -99,10 +101,11 @@ class VideoReview(Workspace[_Review]):
         project: PathLike | None = None,
         fps: float | None = None,
         start: datetime | time | str | None = None,
+        detector: bool = False,
         force: bool = False,
     ) -> None:
         self._source = source
-        self._options: dict[str, Any] = {"fps": fps}
+        self._options: dict[str, Any] = {"fps": fps, "detector": detector}
         self._footage, self._filming = video.Footage(source, fps), threading.Lock()
         _, frame = next(self._footage.between(0, float("inf")))
         self._start = None if start is None else self._footage.start_time(start)
