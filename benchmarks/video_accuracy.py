@@ -1,4 +1,4 @@
-"""Masks and counts on labelled clips, with default options, beside OpenCV's stored scores.
+"""Masks, and totals alone, on labelled clips, with default options, beside OpenCV's stored scores.
 
 Usage: python -m benchmarks.video_accuracy TASKS.json [--method histogram] [--streaming]
 """

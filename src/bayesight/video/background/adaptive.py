@@ -23,6 +23,7 @@ _SMOOTHING = 2  # radii, in working pixels
 _CLOSING = 2
 _BRIDGE = 6
 _LEAST_OBJECT, _LEAST_SPECK = 25, 3  # areas: as filmed, and in working pixels
+_LARGEST_SPECK = 30
 _MOST_SPECKS = 24  # more are snow or rain
 _MARGIN = 2
 _SHADOW_RIM = 3
@@ -184,14 +185,15 @@ class AdaptiveBackground:
 
     def _specks(self, glaring: Array, mask: Array) -> Array | None:
         """Objects that shrinking has left too small to win their neighbourhoods."""
-        glaring &= ~regions.dilated(mask, _BRIDGE)
+        glaring &= ~regions.dilated(regions.box_above(mask, 3, _LARGEST_SPECK), _BRIDGE + 2)
         if np.count_nonzero(glaring) < self._least_speck:
             return None
         runs, count = regions.runs_of(glaring)
-        large = np.bincount(runs[:, 3], runs[:, 2] - runs[:, 1], count) >= self._least_speck
-        if not 0 < np.count_nonzero(large) <= _MOST_SPECKS:
+        areas = np.bincount(runs[:, 3], runs[:, 2] - runs[:, 1], count)
+        chosen = (areas >= self._least_speck) & (areas <= _LARGEST_SPECK)
+        if not 0 < np.count_nonzero(chosen) <= _MOST_SPECKS:
             return None
-        return regions.dilated(regions.painted(runs, large, mask.shape), 1)
+        return regions.dilated(regions.painted(runs, chosen, mask.shape), 1)
 
     def _shadow(self, frame: Array, unexplained: Array) -> tuple[Array, Array]:
         """Shadows with their soft rims; and those with all the darker pixels that join them."""

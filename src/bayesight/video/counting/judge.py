@@ -20,8 +20,8 @@ _VISIT_TRUST = 0.3, 0.65  # the steadiness from which it counts at all, and in f
 # A logistic regression, on real traffic, of being a true crossing.
 _INTERCEPT, _PER_SCORE, _PER_PRIOR = -4.6, 13.0, 7.0
 _MOST_ODDS = 5.5
-_CLEAR_SCORE = 0.55  # below this, an object was hemmed in, in glare or in pieces,
-_UNSEEN = 0.1  # and so many others like it leave no trace
+_CLEAR_SCORE = 0.62  # below this, an object was hemmed in, in glare or in pieces,
+_UNSEEN = 0.08  # and so many others like it leave no trace
 _OVERLAP_SECONDS = 10.0  # of what is settled stays in view
 _MOST_FRAMES = 4500  # stay in view for an object that waits on the line
 

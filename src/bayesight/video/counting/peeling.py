@@ -18,6 +18,7 @@ _TAKEN = -0.3  # the cover of a pixel that belongs to another object
 _RIM, _RIM_KEEPS = 1.3, 0.3  # what lies just round a box is mostly its own
 _LEAST_COVER = 0.25  # at a box's centre
 _CREEP = 0.02  # pixels a frame, which may be noise
+_MOST_RELIEF = 0.15  # a lorry is forgiven its length, and a whole queue is not
 _SPACING = 3  # working pixels between the centres that are tried
 
 
@@ -65,7 +66,7 @@ class Peeler:
         """A sure track makes up for what the slit-scan lacks, and for some of an odd size."""
         stretch = int(self._seed(tracked)[PLACE]) * len(self._priors) // self._planes.shape[2]
         tracked.prior = self._priors[stretch, size_index(tracked.width), size_index(tracked.length)]
-        tracked.prior *= 1 - tracked.support / 2
+        tracked.prior += tracked.support * min(-tracked.prior / 2, _MOST_RELIEF)
         contrast = self._contrast(self._sums, tracked)
         tracked.score = contrast + tracked.support * (1 - contrast) + tracked.prior
 
