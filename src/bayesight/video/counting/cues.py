@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,31 +13,31 @@ from bayesight.run import tracked
 from bayesight.types import Array
 from bayesight.video.counting import sightings
 from bayesight.video.counting.album import RecentFrames
-from bayesight.video.counting.judge import LineJudge
+from bayesight.video.counting.judge import MOST_ODDS, LineJudge
 from bayesight.video.counting.passage import Passage
 from bayesight.video.detection.linking import Look, linked
+from bayesight.video.tracking.boxes import box_areas, overlaps
 from bayesight.video.tracking.trail import Trail
 
 if TYPE_CHECKING:
     from bayesight.video.detection.detector import Detector
 
-_SURE_ODDS, _HOPELESS_ODDS = 3.5, -4.0  # the mixture is in doubt between these
+_SURE_ODDS = 3.0  # below these log odds the mixture is in doubt
+_SAME = 0.75  # a distance between passages
 _STRIDE = 0.45  # of its length: how far an object moves between two looks
 _LONGEST_STRIDE = 1.0  # seconds
 _REACH = 1.3  # of an object's size: how much around it the detector is shown
 _INTERCEPT, _PER_SUPPORT = -2.5, 6.0  # the log odds of a detector's crossing, by itself
-_MOST_ODDS = 5.5
-_MISSED, _COVERED = (
-    5.0,
-    6.0,
-)  # log odds against what an able detector passes over, or takes for a part
+_AGREED = 3.0  # two witnesses share one prior, which their sum holds twice
+# Log odds against what an able detector passes over, and against a part of something else.
+_MISSED, _COVERED = 4.0, 6.0
 
 
 def fused(
     judge: LineJudge, found: list[Passage], seen: Sequence[Passage], watched: Iterable[Passage]
 ) -> list[Passage]:
     """Add what the detector has `seen` to the mixture's passages, of which it `watched` some."""
-    seen = [each for each in seen if each.end > judge.settled_to]
+    seen = _distinct(each for each in seen if each.end > judge.settled_to)
     rivals = found + judge.settled
     gaps = np.array([[a.distance(b) for b in rivals] for a in seen]).reshape(len(seen), len(rivals))
     worth = np.where(gaps < 1, 1.5 - gaps, 0) * [0.3 + each.chance for each in rivals]
@@ -53,9 +54,11 @@ def fused(
     for index, each in enumerate(seen):
         each.odds = _INTERCEPT + _PER_SUPPORT * each.support
         if (same := pairs.get(index)) is None:
+            against = replace(each, way=-each.way)  # boxes that were linked backwards
+            each.odds -= _COVERED * any(p.odds > 0 and p.holds(against) for p in rivals)
             added.append(each)
         elif same in found:
-            same.odds = min(max(same.odds, 0) + max(each.odds, 0) + 1, _MOST_ODDS)
+            same.odds = min(max(same.odds, each.odds, same.odds + each.odds + _AGREED), MOST_ODDS)
             same.chances = each.chances
             same.track = same.track if each.track is None else each.track
             if same.score < each.support:
@@ -67,6 +70,15 @@ def fused(
             each.odds -= _MISSED * ability**2 * (each in watched)
         each.unseen *= 1 - ability * (each in watched)
     return found + added
+
+
+def _distinct(seen: Iterable[Passage]) -> list[Passage]:
+    """A trail that breaks at the line crosses it twice. The ids of another tool are obeyed."""
+    kept: list[Passage] = []
+    for each in sorted(seen, key=lambda each: -each.support):
+        if each.track is not None or all(each.distance(other) > _SAME for other in kept):
+            kept.append(each)
+    return kept
 
 
 class GivenBoxes:
@@ -93,20 +105,21 @@ class DetectorCue:
         self._looks: dict[LineJudge, dict[int, Look]] = {}
 
     def __call__(self, judge: LineJudge, found: list[Passage]) -> list[Passage]:
-        slit, usual = judge.slit, judge.prior.usual_side()
-        doubted = [each for each in found if _HOPELESS_ODDS < each.odds < _SURE_ODDS or each.unseen]
-        doubted = [each for each in doubted if slit.reaches(each.place, each.width / 2)]
+        slit, side = judge.slit, judge.prior.usual_side()
+        doubted = [p for p in found if p.odds < _SURE_ODDS and slit.reaches(p.place, p.width / 2)]
         looks = {f: look for f, look in self._looks.get(judge, {}).items() if f >= slit.first}
         wanted = self._frames(judge, doubted, sorted(looks))
         for frame in tracked(wanted, "Detecting", len(wanted)):
-            side = usual or float(np.median([each.side for each in doubted]))
-            window = slit.window(_REACH * side) * slit.factor
+            near = [p for p in doubted if abs(p.frame - frame) < 2 * len(p.frames) + 5] or doubted
+            side = side or float(np.median([p.side for p in near]))
+            reach = max(_REACH * side, *(0.7 * p.side for p in near))
+            window = slit.window([p.place for p in near], reach)
             boxes, chances = self._detector.objects(
-                self._album.rgb(frame), window, side * slit.factor
+                self._album.rgb(frame), window * slit.factor, side * slit.factor
             )
-            looks[frame] = Look(frame, boxes / slit.factor, chances)
+            looks[frame] = Look(frame, boxes / slit.factor, chances, window=window)
         self._looks[judge] = looks
-        if not looks:
+        if not (looks and found):
             return found
 
         def velocity(frame: int, box: Array) -> Array:
@@ -119,17 +132,24 @@ class DetectorCue:
             )
             return slit.velocity(near)
 
-        frames = np.array(sorted(looks))
-        if not found:
-            return found
+        def is_watched(passage: Passage) -> bool:
+            box = slit.box(passage, passage.frame)
+            near = [
+                look
+                for f, look in looks.items()
+                if abs(f - passage.frame) * passage.speed < passage.length
+            ]
+            windows = np.reshape([look.window for look in near], (-1, 4))
+            return int((overlaps(box[None], windows) > 0.9 * box_areas(box)).sum()) > 1
+
+        frames = sorted(looks)
         trails = linked([looks[frame] for frame in frames], velocity, self._patience(judge))
         seen = [
             p
             for trail, chances in trails.values()
             for p in sightings.detected(slit, trail, chances)
         ]
-        watched = [p for p in found if np.sum(abs(frames - p.frame) * p.speed < p.length) > 1]
-        return fused(judge, found, seen, watched)
+        return fused(judge, found, seen, filter(is_watched, found))
 
     def _patience(self, judge: LineJudge) -> int:
         slit = judge.slit

@@ -19,7 +19,7 @@ _TRACK_TRUST = 0.9
 _VISIT_TRUST = 0.3, 0.65  # the steadiness from which it counts at all, and in full
 # A logistic regression, on real traffic, of being a true crossing.
 _INTERCEPT, _PER_SCORE, _PER_PRIOR = -4.6, 13.0, 7.0
-_MOST_ODDS = 5.5
+MOST_ODDS = 5.5
 _CLEAR_SCORE = 0.62  # below this, an object was hemmed in, in glare or in pieces,
 _UNSEEN = 0.08  # and so many others like it leave no trace
 _OVERLAP_SECONDS = 10.0  # of what is settled stays in view
@@ -58,7 +58,7 @@ class LineJudge:
         found = self._peeled(evidence, tracked, self.prior.table, _LEAST_CANDIDATE)
         for each in found:
             score = each.score + self.prior.of_motion(each)
-            each.odds = min(_INTERCEPT + _PER_SCORE * score + _PER_PRIOR * each.prior, _MOST_ODDS)
+            each.odds = min(_INTERCEPT + _PER_SCORE * score + _PER_PRIOR * each.prior, MOST_ODDS)
             each.unseen = _UNSEEN * (each.score < _CLEAR_SCORE)
         found = cue(self, found) if cue else found
         done = [each for each in found if each.end <= horizon]
@@ -92,20 +92,20 @@ class LineJudge:
             if same := [each for each in self.settled if not each.crossing and each.holds(passage)]:
                 same[0].crossing = crossing  # the slit-scan has counted it already
                 continue
+            own, trail = evidence[passage.way], trails.get(crossing.track)
             cells = passage.cells(slit.first, shape)
-            glare, cover = evidence[1].glare[cells], evidence[passage.way].cover[cells]
             # Behind a pole, or absorbed as it waited, an object leaves nothing in the slit-scan.
-            hidden = not (glare | (cover > 0.5)).any() or crossing.track in self._halted
-            if hidden and crossing.track in trails:
-                passage.support = trails[crossing.track].credit(crossing.frame, slit.shape, True)
-            lit = glare.sum() / max((glare | (cover > 0.1)).sum(), 1)
-            passage.support *= _TRACK_TRUST * (1 - lit) ** 2
+            hidden = not (own.glare[cells] | (own.cover[cells] > 0.5)).any()
+            if trail and (hidden or crossing.track in self._halted):
+                onward = passage.way * (trail.centres[-1] - trail.centres[0]) @ slit.across > 0
+                passage.support = trail.credit(crossing.frame, slit.shape, onward)
+            passage.support *= _TRACK_TRUST * _unlit(own, cells)
             tracked.append(passage)
         for visit in sightings.visits(slit, trails, self._halted):
-            for each in evidence.values():
-                each.cover[visit.cells(slit.first, shape, 1.2)] *= np.interp(
-                    visit.support, _VISIT_TRUST, [1, 0]
-                )
+            cells = visit.cells(slit.first, shape, 1.2)
+            trust = visit.support * max(_unlit(own, cells) for own in evidence.values())
+            for own in evidence.values():
+                own.cover[cells] *= np.interp(trust, _VISIT_TRUST, [1, 0])
         return tracked
 
     def _peeled(
@@ -123,3 +123,9 @@ class LineJudge:
                     peeler.take(each)
             found += peeler.peel([each for each in tracked if each.way == way], least)
         return [each for each in found if each.end > self.settled_to or each.crossing]
+
+
+def _unlit(evidence: Evidence, cells: tuple[Array, Array]) -> float:
+    """How far a track on these pixels follows an object, and not its glare."""
+    glare = evidence.glare[cells]
+    return (1 - glare.sum() / max((glare | (evidence.cover[cells] > 0.1)).sum(), 1)) ** 2

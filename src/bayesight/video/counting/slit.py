@@ -72,9 +72,9 @@ class Slit:
     def reaches(self, place: float, slack: float) -> bool:
         return self.proper.start - slack < place < self.proper.stop + slack
 
-    def window(self, margin: float) -> Array:
-        """The box around the line, in working pixels."""
-        ends = self._origin + np.outer([self.proper.start, self.proper.stop], self.along)
+    def window(self, places: list[float], margin: float) -> Array:
+        """The box around these places, in working pixels."""
+        ends = self._origin + np.outer(places, self.along)
         return np.concatenate([ends.min(axis=0) - margin, ends.max(axis=0) + margin])
 
     def velocity(self, passage: Passage) -> Array:

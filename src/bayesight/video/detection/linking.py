@@ -23,6 +23,7 @@ class Look:
     boxes: Array
     chances: Array  # a row for each box and a column for each class; the sum is its score
     ids: Array | None = None  # if another tool has tracked them
+    window: Array | None = None  # the box that was searched, if not the whole frame
 
 
 def linked(
