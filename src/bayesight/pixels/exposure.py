@@ -73,7 +73,7 @@ class Light:
 
 
 @dataclass(frozen=True, eq=False)
-class Exposure:
+class ExposureHistograms:
     """The histograms of the training images."""
 
     quantiles: Array
@@ -82,7 +82,7 @@ class Exposure:
     """The bands that the training files show to be a picture's."""
 
     @classmethod
-    def of(cls, scene: Scene, surveys: Sequence[Array]) -> Exposure:
+    def of(cls, scene: Scene, surveys: Sequence[Array]) -> ExposureHistograms:
         """From a sample of the pixels of each image. `scene` is one of them."""
         picture = scene.dtype.kind == "u" and scene.grid.crs is None
         names = " ".join(PurePath(file).stem.lower() for file in scene.files[:1])

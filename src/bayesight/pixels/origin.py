@@ -16,7 +16,7 @@ from bayesight.learning.samples import LabelledRows
 from bayesight.models import GaussianClasses
 from bayesight.models.sampling import subsample
 from bayesight.models.tails import Tails
-from bayesight.pixels.exposure import Exposure
+from bayesight.pixels.exposure import ExposureHistograms
 from bayesight.pixels.fill import Fill
 from bayesight.run import option
 from bayesight.types import Array
@@ -31,13 +31,13 @@ _FEW_BANDS = 12
 class Origin:
     fill: Fill | None = None
     """None in a model that was saved before fill was stored."""
-    exposure: Exposure | None = None
+    exposure: ExposureHistograms | None = None
     rows_ascend: bool | None = None
     """Whether the rows ran from south to north, if the scene was georeferenced."""
 
     @classmethod
     def of(cls, scene: Scene, fill: Fill, surveys: Sequence[Array]) -> Origin:
-        return cls(fill, Exposure.of(scene, surveys), _rows_ascend(scene.grid))
+        return cls(fill, ExposureHistograms.of(scene, surveys), _rows_ascend(scene.grid))
 
     def is_upside_down(self, grid: Grid) -> bool:
         return {self.rows_ascend, _rows_ascend(grid)} == {True, False}

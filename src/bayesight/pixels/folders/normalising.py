@@ -9,7 +9,7 @@ import numpy as np
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.rasters import Raster
 from bayesight.io.scenes.mosaic import Mosaic
-from bayesight.pixels.exposure import Exposure, Light
+from bayesight.pixels.exposure import ExposureHistograms, Light
 from bayesight.pixels.sampling.examples import LabelledPixels
 from bayesight.types import Array
 
@@ -38,7 +38,7 @@ class NormalisedMosaic(Raster):
 
 
 def lights_beside_first(
-    first: Exposure, surveys: Mapping[int, Array], examples: LabelledPixels, images: Array
+    first: ExposureHistograms, surveys: Mapping[int, Array], examples: LabelledPixels, images: Array
 ) -> dict[int, Light]:
     """The light of each image that has another than the first, if its labels bear that out.
 

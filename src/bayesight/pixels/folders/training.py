@@ -14,7 +14,7 @@ from bayesight.io.raster.grid import Window
 from bayesight.io.scenes.scene import Scene
 from bayesight.io.scenes.tiling import plan_tiles
 from bayesight.models.sampling import spaced
-from bayesight.pixels.exposure import Exposure
+from bayesight.pixels.exposure import ExposureHistograms
 from bayesight.pixels.folders.labelled import LabelledFolder
 from bayesight.pixels.folders.normalising import NormalisedMosaic, lights_beside_first
 from bayesight.pixels.model import PixelModel
@@ -44,7 +44,7 @@ class TrainingFolder(LabelledFolder):
             partial(_survey_of, examples.scene), "Surveying", slots
         ) as results:
             surveys = dict(zip(labelled, results, strict=True))
-        first = Exposure.of(self._first_with(examples), [surveys[labelled[0]]])
+        first = ExposureHistograms.of(self._first_with(examples), [surveys[labelled[0]]])
         lights = lights_beside_first(first, surveys, examples, images)
         evened = [lights[i].undo(rows) if i in lights else rows for i, rows in surveys.items()]
         self._surveys = spaced(evened, _MOST_HISTOGRAMS)
