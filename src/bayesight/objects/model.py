@@ -84,7 +84,8 @@ class ObjectModel(Saved):
     def with_dinov2(self, folder: PathLike | None) -> ObjectModel:
         """The same model, reading DINOv2's weights from this folder and not from the hub."""
         recipe = replace(self.recipe, dinov2_folder=os.fspath(folder) if folder else None)
-        return replace(self, recipe=recipe)
+        taught = self.finder.taught and self.finder.taught.with_dinov2(folder)
+        return replace(self, recipe=recipe, finder=replace(self.finder, taught=taught))
 
     def predict(self, picture: Array, labels: Array, pixel_size: float | None = None) -> Prediction:
         """Classify the regions of a label image, or the one region of a boolean mask.

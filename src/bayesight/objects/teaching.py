@@ -32,6 +32,7 @@ def teach(
     *,
     bands: str | None = None,
     complete: bool = True,
+    dinov2: bool | PathLike = False,
     threads: int | None = None,
     progress: Progress = silent,
 ) -> TaughtFinder:
@@ -48,6 +49,8 @@ def teach(
         One or three channels to find objects in. The finder remembers them.
     complete
         Whether the examples mark every object in their pictures.
+    dinov2
+        Also learn from DINOv2's patch features: True, or a folder with its weights.
     """
     if examples is not None:
         with without_decoder_warnings():
@@ -57,7 +60,7 @@ def teach(
     else:
         raise InputError(f"Teaching needs {option('examples')}, which mark the objects.")
     with serial_blas():
-        return learn_lessons(lessons, bands)
+        return learn_lessons(lessons, bands, dinov2)
 
 
 def paired_examples(pictures: Images, examples: PathLike) -> dict[Path, Path]:

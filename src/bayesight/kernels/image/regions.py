@@ -152,26 +152,25 @@ def measure_hulls(labels: Array, boxes: Array, starts: Array, areas: Array, span
 
 
 @inlined
-def _root(parents: Array, basin: int) -> int:
-    while parents[basin] != basin:
-        parents[basin] = parents[parents[basin]]
-        basin = parents[basin]
+def _root(parents: Array, rule: int, basin: int) -> int:
+    while parents[basin, rule] != basin:
+        parents[basin, rule] = parents[parents[basin, rule], rule]
+        basin = parents[basin, rule]
     return basin
 
 
 @kernel
-def flood_peaks(
-    depth: Array, order: Array, width: int, neck: float, slack: float, least: float, out: Array
-) -> None:
-    """Label the hills of a flattened distance map, visiting pixels in `order`, deepest first.
+def flood_peaks(depth: Array, order: Array, width: int, rules: Array, out: Array) -> Array:
+    """Label the peaks' basins in a flattened map, visiting pixels in `order`, deepest first.
 
-    Two hills are one if the pass between them reaches `neck` times the lower peak less `slack`,
-    or if that peak is under `least` times the higher. The map's outermost pixels must be 0.
+    Returns the hill that each basin is part of, under each rule of (neck, slack, least): two hills
+    are one if the pass between them reaches `neck` times the lower peak less `slack`, or if that
+    peak is under `least` times the higher. The map's outermost pixels must be 0.
     """
-    parents = np.zeros(len(order) + 1, np.int32)
-    peaks = np.zeros(len(order) + 1, np.float32)
+    parents = np.empty((len(order) + 1, len(rules)), np.int32)
+    peaks = np.empty(len(order) + 1, np.float32)
     steps = (-1, 1, -width, width, -width - 1, -width + 1, width - 1, width + 1)
-    count = 0
+    parents[0] = count = 0
     for pixel in order:
         steepest = -1.0
         for j in range(8):
@@ -183,10 +182,15 @@ def flood_peaks(
             out[pixel], parents[count], peaks[count] = count, count, depth[pixel]
             continue
         for j in range(8):
-            if out[pixel + steps[j]] and out[pixel + steps[j]] != out[pixel]:
-                a, b = _root(parents, out[pixel]), _root(parents, out[pixel + steps[j]])
+            if not out[pixel + steps[j]] or out[pixel + steps[j]] == out[pixel]:
+                continue
+            for k in range(len(rules)):
+                a, b = _root(parents, k, out[pixel]), _root(parents, k, out[pixel + steps[j]])
                 high, low = min(a, b), max(a, b)
-                if depth[pixel] >= neck * peaks[low] - slack or peaks[low] < least * peaks[high]:
-                    parents[low] = high
-    for pixel in order:
-        out[pixel] = _root(parents, out[pixel])
+                shallow = depth[pixel] >= rules[k, 0] * peaks[low] - rules[k, 1]
+                if shallow or peaks[low] < rules[k, 2] * peaks[high]:
+                    parents[low, k] = high
+    for basin in range(count + 1):
+        for k in range(len(rules)):
+            parents[basin, k] = parents[parents[basin, k], k]
+    return parents[: count + 1].T.copy()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -91,11 +92,13 @@ class Candidates:
         np.maximum.at(best, both.row, both.data / either)
         return best
 
-    def likeliest(self, scores: Array, least: float) -> tuple[Array, Array]:
+    def likeliest(
+        self, scores: Array, least: float, free: float = _LEAST_FREE
+    ) -> tuple[Array, Array]:
         """A label image of the best that do not overlap, and which candidate each label is."""
         order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= least)]
         out = np.zeros(self.shape, np.int32)
-        k.claim(self.starts, self.pixels, order, _LEAST_FREE, out.ravel())
+        k.claim(self.starts, self.pixels, order, free, out.ravel())
         labels, chosen = renumbered(out)
         return labels, chosen - 1
 
@@ -110,5 +113,5 @@ class Candidates:
 
 def grouped(items: Array, groups: Array) -> list[Array]:
     """The items of group 0, 1 and so on."""
-    ends = np.bincount(groups).cumsum()
-    return np.split(items[np.argsort(groups, kind="stable")], ends)[:-1]
+    items, ends = items[np.argsort(groups, kind="stable")], np.bincount(groups).cumsum().tolist()
+    return [items[start:end] for start, end in itertools.pairwise([0, *ends])]

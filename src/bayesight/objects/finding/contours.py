@@ -12,7 +12,7 @@ from bayesight.io.raster.grid import Window
 from bayesight.kernels.image.levels import sharpest_regions
 from bayesight.objects.finding.candidates import Candidates, grouped
 from bayesight.objects.finding.field import FieldOfView, blurred, enlarged, filled_in
-from bayesight.objects.finding.masks import regions_of
+from bayesight.objects.finding.masks import downhill, regions_of
 from bayesight.objects.finding.plausibility import Appearance, Population
 from bayesight.objects.finding.tiles import Search
 from bayesight.types import Array
@@ -22,7 +22,9 @@ _LEAST_AREA = 12
 _LEAST_STEP = 1.2
 # Anything larger is found in a copy that is shrunk further, or is what the objects lie on.
 _MOST_AREA, _MOST_SHARE = 60_000, 0.3
-_LEAST_CLUMP = 40
+# A region that is smaller than this, or nearer its ellipse, has neither holes nor parts.
+_LEAST_CLUMP, _CLUMP_MISFIT = 40, 0.05
+_HOPELESS = -3.0
 # The least log odds of a member of the population, and then of an object.
 _MEMBER, _KEPT = -1.5, -0.75
 
@@ -61,12 +63,15 @@ def brightness(field: FieldOfView, window: Window, factor: int) -> tuple[Array, 
 
 def contours(level: Array, noise: float, split: bool = True) -> tuple[Candidates, Appearance]:
     """The sharpest regions above some level, with their holes filled, and their parts."""
-    order = np.argsort(-level, axis=None, kind="stable").astype(np.int32)
+    order = downhill(level, np.arange(level.size))
     chain, starts, areas = sharpest_regions(level, order, _LEAST_AREA, _LEAST_STEP * noise)
     width, most, regions = level.shape[1], min(_MOST_AREA, _MOST_SHARE * level.size), []
-    for start, area in zip(starts[areas < most], areas[areas < most], strict=True):
-        pixels = chain[start : start + area]
-        if area < _LEAST_CLUMP:
+    slices = zip(starts[areas < most], areas[areas < most], strict=True)
+    rough = [chain[start : start + area] for start, area in slices]
+    seen = Appearance.of(Candidates.of(level.shape, rough), level, noise)
+    for index in np.flatnonzero(seen.log_odds_of_any_shape > _HOPELESS):
+        area = len(pixels := rough[index])
+        if area < _LEAST_CLUMP or seen.misfit[index] < _CLUMP_MISFIT:
             regions.append(pixels)
             continue
         y, x = np.divmod(pixels, width)

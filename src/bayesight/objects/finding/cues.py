@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayesight.features.planes.grid import FlatGrid, blur_radius
+from bayesight.io.raster.grid import Window
+from bayesight.kernels.lanes import LANES
 from bayesight.objects.finding.field import Sample
 from bayesight.types import Array
 
@@ -74,35 +78,45 @@ def cue_count(planes: int) -> int:
 
 
 class Cues:
-    """Of a picture's `Exposure.planes`, at scales that suit objects of this diameter."""
+    """Of a picture's `Exposure.planes`, at scales that suit objects of this diameter.
 
-    def __init__(self, planes: Array, diameter: float) -> None:
+    `patches` are any planes of DINOv2's, which are taken as they are.
+    """
+
+    def __init__(
+        self,
+        planes: Array,
+        patches: Array,
+        diameter: float,
+        part: Window | None = None,
+        memory: Array | None = None,
+    ) -> None:
+        """Only `part` is kept. An earlier one's `memory` is used again: fresh pages are slow."""
         self._scales, self._diameter = _scales(diameter), diameter
-        self.grid = grid = FlatGrid(np.ones(planes.shape[1:], bool), cue_reach(diameter) * 3 // 4)
+        self._grid = grid = FlatGrid(np.ones(planes.shape[1:], bool), blur_radius(1.2 * diameter))
         self._planes = np.zeros((len(planes), grid.size), np.float32)
         grid.image(self._planes)[:] = planes
-        self.values = np.empty((cue_count(len(planes)), grid.size), np.float32)
-        """Laid out as the grid lays planes."""
-        filled = 0
-        for each in self._each():
-            self.values[filled : (filled := filled + len(each))] = each
-
-    @property
-    def level(self) -> Array:
-        return self.grid.image(self.values[:1])[0]
-
-    @property
-    def slope(self) -> Array:
-        return self.grid.image(self.values[1:2])[0]
+        part = part or Window(0, 0, *grid.shape)
+        shape = cue_count(len(planes)) + len(patches), *part.shape
+        size = shape[0] * (math.prod(part.shape) + -math.prod(part.shape) % LANES)
+        self.memory = np.empty(size, np.float32) if memory is None or len(memory) < size else memory
+        self.flat = self.memory[:size].reshape(shape[0], -1)
+        """(cues, pixels and some zeros), as the network's kernel takes them."""
+        self.flat[:, math.prod(part.shape) :] = 0
+        self.values = self.flat[:, : math.prod(part.shape)].reshape(shape)
+        images = itertools.chain((p for each in self._each() for p in grid.image(each)), patches)
+        for place, image in zip(self.values, images, strict=True):
+            place[:] = image[part.slices]
+        self.level, self.slope = self.values[:2]
 
     def _jet(self, planes: Array, scale: float) -> Array:
         """The slope and two curvatures of each plane, in the units of its scale."""
-        jet = self.grid.derivatives(planes, max(int(scale / 2), 1))
+        jet = self._grid.derivatives(planes, max(int(scale / 2), 1))
         jet *= np.array([scale, scale**2, scale**2], np.float32)[:, None]
         return np.swapaxes(jet, 0, 1)
 
     def _each(self) -> Iterator[Array]:
-        grid, scales, wide = self.grid, self._scales, 1.2 * self._diameter
+        grid, scales, wide = self._grid, self._scales, 1.2 * self._diameter
         brightness, colours = self._planes[:1], self._planes[1:]
         levels = [grid.smooth(brightness, scale) for scale in (*scales, wide)]
         jets = [self._jet(*pair) for pair in zip(levels, scales, strict=False)]

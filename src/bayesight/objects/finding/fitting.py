@@ -14,6 +14,7 @@ from bayesight.features.regions import renumbered
 from bayesight.io.raster.grid import Window
 from bayesight.models.perceptron import Perceptron, Schedule
 from bayesight.objects.finding.cues import Cues
+from bayesight.objects.finding.patches import PatchAxes
 from bayesight.objects.finding.taught import Judge, Maps, TaughtFinder
 from bayesight.run import ordered_map, report
 from bayesight.types import Array
@@ -22,6 +23,7 @@ MAPPING = Schedule(hidden=(64, 32), steps=800, batch=512, rate=0.01, precision=2
 # The network learns from copies at these zooms. The judge learns from others, which the network
 # maps nearly as badly as it will new pictures.
 _ZOOMS, _JUDGED_ZOOMS = (1, 0.7, 1.35, 0.85, 0.55, 1.15), (1, 0.75, 1.25, 0.6)
+_GAINS = -0.9, 0.5
 _SAMPLES, _NEAR_SHARE = 90_000, 0.65
 # Of more pixels than this, after shrinking, only the pieces with most objects are learned from.
 _MOST_PIXELS, _PIECE = 640_000, 400
@@ -33,6 +35,7 @@ class Outlined:
     """A picture at the finder's size."""
 
     planes: Array
+    patches: Array
     labels: Array
     known: Array
     """Where the labels can be trusted, be they an object or the background."""
@@ -45,13 +48,9 @@ class Outlined:
     def varied(self, zoom: float, rng: np.random.Generator) -> Outlined:
         """As if photographed again: at another size, exposure, tint, focus and noise."""
         size = [max(round(side * zoom), 1) for side in self.labels.shape[::-1]]
-        planes = np.stack([np.asarray(Image.fromarray(each).resize(size)) for each in self.planes])
-        marks = (
-            np.asarray(Image.fromarray(each).resize(size, Image.Resampling.NEAREST))
-            for each in (self.labels, self.known, self.refused)
-        )
+        planes, patches, *marks = (_resized(each, size) for each in vars(self).values())
         tints = len(planes) - 1, 1, 1
-        planes *= np.exp(rng.uniform(-0.6, 0.5))
+        planes *= np.exp(rng.uniform(*_GAINS))
         planes[1:] *= np.exp(rng.normal(0, 0.25, tints))
         planes[1:] += planes[:1] * rng.normal(0, 0.08, tints)
         planes += rng.normal(0, 0.5, (len(planes), 1, 1)) * planes.std(axis=(1, 2), keepdims=True)
@@ -59,7 +58,19 @@ class Outlined:
             planes = ndimage.gaussian_filter(planes, 0.8, axes=(1, 2))
         elif flaw == 2:
             planes += 0.025 * rng.standard_normal(planes.shape, np.float32)
-        return Outlined(planes, *marks)
+        return Outlined(planes, patches, *marks)
+
+    def cues(self, diameter: float) -> Cues:
+        return Cues(self.planes, self.patches, diameter)
+
+
+def _resized(array: Array, size: Sequence[int]) -> Array:
+    if array.ndim == 3:
+        return np.array([_resized(each, size) for each in array], np.float32).reshape(
+            -1, *size[::-1]
+        )
+    way = Image.Resampling.BICUBIC if array.dtype.kind == "f" else Image.Resampling.NEAREST
+    return np.asarray(Image.fromarray(array).resize(list(size), way))
 
 
 def areas_of(outlines: Sequence[Array]) -> Array:
@@ -71,7 +82,7 @@ def typical_diameter(areas: Array) -> float:
 
 
 def learn_finder(
-    pictures: list[Outlined], factor: int, clarity: float, bands: str | None = None
+    pictures: list[Outlined], factor: int, clarity: float, patches: PatchAxes, bands: str | None
 ) -> TaughtFinder:
     areas = areas_of([picture.labels for picture in pictures])
     diameter, least_area = typical_diameter(areas), max(4.0, float(np.quantile(areas, 0.05)) / 3)
@@ -82,7 +93,7 @@ def learn_finder(
     judge = _learn_judge(pictures, network, diameter, least_area)
     colour = len(pictures[0].planes) > 1
     return TaughtFinder(
-        factor, diameter, least_area, colour, clarity, network, judge, len(areas), bands
+        factor, diameter, least_area, colour, clarity, network, judge, patches, len(areas), bands
     )
 
 
@@ -119,10 +130,10 @@ def learn_maps(
     def drawn(copy: tuple[Outlined, float, np.random.Generator]) -> tuple[Array, Array]:
         picture, zoom, rng = copy
         picture = picture if zoom == 1 else picture.varied(zoom, rng)
-        cues = Cues(picture.planes, diameter)
+        cues = picture.cues(diameter)
         rows, columns = _draw(picture, cues.slope, diameter, count, rng)
         targets = _targets(picture.labels, diameter)[:, rows, columns]
-        return cues.values[:, cues.grid.positions(rows, columns)].T, targets.T
+        return cues.values[:, rows, columns].T, targets.T
 
     rows, targets = map(
         np.vstack, zip(*ordered_map(drawn, _copies(pictures, zooms, 0)), strict=True)
@@ -168,7 +179,7 @@ def _learn_judge(
 ) -> Judge:
     def judged(copy: tuple[Outlined, float, np.random.Generator]) -> tuple[Array, Array]:
         picture = copy[0].varied(*copy[1:])
-        maps = Maps.of(network, Cues(picture.planes, diameter), diameter)
+        maps = Maps.of(network, picture.cues(diameter), diameter)
         candidates = maps.candidates(least_area)
         unknown = candidates.shared((~picture.known).astype(np.int32)).sum(axis=1)
         sure = unknown < 0.3 * np.diff(candidates.starts)
@@ -181,4 +192,4 @@ def _learn_judge(
             "The examples could not be found again in their own pictures. Check that they lie on "
             "the objects, and that every object in these pictures is marked."
         )
-    return Judge.fit(traits, overlaps)
+    return Judge.fit(traits, overlaps, len(areas_of([picture.labels for picture in pictures])))

@@ -1,6 +1,6 @@
 """From a mask to its objects: holes filled, and clumps parted at their necks."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,23 +29,33 @@ _NECK, _NECK_SLACK, _LIMB = 0.87, 0.5, 0.3
 _GAP_ELLIPTICITY, _CLUMP_SOLIDITY = 0.93, 0.95
 
 
-def hills(height: Array, rules: Iterable[tuple[float, float, float]]) -> Iterator[Array]:
-    """Label the hills of what is above 0, once for each of `flood_peaks`' rules for joining."""
+def hills(height: Array, rules: Sequence[tuple[float, float, float]]) -> tuple[Array, Array]:
+    """The basins of what is above 0, and the hill of each under each of `flood_peaks`' rules."""
     framed = np.zeros((height.shape[0] + 2, height.shape[1] + 2), np.float32)
     framed[1:-1, 1:-1] = height
-    inside = np.flatnonzero(framed > 0)
-    order = inside[np.argsort(-framed.ravel()[inside], kind="stable")]
-    for neck, slack, limb in rules:
-        labels = np.zeros(framed.shape, np.int32)
-        flood_peaks(framed.ravel(), order, framed.shape[1], neck, slack, limb, labels.ravel())
-        yield labels[1:-1, 1:-1].copy()
+    basins = np.zeros(framed.shape, np.int32)
+    order = downhill(framed, np.flatnonzero(framed > 0))
+    owners = flood_peaks(
+        framed.ravel(), order, framed.shape[1], np.array(rules, float), basins.ravel()
+    )
+    return basins[1:-1, 1:-1], owners
+
+
+def downhill(plane: Array, at: Array) -> Array:
+    """These flat indices of a float32 plane, from the highest down; equal ones in reading order."""
+    bits = (-plane.ravel()[at]).view(np.int32).astype(np.int64)
+    # As whole numbers, with the index in their low half, they sort many times faster.
+    keys = np.where(bits < 0, -(bits & 0x7FFFFFFF), bits) << 32 | at
+    keys.sort()
+    return keys.astype(np.int32)
 
 
 def regions_of(mask: Array, split: bool) -> Array:
     """A label image, whose numbers may have gaps."""
     if not split or mask.all():
         return np.asarray(ndimage.label(mask, EIGHT_NEIGHBOURS)[0])
-    return next(hills(ndimage.distance_transform_edt(mask), [(_NECK, _NECK_SLACK, _LIMB)]))
+    basins, (owners,) = hills(ndimage.distance_transform_edt(mask), [(_NECK, _NECK_SLACK, _LIMB)])
+    return np.asarray(owners[basins])
 
 
 def without_holes(mask: Array, like_background: Array, most: float) -> Array:

@@ -74,6 +74,10 @@ class Appearance:
         return cls(traits, shapes.area, level.mean, kind)
 
     @property
+    def misfit(self) -> Array:
+        return self.traits[:, 2] ** 2
+
+    @property
     def log_odds(self) -> Array:
         return np.asarray(WEIGHTS[0] + self.traits @ WEIGHTS[1:])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -109,6 +110,8 @@ def search_tiles(
     side = factor * (-(-tile_size // factor) if tile_size else search.side)
     fits = not tile_size and np.prod(field.shape) <= 1.5 * (side + 2 * factor * search.reach) ** 2
 
+    sides = (factor * math.ceil(n / math.ceil(n / side) / factor) for n in field.shape)
+
     def work(tile: Window) -> tuple[Patch, Measurements]:
         room = search.room
         while True:
@@ -129,7 +132,7 @@ def search_tiles(
         return patch, rows_of(found | {"place": y * whole.right + x}, own)
 
     patches, tables, count = [], [], 0
-    for patch, table in ordered_map(work, [whole] if fits else whole.split(side, side)):
+    for patch, table in ordered_map(work, [whole] if fits else whole.split(*sides)):
         patches.append(patch._replace(rows=patch.rows + (patch.rows > 0) * np.int32(count)))
         tables.append(table)
         count += len(table["area"])

@@ -16,11 +16,13 @@ Points = Array | Sequence[tuple[float, float]]
 """The (x, y) of each. The centre of the top left pixel is (0, 0)."""
 _TURNS = np.arange(40) * np.pi / 20
 # Rays are sampled at radii that grow by this ratio, so that no size is special.
-RATIO = 2 ** (1 / 8)
+_RATIO = 2 ** (1 / 8)
 # In steps of that ratio: how far an outline may lie from the typical radius, its usual distance
 # from it, and how far it may move from one ray to the next.
-_SPAN, _SPREAD, _SWERVE = 15, 9, 3
-_STIFFNESS = 0.04
+_SPAN, _SPREAD, _SWERVE = 17, 13, 3
+_STIFFNESS = 0.025
+# Shading changes brightness within an object, but not its colour.
+_PLANE_WEIGHTS = np.array([1, 2, 2], np.float32)
 # An object ends before this share of the way to the next click.
 _TERRITORY = 0.65
 
@@ -61,16 +63,26 @@ def rings(planes: Array, clicks: Array, radii: Array) -> Array:
 
 
 def edge_strength(samples: Array, radii: Array) -> Array:
-    """How much each step outward looks like leaving an object. Most objects are left alike."""
+    """How much each step outward looks like leaving an object.
+
+    It changes the colour at all; as most objects' edges do; and away from what lies within.
+    """
+    samples = samples * _PLANE_WEIGHTS[: samples.shape[3]]
     steps = np.gradient(samples, axis=2) / np.sqrt(radii)[:, None]
     usual = steps.mean(axis=(0, 1))
     way = usual[np.linalg.norm(usual, axis=1).argmax()]
-    along = steps @ (way / (np.linalg.norm(way) or 1))
-    return np.asarray(along + 0.6 * np.linalg.norm(steps, axis=3))
+    within = (
+        samples.mean(axis=1, keepdims=True).cumsum(axis=2) / np.arange(1, len(radii) + 1)[:, None]
+    )
+    away = samples - within
+    ways = 0.5 * way / (np.linalg.norm(way) or 1) + away / (
+        np.linalg.norm(away, axis=3, keepdims=True) + 1e-6
+    )
+    return np.asarray(0.3 * np.linalg.norm(steps, axis=3) + np.sum(steps * ways, axis=3))
 
 
 def typical_radius(pictures: Sequence[Array], clicks: Sequence[Array], most: float) -> float:
-    radii = 1.5 * RATIO ** np.arange(max(np.log(most / 1.5) / np.log(RATIO), 4))
+    radii = 1.5 * _RATIO ** np.arange(max(np.log(most / 1.5) / np.log(_RATIO), 4))
     some = [(p, c[:: len(c) // 100 + 1]) for p, c in zip(pictures, clicks, strict=True) if len(c)]
     strength = edge_strength(np.concatenate([rings(*pair, radii) for pair in some]), radii)
     strength /= np.abs(strength).mean(axis=(1, 2), keepdims=True) + 1e-9
@@ -84,7 +96,7 @@ def traced(planes: Array, clicks: Array, radius: float) -> Array:
     if not len(clicks):
         return np.array(drawn)
     steps = np.arange(-_SPAN, _SPAN + 1)
-    radii = radius * RATIO**steps
+    radii = radius * _RATIO**steps
     gains = edge_strength(rings(planes, clicks, radii), radii)
     gains /= gains.max(axis=2).mean(axis=1)[:, None, None] + 1e-9
     gains -= 0.25 * (steps / _SPREAD) ** 2

@@ -16,7 +16,7 @@ from bayesight.objects.finding.contours import ContourSearch, brightness, contou
 from bayesight.objects.finding.field import FieldOfView
 from bayesight.objects.finding.foreground import Contrast, PlainSearch, Thresholding
 from bayesight.objects.finding.masks import EIGHT_NEIGHBOURS, MaskSearch, no_specks, without_holes
-from bayesight.objects.finding.plausibility import Appearance, usual_slope
+from bayesight.objects.finding.plausibility import CONTRAST, Appearance, usual_slope
 from bayesight.objects.finding.scalebar import scale_bar
 from bayesight.objects.finding.specimens import SpecimenSearch
 from bayesight.objects.finding.tiles import Search, label_image
@@ -177,7 +177,8 @@ def _plain_trials(readings: list[Thresholding], split: bool, sieve: bool) -> Ite
         for foreground in readings:
             search = PlainSearch(foreground, split, sieve, usual_slope(planes[0]))
             seen = search.look(*planes, factor)[1]
-            found = {"area": seen.area, **seen.verdicts()}
+            # Stains will be dropped, but they count against the reading that makes them.
+            found = {"area": seen.area, **seen.verdicts(), CONTRAST: np.ones(len(seen.area))}
             kept = np.flatnonzero(no_specks(found, math.prod(field.shape) / factor**2))
             yield Trial(search, seen, kept, window, factor)
 
