@@ -1,20 +1,20 @@
-"""Counts on coins and blood smears, and measuring speed beside scikit-image.
+"""Speed of measuring objects beside scikit-image, and time and memory on large pictures.
 
-python -m benchmarks.objects DATA
+python -m benchmarks.objects [SIDE ...]
 """
 
 import sys
+import tempfile
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from skimage import data, draw
+import tifffile
+from skimage import draw
 from skimage.measure import regionprops_table
 
-from bayesight.io.pictures import read_picture
-from bayesight.objects import find_objects, measure_objects
-from benchmarks.measure import fastest, machine
+from bayesight import objects
+from bayesight.objects import measure_objects
+from benchmarks.measure import BAYESIGHT, fastest, machine, usage
 
 PLAIN = ["area", "centroid", "bbox", "intensity_mean"]
 SHARED = [
@@ -24,14 +24,35 @@ SHARED = [
 ]
 
 
-def speed():
-    rng, labels = np.random.default_rng(0), np.zeros((3000, 3000), np.int32)
-    for n in range(10_000):
-        centre, radii = 15 + 30 * np.array(divmod(n, 100)), rng.uniform(5, 12, 2)
+def tray(count):
+    """`count` by `count` ellipses, 30 pixels apart."""
+    rng, labels = np.random.default_rng(0), np.zeros((30 * count, 30 * count), np.int32)
+    for n in range(count**2):
+        centre, radii = 15 + 30 * np.array(divmod(n, count)), rng.uniform(5, 12, 2)
         labels[draw.ellipse(*centre, *radii, rotation=rng.uniform(0, 3))] = n + 1
-    picture = (rng.integers(20, 50, (3000, 3000, 3)) + 150 * (labels > 0)[..., None]).astype(
-        np.uint8
-    )
+    noise = rng.integers(20, 50, (*labels.shape, 3), np.uint8)
+    return noise + np.uint8(150) * (labels > 0)[..., None], labels
+
+
+def large(sides):
+    print("| Megapixels | Finder | Objects | Seconds | CPU seconds | MB |\n" + "| --- " * 6 + "|")
+    picture = tray(32)[0]
+    with tempfile.TemporaryDirectory() as folder:
+        file, finder, table = (Path(folder, name) for name in ("a.tif", "a.model", "a.csv"))
+        objects.teach([objects.Lesson(*tray(12))]).save(finder)
+        for side in sides:
+            tiles = (picture for _ in range((side // 960) ** 2))
+            shape = (side // 960 * 960,) * 2
+            tifffile.imwrite(file, tiles, shape=(*shape, 3), dtype="u1", tile=(960, 960))
+            for name, options in {"no examples": (), "taught": ("--finder", finder)}.items():
+                command = "objects", "measure", file, *options, "-o", table, "--overwrite"
+                used, count = usage([*BAYESIGHT, *command]), table.read_bytes().count(b"\n") - 1
+                figures = f"{used.seconds:.1f} | {used.cpu_seconds:.1f} | {used.megabytes:.0f}"
+                print(f"| {shape[0] ** 2 / 1e6:.0f} | {name} | {count:,} | {figures} |", flush=True)
+
+
+def speed():
+    picture, labels = tray(100)
     own = fastest(lambda: measure_objects(picture, labels))
     times = {
         "`measure_objects`, every feature": own,
@@ -41,53 +62,14 @@ def speed():
         "`regionprops_table`, only area, centre, box and mean": fastest(
             lambda: regionprops_table(labels, picture, PLAIN), 2
         ),
-        f"`find_objects`, which finds {find_objects(picture).max():,}": fastest(
-            lambda: find_objects(picture), 1
-        ),
     }
     print("| 10,000 objects in 3,000 x 3,000 RGB | CPU seconds | Ratio |\n| --- | --- | --- |")
     for name, seconds in times.items():
         print(f"| {name} | {seconds:.2f} | {seconds / own:.1f} |")
 
 
-def matches(found, boxes):
-    """How many objects pair off with boxes that they overlap by half (intersection over union)."""
-    own = np.column_stack([found[side] for side in ("left", "top", "right", "bottom")])[:, None]
-    sides = np.minimum(own[..., 2:], boxes[:, 2:]) - np.maximum(own[..., :2], boxes[:, :2])
-    shared = sides.clip(min=0).prod(axis=2)
-    own_area, box_area = ((b[..., 2:] - b[..., :2]).prod(axis=-1) for b in (own, boxes))
-    good = shared / (own_area + box_area - shared) >= 0.5
-    return good[linear_sum_assignment(good, maximize=True)].sum()
-
-
-def smears(folder):
-    rows = {}
-    for path in sorted(folder.glob("*.jpg")):
-        marks = ElementTree.parse(path.with_suffix(".xml")).iterfind("object/bndbox")
-        boxes = np.array(
-            [[int(m.findtext(k)) for k in ("xmin", "ymin", "xmax", "ymax")] for m in marks]
-        )
-        picture = read_picture(path)
-        found = measure_objects(picture, find_objects(picture))
-        rows[path.stem] = [
-            len(boxes),
-            len(found["area"]),
-            np.sum(found["border"] > 0),
-            matches(found, boxes),
-        ]
-    rows["all"] = np.sum([*rows.values()], axis=0)
-    print(
-        "| Smear | Boxes | Found | Of those, on the border | Matching a box |\n"
-        + "| --- " * 5
-        + "|"
-    )
-    for name, counts in rows.items():
-        print(f"| {name} | {' | '.join(map(str, counts))} |")
-
-
 if __name__ == "__main__":
     print(machine())
-    print(f"Coins: {find_objects(data.coins()).max()} of 24\n")
-    smears(Path(sys.argv[1], "objects", "bccd-blood-smears"))
+    large([int(side) for side in sys.argv[1:]] or [5760])
     print()
     speed()

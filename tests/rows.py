@@ -58,3 +58,15 @@ def save_tray(path, sizes, seed=0):
     picture = photograph(grid_of(sizes, seed), (30, 30, 40), [(210, 180, 120)], seed=seed)
     Image.fromarray(picture).save(path)
     return path
+
+
+def dish(count, seed=0):
+    """A dish with a bright rim and up to 49 colonies, and the colonies' label image."""
+    rng = np.random.default_rng(seed)
+    places = 72 + 26 * np.column_stack(np.divmod(rng.permutation(49)[:count], 7))
+    truth = ellipses(
+        [(*(at + rng.uniform(-4, 4, 2)), *rng.uniform(5, 7, 2), 0) for at in places], (300, 300)
+    )
+    reach = np.hypot(*(np.indices(truth.shape) - 150))
+    parts = np.select([truth > 0, reach < 132, reach < 138], [3, 1, 2], 0)
+    return photograph(parts, 20, [90, 190, 150], noise=2, seed=seed), truth

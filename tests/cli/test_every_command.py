@@ -36,6 +36,7 @@ COMMANDS = {
     "table classify": "rows.csv --model table.model -o out.csv",
     "table project": "rows.csv --model table.model -o out.csv",
     "table cluster": "rows.csv -k 2 -o out.csv",
+    "objects teach": "sorted/big/tray.png --examples outlines.png -o out.model",
     "objects measure": "sorted/big/tray.png -o out.csv",
     "objects train": "sorted --method lda -o out.model",
     "objects classify": "sorted/big/tray.png --model objects.model -o out.csv",
@@ -75,6 +76,7 @@ def inputs(tmp_path_factory):
             tray[disk((30, column), radius + rng.random())] += 150
         (folder / "sorted" / kind).mkdir(parents=True)
         Image.fromarray(tray.astype(np.uint8)).save(folder / "sorted" / kind / "tray.png")
+    Image.fromarray(tray > 100).save(folder / "outlines.png")
     Image.fromarray(np.tile(base_scene(), (5, 5, 1)).astype(np.uint8)).save(folder / "photo.jpg")
     clips.write(folder / "clip.nut", clips.with_square(range(60, 100, 2), 40, 15), codec="ffv1")
     with pytest.MonkeyPatch.context() as patch:

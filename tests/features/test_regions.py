@@ -91,7 +91,7 @@ def test_sparse_labels_single_pixels_and_no_objects():
 
 
 def test_bad_arguments_are_named():
-    assert chosen_features("Color, area") == ("area", "red", "green", "blue")
+    assert chosen_features("Color, area") == ("area", "red", "green", "blue", "colour_sd")
     with pytest.raises(InputError, match="no feature 'weight'"):
         chosen_features("weight")
     with pytest.raises(MismatchError):

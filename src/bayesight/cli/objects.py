@@ -2,151 +2,21 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from bayesight.cli import objects_options as shared
 from bayesight.cli import options, paint, rows, scenes
 from bayesight.cli.console import print_json, progress_bar
 from bayesight.io.outputs import check_outputs
 
 if TYPE_CHECKING:
     from bayesight.objects import Batch, Finder
-    from bayesight.tables import Prediction
 
 _GROUPS = "Names, or the groups position, size, shape, colour, intensity, texture and channels."
-_images = click.argument(
-    "images", nargs=-1, required=True, type=options.EXISTING, metavar="IMAGE|FOLDER..."
-)
-_outlines = click.option(
-    "--outlines",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="FOLDER",
-    help="Also write each picture with its objects outlined and named.",
-)
-_pixel_size = click.option(
-    "--pixel-size",
-    type=click.FloatRange(0, min_open=True),
-    metavar="LENGTH",
-    help="The side of a pixel, in the unit that sizes should have.  [default: the file's]",
-)
-_bands = click.option(
-    "--bands", metavar="LIST", help="One or three channels to find objects in, by name or number."
-)
-_dinov2_folder = click.option(
-    "--dinov2-folder",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Read DINOv2's weights from this folder.",
-)
-_for_each_picture = options.stacked(
-    options.new_file(
-        "--counts", kind="table", metavar="F.csv", help="Also write each picture's counts."
-    ),
-    _outlines,
-    click.option(
-        "--instances",
-        type=click.Path(file_okay=False, path_type=Path),
-        metavar="FOLDER",
-        help="Also write each picture's objects as a label image.",
-    ),
-    click.option(
-        "--rois",
-        multiple=True,
-        type=click.Choice(["imagej", "qupath"], case_sensitive=False),
-        help="Write the instances as outlines for this program too.",
-    ),
-)
-_force = click.option("--force", is_flag=True, help="Count although the result is implausible.")
-_finding = options.stacked(
-    click.option(
-        "--finder", "taught", type=options.EXISTING_FILE, help="A finder that `teach` wrote."
-    ),
-    click.option(
-        "--ground",
-        type=click.Choice(["auto", "light", "dark"], case_sensitive=False),
-        help="Which side is the background, where objects crowd it out.",
-    ),
-    click.option(
-        "--split/--no-split", default=None, help="Part objects that touch.  [default: split]"
-    ),
-    click.option(
-        "--min-area", type=click.IntRange(min=1), metavar="PIXELS", help="Drop anything smaller."
-    ),
-    click.option(
-        "--max-area", type=click.IntRange(min=1), metavar="PIXELS", help="Drop anything larger."
-    ),
-    click.option(
-        "--region",
-        metavar="PLACE",
-        help="Search only LEFT,TOP,RIGHT,BOTTOM, a circle X,Y,RADIUS, or a mask or polygons.",
-    ),
-    click.option(
-        "--single/--no-single", default=None, help="Each picture shows one specimen, in any pieces."
-    ),
-    _bands,
-    click.option("--mask", type=options.EXISTING, help="Objects are this mask's regions."),
-    click.option("--label-image", type=options.EXISTING, help="Objects are this image's values."),
-    click.option(
-        "--class-map",
-        type=options.EXISTING,
-        help="Objects are the patches of this map, or its probabilities.",
-    ),
-    click.option(
-        "--class", "classes", multiple=True, metavar="NAME", help="Only these of the map."
-    ),
-)
-
-
-def _finder(command: Callable[..., None]) -> Callable[..., None]:
-    """The options for finding objects, passed to the command as `finder`."""
-
-    @_finding
-    @functools.wraps(command)
-    def with_finder(**arguments: Any) -> None:
-        from bayesight.objects import Finder, TaughtFinder
-
-        settings = {each.name: arguments.pop(each.name, None) for each in fields(Finder)}
-        if file := settings["taught"]:
-            written = [arguments.get(name) for name in ("output", "counts", "report")]
-            check_outputs(written, [file], arguments["overwrite"])
-            settings["taught"] = TaughtFinder.load(file)
-        command(finder=Finder(**settings), **arguments)
-
-    return with_finder
-
-
-@dataclass(frozen=True)
-class _Folders:
-    """The outputs that have a file for each picture."""
-
-    outlines: Path | None = None
-    instances: Path | None = None
-    rois: Sequence[str] = ()
-
-    def check(self, pictures: Sequence[Path], finder: Finder, overwrite: bool) -> None:
-        from bayesight.objects.instances import instance_suffixes
-        from bayesight.objects.outputs import planned_files
-
-        if self.rois and not self.instances:
-            raise click.UsageError("--rois needs --instances, the folder that they go in.")
-        for folder, suffixes in (
-            (self.outlines, [".png"]),
-            (self.instances, instance_suffixes(self.rois)),
-        ):
-            if folder:
-                planned_files(pictures, folder, suffixes, finder.files, overwrite)
-
-    def write(self, batch: Batch, prediction: Prediction | None, **shared: Any) -> None:
-        from bayesight import objects
-
-        if self.outlines:
-            objects.write_outlines(batch, self.outlines, prediction, **shared)
-        if self.instances:
-            objects.write_instances(batch, self.instances, prediction, rois=self.rois, **shared)
 
 
 def _check(
@@ -194,7 +64,7 @@ command.add_command(paint.objects)
 
 
 @command.command()
-@_images
+@shared.images
 @click.option(
     "--examples",
     required=True,
@@ -204,7 +74,9 @@ command.add_command(paint.objects)
 )
 @options.output("The finder to write.", "model")
 @click.option("--partial", is_flag=True, help="The examples mark only some of the objects.")
-@_bands
+@shared.bands
+@shared.dinov2
+@shared.dinov2_folder
 @options.threads
 @rows.finishing
 def teach(
@@ -226,6 +98,7 @@ def teach(
     from bayesight import objects
     from bayesight.objects.teaching import paired_examples
 
+    settings["dinov2"] = settings.pop("dinov2_folder") or settings["dinov2"]
     paired = paired_examples(images, examples)
     _check(images, objects.Finder(), [output, report], overwrite, list(paired.values()))
     with progress_bar() as progress:
@@ -250,13 +123,14 @@ def teach(
 
 
 @command.command()
-@_images
+@shared.images
 @options.output("The table to write, with a row for each object.", "table")
 @click.option("--features", default="all", metavar="LIST", help=f"{_GROUPS}  [default: all]")
-@_pixel_size
-@_for_each_picture
-@_finder
-@_force
+@shared.pixel_size
+@shared.for_each_picture
+@shared.dinov2_folder
+@shared.finding
+@shared.force
 @options.threads
 @rows.finishing
 def measure(
@@ -267,6 +141,7 @@ def measure(
     pixel_size: float | None,
     counts: Path | None,
     force: bool,
+    dinov2_folder: Path | None,
     threads: int | None,
     report: Path | None,
     overwrite: bool,
@@ -282,7 +157,7 @@ def measure(
     from bayesight.features.regions import chosen_features
 
     wanted = chosen_features(features)
-    folders = _Folders(**each)
+    folders = shared.Folders(**each)
     folders.check(_check(images, finder, [output, counts, report], overwrite), finder, overwrite)
     with progress_bar() as progress:
         batch = objects.measure(
@@ -310,18 +185,14 @@ def measure(
 @scenes.labels()
 @options.output("The model file to write.", "model")
 @click.option("--features", metavar="LIST", help=f"{_GROUPS}  [default: all but position]")
-@_pixel_size
+@shared.pixel_size
 @options.method
 @options.components
 @options.priors
-@click.option(
-    "--dinov2",
-    is_flag=True,
-    help="Also learn from DINOv2's description of each object. Slower; needs the 'dinov2' extra.",
-)
-@_dinov2_folder
-@_finder
-@_force
+@shared.dinov2
+@shared.dinov2_folder
+@shared.finding
+@shared.force
 @options.threads
 @rows.finishing
 def train(
@@ -368,13 +239,13 @@ def train(
 
 
 @command.command()
-@_images
+@shared.images
 @rows.model
 @options.output(
     "The table to write: file, object, area, predicted, confidence and p_<class>.", "table"
 )
-@_for_each_picture
-@_pixel_size
+@shared.for_each_picture
+@shared.pixel_size
 @rows.deciding
 @click.option(
     "--explain",
@@ -382,8 +253,8 @@ def train(
     metavar="FILE:OBJECT",
     help="Show this object's evidence by feature in the report.",
 )
-@_dinov2_folder
-@_finder
+@shared.dinov2_folder
+@shared.finding
 @options.threads
 @rows.finishing
 def classify(
@@ -409,7 +280,7 @@ def classify(
     from bayesight import objects
 
     rows.check_explain(settings["explain"], report)
-    folders = _Folders(*map(settings.pop, ("outlines", "instances", "rois")))
+    folders = shared.Folders(*map(settings.pop, ("outlines", "instances", "rois")))
     pictures = _check(images, finder, [output, counts, report], overwrite, [model])
     folders.check(pictures, finder, overwrite)
     with progress_bar() as progress:

@@ -13,7 +13,7 @@ from bayesight.features.regions import Measurements, as_channels, measure_channe
 from bayesight.io.pictures.picture import Picture
 from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.grid import Grid, Window
-from bayesight.io.raster.opening import open_raster
+from bayesight.io.raster.opening import open_rasters
 from bayesight.objects.finding.field import FieldOfView
 from bayesight.run import option
 from bayesight.types import Array
@@ -83,7 +83,7 @@ def _reader(picture: Picture) -> Callable[[Window], tuple[Array, Array | None]]:
 def grid_of(path: Path, shape: tuple[int, int]) -> Grid:
     """A TIFF's own, so that shapes in map coordinates find their place and outputs keep theirs."""
     if path.suffix.lower() in (".tif", ".tiff"):
-        raster = open_raster(path)
+        raster, *_ = open_rasters(path, True)
         raster.close()
         if raster.grid.shape == shape:
             return raster.grid

@@ -163,6 +163,7 @@ class _Draft:
         self._refused = traced(planes, others, diameter / 2) > 0
         self.picture = Outlined(planes, patches, self._drawn, blank == 0, self._refused)
         self._adopt(self._traced)
+        self._marked = self.picture.labels
         if not lesson.complete:
             self._doubt(_of_like_colour(self.picture, diameter))
 
@@ -184,6 +185,8 @@ class _Draft:
             shapes, (middle,) = others.describe([maps.middle])
             marks = others.shared(self._seeds + self._drawn + self._refused).sum(axis=1)
             fits = (marks == 0) & (shapes.area < 2 * diameter**2) & (middle.most > 0.5)
+            marked = Candidates.of_labels(renumbered(self._marked)[0]).describe([maps.middle])[0]
+            fits &= shapes.elongation < 1.5 * marked.elongation.max(initial=0)
             candidates += others
             scores = np.append(scores, _plausibility(others, maps) * fits)
         self._adopt(candidates.likeliest(scores, 0.5, free=0.5 if self._complete else 0.85)[0])

@@ -37,7 +37,8 @@ _CONSIDERED = 0.05
 _DROPS, _LEVELS = (0.015, 0.06, 0.15, 0.35), (0.2, 0.45, 0.7)
 _JUDGING = Schedule(hidden=(), steps=400, batch=256, rate=0.01, precision=3e-4, noise=0.5)
 N_TRAITS = 22
-# Beyond the distance that this share of the examples keep within, the odds fall as this power of its square.
+# Beyond the squared distance that this share of the good candidates keep within, the odds fall as
+# this power of it.
 _USUAL_SHARE, _NOVELTY = 0.6, 2.5
 
 
@@ -103,8 +104,8 @@ class Maps(NamedTuple):
 class Judge:
     """The probability that a candidate is one whole object.
 
-    A logistic regression tells the good candidates from the bad that it has seen. It cannot know of other bad
-    ones, such as the rim of a new dish, so whatever is unlike the good ones loses odds as well.
+    A logistic regression tells the good candidates from the bad that it has seen. It cannot know of
+    other bad ones, such as the rim of a new dish, so whatever is unlike the good ones loses odds.
     """
 
     network: Perceptron

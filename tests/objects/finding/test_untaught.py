@@ -3,11 +3,12 @@ import io
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
+from scipy import ndimage
 from skimage import data, draw
 
 from bayesight import BayesightWarning
 from bayesight.objects import find_objects, measure_objects
-from tests.rows import LONG, ROUND, ellipses, grid_of, photograph
+from tests.rows import LONG, ROUND, dish, ellipses, grid_of, photograph
 
 TRAY = grid_of([ROUND, LONG] * 10)
 Y, X = np.indices(TRAY.shape)
@@ -157,3 +158,42 @@ def test_a_streak_in_a_nearly_white_ground_is_no_scale_bar():
     picture = photograph(ROOMY, ground=220, shades=[40], noise=1)
     picture[180:183, 60:120] = 255
     find_objects(picture)
+
+
+def test_a_bar_without_lettering_is_an_object():
+    picture = photograph(ROOMY)
+    picture[188:194, 60:140] = 255
+    assert find_objects(picture).max() == 21
+
+
+def test_one_bright_speck_does_not_decide_the_rest():
+    picture = photograph(TRAY, 100, [130], noise=2).astype(np.uint16) * 10
+    picture[draw.disk((40, 40), 4)] = 65535
+    assert find_objects(picture).max() == 21
+
+
+def test_dark_bodies_with_a_darker_fringe_are_kept_beside_a_bright_one():
+    labels = grid_of([ROUND] * 8)
+    picture = photograph(labels, (80, 80, 80), [(25, 25, 25)], noise=1)
+    picture[ndimage.binary_erosion(labels, iterations=3)] = 85, 55, 35
+    picture[draw.disk((125, 150), 22)] = 250
+    assert find_objects(picture).max() == 9
+
+
+def test_small_objects_are_kept_beside_large_ones():
+    small = [(500, 40 + 45 * n, 6, 6, 0) for n in range(15)]
+    truth = ellipses([(200, 200, 90, 90, 0), (200, 550, 90, 90, 0), *small], (700, 800))
+    assert find_objects(photograph(truth)).max() == 17
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_what_lies_in_a_dish_is_found(side):
+    picture, truth = dish(40)
+    found = find_objects(picture if side > 0 else 255 - picture)
+    assert found.max() == 40
+    assert overlap(found, truth) > 0.75
+
+
+def test_an_empty_dish_is_in_doubt():
+    with pytest.warns(BayesightWarning, match="as a dish would.*objects teach"):
+        find_objects(dish(0)[0])
