@@ -21,9 +21,12 @@ def test_the_objects_guide(tmp_path, run):
     save_tray(tmp_path / "sorted/long/a.png", [LONG] * 5, seed=2)
     save_tray(tmp_path / "trays/a.png", [ROUND, LONG, LONG])
     save_tray(tmp_path / "tray.png", [ROUND, LONG, LONG])
+    (tmp_path / "clicks").mkdir()
+    (tmp_path / "clicks/a.csv").write_text("x,y\n20,20\n60,20\n100,20\n")
     variables = run_examples("docs/objects.md", tmp_path, run)
     assert sorted(variables["names"]) == ["long", "long", "round"]
     assert pd.read_csv(tmp_path / "counts.csv").n_long.tolist() == [2]
+    assert pd.read_csv(tmp_path / "totals.csv").total.tolist() == [3]
 
 
 def test_the_decisions_guide(tmp_path, run):

@@ -94,7 +94,7 @@ def classify(
     recipe = model.recipe
     size = pixel_size or (None if recipe.unit else recipe.pixel_size or 1.0)
     batch = measure(images, model.finder_with(finder), pixel_size=size, force=force)
-    evidence, audit, count = recipe.of_batch(batch), Audit(table, "objects"), len(batch)
+    evidence, audit, count = recipe.of_batch(batch), Audit(table, "objects", False), len(batch)
     rows = audit.encode(evidence_table(evidence, "the pictures"))
     explained, owners = [_index(batch, name) for name in explain], batch.owners
     notes = check_magnification(table, batch, rows, bool(recipe.pixel_size), force)

@@ -10,7 +10,7 @@ from bayesight.features.regions import Measurements
 from bayesight.objects.batch import Batch
 from bayesight.objects.finding.field import FieldOfView, square_around
 from bayesight.objects.finding.finder import Measured
-from bayesight.objects.reading import OpenPicture
+from bayesight.objects.finding.reading import OpenPicture
 from bayesight.run import ordered_map, serial_blas, tracked
 
 

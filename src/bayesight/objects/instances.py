@@ -20,8 +20,8 @@ from bayesight.legend import rgb_colour
 from bayesight.objects.batch import Batch
 from bayesight.objects.finding.finder import Measured
 from bayesight.objects.finding.given import MARK
+from bayesight.objects.finding.reading import grid_of
 from bayesight.objects.outputs import Named, planned_files, predicted_classes
-from bayesight.objects.reading import grid_of
 from bayesight.run import job, ordered_map
 from bayesight.tables import Prediction
 from bayesight.types import Array, PathLike

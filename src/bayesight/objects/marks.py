@@ -6,7 +6,7 @@ from bayesight.errors import InputError, listing, warn
 from bayesight.io.labels import LabelSource, open_labels
 from bayesight.legend import Legend
 from bayesight.objects.finding.finder import Measured
-from bayesight.objects.reading import grid_of
+from bayesight.objects.finding.reading import grid_of
 from bayesight.types import Array
 
 # An object takes the class that has at least this share of the marks on it.

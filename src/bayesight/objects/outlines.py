@@ -16,8 +16,8 @@ from bayesight.objects.batch import Batch
 from bayesight.objects.finding.field import square_around
 from bayesight.objects.finding.finder import Measured
 from bayesight.objects.finding.given import MARK
+from bayesight.objects.finding.reading import OpenPicture
 from bayesight.objects.outputs import Named, planned_files, predicted_classes
-from bayesight.objects.reading import OpenPicture
 from bayesight.run import job, ordered_map
 from bayesight.tables import Prediction
 from bayesight.types import Array, PathLike

@@ -16,8 +16,8 @@ from bayesight.objects.finding import given
 from bayesight.objects.finding.finder import Finder, files_for
 from bayesight.objects.finding.lessons import Lesson, learn_lessons
 from bayesight.objects.finding.masks import regions_of
+from bayesight.objects.finding.reading import grid_of
 from bayesight.objects.finding.taught import TaughtFinder
-from bayesight.objects.reading import grid_of
 from bayesight.run import Progress, job, option, serial_blas, silent
 from bayesight.types import PathLike
 

@@ -20,10 +20,10 @@ from bayesight.models.priors import Priors
 from bayesight.models.sampling import spaced
 from bayesight.objects.batch import Batch, measure
 from bayesight.objects.finding.finder import Finder
+from bayesight.objects.finding.reading import OpenPicture
 from bayesight.objects.finding.untaught import shows_one_specimen
 from bayesight.objects.marks import marked_classes
 from bayesight.objects.model import ObjectModel, Recipe, is_cut
-from bayesight.objects.reading import OpenPicture
 from bayesight.run import Progress, each_file, job, option, silent
 from bayesight.tables import Schema, fit_model
 from bayesight.types import Array, PathLike

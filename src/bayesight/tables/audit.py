@@ -25,9 +25,12 @@ class Audit:
         Whose training rows the new ones should be like.
     noun
         What the messages call the rows.
+    own_units
+        Whether one column alone may be in another unit. Not so if one program measured them all.
     """
 
-    def __init__(self, model: TableModel, noun: str = "rows") -> None:
+    def __init__(self, model: TableModel, noun: str = "rows", own_units: bool = True) -> None:
+        self._own_units = own_units
         self._schema, self._noun, self._source = model.schema, noun, ""
         geometry = model.geometry
         self._domain = geometry and Domain.within(geometry.outline, geometry.usual_distance)
@@ -96,7 +99,7 @@ class Audit:
             notes.append(f"{problem} They get the nearest one, perhaps with confidence.{where}")
         if self._misfits > most:
             return notes
-        if off := domain.in_other_units(self._sample, names, each_own=True):
+        if off := domain.in_other_units(self._sample, names, each_own=self._own_units):
             problem = f"The values in {self._source} seem to be in other units: {off}."
             notes.append(refuse(problem, "Check them", force))
         elif self._far > most:

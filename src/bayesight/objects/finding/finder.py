@@ -24,12 +24,12 @@ from bayesight.objects.finding.counts import count_interval
 from bayesight.objects.finding.field import FieldOfView
 from bayesight.objects.finding.masks import MaskSearch
 from bayesight.objects.finding.plausibility import VERDICTS
+from bayesight.objects.finding.reading import OpenPicture, grid_of
 from bayesight.objects.finding.region import RegionOfInterest
 from bayesight.objects.finding.taught import TaughtFinder, TaughtSearch
 from bayesight.objects.finding.tiles import Patchwork, Search, moved, rows_of, search_tiles
 from bayesight.objects.finding.tracing import Points, points_within
 from bayesight.objects.finding.untaught import check_background, untaught_search
-from bayesight.objects.reading import OpenPicture, grid_of
 from bayesight.run import option
 from bayesight.types import Array, PathLike
 

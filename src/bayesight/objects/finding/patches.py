@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bayesight.features.photo.tokens import WIDTH, patch_planes, patch_tokens
+from bayesight.features.photo.tokens import WIDTH, interpolated, patch_tokens
 from bayesight.io.codec import UNSAVED
 from bayesight.io.raster.grid import Window
 from bayesight.models.likelihood import require
@@ -34,8 +34,12 @@ class PatchAxes:
     def planes(self, view: FieldOfView, window: Window, factor: int) -> Array:
         if not len(self.axes):
             return np.empty((0, *(-(-side // factor) for side in window.shape)), np.float32)
-        corner = window.top // factor, window.left // factor
-        return patch_planes(view.displayed(window, factor), self.axes, self.folder, corner)
+        shown, corner = (
+            view.displayed(window, factor),
+            (window.top // factor, window.left // factor),
+        )
+        box = Window(0, 0, *shown.shape[:2]).moved(*corner)
+        return interpolated(*patch_tokens(shown, self.folder, corner), self.axes, box)
 
     def check(self) -> None:
         require(self.axes.shape[1:] == (WIDTH,), "axes of DINOv2")

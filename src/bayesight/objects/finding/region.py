@@ -14,7 +14,7 @@ from bayesight.io.labels.classmap import windows_of
 from bayesight.io.raster.grid import Window
 from bayesight.io.scenes.masks import open_mask
 from bayesight.objects.finding.field import boxes_of
-from bayesight.objects.reading import grid_of
+from bayesight.objects.finding.reading import grid_of
 from bayesight.types import Array, PathLike
 
 
