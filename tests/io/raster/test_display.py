@@ -6,7 +6,8 @@ import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from tests.scenes import base_scene, pixels_of, write_raster
+from bayesight import pixels
+from tests.scenes import LABELS, TRUTH, base_scene, pixels_of, write_raster
 
 COLOURS = np.uint8(base_scene())
 GREY = COLOURS[..., :1]
@@ -21,6 +22,17 @@ def test_a_colour_ramp_changes_no_value_and_a_photos_palette_gives_its_colours(t
     assert_array_equal(pixels_of(write_raster(tmp_path / "a.tif", GREY, colormap=table)), GREY)
     (photo := Image.fromarray(COLOURS).quantize(256)).save(tmp_path / "b.png")
     assert_array_equal(pixels_of(tmp_path / "b.png"), np.array(photo.convert("RGB")))
+
+
+def test_alpha_holds_in_a_cube(tmp_path):
+    rioxarray = pytest.importorskip("rioxarray")
+    shown = np.indices(TRUTH.shape)[0] < 16
+    file = write_raster(tmp_path / "a.tif", np.dstack([COLOURS, np.uint8(shown) * 255]))
+    cube, model = rioxarray.open_rasterio(file, chunks=10), pixels.train(file, LABELS, method="lda")
+    assert_array_equal(pixels_of(cube), np.where(shown[..., None], COLOURS, np.nan))
+    assert_array_equal(pixels.classify_cube(cube, model)["classes"], TRUTH * shown)
+    infrared = write_raster(tmp_path / "b.tif", four := np.dstack([COLOURS, GREY]))
+    assert_array_equal(pixels_of(rioxarray.open_rasterio(infrared)), four)
 
 
 def test_a_thumbnail_may_come_first_and_unmarked(tmp_path):

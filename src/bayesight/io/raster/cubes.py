@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import re
 import threading
 from collections.abc import Hashable, Mapping, Sequence
@@ -14,7 +16,15 @@ from rasterio.crs import CRS
 
 from bayesight.errors import InputError, MissingExtraError, listing
 from bayesight.io.raster.grid import Grid, Window
-from bayesight.io.raster.rasters import Raster, RasterBand, bad_bands, valid_range
+from bayesight.io.raster.rasters import (
+    ALPHA,
+    FileRaster,
+    Raster,
+    RasterBand,
+    bad_bands,
+    valid_range,
+)
+from bayesight.io.raster.views import CutOut
 from bayesight.types import Array
 
 try:
@@ -131,9 +141,22 @@ def _banded(
         replace(usual, description=name or "", scale=float(a), offset=float(b), bad=bool(flag))
         for name, a, b, flag in zip(names, scales, offsets, bad, strict=True)
     ]
+    alpha = ALPHA if "red" in marks else _alpha_in_file(layer)
+    if count > 1 and alpha in marks:
+        bands[marks.index(alpha)] = replace(usual, description=ALPHA, colour=ALPHA)
     theirs = [n for n, values in layer.coords.items() if along in values.dims or n == _BAND]
     layer = layer.drop_vars(theirs)
     return layer.rename({along: _BAND}) if along else layer.expand_dims(_BAND), bands
+
+
+def _alpha_in_file(layer: xr.DataArray) -> int | None:
+    """The number of the band that is transparency in its file, which rioxarray does not keep."""
+    source = str(layer.encoding.get("source", ""))
+    if "rasterio_dtype" not in layer.encoding or not os.path.isfile(source):  # noqa: PTH113 (URLs)
+        return None
+    with contextlib.closing(FileRaster(source)) as raster:
+        cut_out = any(band.colour == ALPHA for band in raster.bands) and CutOut(raster)
+        return cut_out.alpha + 1 if cut_out and cut_out.is_transparency() else None
 
 
 def _grid(layer: xr.DataArray, y: Hashable, x: Hashable) -> Grid:

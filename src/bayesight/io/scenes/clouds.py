@@ -10,7 +10,7 @@ from bayesight.io.raster.align import align
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.opening import open_raster
 from bayesight.io.raster.products import CloudOutlines, ProductBands
-from bayesight.io.raster.rasters import Raster
+from bayesight.io.raster.rasters import ALPHA, Raster
 from bayesight.io.scenes.dates import is_series
 from bayesight.io.scenes.sources import BandSource, Cover
 from bayesight.run import option
@@ -24,6 +24,7 @@ _HIDES: dict[str, Callable[[Array], Array]] = {
     "QA_PIXEL": lambda codes: codes.astype(np.uint16, copy=False) & 0b11111 > 0,
     # Opaque cloud and cirrus. The third band is snow.
     "MSK_CLASSI": lambda codes: np.asarray(codes[:2].any(axis=0, keepdims=True)),
+    ALPHA: lambda codes: ~(codes > 0),
 }
 
 

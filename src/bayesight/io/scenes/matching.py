@@ -24,6 +24,8 @@ def matched(
         except MismatchError:
             if not force:
                 raise
+    if len(measured := [source for source in offered if not source.quality]) == source_count:
+        offered = measured
     bands = [source.band for source in offered]
     if (
         dates.is_series(bands)

@@ -313,7 +313,7 @@ def _usable(sources: Sequence[BandSource], picked: bool, in_order: bool) -> list
     """Less the bad bands and the quality bands, and by date."""
     if not picked and 0 < len(marks := [s for s in sources if s.quality]) < len(sources):
         names = listing(source.band.name for source in marks)
-        logging.getLogger("bayesight").info(f"Taken as marks of cloud, and not as bands: {names}.")
+        logging.getLogger("bayesight").info(f"Taken as masks, and not as bands: {names}.")
         sources = [source for source in sources if not source.quality]
     good = [source for source in sources if source.instead is None]
     if not good:

@@ -18,7 +18,7 @@ from bayesight.errors import InputError
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.opening import open_rasters
 from bayesight.io.raster.products import ProductBands
-from bayesight.io.raster.rasters import Raster, RasterBand, either, equals_nodata
+from bayesight.io.raster.rasters import ALPHA, Raster, RasterBand, either, equals_nodata
 from bayesight.io.raster.views import CutOut, measured
 from bayesight.io.scenes import dates
 from bayesight.io.scenes.bands import Band, file_stem, identify, quality_kind
@@ -51,7 +51,7 @@ class BandSource:
     part: int
     """Which of the files, products or arrays that were named it belongs to."""
     quality: str = ""
-    """Its kind, if it is named as a product's quality band."""
+    """Its kind, if it is named as a product's quality band, or is the alpha of a cube."""
     cut_out: CutOut | None = None
     """The other reading of a raster whose alpha band may be a measurement."""
     covers: tuple[tuple[Cover, int], ...] = ()
@@ -99,6 +99,7 @@ def gather(parts: Sequence[tuple[Any, str]], stacked: bool) -> list[BandSource]:
             raw = stored.dtype.kind != "f" and (stored.scale, stored.offset) == (1, 0)
             band = replace(band, date=when, variable=variable, common=stored.common, raw=raw)
             marks = quality_kind(band.description or file_stem(file)) * bool(raster.grid.crs)
+            marks = ALPHA if stored.colour == stored.description == ALPHA else marks
             sources.append(BandSource(raster, index, stored, band, number, marks, cut_out))
     bands = _named([source.band for source in sources], stacked or len(products) > 1, sources)
     return [replace(source, band=band) for source, band in zip(sources, bands, strict=True)]
