@@ -57,7 +57,6 @@ def runs(folder: Path, large: bool) -> dict[str, list[object]]:
     return {
         "scikit-learn QDA, 400 plots": [*peer, image, plots, folder / "scikit-learn.tif"],
         "bayesight, 400 plots": default(image, plots),
-        # Too few regions to trust one classifier, so several are averaged.
         "bayesight, 36 plots": default(image, thinned(plots, "corner")),
     }
 
