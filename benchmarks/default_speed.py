@@ -9,7 +9,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.measure import BAYESIGHT, machine, usage
+from benchmarks.measure import BAYESIGHT, PEER, machine, usage
 from benchmarks.scenes import scene_files
 
 
@@ -53,7 +53,7 @@ def runs(folder: Path, large: bool) -> dict[str, list[object]]:
             "bayesight, 2000 points": default(image, thinned(truth, "points")),
         }
     image, plots = scene_files(folder, 6000)
-    peer = [sys.executable, "-m", "benchmarks.peers", "scikit-learn"]
+    peer = [*PEER, "qda"]
     return {
         "scikit-learn QDA, 400 plots": [*peer, image, plots, folder / "scikit-learn.tif"],
         "bayesight, 400 plots": default(image, plots),

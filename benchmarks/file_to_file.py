@@ -7,10 +7,10 @@ import shutil
 import sys
 from pathlib import Path
 
-from benchmarks.measure import BAYESIGHT, machine, usage
+from benchmarks.measure import BAYESIGHT, PEER, machine, usage
 from benchmarks.scenes import scene_files
 
-PEERS = ("copy", "scikit-learn", "spectral")  # the first only reads and writes
+PEERS = ("copy", "qda", "spectral")  # reading and writing alone, scikit-learn, Spectral Python
 
 
 def agreement(ours: Path, theirs: Path) -> str:
@@ -38,7 +38,7 @@ if __name__ == "__main__":
     results = {"bayesight": sorted(usage(command) for _ in range(5))[2]}
     for peer in peers:
         paths = image, labels, folder / f"{peer}.tif"
-        results[peer] = usage([sys.executable, "-m", "benchmarks.peers", peer, *paths])
+        results[peer] = usage([*PEER, peer, *paths])
 
     print(machine())
     print("| Tool | Seconds | Ratio | CPU seconds | Peak MB | Pixels unlike bayesight's |")

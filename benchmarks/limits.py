@@ -1,4 +1,4 @@
-"""Each job at a usual size and at ten times that, and its refusals under a memory cap.
+"""How soon input past a limit is refused, under a memory cap.
 
 Usage: python -m benchmarks.limits SCRATCH_FOLDER
 """
@@ -10,19 +10,9 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.measure import BAYESIGHT, machine, usage
-from benchmarks.scenes import scene_files
+from benchmarks.measure import BAYESIGHT, machine
 
 CAP_BYTES = 10**9
-# A command, with its sizes in place of {}.
-GROWTH = (
-    ("pixels classify scene-{0}.tif --labels plots-{0}.tif -o map.tif", 1900, 6000),
-    ("table train rows-{}.csv --label kind -o rows.model", 10_000, 100_000),
-    ("table classify rows-{}.csv --model rows.model -o out.csv", 10_000, 100_000),
-    ("objects measure discs-{}.png -o out.csv", 1000, 10_000),
-    ("video count frames-{}.mp4 --line 320,0,320,359 --events out.csv", 750, 7500),
-    ("photos classify photos-{} -o out.csv", 100, 1000),
-)
 PAST_LIMITS = {
     "An image of 4 x 10¹⁸ pixels": "pixels cluster wide.vrt -o refused.tif",
     "3,000 bands": "pixels cluster deep.vrt -o refused.tif",
@@ -39,10 +29,8 @@ def make_inputs() -> None:
     """In a process of its own, since a child's peak memory starts from its parent's."""
     import zipfile
 
-    import av
     import numpy as np
     from PIL import Image
-    from skimage import data
 
     rng = np.random.default_rng(0)
 
@@ -53,26 +41,7 @@ def make_inputs() -> None:
         cells = np.column_stack([kinds, values])
         np.savetxt(name, cells, "%g", ",", header=header, comments="")
 
-    disc = np.hypot(*np.ogrid[-15:15, -15:15]) < 9
-    photo = Image.fromarray(data.coffee()).resize((2000, 1500))
-    photo.save("photo.jpg")
-    for factor in (1, 10):
-        table(f"rows-{10_000 * factor}.csv", 10_000 * factor, 16)
-        tray = 150 * np.tile(disc, (10 * factor, 100))
-        noisy = (tray + rng.normal(40, 3, tray.shape)).astype("u1")
-        Image.fromarray(noisy).save(f"discs-{1000 * factor}.png")
-        (folder := Path(f"photos-{100 * factor}")).mkdir(exist_ok=True)
-        for number in range(100 * factor):
-            (folder / f"{number}.jpg").write_bytes(Path("photo.jpg").read_bytes())
-        with av.open(f"frames-{750 * factor}.mp4", "w") as clip:
-            stream = clip.add_stream("libx264", 25, {"preset": "ultrafast"}, width=640, height=360)
-            ground = np.array(photo.resize((640, 360)))
-            for index in range(750 * factor):
-                frame = ground.copy()
-                frame[150:200, 8 * index % 800 :][:, :60] = (20, 40, 220)
-                clip.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
-            clip.mux(stream.encode())
-
+    table("rows-10000.csv", 10_000, 16)
     for name, side, bands in (("wide", 2 * 10**9, 1), ("deep", 20, 3000)):
         content = '<VRTRasterBand dataType="Byte"/>' * bands
         header = f'<VRTDataset rasterXSize="{side}" rasterYSize="{side}">'
@@ -101,25 +70,11 @@ if __name__ == "__main__":
     if "--make" in sys.argv:
         os.chdir(folder)
         sys.exit(make_inputs())
-    for side in GROWTH[0][1:]:
-        scene_files(folder, side)
     if not (folder / "bomb.model").exists():
         subprocess.run([sys.executable, "-m", "benchmarks.limits", folder, "--make"], check=True)
     os.chdir(folder)
     print(machine())
-    print("| Command | Sizes | Seconds | Peak MB |\n|---|---|---|---|")
-    for template, usual, large in GROWTH:
-        commands = (
-            [*BAYESIGHT, *template.format(n).split(), "--overwrite"] for n in (usual, usual, large)
-        )
-        _, first, second = map(usage, commands)  # the first run compiles
-        print(
-            f"| `{' '.join(template.split()[:2])}` | {usual:,} and {large:,} "
-            f"| {first.seconds:.1f} and {second.seconds:.1f} "
-            f"| {first.megabytes:.0f} and {second.megabytes:.0f} |",
-            flush=True,
-        )
-    print("\n| Input | Refused after, s |\n|---|---|")
+    print("| Input | Refused after, s |\n|---|---|")
     for name, command in PAST_LIMITS.items():
         seconds, message = refusal(command)
         print(f"| {name} | {seconds:.1f} |")

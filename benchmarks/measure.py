@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 BAYESIGHT = [sys.executable, "-m", "bayesight"]
+PEER = [sys.executable, "-P", str(Path(__file__).with_name("peers.py"))]
 
 
 def fastest(work: Callable[[], object], repeats: int = 3) -> float:

@@ -1,15 +1,13 @@
 """EM against scikit-learn's `GaussianMixture` from the same start, on one thread.
 
-Usage: python -m benchmarks.mixture [SCRATCH_FOLDER]
+Usage: python -m benchmarks.mixture
 
 An iteration's time is the difference between a long fit and a one-iteration fit, so neither
-side's set-up counts. With a folder, `pixels cluster` is also timed on 6000 x 6000 x 10 bands.
+side's set-up counts.
 """
 
-import sys
 import warnings
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from sklearn.mixture import GaussianMixture
@@ -17,8 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from bayesight.models.mixture.clusters import fit_mixture
 from bayesight.models.mixture.expectation import Components
-from benchmarks.measure import BAYESIGHT, fastest, machine, usage
-from benchmarks.scenes import scene_files
+from benchmarks.measure import fastest, machine
 
 SHAPES = (
     (1_000_000, 3, 8, "full"),
@@ -72,25 +69,9 @@ def compare(count: int, bands: int, k: int, covariance: str) -> str:
     )
 
 
-def file_to_file(folder: Path) -> None:
-    command = [*BAYESIGHT, "pixels", "cluster", scene_files(folder, 6000)[0], "--overwrite"]
-    command += ["-o", folder / "clusters.tif"]
-    print("| Options | Seconds | CPU seconds | Peak MB |\n|---|---|---|---|")
-    for options in ("", "-k 8", "-k 8 --method kmeans"):
-        # The first run compiles, and brings the scene into the page cache.
-        used = min(usage(command + options.split()) for _ in range(2))
-        print(
-            f"| {options or 'none'} | {used.seconds:.1f} | {used.cpu_seconds:.1f} "
-            f"| {used.megabytes:.0f} |"
-        )
-    print()
-
-
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "Best performing initialization did not converge")
     print(machine())
-    if sys.argv[1:]:
-        file_to_file(Path(sys.argv[1]))
     print(
         "| Points | Bands | Components | Covariance | ms | scikit-learn, ms | Ratio "
         "| Log likelihood | scikit-learn's |"

@@ -1,14 +1,12 @@
-"""Accuracy on tables beside other learners, and the cost of a million rows.
+"""Accuracy on tables beside other learners.
 
 python -m benchmarks.tables accuracy DATA
 python -m benchmarks.tables speakers DATA
 python -m benchmarks.tables others
-python -m benchmarks.tables million DATA
 """
 
 import json
 import sys
-import tempfile
 import warnings
 from pathlib import Path
 
@@ -23,7 +21,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from bayesight import tables
-from benchmarks.measure import BAYESIGHT, machine, usage
+from benchmarks.measure import machine
 
 _COMPARED = ["Data", "bayesight", "SVM", "Forest", "LDA", "Mean confidence"]
 
@@ -113,27 +111,9 @@ def others():
     print_table(_COMPARED, results, mean=True)
 
 
-def million(data):
-    beans, rows = data / "tables" / "dry-bean", []
-    header, *lines = (beans / "test.csv").read_text().splitlines(keepends=True)
-    with tempfile.TemporaryDirectory() as folder:
-        table, model, out = (Path(folder, name) for name in ("big.csv", "model", "out.csv"))
-        with table.open("w") as file:
-            file.writelines([header, *(lines[n % len(lines)] for n in range(10**6))])
-        for method in ("lda", "auto"):
-            command = [*BAYESIGHT, "table", "train", beans / "train.csv", "--label", "Class"]
-            trained = usage([*command, "--method", method, "-o", model, "--overwrite"])
-            command = [*BAYESIGHT, "table", "classify", table, "--model", model]
-            used = usage([*command, "-o", out, "--overwrite"])
-            rows.append(
-                [method, trained.cpu_seconds, trained.megabytes, used.cpu_seconds, used.megabytes]
-            )
-    print_table(["Method", "Train, CPU s", "Train, MB", "Classify, CPU s", "Classify, MB"], rows)
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print(machine())
-    {"accuracy": accuracy, "speakers": speakers, "others": others, "million": million}[sys.argv[1]](
+    {"accuracy": accuracy, "speakers": speakers, "others": others}[sys.argv[1]](
         *map(Path, sys.argv[2:])
     )

@@ -7,7 +7,6 @@ Of a CLIP of another size, the first 600 frames are enlarged to 1920 x 1080 and 
 
 import argparse
 import itertools
-import sys
 import tempfile
 import time
 from fractions import Fraction
@@ -15,19 +14,12 @@ from pathlib import Path
 
 import av
 
-from benchmarks.measure import BAYESIGHT, machine, usage
+from benchmarks.measure import BAYESIGHT, PEER, machine, usage
 
 WIDTH, HEIGHT = 1920, 1080
 LINE = "0,720,1919,720"
 ENLARGED_FRAMES = 600
 MODEL_FRAMES, WARM_UP, BATCH = 96, 32, 16
-OPENCV = """
-import sys, cv2
-capture, subtractor = cv2.VideoCapture(sys.argv[1]), cv2.createBackgroundSubtractorMOG2()
-while (frame := capture.read()[1]) is not None:
-    mask = cv2.compare(subtractor.apply(frame), 255, cv2.CMP_EQ)
-    getattr(cv2, sys.argv[2])(cv2.medianBlur(mask, 5))
-"""
 
 
 def as_1080p(clip: Path, target: Path) -> Path:
@@ -70,7 +62,7 @@ def print_file(clip: Path) -> None:
     usage(counting(clip, "--frames", ":1"))  # compiles
     ours = usage(counting(clip))
     theirs, bare = (
-        usage([sys.executable, "-c", OPENCV, clip, function])
+        usage([*PEER, "mog2", clip, function])
         for function in ("connectedComponentsWithStats", "connectedComponents")
     )
     print(f"| File to counts, {frames} frames | Frames/s | CPU seconds | Peak MB | Ratio |")
