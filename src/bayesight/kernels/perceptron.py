@@ -38,7 +38,9 @@ def forward(planes: Array, scaling: Array, weights: Array, widths: Array, out: A
 
     `widths` counts the units of each layer, in multiples of `UNITS_AT_ONCE`.
     """
-    most = max(len(planes), widths.max())
+    most = len(planes)
+    for width in widths:  # `widths.max()` takes as long to compile as all the rest
+        most = max(most, width)
     here, there = np.empty((most, LANES), np.float32), np.empty((most, LANES), np.float32)
     for at in range(0, planes.shape[1], LANES):
         for j in range(len(planes)):

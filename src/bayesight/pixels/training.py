@@ -12,6 +12,7 @@ from bayesight.errors import InputError, listing, warn
 from bayesight.io.labels import Labels, LabelSource, training_labels
 from bayesight.io.raster.opening import is_folder
 from bayesight.io.scenes.scene import Image, Scene, as_scene
+from bayesight.kernels.ahead import compiling_ahead
 from bayesight.learning.crossfit import Learned, learn_named
 from bayesight.learning.methods import METHODS, default_priors
 from bayesight.learning.samples import LabelledRows
@@ -33,6 +34,7 @@ _LEAST_SHRINKAGE = 0.05
 
 
 @job
+@compiling_ahead()
 def train(
     image: Image,
     labels: LabelSource,
