@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from matplotlib.patches import Ellipse
+from matplotlib.patches import Ellipse, StepPatch
 
 from bayesight.legend import Legend
 from bayesight.models import GaussianClasses
@@ -102,7 +102,8 @@ def histograms_figure(view: ClassView, features: Sequence[int]) -> Figure:
             if len(values):
                 density = np.histogram(values, edges)[0] / len(values) / np.diff(edges)
                 heights = base + (density / unit).clip(max=1)
-                ax.stairs(heights, edges, baseline=base, fill=True, color=colour, alpha=0.35)
+                bars = StepPatch(heights, edges, baseline=base, color=colour, alpha=0.35, lw=0)
+                ax.add_artist(bars)  # `stairs` would search each step for limits that are set below
             ax.plot(x, base + curves[k] / unit, color=colour, linewidth=1.2)
         ax.set(xlabel=view.features[feature], xlim=(low, high), yticks=[])
         ax.set_ylim(0.9 - n_classes if stacked else 0, 1)
@@ -156,8 +157,10 @@ def draw_regions(ax: Axes, x: Array, y: Array, scores: Array, legend: Legend) ->
         alpha=0.13,
         interpolation="nearest",
     )
+    ranked = np.sort(scores, axis=1).T
     for k in np.unique(winners)[1:]:
-        lead = (scores[:, k] - np.delete(scores, k, axis=1).max(axis=1)).reshape(x.shape)
+        rival = np.where(winners.ravel() == k, ranked[-2], ranked[-1])
+        lead = (scores[:, k] - rival).reshape(x.shape)
         ax.contour(x, y, lead.clip(-1e6, 1e6), [0], colors=INK, linewidths=0.5, linestyles="solid")
 
 

@@ -58,15 +58,9 @@ def _heat_map(
     ax.set_yticks(range(len(rows)), rows, size=size)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
+    style: dict[str, Any] = {"ha": "center", "va": "center", "size": min(size, 22 * cell)}
     for row, column in np.ndindex(shades.shape) if len(columns) <= _MOST_NUMBERED else ():
-        ink = "white" if shades[row, column] > 0.6 else INK
-        ax.text(
-            column,
-            row,
-            texts[row][column],
-            ha="center",
-            va="center",
-            color=ink,
-            size=min(size, 22 * cell),
-        )
+        if text := texts[row][column]:
+            ink = "white" if shades[row, column] > 0.6 else INK
+            ax.text(column, row, text, color=ink, in_layout=False, **style)
     return figure, ax
