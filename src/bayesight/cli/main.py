@@ -95,4 +95,5 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Python's last search for garbage, among all that numba imports, would take 0.2 s.
     atexit.register(gc.freeze)
+    gc.set_threshold(2000, 10, 100)  # and so would those made while importing and compiling
     cli(prog_name="bayesight")

@@ -1,21 +1,8 @@
-"""What is done to a finished map: sieve, merge, polygons, a sample to check it by, and change."""
+"""What is done to a finished map: sieve, merge, polygons, a sample to check it by, and change.
 
-from bayesight.maps.changes import Change, change
-from bayesight.maps.merging import merge
-from bayesight.maps.output import Classes
-from bayesight.maps.sampling import SampleDesign, sample
-from bayesight.maps.sieving import Sieved, sieve
-from bayesight.maps.vectorising import Polygons, polygons
+The public names are listed in `__init__.pyi`, and each is imported when it is first used.
+"""
 
-__all__ = [
-    "Change",
-    "Classes",
-    "Polygons",
-    "SampleDesign",
-    "Sieved",
-    "change",
-    "merge",
-    "polygons",
-    "sample",
-    "sieve",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,10 @@
+from .changes import Change as Change
+from .changes import change as change
+from .merging import merge as merge
+from .output import Classes as Classes
+from .sampling import SampleDesign as SampleDesign
+from .sampling import sample as sample
+from .sieving import Sieved as Sieved
+from .sieving import sieve as sieve
+from .vectorising import Polygons as Polygons
+from .vectorising import polygons as polygons
