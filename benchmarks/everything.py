@@ -8,6 +8,7 @@ With words, only the features whose names hold one of them. Inputs are kept for 
 import argparse
 import contextlib
 import importlib
+import os
 import shutil
 import sys
 import tempfile
@@ -108,6 +109,8 @@ def main() -> None:
     parser.add_argument("--cpu", action="store_true", help="CPU seconds, for a busy machine")
     given = parser.parse_args()
     scratch, clock = given.scratch.resolve(), "cpu_seconds" if given.cpu else "seconds"
+    if given.cpu:  # threads that spin while they wait would count against the peers
+        os.environ["OMP_WAIT_POLICY"] = "passive"
     scratch.mkdir(parents=True, exist_ok=True)
     print(machine(), file=sys.stderr)
     show([HEADER, ["---"] * len(HEADER)])

@@ -112,7 +112,7 @@ class Canvas:
         features = list(features)
         self.grid = FlatGrid(valid, max([frame, *(feature.reach[0] for feature in features)]))
         self._basis, self._values, self._valid = basis, values, valid
-        bands = np.zeros((len(basis.bands), self.grid.size), np.float32)
+        bands = self.grid.zeros(len(basis.bands))
         basis.standardise(values, valid, self.grid.image(bands))
         self._sources, self._guide = {"bands": bands}, np.empty(0)
         self._means: dict[tuple[str, float], Array] = {}
@@ -120,7 +120,7 @@ class Canvas:
 
     def give(self, feature: Embedding, planes: Array) -> None:
         """Take planes shaped (planes, rows, columns) that were made elsewhere."""
-        self._given[feature] = np.zeros((len(planes), self.grid.size), np.float32)
+        self._given[feature] = self.grid.zeros(len(planes))
         self.grid.image(self._given[feature])[:] = planes
 
     def _mean(self, name: str, count: int, scale: float) -> Array:
@@ -204,7 +204,7 @@ class Canvas:
         return grid.smooth(steps.reshape(-1, grid.size), TEXTURE_WINDOW, in_place=True)
 
     def _ratio(self, ratio: Ratio) -> Array:
-        out = np.zeros((1, self.grid.size), np.float32)
+        out = self.grid.zeros(1)
         plus, minus = (self._values[band].astype(np.float64) for band in (ratio.plus, ratio.minus))
         with np.errstate(all="ignore"):
             index = (plus - minus) / (plus + minus)

@@ -9,6 +9,8 @@ from bayesight.kernels.lanes import LANES
 from bayesight.types import Array
 
 DIRECTIONS = {"across": (0, 1), "down": (1, 0), "down-right": (1, 1), "down-left": (1, -1)}
+_LINE = 16
+"""The floats in a cache line. A load that straddles two lines costs as much as two."""
 
 
 def blur_radius(sigma: float) -> int:
@@ -34,11 +36,11 @@ class FlatGrid:
 
     def __init__(self, valid: Array, frame: int) -> None:
         self.shape, self.stride = valid.shape, valid.shape[1] + frame
-        self.stride += -self.stride % filters.LINE
-        self._first = frame * (self.stride + 1)
+        self.stride += -self.stride % _LINE
+        self._first = frame * self.stride + frame + -frame % _LINE
         self._last = self._first + self.shape[0] * self.stride
         self.size = (self._last + self._first) // LANES * LANES + 2 * LANES
-        self.valid = np.zeros((1, self.size), np.float32)
+        self.valid = self.zeros(1)
         self.image(self.valid)[0] = valid
         self._gains: dict[float, Array] = {}
 
@@ -51,8 +53,13 @@ class FlatGrid:
         """Where these pixels lie in a plane."""
         return self._first + rows * self.stride + columns
 
+    def zeros(self, count: int) -> Array:
+        planes = _aligned(count, self.size)
+        planes[:] = 0
+        return planes
+
     def _blank(self, count: int) -> Array:
-        planes = np.empty((count, self.size), np.float32)
+        planes = _aligned(count, self.size)
         planes[:, : self._first] = planes[:, self._last :] = 0
         return planes
 
@@ -63,13 +70,14 @@ class FlatGrid:
         """The Gaussian-weighted mean of the valid pixels."""
         if sigma not in self._gains:
             coverage = self._blur(self.valid, sigma, self.valid, self._blank(1))
-            self._gains[sigma] = self.valid / np.maximum(coverage, 1)
+            self._gains[sigma] = np.divide(self.valid, np.maximum(coverage, 1), out=coverage)
         out = planes if in_place else self._blank(len(planes))
         return self._blur(planes, sigma, self._gains[sigma], out)
 
     def _blur(self, planes: Array, sigma: float, gain: Array, out: Array) -> Array:
         taps = np.exp(-((np.arange(blur_radius(sigma) + 1) / sigma) ** 2) / 2).astype(np.float32)
-        filters.blur(planes, taps[None], gain, self.stride, self._first, self._last, out)
+        span = self._first, self._last
+        filters.blur(planes, taps[None], gain, self.stride, *span, self._blank(1), out)
         return out
 
     def squared_steps(self, planes: Array, directions: list[str], lag: int) -> Array:
@@ -103,14 +111,22 @@ class FlatGrid:
         """
         spares = [self._blank(len(planes)) for _ in range(2 if levels else 0)]
         offsets = [self._offset(way, 2**level) for level in levels for way in DIRECTIONS.values()]
+        span, weights = (self._first, self._last), self._blank(1)
         for turn, offset in enumerate(offsets):
-            filters.diffuse(planes, guide, offset, self._first, self._last, spares[turn % 2])
+            filters.diffuse(planes, guide, offset, *span, weights, spares[turn % 2])
             planes = spares[turn % 2]
         return planes
 
 
+def _aligned(count: int, size: int) -> Array:
+    """Empty planes that start with a cache line."""
+    room = np.empty(count * size + _LINE, np.float32)
+    start = -room.ctypes.data // room.itemsize % _LINE
+    return room[start : start + count * size].reshape(count, size)
+
+
 def mix(matrix: Array, planes: Array) -> Array:
     """Linear combinations of planes whose length is a multiple of `LANES`."""
-    out = np.empty((len(matrix), planes.shape[1]), np.float32)
+    out = _aligned(len(matrix), planes.shape[1])
     filters.mix(planes, np.ascontiguousarray(matrix, np.float32), out)
     return out

@@ -22,9 +22,6 @@ from bayesight.kernels.lanes import (
 )
 from bayesight.types import Array
 
-LINE = 16
-"""The floats in a cache line."""
-
 
 @kernel
 def mix(planes: Array, matrix: Array, out: Array) -> None:
@@ -48,16 +45,19 @@ def _convolve(planes: Array, j: int, at: int, taps: Array, step: int) -> Any:
 
 @kernel
 def blur(
-    planes: Array, taps: Array, gain: Array, stride: int, first: int, last: int, out: Array
+    planes: Array,
+    taps: Array,
+    gain: Array,
+    stride: int,
+    first: int,
+    last: int,
+    across: Array,
+    out: Array,
 ) -> None:
     """A separable, symmetric filter whose taps run from the centre outward, times `gain`.
 
-    `out` may be `planes` itself.
+    `out` may be `planes` itself. `across` is a spare plane.
     """
-    # A load that straddles two cache lines costs as much as two.
-    spare = np.zeros(planes.shape[1] + LINE, np.float32)
-    start = (np.intp(spare.ctypes.data) // 4 + first) % LINE
-    across = spare[LINE - start : LINE - start + planes.shape[1]].reshape(1, -1)
     for j in range(len(planes)):
         for at in range(first, last, LANES):
             store(across, 0, at, _convolve(planes, j, at, taps, 1))
@@ -143,12 +143,13 @@ def _conductance(guide: Array, at: int, offset: int) -> Any:
 
 
 @kernel
-def diffuse(planes: Array, guide: Array, offset: int, first: int, last: int, out: Array) -> None:
+def diffuse(
+    planes: Array, guide: Array, offset: int, first: int, last: int, weights: Array, out: Array
+) -> None:
     """Trade with the two neighbours at `offset`, less the more they differ in `guide`.
 
-    Nothing is traded with a pixel whose guide is NaN.
+    Nothing is traded with a pixel whose guide is NaN. `weights` is a spare plane.
     """
-    weights = np.zeros((1, planes.shape[1]), np.float32)
     for at in range(first, last, LANES):
         store(weights, 0, at, _conductance(guide, at, offset))
     for j in range(len(planes)):

@@ -29,8 +29,9 @@ from bayesight.pixels.features import Features
 from bayesight.pixels.spatial.context import MOST_LEVELS
 from bayesight.types import Array
 
-# Pixels scored at a time: few enough that their features stay in the processor's cache.
-_CHUNK = 2**13
+# Pixels scored at a time: few enough that their features stay in the processor's cache. With a
+# power of two, all the features of a pixel would contend for the same lines of it.
+_CHUNK = 2**13 + 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +152,7 @@ class Ensemble:
     def _average(self, canvas: Canvas, scorers: Sequence[PosteriorFunction], rows: slice) -> Array:
         planes = {feature: canvas.for_model(feature) for feature in self.features.chosen}
         inputs = [[planes[each] for each in member.features] for member in self.members]
-        shares = np.zeros((self.spectra.n_classes, canvas.grid.size), np.float32)
+        shares = canvas.grid.zeros(self.spectra.n_classes)
         first, last = canvas.grid.positions(np.array([rows.start, rows.stop]), np.zeros(2, int))
         for start in range(first // _CHUNK * _CHUNK, last, _CHUNK):
             chunk = np.s_[:, start : start + _CHUNK]
