@@ -10,6 +10,7 @@ import click
 from click.core import ParameterSource
 
 from bayesight.cli import options, pixels_cluster, pixels_features, pixels_folders, scenes
+from bayesight.cli.allocator import keep_freed_memory
 from bayesight.cli.console import print_json, print_table, progress_bar
 from bayesight.cli.rows import print_written
 from bayesight.io.outputs import check_outputs
@@ -51,6 +52,7 @@ def command() -> None:
     Several image files are the bands of one scene. A folder is a batch of scenes: its labels are
     a folder of files named after the images, and each output is a folder.
     """
+    keep_freed_memory()
 
 
 command.add_command(pixels_cluster.command)

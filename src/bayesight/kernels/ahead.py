@@ -35,7 +35,7 @@ def usual_kernels() -> list[tuple[Any, tuple[Any, ...]]]:
         (perceptron.forward, (planes, planes, planes, indices, planes)),
         (filters.derivatives, (planes, planes, whole, whole, whole, whole, planes)),
         (scoring.score_linear, (planes, *classes, planes)),
-        (filters.blur, (planes, planes, planes, whole, whole, whole, planes)),
+        (filters.blur, (planes, planes, planes, whole, whole, whole, planes, planes)),
     ]
 
 

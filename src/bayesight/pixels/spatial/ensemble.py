@@ -29,9 +29,8 @@ from bayesight.pixels.features import Features
 from bayesight.pixels.spatial.context import MOST_LEVELS
 from bayesight.types import Array
 
-# Pixels scored at a time: few enough that their features stay in the processor's cache. With a
-# power of two, all the features of a pixel would contend for the same lines of it.
-_CHUNK = 2**13 + 64
+# Pixels scored at a time: few enough that their features stay in the processor's cache.
+_CHUNK = 2**13
 
 
 @dataclass(frozen=True, eq=False)
