@@ -14,8 +14,8 @@ def test_what_is_shown_of_the_least_certain_rows_adds_up_to_their_answers(monkey
     training_report(model)
     (doubtful,) = shown
     values = model.likelihood.log_likelihood(doubtful.rows) + np.log(model.priors)
-    np.testing.assert_array_equal(values.argmax(axis=1), doubtful.answers)
-    for row, shares in zip(doubtful.rows[:3], doubtful.posteriors, strict=False):
+    np.testing.assert_array_equal(values.argmax(axis=1), doubtful.labels)
+    for row, shares in zip(doubtful.rows[:3], doubtful.probabilities, strict=False):
         first, second = np.argsort(-shares)[:2]
         bars = cases.evidence_figure(model, row, model.priors, first, second).axes[0].patches
         odds = np.log(shares[first] / shares[second])
