@@ -16,7 +16,7 @@ import numpy as np
 
 from bayesight import pixels
 from bayesight.io.labels import open_labels
-from bayesight.models.scores import calibration_error
+from benchmarks.calibration import calibration_error
 from benchmarks.measure import machine
 
 HEADER = (

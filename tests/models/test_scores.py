@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import brier_score_loss
 
-from bayesight.models.scores import brier_scores, calibration_error
+from bayesight.models.scores import brier_scores
+from benchmarks.calibration import calibration_error
 
 
 def test_brier_scores_of_several_models_are_scikit_learns():

@@ -165,7 +165,7 @@ def test_an_output_is_what_its_name_says(table):
     table("classify new.csv --model lda.model -o out.tsv")
     assert "predicted" in pd.read_csv("out.tsv", sep="\t")
     refusal = table("classify new.csv --model lda.model -o out.xls", fails=True)
-    assert ".parquet, .xlsx" in refusal.stderr
+    assert ".parquet or .xlsx" in refusal.stderr
 
 
 @pytest.mark.parametrize("spelling", ["{:.2f} g", "${:,.2f}", "{:.2f}°C"])

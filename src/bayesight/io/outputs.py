@@ -61,7 +61,7 @@ def check_extension(path: PathLike | None, kind: str) -> None:
     if kind == "model" and suffix in _NO_MODELS:
         raise OutputError(f"Cannot write {path}: a model is no {suffix} file. End it in .model.")
     if suffix and suffix not in _EXTENSIONS.get(kind, [suffix]):
-        allowed = " or ".join(_EXTENSIONS[kind])
+        allowed = " or ".join(", ".join(_EXTENSIONS[kind]).rsplit(", ", 1))
         raise OutputError(f"Cannot write {path}: a {kind} must end in {allowed}.")
 
 

@@ -12,9 +12,3 @@ def brier_scores(probabilities: Array, labels: Array) -> Array:
     """
     right = probabilities[..., np.arange(len(labels)), labels]
     return np.einsum("...k,...k->...", probabilities, probabilities) - 2 * right + 1
-
-
-def calibration_error(confidence: Array, correct: Array, bins: int = 10) -> float:
-    """The expected calibration error: the mean gap between confidence and accuracy, by bins."""
-    which = np.minimum((confidence * bins).astype(np.intp), bins - 1)
-    return float(np.abs(np.bincount(which, confidence - correct)).sum() / len(confidence))

@@ -160,14 +160,8 @@ def predict(
     ----------
     image
         A `Scene`, or anything that makes one.
-    model
-        A trained model, or its file.
-    reject
-        Leave a pixel unclassified when its typicality is below this, such as 0.001.
-    context
-        In place of the model's own: "auto", "none", or a level from 1 to 4.
-    adapt
-        Whether the default model allows for another exposure than the training image's.
+    model, reject, context, adapt
+        As for `classify`.
     """
     scene, model = as_scene(image), as_model(model, PixelModel)
     options = MapOptions(priors, costs, abstain_below, reject, context, force, adapt)

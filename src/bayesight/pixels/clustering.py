@@ -239,24 +239,10 @@ def cluster(
 
     Parameters
     ----------
-    image
-        A `Scene`, or anything that makes one.
     output
         The map of cluster numbers: .tif, .png, .vrt or .zarr.
-    k
-        The number of clusters. Without it the mixture's BIC chooses, also for k-means.
-    method
-        "mixture" or "kmeans".
-    covariance
-        The shape of the clusters: "auto", "full", "tied", "diagonal" or "spherical".
-    most
-        The most clusters that are tried without `k`.
-    restarts
-        How many starts are tried for each number.
-    seed
-        Of the sample and the starts.
-    sample
-        How many pixels to fit to: by default 100,000, or fewer above 20 bands.
+    image, k, method, covariance, most, restarts, seed, sample
+        As for `find_clusters`.
     confidence
         A file for the responsibility of the mapped cluster.
     probabilities

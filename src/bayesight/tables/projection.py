@@ -92,12 +92,8 @@ def write_projection(
 
     Parameters
     ----------
-    table
-        A path or `TableFile`; a pandas, polars or Arrow frame; or a mapping of names to columns.
-    model
-        A trained model, or its file.
-    output
-        The CSV, TSV, Parquet or xlsx file to write.
+    table, model, output
+        As for `classify`.
     dimensions
         Only so many of Fisher's dimensions, and no sphered ones.
     """

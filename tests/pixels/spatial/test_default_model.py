@@ -14,8 +14,8 @@ from bayesight.errors import InputError, ModelFileError
 from bayesight.features.planes import recipe
 from bayesight.features.planes.basis import Basis
 from bayesight.features.planes.request import parse
-from bayesight.models.scores import calibration_error
 from bayesight.pixels.spatial import excerpt
+from benchmarks.calibration import calibration_error
 from tests.samples import FIXTURES
 from tests.scenes import LABELS, TRUTH, base_scene
 

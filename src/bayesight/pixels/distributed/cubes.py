@@ -80,8 +80,6 @@ def classify_cube(
     ----------
     cube
         A DataArray with a band dimension, or a Dataset with a variable for each band.
-    model
-        A trained model, or its file.
     layers
         Any of "classes", "confidence", "probabilities" and "typicality".
     bands
@@ -90,12 +88,8 @@ def classify_cube(
         A value that is missing, besides those that the cube declares.
     missing
         "marginalise" classifies a pixel that has half its bands or one date; "nodata" requires all.
-    reject
-        Leave a pixel unclassified when its typicality is below this, such as 0.001.
-    context
-        In place of the model's own: "auto", "none", or a level from 1 to 4.
-    adapt
-        Whether the default model allows for another exposure than the training image's.
+    model, reject, context, adapt
+        As for `classify`.
     """
     if not layers or not set(layers) <= set(LAYERS):
         raise InputError(f"Unknown layers {layers!r}. Choose a list from {listing(LAYERS)}.")

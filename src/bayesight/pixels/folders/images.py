@@ -12,7 +12,6 @@ import numpy as np
 
 from bayesight.errors import InputError, MismatchError, listing, warn
 from bayesight.io.folders import Folder, FolderImage
-from bayesight.io.raster.grid import Window
 from bayesight.io.scenes.bands import match
 from bayesight.io.scenes.mosaic import Mosaic
 from bayesight.io.scenes.scene import Scene
@@ -78,9 +77,8 @@ def undamaged(folder: Folder) -> list[FolderImage]:
 
 def _read_through(recipe: dict[str, Any]) -> bool:
     with contextlib.closing(Scene(**recipe)) as scene:
-        height, width = scene.grid.shape
-        for top in range(0, height, _ROWS_PER_READ):
-            scene.read(Window(top, 0, min(top + _ROWS_PER_READ, height), width))
+        for strip in scene.grid.window.split(_ROWS_PER_READ, scene.grid.width):
+            scene.read(strip)
     return True
 
 

@@ -63,8 +63,6 @@ def classify_folder(
     ----------
     folder
         A folder of images, or a `Folder`.
-    model
-        A trained model, or its file.
     output
         The folder for the class maps.
     confidence
@@ -73,12 +71,8 @@ def classify_folder(
         A folder for the posterior of every class.
     typicality
         A folder for how well each pixel fits any class.
-    reject
-        Leave a pixel unclassified when its typicality is below this, such as 0.001.
-    context
-        In place of the model's own: "auto", "none", or a level from 1 to 4.
-    adapt
-        Whether the default model allows for another exposure than the training image's.
+    model, reject, context, adapt
+        As for `classify`.
     """
     roots = layer_paths(output, confidence, probabilities, typicality)
     options = MapOptions(priors, costs, abstain_below, reject, context, force, adapt)
@@ -134,20 +128,8 @@ def cluster_folder(
         A folder of images, or a `Folder`.
     output
         The folder for the maps of cluster numbers.
-    k
-        The number of clusters. Without it the mixture's BIC chooses, also for k-means.
-    method
-        "mixture" or "kmeans".
-    covariance
-        The shape of the clusters: "auto", "full", "tied", "diagonal" or "spherical".
-    most
-        The most clusters that are tried without `k`.
-    restarts
-        How many starts are tried for each number.
-    seed
-        Of the sample and the starts.
-    sample
-        How many pixels to fit to: by default 100,000, or fewer above 20 bands.
+    k, method, covariance, most, restarts, seed, sample
+        As for `find_clusters`.
     confidence
         A folder for the responsibility of the mapped cluster.
     probabilities
