@@ -11,8 +11,13 @@ def test_the_photos_guide(tmp_path, run):
     save(tmp_path / "Pictures" / "a.jpg", room(9))
     scan = save(tmp_path / "Scans" / "a.jpg", np.rot90(meadow(9)))
     original = scan.read_bytes()
-    variables = run_examples("docs/photos.md", tmp_path, run)
+    run_examples("docs/photos.md", tmp_path, run)
     assert "a.jpg,room," in (tmp_path / "sorted.csv").read_text()
     assert "a.jpg,90," in (tmp_path / "mine-turns.csv").read_text()
+    assert ">room<" in (tmp_path / "Pictures" / "a.jpg.xmp").read_text()
     assert scan.read_bytes() == original
+
+
+def test_the_photos_reference(tmp_path, run):
+    variables = run_examples("docs/photos-reference.md", tmp_path, run)
     assert variables["posterior"]["in"] == pytest.approx(0.6 * 0.23 / (0.6 * 0.23 + 0.1 * 0.62))

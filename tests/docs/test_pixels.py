@@ -1,15 +1,7 @@
 import numpy as np
 
 from tests.guides import run_examples
-from tests.scenes import (
-    TRAINING_BOXES,
-    TRUTH,
-    base_scene,
-    box,
-    read_raster,
-    write_raster,
-    write_shapes,
-)
+from tests.scenes import TRAINING_BOXES, TRUTH, base_scene, read_raster, write_raster, write_shapes
 
 
 def test_the_pixels_guide(tmp_path, run):
@@ -18,8 +10,6 @@ def test_the_pixels_guide(tmp_path, run):
     for band in range(3):
         write_raster(tmp_path / f"T33_B0{band + 2}.tif", image[..., band])
     write_shapes(tmp_path / "fields.gpkg", TRAINING_BOXES, cover=["forest", "water"])
-    points = [box(15, column, 16, column + 1).centroid for column in (1, 5, 12, 18)]
-    write_shapes(tmp_path / "points.gpkg", points, cover=["forest"] * 2 + ["water"] * 2)
     result = run_examples("docs/pixels.md", tmp_path, run)["result"]
     for mapped in (
         result.classes,
