@@ -194,7 +194,8 @@ FEATURES = (
         "objects measure, taught",
         TRAY,
         "objects measure tray.png --finder finder.model -o out/t.csv",
-        "objects.measure('tray.png', objects.Finder(taught='finder.model')).write('out/t.csv')",
+        "finder = objects.Finder(taught=objects.TaughtFinder.load('finder.model')); "
+        "objects.measure('tray.png', finder).write('out/t.csv')",
         "That forest with its training, `regionprops`",
         f"taught_regions {_EXAMPLE} tray.png out/t.csv",
     ),
@@ -217,8 +218,8 @@ FEATURES = (
     Feature(
         "video foreground",
         CLIP,
-        "video foreground clip.mp4 -o out/masks.mp4",
-        "video.foreground('clip.mp4', 'out/masks.mp4')",
+        "video foreground clip.mp4 -o out/masks.mkv",
+        "video.foreground('clip.mp4', 'out/masks.mkv')",
         "MOG2, nothing written",
         "mog2 clip.mp4 countNonZero",
     ),
