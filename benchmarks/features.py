@@ -23,18 +23,18 @@ class Feature:
     """A function of `benchmarks.peers` and its arguments, or another `bayesight` command."""
 
 
-SCENE = Input("scene", "{0} x {0} x 10", (600, 2000, 10980))
+SCENE = Input("scene", "{0} x {0} x 10", (600, 1500, 10980))
 TILE = Input("scene", "{0} x {0} x 10", (600, 6000, 10980))
 CHIPS = Input("chips", "{} of 64 x 64 x 10", (16, 400, 10_000))
-PRODUCTS = Input("products", "{0} x {0} x 7 a date", (600, 1200, 7800))
-MAPS = Input("maps", "{0} x {0}", (600, 3000, 10980))
+PRODUCTS = Input("products", "{0} x {0} x 7 a date", (600, 900, 7800))
+MAPS = Input("maps", "{0} x {0}", (600, 2400, 10980))
 KNOWN = Input("known_rows", "{:,} x 16", (500, 10_000, 100_000))
 WIDE = Input("wide_rows", "600 x {}", (200, 900, 2000))
-NEW = Input("new_rows", "{:,} x 16", (1000, 300_000, 3_000_000))
-LESSON = Input("lesson", "{} objects", (25, 400, 2500))
-TRAY = Input("tray", "{:,} objects", (100, 2500, 10_000))
-CLIP = Input("clip", "300 frames of {}p", (360, 1080, 2160))
-PHOTOS = Input("photos", "{} of 12 Mpx", (5, 100, 2000))
+NEW = Input("new_rows", "{:,} x 16", (1000, 200_000, 1_000_000))
+LESSON = Input("lesson", "{} objects", (25, 225, 2500))
+TRAY = Input("tray", "{:,} objects", (100, 1600, 10_000))
+CLIP = Input("clip", "300 frames of {}p", (360, 720, 1080))
+PHOTOS = Input("photos", "{} of 12 Mpx", (5, 60, 2000))
 
 
 def _mapping(name: str, input: Input, image: str, method: str, instead: str, peer: str) -> Feature:

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from bayesight.kernels import lanes
+from bayesight.kernels.gaussian.posteriors import likeliest
 from bayesight.kernels.lanes import LANES, load, store
 
 
@@ -37,3 +38,9 @@ def test_exp_underflows_to_exactly_zero():
     out = np.ones((5, LANES), np.float32)
     evaluate(np.float32([np.resize([-88, -1e30, -np.inf], LANES), np.ones(LANES)]), out)
     assert not out[1].any()
+
+
+@pytest.mark.parametrize("count", [1, LANES, 3 * LANES + 5])
+def test_the_likeliest_class_is_the_first_of_equals(count):
+    shares = np.random.default_rng(0).integers(4, size=(300, count)).astype(np.float32) / 4
+    assert np.array_equal(likeliest(shares), shares.argmax(axis=0))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from bayesight.io.raster.grid import Window
 from bayesight.io.scenes.scene import Tile
+from bayesight.kernels.gaussian.posteriors import likeliest
 from bayesight.models import GaussianClasses
 from bayesight.models.likelihood import Likelihood
 from bayesight.models.planes import score_planes
@@ -42,7 +43,7 @@ class TileScorer:
             return self._gaussians.score(*planes, posteriors=posteriors, distances=distances)
         if self._ensemble:
             shares = self._ensemble.posteriors(around, window, self._priors)
-            scores = Scores(shares.argmax(axis=0), shares, None)
+            scores = Scores(likeliest(shares), shares, None)
         else:
             scores = score_planes(self._likelihood, self._priors, *around.crop(window).flat())
         if not distances:

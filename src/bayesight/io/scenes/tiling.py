@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.io.raster.gdal import CACHE_BYTES, bounded_cache
 from bayesight.io.raster.grid import Window
-from bayesight.io.scenes.regions import Region
+from bayesight.io.scenes.regions import Region, serving
 from bayesight.io.scenes.scene import Scene
 from bayesight.run import current, ordered_map, serial_blas, tracked
 
@@ -28,6 +28,9 @@ _LARGEST_SIDE = 512
 _BLOCK_UNIT = 16  # the sides of TIFF tiles are multiples of this
 _OUTPUT_BLOCK = 256
 _TILES_PER_TASK = 64
+# Tiles that share their neighbours go down the scene so many abreast, to keep few of them in hand.
+_ABREAST = 4
+_NEIGHBOURS_HELD = 3 * (_ABREAST + 2)
 
 
 @dataclass(frozen=True)
@@ -39,23 +42,40 @@ class Tiling:
     halo: int = 0
     region: tuple[int, int] | None = None
     """The rows and columns that are decoded at once, if that is more than a tile."""
+    shares_neighbours: bool = False
+    """Whether halos come from the tiles all round, and not from decoding their blocks again."""
 
     @property
     def windows(self) -> list[Window]:
-        """In reading order, but region by region."""
+        """In reading order, but region by region, or column by column."""
         return sorted(self.scene.grid.window.split(*self.shape), key=self._region_of)
 
     def _region_of(self, window: Window) -> tuple[int, int]:
+        if self.shares_neighbours:
+            return 0, window.left // (_ABREAST * self.shape[1])
         # With its halo, a region that began with a block would reach into the blocks all round.
         top, left = np.add(window[:2], self.shape if self.halo else 0).tolist()
         return (top // self.region[0], left // self.region[1]) if self.region else (0, 0)
 
-    def _in_regions(self, windows: Sequence[Window]) -> Iterator[tuple[Region, Window]]:
+    def _in_regions(self, windows: Sequence[Window]) -> Iterator[tuple[list[Region], Window]]:
         for _, group in itertools.groupby(windows, self._region_of):
             tops, lefts, bottoms, rights = zip(*(own := list(group)), strict=True)
             box = Window(min(tops), min(lefts), max(bottoms), max(rights))
             region = Region(self.scene.grid, box.grown(self.halo, self.scene.grid.window))
-            yield from ((region, window) for window in own)
+            yield from (([region], window) for window in own)
+
+    def _with_neighbours(self, windows: Sequence[Window]) -> Iterator[tuple[list[Region], Window]]:
+        grid, (height, width) = self.scene.grid, self.shape
+
+        @lru_cache(_NEIGHBOURS_HELD)
+        def tile_at(top: int, left: int) -> Region:
+            return Region(grid, Window(top, left, top + height, left + width).grown(0, grid.window))
+
+        for window in windows:
+            top, left, bottom, right = window.grown(self.halo, grid.window)
+            tops = range(top - top % height, bottom, height)
+            lefts = range(left - left % width, right, width)
+            yield list(itertools.starmap(tile_at, itertools.product(tops, lefts))), window
 
     @property
     def output_block(self) -> tuple[int, int]:
@@ -88,8 +108,9 @@ class Tiling:
         if workers := current().workers:
             remote = partial(_with_cache, work, self.cache_bytes)
             mapped = workers.map(remote, windows, most_per_task, shrink)
-        elif self.region:
-            mapped = ordered_map(partial(_served, work), self._in_regions(windows), self.threads)
+        elif self.region or self.shares_neighbours:
+            tasks = self._in_regions if self.region else self._with_neighbours
+            mapped = ordered_map(partial(_served, work), tasks(windows), self.threads)
         else:
             mapped = ordered_map(work, windows, self.threads)
         with (
@@ -101,8 +122,8 @@ class Tiling:
             yield tracked(results, task, len(windows))
 
 
-def _served(work: Callable[[Window], R], task: tuple[Region, Window]) -> R:
-    with task[0].serving():
+def _served(work: Callable[[Window], R], task: tuple[list[Region], Window]) -> R:
+    with serving(task[0]):
         return work(task[1])
 
 
@@ -135,7 +156,11 @@ def plan_tiles(
     region = _region(scene, height, width, striped)
     held = np.prod(np.minimum(np.add(region or 0, 2 * halo), scene.grid.shape)) * scene.stored_bytes
     region = region if held <= _MOST_CACHE_BYTES else None
-    return Tiling(scene, (height, width), count, min(cache, _MOST_CACHE_BYTES), halo, region)
+    # Each halo would decode the blocks all round it, which matters unless they are small.
+    costly = bool(halo) and not (striped or region) and 4 * max(scene.block) >= height
+    shares = costly and _NEIGHBOURS_HELD * height * width * scene.stored_bytes <= _REGION_BYTES
+    cache = min(cache, _MOST_CACHE_BYTES)
+    return Tiling(scene, (height, width), count, cache, halo, region, shares)
 
 
 def _region(scene: Scene, height: int, width: int, striped: bool) -> tuple[int, int] | None:

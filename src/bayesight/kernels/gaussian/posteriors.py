@@ -5,7 +5,18 @@ from typing import Any
 import numpy as np
 
 from bayesight.kernels.compile import inlined, kernel
-from bayesight.kernels.lanes import LANES, element, exp, load, log, maximum, minimum, splat, store
+from bayesight.kernels.lanes import (
+    LANES,
+    element,
+    exp,
+    load,
+    log,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where_less,
+)
 from bayesight.types import Array
 
 
@@ -72,6 +83,24 @@ def sharpened(shares: Array, doubt: float, power: float, log_odds: Array, out: A
         for k in range(len(shares)):
             store(out, k, at, log(load(shares, k, at) + doubt) * power + element(log_odds, 0, k))
         _normalise(out, at)
+
+
+@kernel
+def _first_largest(shares: Array, out: Array) -> None:
+    for at in range(0, shares.shape[1], LANES):
+        most, best = splat(-1), splat(0)
+        for k in range(len(shares)):
+            share = load(shares, k, at)
+            best, most = where_less(most, share, k, best), maximum(share, most)
+        store(out, 0, at, best)
+
+
+def likeliest(shares: Array) -> Array:
+    """`shares.argmax(axis=0)` for any number of samples. NumPy would transpose them first."""
+    whole = np.ascontiguousarray(in_whole_lanes(shares), np.float32)
+    out = np.empty((1, whole.shape[1]), np.int32)
+    _first_largest(whole, out)
+    return out[0, : shares.shape[1]]
 
 
 def in_whole_lanes(planes: Array) -> Array:
