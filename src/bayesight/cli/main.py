@@ -72,7 +72,8 @@ class _Notes(logging.Handler):
         self._say(record.getMessage())
 
     def show_warning(self, message: Warning | str, *_: Any, **__: Any) -> None:
-        self.warnings.append(str(message))
+        if isinstance(message, BayesightWarning):  # a library's own says nothing of the result
+            self.warnings.append(str(message))
         self._say(f"Warning: {message}")
 
     def _say(self, text: str) -> None:
