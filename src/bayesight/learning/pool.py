@@ -20,7 +20,7 @@ _MOST_EVIDENCE = 300
 GOOD_ENOUGH = 0.05
 # With this many groups, a model of half the error gets twice the weight.
 _GROUPS_FOR_INVERSE = 10
-__LEAST_WEIGHT = 0.07
+_LEAST_WEIGHT = 0.07
 _UNSEEN_ERROR, _HALF_HEADROOM = 0.125, 0.035
 
 
@@ -74,7 +74,7 @@ def fit_average(errors: Array, worth: float, room: float = 1) -> Pool:
     """
     weights = (errors.astype(float) + GOOD_ENOUGH) ** -np.sqrt(worth / _GROUPS_FOR_INVERSE)
     weights[1:] *= room
-    weights[weights < __LEAST_WEIGHT * weights.sum()] = 0
+    weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
     return Pool(weights / weights.sum())
 
 

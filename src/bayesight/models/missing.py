@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 # Incomplete rows are left out of training while they are at most this share of their class.
 IGNORABLE_SHARE = 0.1
-_ROUNDS = 25
+# With many gaps each round is costly, and the late ones move the covariance least.
+_ROUNDS, _ROUNDS_WITH_MANY_GAPS = 25, 10
 _SETTLED = 1e-3
 _BATCH_VALUES = 2**21
 # Past this sum over rows of their gaps cubed, the float32 kernel is worth loading.
@@ -134,7 +135,7 @@ def _expected_moments(rows: Array, mean: Array, covariance: Array) -> Moments:
     """
     start = covariance
     varies = np.nan_to_num(np.fmax.reduce(rows) - np.fmin.reduce(rows), nan=1) > 0
-    for _ in range(_ROUNDS):
+    for _ in range(_ROUNDS_WITH_MANY_GAPS if has_many_gaps(np.isnan(rows)) else _ROUNDS):
         deviations, uncertainty = expectation(rows, mean, covariance, np.ones(len(rows)))
         filled = Moments.of(deviations)
         scatter, mean = filled.scatter + uncertainty, mean + filled.mean

@@ -122,9 +122,11 @@ def _read(examples: LabelledPixels, windows: Sequence[Window]) -> list[Tile]:
             valid = valid & ~examples.plausible.wild(tile.values, tile.missing)
         return replace(tile, valid=valid)
 
-    tiling = plan_tiles(examples.scene)
-    with tiling.map(read, "Reading around the labels", windows) as tiles:
-        return list(tiles)
+    height, width = examples.scene.block  # a block of many bands does not stay cached for long
+    by_block = sorted(set(windows), key=lambda w: (w.bottom // height, w.right // width, w))
+    with plan_tiles(examples.scene).map(read, "Reading around the labels", by_block) as tiles:
+        found = dict(zip(by_block, tiles, strict=True))
+    return [found[window] for window in windows]
 
 
 def _choose_squares(examples: LabelledPixels, budget: int) -> tuple[int, int, Array]:
