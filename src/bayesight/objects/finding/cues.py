@@ -99,7 +99,9 @@ class Cues:
         part = part or Window(0, 0, *grid.shape)
         shape = cue_count(len(planes)) + len(patches), *part.shape
         size = shape[0] * (math.prod(part.shape) + -math.prod(part.shape) % LANES)
-        self.memory = np.empty(size, np.float32) if memory is None or len(memory) < size else memory
+        if memory is None or len(memory) < size:
+            memory = np.empty(size * 3 // 2, np.float32)  # the rest costs nothing until it is used
+        self.memory = memory
         self.flat = self.memory[:size].reshape(shape[0], -1)
         """(cues, pixels and some zeros), as the network's kernel takes them."""
         self.flat[:, math.prod(part.shape) :] = 0
@@ -132,6 +134,7 @@ class Cues:
                 yield self._jet(steepness, scales[i])[1]
             if i > 1:
                 yield grid.smooth(jets[0][0], scales[i])
+        del jets, levels[2:]
         for reaches in _RAYS:
             yield grid.enclosure(levels[1], slope, self._diameter * np.array(reaches))
         if len(colours):

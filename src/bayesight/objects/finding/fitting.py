@@ -22,7 +22,7 @@ from bayesight.types import Array
 MAPPING = Schedule(hidden=(64, 32), steps=800, batch=512, rate=0.01, precision=2e-5, noise=0.25)
 # The network learns from copies at these zooms. The judge learns from others, which the network
 # maps nearly as badly as it will new pictures.
-_ZOOMS, _JUDGED_ZOOMS = (1, 0.7, 1.35, 0.85, 0.55, 1.15), (1, 0.75, 1.25, 0.6)
+_ZOOMS, _JUDGED_ZOOMS = (1, 0.7, 1.35, 0.85, 0.55, 1.15), (1, 0.95, 0.75, 1.25, 0.6)
 _GAINS = -0.9, 0.5
 _SAMPLES, _NEAR_SHARE = 90_000, 0.65
 # Of more pixels than this, after shrinking, only the pieces with most objects are learned from.
@@ -178,7 +178,7 @@ def _learn_judge(
     pictures: Sequence[Outlined], network: Perceptron, diameter: float, least_area: float
 ) -> Judge:
     def judged(copy: tuple[Outlined, float, np.random.Generator]) -> tuple[Array, Array]:
-        picture = copy[0].varied(*copy[1:])
+        picture = copy[0] if copy[1] == 1 else copy[0].varied(*copy[1:])
         maps = Maps.of(network, picture.cues(diameter), diameter)
         candidates = maps.candidates(least_area)
         unknown = candidates.shared((~picture.known).astype(np.int32)).sum(axis=1)

@@ -35,7 +35,7 @@ _CONSIDERED = 0.05
 # Candidates are the hills of the map of middles, joined where a pass is within each of these drops
 # of the lower peak, and cut where the map of objects falls below each of these levels.
 _DROPS, _LEVELS = (0.015, 0.06, 0.15, 0.35), (0.2, 0.45, 0.7)
-_JUDGING = Schedule(hidden=(), steps=400, batch=256, rate=0.01, precision=3e-4, noise=0.5)
+_JUDGING = Schedule(hidden=(), steps=400, batch=256, rate=0.03, precision=3e-4, noise=0.5)
 N_TRAITS = 22
 # Beyond the squared distance that this share of the good candidates keep within, the odds fall as
 # this power of it.
@@ -201,7 +201,7 @@ class TaughtFinder(Saved):
 
 
 class TaughtSearch(Search):
-    side = 832
+    side = 640
 
     def __init__(
         self,

@@ -36,7 +36,7 @@ _FEW_PATCHES = 6
 _MARGIN = 1.05
 # Of the mean probability of the objects: below the first they are not counted, and above the
 # second, if there are many, no other reading is tried.
-_CREDIBLE, _CONVINCING, _MANY = 0.38, 0.88, 10
+_CREDIBLE, _CONVINCING, _MANY = 0.38, 0.8, 10
 # A specimen has this share of all that stands out in its picture.
 _SPECIMEN_SHARE = 0.6
 # An object that covers this share of a picture of at least this side may be a dish.
