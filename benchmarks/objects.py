@@ -12,7 +12,6 @@ import tifffile
 from skimage import draw
 from skimage.measure import regionprops_table
 
-from bayesight import objects
 from bayesight.objects import measure_objects
 from benchmarks.measure import BAYESIGHT, fastest, machine, usage
 
@@ -39,7 +38,10 @@ def large(sides):
     picture = tray(32)[0]
     with tempfile.TemporaryDirectory() as folder:
         file, finder, table = (Path(folder, name) for name in ("a.tif", "a.model", "a.csv"))
-        objects.teach([objects.Lesson(*tray(12))]).save(finder)
+        examples = Path(folder, "labels.tif")
+        for path, array in zip((file, examples), tray(12), strict=True):
+            tifffile.imwrite(path, array)
+        usage([*BAYESIGHT, "objects", "teach", file, "--examples", examples, "-o", finder])
         for side in sides:
             tiles = (picture for _ in range((side // 960) ** 2))
             shape = (side // 960 * 960,) * 2

@@ -201,7 +201,7 @@ class TaughtFinder(Saved):
 
 
 class TaughtSearch(Search):
-    side = 640
+    side = 512
 
     def __init__(
         self,
@@ -215,7 +215,7 @@ class TaughtSearch(Search):
         self._finder, self._field, self.factor = finder, field, finder.factor
         self._points, self._spare = (clicks, not_objects), threading.local()
         self.reach = REACH if len(finder.patches.axes) else cue_reach(finder.diameter)
-        self.room = int(2.5 * finder.diameter)
+        self.room = int(2 * finder.diameter)
         self._exposure = Exposure.of(field.sample, finder.colour).at_least(finder.clarity)
 
     def find(self, window: Window) -> tuple[Array, Measurements]:
