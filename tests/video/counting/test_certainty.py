@@ -96,7 +96,7 @@ def test_the_flow_is_the_shift(shift):
     now = ndimage.shift(before, shift, mode="wrap")
     bands = [np.rint(each[40 : 41 + 2 * flow.MARGIN]).astype(np.uint8) for each in (before, now)]
     out = np.empty((4, 160 - 2 * flow.MARGIN), np.float32)
-    flow.flow(*bands, out)
+    flow.flow(*bands, np.ones_like(out[0]), out)
     assert np.median(out[:2], axis=1) == pytest.approx(shift, abs=0.15)
 
 

@@ -8,6 +8,7 @@ from bayesight.types import Array
 HALF = 3  # of the side of the patch that is matched
 REACH = 14  # pixels a frame
 MARGIN = HALF + REACH + 1
+_UNCHANGED = 2  # levels
 _STEP_COST = 20  # for each pixel of displacement, so that a plain edge moves square to itself
 
 
@@ -49,14 +50,28 @@ def _best_shifts(before: Array, now: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def flow(before: Array, now: Array, out: Array) -> None:
+def flow(before: Array, now: Array, mask: Array, out: Array) -> None:
     """Rows of: pixels moved across the line and along it, and two root mean square differences.
 
     The first is what motion explains of the change, and the second the slope across the line.
+    Places outside the `mask` at which nothing has changed are left as they are.
     """
-    downs, rights = _best_shifts(before, now)
-    for j in range(out.shape[1]):
-        down, right = downs[j], rights[j]
+    wanted = np.zeros(len(mask), np.bool_)
+    for j in range(len(mask)):
+        change = 0
+        for y in range(MARGIN - HALF, MARGIN + HALF + 1):
+            change = max(
+                change, abs(np.int32(now[y, j + MARGIN]) - np.int32(before[y, j + MARGIN]))
+            )
+        if mask[j] or change > _UNCHANGED:
+            wanted[max(j - HALF, 0) : j + HALF + 1] = True
+    places = np.flatnonzero(wanted)
+    if not len(places):
+        return
+    first, end = places[0], places[-1] + 1 + 2 * MARGIN
+    downs, rights = _best_shifts(before[:, first:end].copy(), now[:, first:end].copy())
+    for j in places:
+        down, right = downs[j - first], rights[j - first]
         nn = ns = ss = nt = st = moved = still = 0.0
         for y in range(MARGIN - HALF, MARGIN + HALF + 1):
             for x in range(j + MARGIN - HALF, j + MARGIN + HALF + 1):

@@ -95,7 +95,9 @@ class LineJudge:
             own, trail = evidence[passage.way], trails.get(crossing.track)
             cells = passage.cells(slit.first, shape)
             # Behind a pole, or absorbed as it waited, an object leaves nothing in the slit-scan.
-            hidden = not (own.glare[cells] | (own.cover[cells] > 0.5)).any()
+            hidden = not any(
+                (e.glare[cells] | (e.cover[cells] > 0.5)).any() for e in evidence.values()
+            )
             if trail and (hidden or crossing.track in self._halted):
                 onward = passage.way * (trail.centres[-1] - trail.centres[0]) @ slit.across > 0
                 passage.support = trail.credit(crossing.frame, slit.shape, onward)

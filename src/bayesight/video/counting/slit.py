@@ -98,9 +98,9 @@ class Slit:
         band = np.empty((2 * kernels.MARGIN + 1, self.places + 2 * kernels.MARGIN), np.uint8)
         kernels.band(found.planes[0], self._corner, self.along, self.across, band)
         row = np.zeros((7, self.places), np.float32)
-        if self._band is not None and not found.upset:
-            kernels.flow(self._band, band, row)
-        row[_MASK] = found.mask[self.cells] * (not found.upset)
+        if not found.upset:
+            row[_MASK] = found.mask[self.cells]
+            kernels.flow(band if self._band is None else self._band, band, row[_MASK], row[:_MASK])
         row[_LIGHT] = found.planes[0][self.cells].astype(np.int16) - ground[self.cells]
         row[_SHADOW] = 0 if found.shadow is None else found.shadow[self.cells]
         self._band = band
