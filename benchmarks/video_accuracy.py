@@ -1,4 +1,4 @@
-"""Masks, and totals alone, on labelled clips, with default options, beside OpenCV's stored scores.
+"""Masks of labelled clips, with default options, beside OpenCV's stored scores.
 
 Usage: python -m benchmarks.video_accuracy TASKS.json [--method histogram] [--streaming]
 """
@@ -53,30 +53,14 @@ def print_masks(tasks, folder: Path, method: str, streaming: bool) -> None:
     print(f"| mean | {' | '.join(f'{f:.3f}' for f in np.mean(table, axis=0))} |")
 
 
-def print_counts(tasks, folder: Path, method: str) -> None:
-    print("\n| Clip | Line | Counted / true |\n|---|---|---|")
-    wrong = total = 0
-    for task, wanted in ((each, line) for each in tasks for line in each["counts"]):
-        options = {"frames": wanted["frames"], "settings": video.Settings(method=method)}
-        counts = video.count(folder / task["video"], [wanted["line"]], **options)
-        pairs = {way: (counts.of_line()[way], n) for way, n in wanted["expected"].items()}
-        wrong += sum(abs(ours - true) for ours, true in pairs.values())
-        total += sum(wanted["expected"].values())
-        cells = ", ".join(f"{way} {ours} / {true}" for way, (ours, true) in pairs.items())
-        print(f"| {task['name']} | {counts.lines[0]} | {cells} |", flush=True)
-    print(f"\nMiscounts: {wrong} of {total} ({wrong / total:.1%}).")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", type=Path)
     parser.add_argument("--method", default="adaptive")
-    parser.add_argument("--streaming", action="store_true", help="masks only, by apply(frame)")
+    parser.add_argument("--streaming", action="store_true", help="by apply(frame)")
     arguments = parser.parse_args()
     tasks, folder = json.loads(arguments.tasks.read_text()), arguments.tasks.parent
     print_masks(tasks, folder, arguments.method, arguments.streaming)
-    if not arguments.streaming:
-        print_counts(tasks, folder, arguments.method)
 
 
 if __name__ == "__main__":
