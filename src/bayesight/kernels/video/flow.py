@@ -58,19 +58,18 @@ def flow(before: Array, now: Array, mask: Array, out: Array) -> None:
     """
     wanted = np.zeros(len(mask), np.bool_)
     for j in range(len(mask)):
-        change = 0
+        moving = mask[j] > 0
         for y in range(MARGIN - HALF, MARGIN + HALF + 1):
-            change = max(
-                change, abs(np.int32(now[y, j + MARGIN]) - np.int32(before[y, j + MARGIN]))
-            )
-        if mask[j] or change > _UNCHANGED:
+            moving |= abs(float(now[y, j + MARGIN]) - before[y, j + MARGIN]) > _UNCHANGED
+        if moving:
             wanted[max(j - HALF, 0) : j + HALF + 1] = True
     places = np.flatnonzero(wanted)
     if not len(places):
         return
     first, end = places[0], places[-1] + 1 + 2 * MARGIN
     downs, rights = _best_shifts(before[:, first:end].copy(), now[:, first:end].copy())
-    for j in places:
+    for index in range(len(places)):
+        j = int(places[index])
         down, right = downs[j - first], rights[j - first]
         nn = ns = ss = nt = st = moved = still = 0.0
         for y in range(MARGIN - HALF, MARGIN + HALF + 1):
