@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 from sklearn import metrics
 
 from bayesight.errors import BayesightWarning
@@ -38,6 +39,23 @@ def test_the_worked_example_of_olofsson_and_others():
     assert_allclose(result.precision.margin, [0.07, 0.10, 0.04, 0.02], atol=0.005)
     assert_allclose(result.recall.value, [0.75, 0.85, 0.93, 0.96], atol=0.005)
     assert result.recall.margin[0] == pytest.approx(0.21, abs=0.005)
+
+
+def test_a_sample_with_no_errors_gives_no_certainty():
+    sample = Confusion("ab", np.array([[50, 0, 0], [0, 20, 0]]))
+    result = adjust_areas(sample, np.array([900, 100]))
+    limits = np.array([stats.binomtest(0, n).proportion_ci(method="wilson").high for n in (50, 20)])
+    assert_allclose(result.precision.margin, limits, rtol=1e-4)
+    assert_allclose(result.area.margin, np.hypot(*limits * [900, 100]), rtol=1e-4)
+    assert result.accuracy.margin == pytest.approx(np.hypot(*limits * [0.9, 0.1]), rel=1e-4)
+    assert result.recall.margin.all()
+
+
+def test_a_class_that_no_error_touches_has_a_margin_and_changes_no_other():
+    sample = Confusion("abc", np.array([[9, 0, 0, 0], [1, 10, 0, 0], [0, 0, 10, 0]]))
+    margins = adjust_areas(sample, np.array([100, 100, 100])).area.margin
+    assert_allclose(margins[:2], 1.96 * 100 * np.sqrt(0.9 * 0.1 / 9))
+    assert margins[2] > 0
 
 
 def test_a_mapped_class_with_no_samples_widens_the_intervals():

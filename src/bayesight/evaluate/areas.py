@@ -2,7 +2,8 @@
 
 These are the stratified estimators of Olofsson, Foody, Herold, Stehman, Woodcock and Wulder (2014),
 Remote Sensing of Environment 148, 42-57, with the map's classes as strata. They serve a simple
-random sample too, which they post-stratify.
+random sample too, which they post-stratify. Where the sample has no error that bears on a figure,
+they give it no variance; Wilson's limit for a share seen 0 times in n then sets the margin.
 """
 
 from dataclasses import dataclass
@@ -55,18 +56,23 @@ def adjust_areas(sample: Confusion, mapped: Array) -> AdjustedAreas:
             f"Fewer than 2 reference samples fall in {listing(np.array([*sample.names])[thin])} on "
             "the map, so the intervals allow for that whole area being wrong."
         )
-    areas, variances = shares * mapped, share_variances * mapped**2
-    area, right, right_variance = areas.sum(axis=1), np.diag(areas), np.diag(variances)
+    unseen_variances = np.broadcast_to((_Z_95 / (sizes + _Z_95**2)) ** 2, shares.shape)
+    areas = shares * mapped
+    area, right = areas.sum(axis=1), np.diag(areas)
     recall = ratio(right, area)
-    recall_variance = (1 - recall) ** 2 * right_variance
-    recall_variance += recall**2 * (variances.sum(axis=1) - right_variance)
+
+    def variances(of_shares: Array) -> tuple[Array, ...]:
+        cells = of_shares * mapped**2
+        of_area, of_right = cells.sum(axis=1), np.diag(cells)
+        of_recall = (1 - recall) ** 2 * of_right + recall**2 * (of_area - of_right)
+        of_accuracy = of_right.sum() / mapped.sum() ** 2
+        return of_area, of_accuracy, np.diag(of_shares), ratio(of_recall, area**2)
+
+    values = area, right.sum() / mapped.sum(), sample.precision, recall
     return AdjustedAreas(
-        area=_estimate(area, variances.sum(axis=1)),
-        accuracy=_estimate(right.sum() / mapped.sum(), right_variance.sum() / mapped.sum() ** 2),
-        precision=_estimate(sample.precision, np.diag(share_variances)),
-        recall=_estimate(recall, ratio(recall_variance, area**2)),
+        *map(_estimate, values, variances(share_variances), variances(unseen_variances))
     )
 
 
-def _estimate(value: Array, variance: Array) -> Estimate:
-    return Estimate(value, _Z_95 * np.sqrt(variance))
+def _estimate(value: Array, variance: Array, if_none: Array) -> Estimate:
+    return Estimate(value, _Z_95 * np.sqrt(np.where(variance == 0, if_none, variance)))
