@@ -42,6 +42,24 @@ def test_a_sentinel_need_not_touch_a_corner(work):
     assert_array_equal(found, np.where(hole, 0, TRUTH))
 
 
+@pytest.mark.parametrize("band", [0, 2])
+def test_a_sentinel_in_one_band_is_a_gap_in_it(work, band):
+    work.train(base_scene(), LABELS, *QDA)
+    assert_array_equal(work.classify(filled(-9999, "f4", np.s_[6:12, 5:14, band]), None), TRUTH)
+    assert "filled out with -9999" in work.messages
+
+
+@pytest.mark.parametrize(("value", "bands"), [(0, 3), (0, 2), (255, 3)])
+def test_fill_that_fits_no_class_needs_no_corner(work, value, bands):
+    gap = np.isin(np.indices((20, 20))[0], [15, 16])
+    image = filled(value, "u1", gap)[..., :bands]
+    assert_array_equal(work.classify(image, LABELS * ~gap, *QDA), np.where(gap, 0, TRUTH))
+    work.train(base_scene()[..., :bands], LABELS, *QDA)
+    assert_array_equal(work.classify(image, None), np.where(gap, 0, TRUTH))
+    image[17, :, 0] = value  # as where a cloud saturates or a shadow is clipped
+    assert work.classify(image, None).all()
+
+
 def test_a_fill_value_that_is_labelled_as_a_class_is_one(work):
     labels = np.where(COLLAR, 3, LABELS).astype(np.uint8)
     assert_array_equal(work.classify(filled(0, "u2"), labels, *QDA), np.where(COLLAR, 3, TRUTH))

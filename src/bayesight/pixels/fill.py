@@ -18,6 +18,7 @@ from bayesight.types import Array
 
 _CORNERS = ((4, 4), (1, 16), (16, 1))  # warping may leave a collar only one pixel wide
 _COLLARS = (0.0, 32767.0, 65535.0)
+_WHITE = 255.0
 _LEAST_COLLAR_BANDS = 3
 _SENTINELS = (-999.0, -9999.0, -32767.0, -32768.0, -99999.0)
 _USUAL = *_COLLARS, *_SENTINELS
@@ -26,6 +27,8 @@ _LEAST_SENTINELS = 4  # fewer are hot pixels, which typicality shows
 _READ_AT_ONCE = 2**18  # values, which take less time than a dozen small reads
 _ROUNDING = 1e-6
 _MOST_IN_ITS_CLASS = 0.75
+_FAR = 50.0  # a squared distance; were a value 2% of a class, it would be nearer
+_MOST_CLIPPED = 0.25  # pixels with a value in some bands, for each with it in all
 _LEAST_NEAR = 0.05  # of a class, nearer the value in every band than half its median is
 
 
@@ -50,9 +53,13 @@ class Fill:
     @classmethod
     def beside(cls, classes: GaussianClasses, scene: Scene) -> Fill:
         """For a model that stores none. A value that makes up half a class lies within one
-        standard deviation of its mean."""
-        distances = classes.squared_distances(np.array([scene.as_measured(v) for v in _USUAL]))
-        return cls(measured=tuple(np.compress(distances.min(axis=1) <= 1, _USUAL).tolist()))
+        standard deviation of its mean, which for a sentinel may be in one band only."""
+        pixels = np.array([scene.as_measured(v) for v in _USUAL])
+        near = classes.squared_distances(pixels).min(axis=1) <= 1
+        variances = np.diagonal(classes.covariances, axis1=1, axis2=2)
+        in_a_band = ((pixels[:, None] - classes.means) ** 2 <= variances).any(axis=(1, 2))
+        near |= in_a_band & np.isin(_USUAL, _SENTINELS)
+        return cls(measured=tuple(np.compress(near, _USUAL).tolist()))
 
     def with_labels(self, scene: Scene, sample: PixelSample, totals: Array) -> Fill:
         """Given a sample of the labelled pixels, and how many each class has in all."""
@@ -63,8 +70,30 @@ class Fill:
         """The scene with its fill, if any, as nodata. A value stated for the scene comes first."""
         found = None if self.stated else find_fill(scene)
         if found is not None and found not in self.measured:
-            warn(f"The image is filled out with {found:g}, which is taken as nodata. {fill_cure()}")
+            _announce(found)
         return self.taking(scene, found)
+
+    def unexplained(
+        self, scene: Scene, rows: Array, classes: GaussianClasses
+    ) -> tuple[Scene, Array]:
+        """The scene and a sample of its `rows`, less fill that takes a model to recognise.
+
+        A gap between swaths or a white collar is a usual value that no class comes near. It is in
+        all of a pixel's bands or none, whereas clipping reaches one band before the others.
+        """
+        if self.stated or scene.has_nodata or scene.grid.crs is None or len(scene.bands) < 2:
+            return scene, rows
+        for value in sorted({*_COLLARS, _WHITE} - {*self.measured}):
+            holds = np.isclose(rows, pixel := scene.as_measured(value), rtol=_ROUNDING, atol=0)
+            filled = holds.all(axis=1)
+            if (
+                _LEAST_SENTINELS <= filled.sum() < len(rows)
+                and holds[~filled].any(axis=1).sum() <= _MOST_CLIPPED * filled.sum()
+                and classes.squared_distances(pixel[None]).min() > _FAR
+            ):
+                _announce(value)
+                return scene.with_nodata(value), rows[~filled]
+        return scene, rows
 
     def taking(self, scene: Scene, found: float | None) -> Scene:
         """As `applied`, given what was `found` in the scene."""
@@ -72,6 +101,10 @@ class Fill:
             return scene.with_nodata(found)
         declared = scene.nodata is not None if self.stated else scene.has_nodata
         return scene if declared or self.value is None else scene.with_nodata(self.value)
+
+
+def _announce(value: float) -> None:
+    warn(f"The image is filled out with {value:g}, which is taken as nodata. {fill_cure()}")
 
 
 def fill_cure() -> str:
@@ -95,7 +128,7 @@ def _is_measured(pixel: Array, sample: PixelSample, totals: Array) -> bool:
 
 
 def find_fill(scene: Scene) -> float | None:
-    """A usual fill value in every band of a pixel, if no nodata value is stated."""
+    """A collar in every band or a sentinel in any, if no nodata value is stated."""
     if scene.has_nodata:
         return None
     # In a photo, a micrograph or a single band, a black or saturated corner is a measurement.
@@ -130,12 +163,13 @@ def corners(scene: Scene) -> list[Window]:
 
 
 def _sentinel(planes: Array) -> float | None:
-    """One that some pixels hold in every band, unless other values come as low, as depths may."""
-    first = planes[0].astype(np.float64)
-    usual = np.isin(first, _SENTINELS) | (np.isfinite(first) & (np.abs(first) >= _HUGE))
-    pixels = np.flatnonzero(usual)
-    pixels = pixels[(planes[:, pixels] == first[pixels]).all(axis=0)]
-    if len(pixels) < _LEAST_SENTINELS:
-        return None
-    value = first[pixels[0]]
-    return None if np.any(first[first != value] / value > 0.5) else float(value)
+    """One that is a band's extreme, unless other values come as low, as depths may."""
+    lows, highs = np.fmin.reduce(planes, axis=1), np.fmax.reduce(planes, axis=1)
+    extremes = np.array([lows, highs], np.float64)
+    usual = np.isin(extremes, _SENTINELS) | (np.isfinite(extremes) & (np.abs(extremes) >= _HUGE))
+    for value in np.unique(extremes[usual]).tolist():
+        values = planes[(extremes == value).any(axis=0)].astype(np.float64)
+        holds = values == value
+        if holds.any(axis=0).sum() >= _LEAST_SENTINELS and not np.any(values[~holds] / value > 0.5):
+            return float(value)
+    return None

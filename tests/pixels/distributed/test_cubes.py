@@ -206,7 +206,9 @@ def test_a_band_that_is_empty_is_excused_as_in_a_file(files, model):
 
 
 @pytest.mark.parametrize(
-    ("fill", "where"), [(0, np.s_[:20, 150:]), (-9999, np.s_[60:90, 70:99])], ids=["collar", "hole"]
+    ("fill", "where"),
+    [(0, np.s_[:20, 150:]), (-9999, np.s_[60:90, 70:99]), (32767, np.s_[60:90, 70:99])],
+    ids=["collar", "hole", "gap"],
 )
 def test_undeclared_fill_is_found_in_the_date_that_has_it(model, tmp_path, fill, where):
     image = fields()[0].astype(np.int16)

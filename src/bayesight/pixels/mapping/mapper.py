@@ -91,6 +91,10 @@ def _turned(planes: Array) -> Array:
 
 def mapper_for(setup: MapSetup, scene: Scene | PreparedScene) -> Mapper:
     prepared = setup.prepared(scene) if isinstance(scene, Scene) else scene
+    if fill := setup.model.origin.fill:  # a model from before fill was stored keeps its answers
+        prepared = PreparedScene(
+            *fill.unexplained(prepared.scene, prepared.rows, setup.model.classes)
+        )
     light, setup = setup.light_of(prepared), setup.for_dates_of(prepared)
     return Mapper(prepared.scene, setup.answering, light, setup.turns(prepared.scene))
 
