@@ -25,7 +25,7 @@ CLEAR = 1.8
 _FAINTEST = 0.12
 # Shadows and halos have under this share of the contrast of what casts them, or of its area.
 _SHADOW, _RARE_SIDE = 0.6, 0.03
-_MOST_BLUR = 30
+_MOST_BLUR, _JITTER = 30, 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,8 @@ class Contrast:
         whole = sample.values.dtype.kind in "iu"
         rounding = 1.5 if whole else 1e-5 * float(np.abs(sample.smooth).max())
         least = max(rounding, field.step * sample.values.shape[2] ** 0.5)
-        background = find_background(sample.smooth, side, waves)
+        smooth = sample.smooth if sample.stride == 1 else _jittered(sample.smooth)
+        background = find_background(smooth, side, waves)
         found = cls(field, background, max(background.noise, least), False)
         if sample.present.all() or np.median(found.sampled()[0][~sample.present]) <= found.noise:
             return found
@@ -173,6 +174,13 @@ class PlainSearch(Search):
     def wanted(self, found: Measurements) -> Array:
         size = math.prod(self.foreground.contrast.field.shape)
         return no_specks(found, size) if self.sieve else super().wanted(found)
+
+
+def _jittered(sample: Array) -> Array:
+    """Each pixel from somewhere near, or a lattice could hit every object of a regular array."""
+    places = np.indices(sample.shape[:2])
+    places += np.random.default_rng(0).integers(-_JITTER, _JITTER + 1, places.shape)
+    return sample[*(each.clip(0, n - 1) for each, n in zip(places, sample.shape, strict=False))]
 
 
 def _shadows(mask: Array, strength: Array, lightness: Array) -> tuple[int, bool]:
