@@ -28,15 +28,16 @@ _TEACH = "Outline or click the objects of a picture or two, and run `objects tea
 _LEAST_TRAY = 1 / 3
 # Evidence grows with an object's size, but no one object counts for more than a few.
 _SIZE_POWER, _MOST_SHARE = 1 / 3, 0.005
-# That a plain background explains all the rest adds this to its objects' log odds.
-_PLAIN_BONUS = 1.0
+# That a plain background explains all the rest adds this to its objects' log odds, if their mean
+# probability is at least this.
+_PLAIN_BONUS, _VOUCHED = 1.0, 0.4
 # Any texture has a few sharp patches.
 _FEW_PATCHES = 6
 # A reading must be this much better than an earlier, simpler one.
 _MARGIN = 1.05
 # Of the mean probability of the objects: below the first they are not counted, and above the
 # second, if there are many, no other reading is tried.
-_CREDIBLE, _CONVINCING, _MANY = 0.38, 0.8, 10
+_CREDIBLE, _CONVINCING, _MANY = 0.38, 0.88, 10
 # A specimen has this share of all that stands out in its picture.
 _SPECIMEN_SHARE = 0.6
 # An object that covers this share of a picture of at least this side may be a dish.
@@ -65,7 +66,7 @@ class Trial(NamedTuple):
     def score(self, picture_size: int) -> float:
         """The evidence for objects in the whole picture, times their mean probability."""
         is_plain = isinstance(self.search, PlainSearch)
-        log_odds = self.seen.log_odds + _PLAIN_BONUS * (is_plain and self.credibility > _CREDIBLE)
+        log_odds = self.seen.log_odds + _PLAIN_BONUS * (is_plain and self.credibility > _VOUCHED)
         chances = special.expit(log_odds[self.kept])
         areas = np.minimum(self.seen.area[self.kept] * self.factor**2, _MOST_SHARE * picture_size)
         evidence = chances @ areas**_SIZE_POWER * picture_size / math.prod(self.view.shape)
