@@ -47,6 +47,14 @@ def test_low_or_high_readings_are_in_the_same_units(level):
     assert not DOMAIN.in_other_units(rows, NAMES, each_own=True)
 
 
+def test_a_batch_of_the_lowest_class_is_in_the_same_units_however_high_the_others():
+    loads = np.random.default_rng(0).lognormal([[2], [9]], 1, (2, 100))
+    classes = GaussianClasses.single(loads.mean(axis=1)[:, None], loads.var(axis=1)[:, None, None])
+    for batch in loads[0].reshape(10, 10, 1):
+        assert not Domain(classes).in_other_units(batch, ["load"], each_own=True)
+        assert Domain(classes).in_other_units(batch / 1000, ["load"], each_own=True)
+
+
 def test_a_reading_must_be_plainly_better():
     readings = {zoom: lambda rows, zoom=zoom: rows / zoom for zoom in (0.5, 1.05, 2)}
     assert DOMAIN.better_reading(2 * ROWS, readings, 1.4) == 2

@@ -29,6 +29,7 @@ _TIMES_USUAL = 4.0
 _OFF_SPREADS = 3.0
 # Units differ by powers of ten, or by a depth of bits. Readings that are merely low do not.
 _OTHER_UNITS, _ONE_ALONE = 10, 30
+_ABOVE_LOWEST = 2
 _LEAST_GAIN = 12  # in squared distance
 _MOST_NAMED = 3
 
@@ -120,7 +121,9 @@ class Domain:
         # A larger unit may crowd the values into a class near zero, but leaves them as fractions.
         small = (top > 0) & (top < smallest)
         if small.any() and (np.nansum(values % 1) or np.median(self.misfit(rows)) > 1):
-            ratios[small] = np.sqrt(smallest * largest)[small] / top[small]
+            # Where classes lie orders of magnitude apart, a batch may be all of the lowest.
+            usual = np.minimum(np.sqrt(smallest * largest), _ABOVE_LOWEST * smallest)
+            ratios[small] = usual[small] / top[small]
         off = ratios > _OTHER_UNITS
         if not (off.any() if each_own else off.mean() > 0.5 or ratios.max() > _ONE_ALONE):
             return ""
