@@ -52,6 +52,12 @@ def test_classes_become_keywords_and_no_photo_changes(run, scene_model):
     assert [file.read_bytes() for file in files] == before
 
 
+def test_a_sidecar_keeps_the_line_breaks_in_its_attributes():
+    Path("a.xmp").write_text(xmp('xmp:Label="Mill Lane&#xA;Oslo"'))
+    add_keyword(save(Path("a.jpg"), meadow(1)), "meadow")
+    assert "Mill Lane\nOslo" in ElementTree.parse("a.xmp").find(".//{*}Description").attrib.values()
+
+
 def test_what_a_sidecar_holds_is_kept_and_a_keyword_stays_text():
     own = "<digiKam:TagsList><rdf:Seq><rdf:li>Trips/Oslo</rdf:li></rdf:Seq></digiKam:TagsList>"
     Path("a.xmp").write_text(xmp('xmp:Rating="4"', HOLIDAY + own))

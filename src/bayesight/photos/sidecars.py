@@ -118,7 +118,16 @@ def _with_keywords(root: minidom.Element, keywords: list[str], photo: Path) -> b
             for keyword in keywords:
                 if keyword not in _items(listed):
                     add(bag, _RDF, f"{rdf}:li").appendChild(document.createTextNode(keyword))
-    return b"" if (after := document.toxml("utf-8")) == before else after
+    return b"" if (after := document.toxml("utf-8")) == before else _with_line_breaks(after)
+
+
+def _with_line_breaks(xml: bytes) -> bytes:
+    """minidom writes an attribute's bare, and so they would be read back as spaces."""
+
+    def escaped(found: re.Match[bytes]) -> bytes:
+        return found[1] or re.sub(rb"[\t\n\r]", lambda each: b"&#%d;" % ord(each[0]), found[0])
+
+    return re.sub(rb"(?s)(<!--.*?-->|<!\[CDATA\[.*?]]>|<\?.*?\?>)|<[^>]*>", escaped, xml)
 
 
 def _items(listed: minidom.Element) -> Iterator[str]:
