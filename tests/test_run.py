@@ -55,6 +55,7 @@ def test_a_batch_names_the_file_in_every_message():
         (("force", True), "force=True", "--force"),
         (("adapt", False), "adapt=False", "--no-adapt"),
         (("k", ..., "-k"), "k=", "-k"),
+        (("ignore", "row no"), "ignore='row no'", "--ignore 'row no'"),
     ],
 )
 def test_options_are_named_as_the_user_writes_them(arguments, keyword, flag):

@@ -15,17 +15,26 @@ class BayesightError(Exception):
 class InputError(BayesightError, ValueError):
     """A file, array or option that cannot be used."""
 
+    gist = "could not be used"
+    """What a page that is passed on may say of it, since the message can name a folder."""
+
 
 class UnreadableError(InputError):
     """An image that is damaged, or is no image."""
+
+    gist = "damaged, or not an image"
 
 
 class LimitError(InputError):
     """Input past a documented limit."""
 
+    gist = "past a limit of size"
+
 
 class MismatchError(InputError):
     """Two inputs that do not belong together, such as a model and a scene with other bands."""
+
+    gist = "unsuited to the model, the finder or the files that go with it"
 
 
 class ModelFileError(InputError):
@@ -52,6 +61,17 @@ class MissingExtraError(BayesightError, ImportError):
 
 class BayesightWarning(UserWarning):
     """The result is sound, but the user should know how it was reached."""
+
+
+class SkipReason(str):
+    """Why a file was left out: the whole message, with the `gist` of its error."""
+
+    gist: str
+
+    def __new__(cls, message: str, gist: str = InputError.gist) -> "SkipReason":
+        reason = super().__new__(cls, message)
+        reason.gist = gist
+        return reason
 
 
 def without_causes(error: BaseException) -> BaseException:

@@ -10,6 +10,7 @@ import contextlib
 import functools
 import inspect
 import os
+import shlex
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -22,7 +23,7 @@ from typing import Any, Generic, ParamSpec, Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from bayesight.errors import ClusterError, InputError, kept_warnings, warn
+from bayesight.errors import ClusterError, InputError, SkipReason, kept_warnings, warn
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -121,7 +122,7 @@ def option(keyword: str, value: object = ..., flag: str = "") -> str:
     name = keyword.replace("_", "-")
     if isinstance(value, bool):
         return flag or f"--{'' if value else 'no-'}{name}"
-    return flag or f"--{name}" + ("" if value is ... else f" {value}")
+    return flag or f"--{name}" + ("" if value is ... else f" {shlex.quote(str(value))}")
 
 
 def report(task: str, done: int = 0, total: int | None = None) -> None:
@@ -189,7 +190,7 @@ class Outcomes(Generic[R]):
 
     files: list[Path] = field(default_factory=list)
     results: list[R] = field(default_factory=list)
-    skipped: dict[Path, str] = field(default_factory=dict)
+    skipped: dict[Path, SkipReason] = field(default_factory=dict)
     """Why each of the other files could not be used."""
 
 
@@ -236,7 +237,9 @@ def each_file(
             outcomes.files.append(file)
             outcomes.results.append(each.found)
             continue
-        outcomes.skipped[file] = reason = _naming(file, str(each.found))
+        outcomes.skipped[file] = reason = SkipReason(
+            _naming(file, str(each.found)), each.found.gist
+        )
         if len(files) == 1:
             raise type(each.found)(reason)
         notes.append(f"Skipped: {reason}")

@@ -198,6 +198,8 @@ def test_no_model_or_report_names_a_folder_above_the_inputs(line):
         texts.append(zipfile.ZipFile("out.model").read("manifest.json"))
     leaks = re.findall(f".{{0,60}}{Path.cwd().parent.name}.{{0,40}}".encode(), b" ".join(texts))
     assert not leaks
+    if {"sorted", "scenes"} & {*line.split()} and "pixels train" not in line:
+        assert re.search(rb"(Skipped \(|failed: )damaged", texts[0])
 
 
 @taking_a_file

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesight.errors import listing, warn
+from bayesight.errors import SkipReason, listing, warn
 from bayesight.features.regions import (
     Measurements,
     check_pixel_size,
@@ -44,7 +44,7 @@ class Batch:
     """What `measure` found."""
 
     pictures: Sequence[Measured]
-    skipped: Mapping[Path, str]
+    skipped: Mapping[Path, SkipReason]
     """Why each of the other pictures could not be measured."""
     finder: Finder
     pixel_size: float | None = None

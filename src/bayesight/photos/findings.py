@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bayesight.errors import InputError
+from bayesight.errors import InputError, SkipReason
 from bayesight.io.files import find_pictures
 from bayesight.models.priors import log_priors, posteriors
 from bayesight.photos.cues.calibration import soft_evidence
@@ -34,7 +34,7 @@ class Findings:
 
     model: PhotoModel
     files: list[Path]
-    skipped: dict[Path, str]
+    skipped: dict[Path, SkipReason]
     """Why each of the other files could not be read."""
     looks: Array
     """Each photo's `look` when it was judged."""

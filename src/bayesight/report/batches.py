@@ -28,7 +28,8 @@ def with_images(page: Page, batch: FolderMaps) -> Page:
         counts = (outcome.tally or [])[: len(batch.legend)]
         shares = [percent(count / max(sum(counts), 1)) for count in counts]
         blank = [""] * len(batch.legend)
-        status = ". ".join([outcome.status, *outcome.warnings])
+        cause = f": {outcome.error.gist}" if outcome.error else ""
+        status = ". ".join([outcome.status + cause, *outcome.warnings])
         rows.append([outcome.member.name, status, *(shares or blank)])
     section.table(["Image", "Map", *batch.legend.names], rows)
     if len(outcomes) > _MOST_ROWS:

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from bayesight.errors import listing
 from bayesight.features.regions import chosen_columns
 from bayesight.io.files import short_names
 from bayesight.objects import GROUPS, Batch, Classified, Examples, ObjectModel, TaughtFinder
@@ -38,8 +37,7 @@ def _subjects(batch: Batch) -> Subjects:
 
 def _pictures(batch: Batch, classes: Classes | None = None) -> Section:
     section, total = Section("Pictures"), len(batch.pictures)
-    if batch.skipped:
-        section.warning(f"Skipped: {listing(short_names(list(batch.skipped)), most=50)}.")
+    section.skipped(batch.skipped)
     section.text("Click a picture to enlarge it. The numbers are the table's.")
     if total > _MOST_PICTURES:
         section.text(

@@ -6,6 +6,7 @@ import base64
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -14,6 +15,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from bayesight import __version__
+from bayesight.errors import SkipReason, listing
+from bayesight.io.files import short_names
 from bayesight.io.outputs import atomic_output, check_extension
 from bayesight.legend import Legend
 from bayesight.report.ticks import lay_out
@@ -78,6 +81,14 @@ class Section:
 
     def warning(self, text: str) -> None:
         self.blocks.append({"kind": "warning", "text": text})
+
+    def skipped(self, files: Mapping[Path, SkipReason]) -> None:
+        """A warning for each kind of cause."""
+        names: dict[str, list[str]] = {}
+        for name, reason in zip(short_names(list(files)), files.values(), strict=True):
+            names.setdefault(reason.gist, []).append(name)
+        for gist, alike in names.items():
+            self.warning(f"Skipped ({gist}): {listing(alike, most=50)}.")
 
     def facts(self, facts: Mapping[str, object]) -> None:
         """Headline numbers, each above its label."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import ImageOps
 
-from bayesight.errors import listing
+from bayesight.errors import SkipReason, listing
 from bayesight.io.formats.header import PictureError
 from bayesight.models.decision import ABSTAINED
 from bayesight.photos import Photo, Rotations, SceneModel, Training
@@ -49,7 +49,7 @@ def answers_report(answers: PhotoAnswers) -> Page:
     page = Page("Photo orientation" if turning else "Photo tags", f"{len(answers.files):,} photos")
     summary = page.section("PhotoAnswers")
     summary.facts({name: f"{count:,}" for name, count in totals(answers).items()})
-    _warn_of_skipped(summary, answers.findings.skipped)
+    summary.skipped(answers.findings.skipped)
 
     def caption(photo: int) -> str:
         label, confidence = answers.labels[photo], answers.confidence[photo]
@@ -81,14 +81,9 @@ def answers_report(answers: PhotoAnswers) -> Page:
     return page
 
 
-def _warn_of_skipped(section: Section, skipped: dict[Path, str]) -> None:
-    if skipped:
-        section.warning(f"Could not be read: {listing((file.name for file in skipped), most=50)}.")
-
-
-def _add_recall(page: Page, model: PhotoModel, skipped: dict[Path, str]) -> None:
+def _add_recall(page: Page, model: PhotoModel, skipped: dict[Path, SkipReason]) -> None:
     section = page.section("How well the model does")
-    _warn_of_skipped(section, skipped)
+    section.skipped(skipped)
     section.text(
         "On its own training photos, each judged by classifiers that saw neither it nor the files "
         "next to it. Expect less on photos from another source."

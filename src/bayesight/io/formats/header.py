@@ -11,6 +11,8 @@ from bayesight.types import PathLike
 class PictureError(InputError):
     """One picture that cannot be read; a batch names it and goes on."""
 
+    gist = "damaged, or a kind of picture that is not read"
+
 
 class PixelSize(NamedTuple):
     x: float

@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 import numpy as np
 from PIL import Image
 
+from bayesight.errors import SkipReason
 from bayesight.models.network import Node
 from bayesight.models.sampling import spaced
 from bayesight.photos.cues.calibration import calibrate_cues, margin_histograms, soft_evidence
@@ -34,7 +35,7 @@ class Training(Generic[M]):
 
     model: M
     files: list[Path]
-    skipped: dict[Path, str]
+    skipped: dict[Path, SkipReason]
     labels: Array
     probabilities: Array
 
@@ -43,7 +44,7 @@ class Training(Generic[M]):
 class LabelledPhotos:
     content: Content
     files: list[Path]
-    skipped: dict[Path, str]
+    skipped: dict[Path, SkipReason]
     exif: Array
     grey: Array
     features: dict[str, Array]

@@ -15,6 +15,7 @@ from bayesight.errors import (
     ClusterError,
     InputError,
     OutputError,
+    SkipReason,
     listing,
     warn,
 )
@@ -48,7 +49,7 @@ class Outcome:
     """"written", "kept" from an earlier run, or "failed"."""
     tally: list[int] | None = None
     """If written: the pixels of each class, then those left unclassified, then nodata."""
-    error: str | None = None
+    error: SkipReason | None = None
     warnings: list[str] = field(default_factory=list)
 
 
@@ -237,7 +238,7 @@ class _Job:
             return Outcome(self.member, self.shown, "written", tried.found, warnings=tried.warnings)
         older = any(path.exists() for path in self.paths.values())
         error = str(tried.found) + " What an earlier run wrote for it is still there." * older
-        return Outcome(self.member, self.shown, "failed", error=error)
+        return Outcome(self.member, self.shown, "failed", error=SkipReason(error, tried.found.gist))
 
     def _is_begun(self) -> bool:
         return set(self.existing().values()) == {True}
