@@ -200,6 +200,7 @@ def test_no_model_or_report_names_a_folder_above_the_inputs(line):
     assert not leaks
     if {"sorted", "scenes"} & {*line.split()} and "pixels train" not in line:
         assert re.search(rb"(Skipped \(|failed: )damaged", texts[0])
+    assert (b"4 images, 2 classes" in texts[0]) == ("classify scenes" in line)
 
 
 @taking_a_file

@@ -16,7 +16,9 @@ _MOST_ROWS = 500
 def batch_report(batch: FolderMaps, model: PixelModel, options: MapOptions | None = None) -> Page:
     summary = preview_batch(batch, model, options or MapOptions())
     # The training pixels lie on another sheet than the one shown.
-    return with_images(pixel_report(replace(model, evidence=None), summary), batch)
+    page = pixel_report(replace(model, evidence=None), summary)
+    subtitle = f"{len(batch.outcomes):,} images, {len(model.legend)} classes"
+    return with_images(replace(page, subtitle=subtitle), batch)
 
 
 def with_images(page: Page, batch: FolderMaps) -> Page:
