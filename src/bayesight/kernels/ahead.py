@@ -36,6 +36,8 @@ def usual_kernels() -> list[tuple[Any, tuple[Any, ...]]]:
         (filters.derivatives, (planes, planes, whole, whole, whole, whole, planes)),
         (scoring.score_linear, (planes, *classes, planes)),
         (filters.blur, (planes, planes, planes, whole, whole, whole, planes, planes)),
+        (filters.squared_steps, (planes, planes, indices, whole, whole, planes)),
+        (filters.diffuse, (planes, planes, whole, whole, whole, planes, planes)),
     ]
 
 

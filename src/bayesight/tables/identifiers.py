@@ -7,7 +7,6 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import chdtrc
 
 from bayesight.io.tables.table import Table
 from bayesight.types import Array
@@ -107,4 +106,6 @@ def tells_of(values: Array, labels: Array) -> bool:
     counts = counts[counts.any(axis=1)]
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
     freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
+    from scipy.special import chdtrc  # classifying starts faster without it
+
     return bool(freedom and chdtrc(freedom, np.sum((counts - expected) ** 2 / expected)) < _SURE)
