@@ -11,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 from numba.core.runtime import rtsys
+from numba.core.types import unliteral
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -19,6 +20,11 @@ R = TypeVar("R")
 _LANES_DIGEST = hashlib.sha256(Path(__file__).with_name("lanes.py").read_bytes()).hexdigest()
 # Everything in fastmath except the flags that drop NaN checks or reorder sums.
 _SAFE_MATH = {"contract", "nsz", "arcp"}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": _SAFE_MATH,
+    "no_cfunc_wrapper": True,
+}
 
 
 @functools.cache
@@ -72,7 +78,7 @@ class _KernelCache(FunctionCache):
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, without the GIL, and keep the machine code between runs."""
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=_SAFE_MATH)(function)
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     try:
         compiled._cache = _KernelCache(function)
     except RuntimeError:  # no writable folder: compile in each run
@@ -85,5 +91,9 @@ def inlined(function: Callable[P, R]) -> Callable[P, R]:
 
     Numba would otherwise count references, atomically, to each array passed in each call.
     """
-    options: dict[str, Any] = {"error_model": "numpy", "fastmath": _SAFE_MATH, "forceinline": True}
-    return numba.njit(no_cpython_wrapper=True, _nrt=False, **options)(function)
+    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    helper: Any = numba.njit(**options)(function)
+    # Numba would compile it again for each constant argument, which LLVM folds anyway.
+    typed = helper.get_call_template
+    helper.get_call_template = lambda args, keywords: typed(tuple(map(unliteral, args)), keywords)
+    return helper

@@ -11,7 +11,7 @@ from typing import Any
 from llvmlite import binding, ir
 from numba.core import cgutils, config, types
 from numba.extending import intrinsic as _numba_intrinsic
-from numba.extending import models, overload, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _numba_intrinsic
 
@@ -280,15 +280,12 @@ def rough_log(_: Any, x: Any) -> Any:
 
 
 def _define_operator(instruction: str, *operators: Any) -> None:
-    @intrinsic
-    def apply(_: Any, a: Any, b: Any) -> Any:
-        return _elementwise(lambda ir, a, b: getattr(ir, instruction)(a, b, flags=_FUSE), a, b)
-
-    def choose(a, b):  # type: ignore[no-untyped-def]  # numba compares it with the lambda
-        return (lambda a, b: apply(a, b)) if lanes in (a, b) else None
-
+    """Lowered in place: with `overload`, each pair of types would be a function to compile."""
+    _, generate = _elementwise(lambda ir, a, b: getattr(ir, instruction)(a, b, flags=_FUSE))
     for each in operators:
-        overload(each, jit_options={"forceinline": True})(choose)
+        type_callable(each)(lambda _: lambda a, b: lanes if lanes in (a, b) else None)
+        for kinds in (Lanes, Lanes), (Lanes, types.Any), (types.Any, Lanes):
+            lower_builtin(each, *kinds)(generate)
 
 
 _define_operator("fadd", operator.add, operator.iadd)
