@@ -76,3 +76,17 @@ def test_a_read_only_install_works_and_says_how_to_start_faster(
     with caplog.at_level(logging.INFO, "bayesight"):
         assert new_run()(np.arange(4)) == 6
     assert "NUMBA_CACHE_DIR" in caplog.text
+
+
+@pytest.mark.parametrize("suffix", ["nbc", "nbi"])
+@pytest.mark.parametrize(
+    "damage", [lambda b: b"", lambda b: b[:99], lambda b: b[:-900] + bytes(600) + b[-300:]]
+)
+def test_a_damaged_cache_is_compiled_again(new_run, tmp_path, suffix, damage):
+    new_run()(np.arange(4))
+    (file,) = tmp_path.rglob(f"*.{suffix}")
+    file.write_bytes(damage(file.read_bytes()))
+    assert new_run()(np.arange(4)) == 6
+    mended = new_run()
+    assert mended(np.arange(4)) == 6
+    assert mended.stats.cache_hits

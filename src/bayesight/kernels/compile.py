@@ -4,6 +4,8 @@ import contextlib
 import functools
 import hashlib
 import logging
+import pickle
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -41,7 +43,8 @@ class _LabelledFiles(IndexDataCacheFile):
     """Machine code that says what it was compiled from.
 
     Numba numbers its files and writes their index first. After a kill, or when two runs compile
-    at once, the index can name the code of an older release or of another dtype.
+    at once, the index can name the code of an older release or of another dtype. After a power
+    cut, any of the files can be short or hold zeros, and damaged machine code would crash.
     """
 
     def _label(self, key: Any) -> Any:
@@ -49,11 +52,21 @@ class _LabelledFiles(IndexDataCacheFile):
 
     def save(self, key: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk only means compiling again
-            super().save(key, (self._label(key), data))
+            pickled = self._dump(data)
+            super().save(key, (self._label(key), zlib.crc32(pickled), pickled))
 
     def load(self, key: Any) -> Any:
-        stored = super().load(key)
-        return stored[1] if stored and stored[0] == self._label(key) else None
+        with contextlib.suppress(Exception):  # unpickling a damaged file can raise anything
+            label, digest, pickled = super().load(key)
+            if label == self._label(key) and digest == zlib.crc32(pickled):
+                return pickle.loads(pickled)
+        return None
+
+    def _load_index(self) -> Any:
+        try:
+            return super()._load_index()
+        except Exception:
+            return {}
 
 
 class _KernelCache(FunctionCache):
