@@ -3,12 +3,12 @@
 import ctypes
 import platform
 
-_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # as in glibc's malloc.h
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # as in glibc's malloc.h
 
 
 def keep_freed_memory() -> None:
     """glibc would return each tile's planes to the system, and fault them in again page by page."""
     if platform.libc_ver()[0] == "glibc":
-        # A thread's heap, of 64 MB, is kept only if the pad is as large.
-        for setting in (_TRIM_THRESHOLD, 2**28), (_TOP_PAD, 2**26), (_MMAP_THRESHOLD, 2**25):
+        # With one arena, what training has freed serves the mapping threads.
+        for setting in (_TRIM_THRESHOLD, 2**28), (_MMAP_THRESHOLD, 2**25), (_ARENA_MAX, 1):
             ctypes.CDLL(None).mallopt(*setting)
