@@ -7,39 +7,24 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import tifffile
-from skimage import draw
 from skimage.measure import regionprops_table
 
 from bayesight.objects import measure_objects
+from benchmarks.inputs import ellipses
 from benchmarks.measure import BAYESIGHT, fastest, machine, usage
+from benchmarks.peers import REGION_PROPERTIES
 
 PLAIN = ["area", "centroid", "bbox", "intensity_mean"]
-SHARED = [
-    *PLAIN,
-    *("perimeter_crofton", "equivalent_diameter_area", "axis_major_length", "axis_minor_length"),
-    *("orientation", "solidity", "feret_diameter_max", "intensity_std"),
-]
-
-
-def tray(count):
-    """`count` by `count` ellipses, 30 pixels apart."""
-    rng, labels = np.random.default_rng(0), np.zeros((30 * count, 30 * count), np.int32)
-    for n in range(count**2):
-        centre, radii = 15 + 30 * np.array(divmod(n, count)), rng.uniform(5, 12, 2)
-        labels[draw.ellipse(*centre, *radii, rotation=rng.uniform(0, 3))] = n + 1
-    noise = rng.integers(20, 50, (*labels.shape, 3), np.uint8)
-    return noise + np.uint8(150) * (labels > 0)[..., None], labels
 
 
 def large(sides):
     print("| Megapixels | Finder | Objects | Seconds | CPU seconds | MB |\n" + "| --- " * 6 + "|")
-    picture = tray(32)[0]
+    picture = ellipses(32**2)[0]
     with tempfile.TemporaryDirectory() as folder:
         file, finder, table = (Path(folder, name) for name in ("a.tif", "a.model", "a.csv"))
         examples = Path(folder, "labels.tif")
-        for path, array in zip((file, examples), tray(12), strict=True):
+        for path, array in zip((file, examples), ellipses(12**2), strict=True):
             tifffile.imwrite(path, array)
         usage([*BAYESIGHT, "objects", "teach", file, "--examples", examples, "-o", finder])
         for side in sides:
@@ -54,12 +39,12 @@ def large(sides):
 
 
 def speed():
-    picture, labels = tray(100)
+    picture, labels = ellipses(100**2)
     own = fastest(lambda: measure_objects(picture, labels))
     times = {
         "`measure_objects`, every feature": own,
         "`regionprops_table`, the features that both have": fastest(
-            lambda: regionprops_table(labels, picture, SHARED), 1
+            lambda: regionprops_table(labels, picture, REGION_PROPERTIES), 1
         ),
         "`regionprops_table`, only area, centre, box and mean": fastest(
             lambda: regionprops_table(labels, picture, PLAIN), 2
