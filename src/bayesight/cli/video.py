@@ -55,7 +55,9 @@ command.add_command(paint.review)
     help="Leave out smaller objects.",
 )
 @click.option("--model", type=options.EXISTING_FILE, help="An objects model, to count per class.")
-@click.option("--force", is_flag=True, help="Use a model that was trained at another scale.")
+@click.option(
+    "--force", is_flag=True, help="Use a model of another scale, or boxes that do not fit."
+)
 @click.option(
     "--detector",
     is_flag=True,

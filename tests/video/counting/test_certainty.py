@@ -50,6 +50,25 @@ def test_clear_traffic_is_sure_and_a_wrong_way_car_counts(counted):
     assert not counts.crowded
 
 
+def test_two_that_stay_abreast_are_within_the_interval(saved):
+    clip = traffic(SINGLES)
+    for t, frame in enumerate(clip):
+        for y in 70, 88:
+            clips.draw(frame, 2 * t - 350, y, half=(12, 7))
+    low, high = video.count(saved(clip), [clips.LINE]).interval()["right"]
+    assert 6 <= low <= 7 <= high <= 8
+
+
+def test_tracks_are_numbered_alike_whatever_other_lines_are_counted(saved):
+    cars = [*SINGLES, *((80, -20 - 28 * k, 2) for k in range(4))]
+    path = saved(traffic(cars), times=np.arange(260) / 3.125)
+    alone, both = (video.count(path, [clips.LINE, *more]) for more in ([], [(40, 0, 40, 119)]))
+    assert min(c.track for c in both.crossings) < 0
+    assert [c.track for c in alone.crossings if c.track > 0] == [
+        c.track for c in both.crossings if c.line == 1 and c.track > 0
+    ]
+
+
 def test_the_glare_ahead_of_a_car_is_not_counted(counted):
     clip, (rows, columns) = traffic(SINGLES), np.mgrid[:120, :160]
     for t, frame in enumerate(clip):

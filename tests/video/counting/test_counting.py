@@ -11,6 +11,7 @@ from bayesight.video.background.regions import Segmentation
 from bayesight.video.counting.crossings import Crossings
 from bayesight.video.tracking.tracker import Tracker
 from tests.video import clips
+from tests.video.counting.test_certainty import car
 
 BLUE = (40, 60, 220)
 
@@ -37,6 +38,14 @@ def test_one_crossing_with_its_time_place_and_size(counted, settings):
 def test_dithering_on_the_line_counts_by_where_it_ends(counted, onward, right):
     clip = clips.with_square([*range(11, 79, 2), *[82, 77] * 10, *onward])
     assert counted(clip).of_line() == {"left": 0, "right": right}
+
+
+def test_rocking_slowly_on_the_line_is_one_crossing(counted):
+    rocking = np.rint(79 + 5 * np.sin(np.arange(114) / 6)).astype(int)
+    clip = clips.ground(220)
+    for frame, x in zip(clip[20:], [*range(-9, 79, 2), *rocking, *range(79, 200, 2)], strict=False):
+        car(frame, x, 60, 0)
+    assert counted(clip).of_line() == {"left": 0, "right": 1}
 
 
 def test_going_over_and_coming_back_counts_both_ways(counted):

@@ -85,7 +85,9 @@ def test_another_tools_boxes_part_a_pair_that_never_parts(run, saved, tmp_path, 
         ("", "MOT format"),
         ("1,2,3", "MOT format"),
         ("1,1,5,5,ten,10", "Cannot read"),
-        ("0,1,5,5,10,10", "frames from 1"),
+        ("0,1,5,5,10,10", "its frames from 0"),
+        ("frame,id,x1,y1,x2,y2\n1,1,5,5,15,15", "has the columns"),
+        ("frame id xc yc w h\n1 1 5 5 10 10", "has the columns"),
         ("1,1,0.2,0.2,0.1,0.1", "shares of the frame"),
         ("1,1,900,500,40,40", "outside the 160 x 120 frame"),
     ],
@@ -94,6 +96,22 @@ def test_wrong_boxes_are_refused(base_file, tmp_path, text, message):
     (tmp_path / "det.txt").write_text(text)
     with pytest.raises(InputError, match=message):
         video.count(base_file, [clips.LINE], detections=tmp_path / "det.txt")
+
+
+def test_boxes_that_are_out_of_step_with_the_video_are_refused(saved, tmp_path):
+    path, boxes = saved(traffic(SINGLES)), tmp_path / "det.txt"
+
+    def count(late):
+        lines = ['"Frame number","Track id","bb_left","bb_top","bb_width","bb_height"']
+        for id_, (y, x, speed) in enumerate(SINGLES):
+            places = ((t + 1 + late, x + speed * t - 12) for t in range(240))
+            lines += [f"{t},{id_},{left},{y - 7},24,14" for t, left in places if 0 <= left < 140]
+        boxes.write_text("\n".join(lines), newline="\r\n")
+        return video.count(path, [clips.LINE], detections=boxes).of_line()
+
+    assert count(0) == {"left": 0, "right": 5}
+    with pytest.raises(InputError, match="Few of the given boxes"):
+        count(17)
 
 
 class DarkBoxes(Detector):

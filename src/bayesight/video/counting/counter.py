@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -69,6 +70,8 @@ class Counter:
         self._watch = Crossings(lines, scan.grid.factor, scan.settings.hold)
         self.slits = [Slit(line, scan.grid.factor, scan.grid.shape) for line in lines]
         self._judges = [LineJudge(slit, self._watch.halted) for slit in self.slits]
+        # Apart from the tracker's ids, which are then the same whatever lines are counted.
+        self._untracked = itertools.count(-1, -1)
         self.candidates: list[Crossing] = []
         self._crowded: list[Crowding] = []
         self.span: tuple[float, float] | None = None
@@ -146,7 +149,7 @@ class Counter:
         self.settled_to = horizon
 
     def _crossing(self, slit: Slit, line: int, passage: Passage) -> Crossing:
-        track = self._tracker.new_id() if passage.track is None else passage.track
+        track = next(self._untracked) if passage.track is None else passage.track
         if passage.crossing and passage.box is not None:
             return replace(passage.crossing, track=track, p_crossing=passage.chance)
         box = slit.box(passage, passage.frame) * slit.factor

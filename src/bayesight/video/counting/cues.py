@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from bayesight.errors import warn
+from bayesight.learning.domain import refuse
 from bayesight.run import tracked
 from bayesight.types import Array
 from bayesight.video.counting import sightings
@@ -31,6 +33,8 @@ _INTERCEPT, _PER_SUPPORT = -2.5, 6.0  # the log odds of a detector's crossing, b
 _AGREED = 3.0  # two witnesses share one prior, which their sum holds twice
 # Log odds against what an able detector passes over, and against a part of something else.
 _MISSED, _COVERED = 4.0, 6.0
+# Of so many crossings by each witness, this share must be the same ones.
+_TELLING, _LEAST_AGREEMENT = 5, 0.5
 
 
 def fused(
@@ -84,8 +88,9 @@ def _distinct(seen: Iterable[Passage]) -> list[Passage]:
 class GivenBoxes:
     """Another tool's trails, over the whole video."""
 
-    def __init__(self, trails: dict[int, tuple[Trail, Array]]) -> None:
-        self._trails, self.last_id = trails, max(trails, default=0)
+    def __init__(self, trails: dict[int, tuple[Trail, Array]], force: bool) -> None:
+        self._trails, self.last_id, self._force = trails, max(trails, default=0), force
+        self._sure = np.zeros(3, np.intp)  # crossings by the boxes, by the mixture, and by both
 
     def __call__(self, judge: LineJudge, found: list[Passage]) -> list[Passage]:
         slit, seen = judge.slit, []
@@ -94,7 +99,20 @@ class GivenBoxes:
                 for each in sightings.detected(slit, trail, chances):
                     each.track, each.chances = id_, None
                     seen += [each] if slit.first <= each.frame <= slit.last else []
+        self._check(
+            found, [p for p in seen if p.end > judge.settled_to and slit.reaches(p.place, 0)]
+        )
         return fused(judge, found, seen, found)
+
+    def _check(self, found: list[Passage], seen: list[Passage]) -> None:
+        """Boxes that are out of step with the video would count everything a second time."""
+        sure = [each for each in found if each.odds >= _SURE_ODDS]
+        agreed = sum(any(each.distance(other) < 1 for other in found) for each in seen)
+        self._sure += len(seen), len(sure), agreed
+        fewer = self._sure[:2].min()
+        if fewer >= _TELLING and self._sure[2] < _LEAST_AGREEMENT * fewer:
+            problem = "Few of the given boxes cross a line when and where the video's objects do."
+            warn(refuse(problem, "Give boxes of this video, by its own frame numbers", self._force))
 
 
 class DetectorCue:

@@ -13,7 +13,7 @@ class Crossing:
     seconds: float
     line: int  # counted from 1
     direction: str
-    track: int
+    track: int  # negative if it was seen only at the line
     x: float
     y: float
     width: float

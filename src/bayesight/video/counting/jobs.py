@@ -122,7 +122,7 @@ def count(
         cue: Cue | None = DetectorCue(network, describer.album) if network else None
         if boxes:
             boxes.check_fits(grid.width, grid.height)
-            cue = GivenBoxes(boxes.trails(grid.factor, scan.source.rate))
+            cue = GivenBoxes(boxes.trails(grid.factor, scan.source.rate), force)
         counter = Counter(scan, drawn, wanted, describer, cue)
         surveyor = Surveyor(scan, pixel, drawn) if survey else None
         scanner = SlitScanner(counter.slits, grid)

@@ -22,6 +22,7 @@ _INTERCEPT, _PER_SCORE, _PER_PRIOR = -4.6, 13.0, 7.0
 MOST_ODDS = 5.5
 _CLEAR_SCORE = 0.62  # below this, an object was hemmed in, in glare or in pieces,
 _UNSEEN = 0.08  # and so many others like it leave no trace
+_PAIRED = 0.2  # of what is as wide as two, the share that is two abreast
 _OVERLAP_SECONDS = 10.0  # of what is settled stays in view
 _MOST_FRAMES = 4500  # stay in view for an object that waits on the line
 
@@ -60,6 +61,7 @@ class LineJudge:
             score = each.score + self.prior.of_motion(each)
             each.odds = min(_INTERCEPT + _PER_SCORE * score + _PER_PRIOR * each.prior, MOST_ODDS)
             each.unseen = _UNSEEN * (each.score < _CLEAR_SCORE)
+            each.unseen += _PAIRED * self.prior.has_room_for_two(each)
         found = cue(self, found) if cue else found
         done = [each for each in found if each.end <= horizon]
         waiting = [each for each in found if each.end > horizon]
@@ -84,7 +86,7 @@ class LineJudge:
         self.settled = [each for each in self.settled if each.end >= slit.first]
 
     def _tracked(self, trails: Mapping[int, Trail], evidence: dict[int, Evidence]) -> list[Passage]:
-        """The tracks' crossings. A steady track that did not cross takes away its own pixels."""
+        """The tracks' crossings. A steady track takes away its pixels where it does not cross."""
         slit, tracked = self.slit, []
         shape = evidence[1].cover.shape
         for crossing in self.crossings:
@@ -103,6 +105,11 @@ class LineJudge:
                 passage.support = trail.credit(crossing.frame, slit.shape, onward)
             passage.support *= _TRACK_TRUST * _unlit(own, cells)
             tracked.append(passage)
+            if trail:
+                back = sightings.backings(slit, passage, trail).cells(slit.first, shape, 1.2)
+                evidence[-passage.way].cover[back] *= np.interp(
+                    passage.support, _VISIT_TRUST, [1, 0]
+                )
         for visit in sightings.visits(slit, trails, self._halted):
             cells = visit.cells(slit.first, shape, 1.2)
             trust = visit.support * max(_unlit(own, cells) for own in evidence.values())

@@ -16,6 +16,7 @@ _MOST_EXAMPLES = 300  # the latest
 # Spreads in log scale and log aspect: of objects of one kind, and of the odd one of another.
 _ALIKE, _ODD, _ODD_SHARE = (0.22, 0.29), (1.0, 0.5), 0.02
 _ELSEWHERE, _OTHER_WAY = 0.15, 0.3  # the weight of examples from another place or direction
+_ABREAST = 1.6  # usual widths
 _ELONGATION = 0.07  # costs this much contrast for each squared log of aspect
 _SIZE_BONUS = 0.04  # with no examples: a small box has a high contrast more often by chance
 
@@ -79,6 +80,17 @@ class ObjectPrior:
         _, ways, _, _, speeds, _ = np.array(self._examples).T
         alike = (ways == passage.way) / (1 + np.log((passage.speed + 0.2) / (speeds + 0.2)) ** 2)
         return PER_NAT * float(np.log(min(0.3 + 2 * weights @ alike / weights.sum(), 1)))
+
+    def has_room_for_two(self, passage: Passage) -> bool:
+        """Whether it is as wide as two usual objects abreast, without being as long as a lorry."""
+        if len(self._examples) < 2:
+            return False
+        (weights,) = self._weights(np.array([passage.place]))
+        weights[weights.argmax()] = 0  # in a quiet lane, that is itself
+        sizes = np.array([(each.width, each.length) for each in self._examples])
+        usual = np.quantile(sizes, 0.5, axis=0, weights=weights, method="inverted_cdf")
+        wider, longer = (passage.width, passage.length) / usual
+        return bool(wider > _ABREAST * max(longer, 1))
 
     def usual_side(self) -> float:
         """0 if there is no example."""

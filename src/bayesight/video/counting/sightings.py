@@ -1,6 +1,7 @@
 """What trails say about a line: which of them crossed it, and which only came onto it."""
 
 from collections.abc import Container, Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -58,6 +59,13 @@ def visits(slit: Slit, trails: Mapping[int, Trail], halted: Container[int]) -> I
                     visit.places = np.interp(visit.frames, trail.frames, places)
                 visit.support = 1 if stood else trail.steadiness(frame, slit.shape)
                 yield visit
+
+
+def backings(slit: Slit, passage: Passage, trail: Trail) -> Passage:
+    """The moments in a track's crossing at which it drew back."""
+    back = [passage.way * trail.velocity(frame) @ slit.across < 0 for frame in passage.frames]
+    chosen = np.array(back, np.bool_)
+    return replace(passage, frames=passage.frames[chosen], places=passage.places[chosen])
 
 
 def _spells(distances: Array, lengths: Array) -> list[Array]:

@@ -1,5 +1,6 @@
 """Another tool's boxes, in the MOTChallenge format."""
 
+import re
 import warnings
 from pathlib import Path
 
@@ -14,19 +15,32 @@ _PATIENCE = 1.0  # seconds for which an object may go unseen
 _FORM = "Each line must begin frame,id,left,top,width,height, in pixels and with frames from 1."
 
 
+def _check_header(path: PathLike, header: str) -> None:
+    """Corners, centres or another order of columns would be read as boxes in the wrong place."""
+    names = header.lower().lstrip("# ").split("," if "," in header else None)
+    _, _, left, _, width, height, *_ = *names, *[""] * 6
+    if re.search("cent|cx|x_?c(?!o)", left) or "w" not in width or "h" not in height:
+        raise InputError(f"{path} has the columns {header[:80]!r}. {_FORM}")
+
+
 class MotFile:
     def __init__(self, path: PathLike) -> None:
         self._path = path
         try:
-            lines = Path(path).read_text("utf-8-sig").replace(",", " ").strip().splitlines()
-            lines = lines[bool(lines) and lines[0].lstrip("# ")[:1].isalpha() :]  # a header
+            lines = Path(path).read_text("utf-8-sig").strip().splitlines()
+            header = lines.pop(0) if lines and re.match(r"(?i)\W*[a-z]", lines[0]) else None
+            lines = [line.replace(",", " ") for line in lines]
             columns = range(min(len(lines[0].split()), 7)) if lines else None
             with warnings.catch_warnings(action="ignore"):  # of an empty file
                 table = np.loadtxt(lines, ndmin=2, usecols=columns)
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot read {path} ({error}). {_FORM}") from None
-        if table.shape[1] < 6 or not np.isfinite(table).all() or table[:, 0].min() < 1:
+        if header:
+            _check_header(path, header)
+        if table.shape[1] < 6 or not np.isfinite(table).all():
             raise InputError(f"{path} does not hold boxes in the MOT format. {_FORM}")
+        if (first := table[:, 0].min()) < 1:
+            raise InputError(f"{path} numbers its frames from {first:g}. {_FORM}")
         if table[:, 2:6].max() <= 1:
             raise InputError(f"The boxes of {path} are shares of the frame. {_FORM}")
         scores = table[:, 6] if table.shape[1] > 6 else np.ones(len(table))

@@ -52,7 +52,7 @@ class Tracker:
         self.tracks = [track for track in self.tracks if track not in ended] + born
         return ended
 
-    def new_id(self) -> int:
+    def _new_id(self) -> int:
         self._last_id += 1
         return self._last_id
 
@@ -131,7 +131,7 @@ class Tracker:
     def _born(self, box: Array, area: float, look: Array, parent: Track | None) -> Track:
         velocity = np.zeros(2) if parent is None else parent.velocity
         centre, size = (box[:2] + box[2:]) / 2, box[2:] - box[:2]
-        return Track(self.new_id(), centre, size, area, look, velocity, parent, box)
+        return Track(self._new_id(), centre, size, area, look, velocity, parent, box)
 
 
 def _objects_in(found: Segmentation) -> tuple[Array, Array]:

@@ -108,10 +108,13 @@ class ReviewedLine:
         for name, ruling in sorted(self.rulings.items()):
             if added := ruling.added:
                 frame = 1 + round(added.seconds / (coverage.seconds or 1) * (coverage.frames - 1))
-                track = -1 - len(found) * video.MOST_LINES - self.number  # shared with no other
-                place = frame, added.seconds, self.number, added.direction, track, *middle
+                place = frame, added.seconds, self.number, added.direction, -1, *middle
                 found[name] = video.Crossing(*place, width=0, height=0, area=0)
-        return found
+        # Lines are counted apart, and what has no track must share its number with no other.
+        return {
+            name: c if c.track >= 0 else replace(c, track=-n * video.MOST_LINES - self.number)
+            for n, (name, c) in enumerate(found.items())
+        }
 
     def crossings(self) -> list[video.Crossing]:
         return [
