@@ -42,6 +42,8 @@ warnings are `BayesightWarning`, and notes go to the `bayesight` logger.
 |---|---|"""
 # A class's duties to the model file, to `inspect` and to scikit-learn.
 _NOT_FOR_USERS = {"check", "describe_class", "posterior_function"}
+# The other methods of a workspace serve its page.
+_OF_WORKSPACES = {"undo", "redo", "start_export", "state", "close", "counts"}
 
 
 def public() -> Iterator[tuple[str, str, object]]:
@@ -96,6 +98,12 @@ def entry(head: str, *nodes: ast.AST, indent: str = "") -> list[str]:
     return [f"{indent}- {head}{text and ': '}{text}", *described]
 
 
+def _is_for_users(thing: type, method: str) -> bool:
+    if thing.__module__.startswith("bayesight.paint.workspaces"):
+        return method in _OF_WORKSPACES
+    return not method.startswith("_") and method not in _NOT_FOR_USERS
+
+
 def class_lines(name: str, thing: type) -> list[str]:
     body = members(thing)
     methods = {each.name: each for each in body if isinstance(each, ast.FunctionDef)}
@@ -106,7 +114,7 @@ def class_lines(name: str, thing: type) -> list[str]:
     for member, method in methods.items():
         if any("property" in ast.unparse(each) for each in method.decorator_list):
             values.append(member)
-        elif not member.startswith("_") and member not in _NOT_FOR_USERS:
+        elif _is_for_users(thing, member):
             lines += entry(call(member, method), method, indent="  ")
     shown = (value for value in dict.fromkeys(values) if value[0].islower())
     attributes = ", ".join(f"`{value}`" for value in shown)
