@@ -101,7 +101,7 @@ def test_the_command_writes_named_bands_on_the_same_grid(run, tmp_path):
         ("pca:4", "from 1 to 3"),
         ("smooth:99", "from 0.5 to 16"),
         ("texture:1.5", "whole number"),
-        ("fisher", "--labels"),
+        ("fisher", "labels="),
     ],
 )
 def test_bad_requests_name_their_cause(features, cause):

@@ -32,7 +32,7 @@ def turn_and_undo(path, degrees):
     turned = path.read_bytes()
     np.testing.assert_allclose(read_picture(path), np.rot90(shown, -degrees // 90), atol=0)
     assert other_tags(path) == kept
-    make_change(path, turn.Change.parse(str(back)))
+    make_change(path, turn.Rewrite.parse(str(back)))
     assert path.read_bytes() == original
     return turned
 
