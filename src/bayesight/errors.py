@@ -25,6 +25,10 @@ class UnreadableError(InputError):
     gist = "damaged, or not an image"
 
 
+class EmptyError(InputError):
+    """A sound file with no rows or shapes."""
+
+
 class LimitError(InputError):
     """Input past a documented limit."""
 

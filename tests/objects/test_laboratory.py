@@ -92,6 +92,17 @@ def test_a_region_and_sizes_limit_the_count(command, limit, count):
     assert LABELS[out.y.round().astype(int), out.x.round().astype(int)].all()
 
 
+@pytest.mark.parametrize("source", ["", "--label-image found"])
+def test_regions_that_meet_share_out_the_objects_whole(command, source):
+    command("measure tray.png -o all.csv --instances found")
+    everything = pd.read_csv("all.csv")
+    cut = round(everything.x[1]) + 2
+    for name, region in ("a", f"0,0,{cut},999"), ("b", f"{cut + 1},0,999,999"):
+        command(f"measure tray.png {source} --region {region} -o {name}.csv")
+    halves = pd.concat([pd.read_csv("a.csv"), pd.read_csv("b.csv")])
+    assert sorted(halves.area) == pytest.approx(sorted(everything.area), rel=0.05)
+
+
 @pytest.mark.parametrize("given", ["map.tif", "shares.tif"])
 def test_a_class_map_is_split_and_sieved(command, given):
     truth = ellipses([(50, 60, 25, 25, 0), (50, 108, 25, 25, 0), (120, 150, 20, 12, 0)])

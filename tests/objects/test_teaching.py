@@ -51,6 +51,7 @@ def test_outlines_teach_whatever_the_depth_turn_or_exposure(finder):
 def test_clicks_teach_and_each_picture_has_a_count(command):
     Path("clicks").mkdir()
     CENTRES.round().to_csv("clicks/a.csv", index=False)
+    CENTRES[:0].to_csv("clicks/empty.csv", index=False)
     assert "30 objects" in command("teach plates --examples clicks -o g --report r.html").stdout
     command("measure plates --finder g -o out.csv --counts n.csv --instances found")
     counts = pd.read_csv("n.csv")
@@ -58,6 +59,16 @@ def test_clicks_teach_and_each_picture_has_a_count(command):
     assert ((counts.low <= counts.total) & (counts.total <= counts.high)).all()
     assert pd.read_csv("out.csv").p_object.between(0.35, 1).all()
     assert all_are_found(tifffile.imread("found/b.tif"))
+
+
+def test_an_empty_well_and_adjoining_regions(command):
+    Path("none.geojson").write_text('{"type": "FeatureCollection", "features": []}')
+    command("measure plates/empty.png --label-image none.geojson -o none.csv")
+    assert pd.read_csv("none.csv").empty
+    cut = round(CENTRES.x.median())
+    for name, region in ("l", f"0,0,{cut},999"), ("r", f"{cut + 1},0,999,999"):
+        command(f"measure plates/a.png --finder f --region {region} -o {name}.csv")
+    assert len(pd.read_csv("l.csv")) + len(pd.read_csv("r.csv")) == 30
 
 
 def test_a_few_clicks_teach_if_they_are_said_to_be_few():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bayesight.errors import InputError, listing
+from bayesight.errors import EmptyError, InputError, listing
 from bayesight.features.regions import measure_objects
 from bayesight.io.files import find_pictures, is_vector
 from bayesight.io.formats.decoding import without_decoder_warnings
@@ -93,7 +93,11 @@ def _lessons(paired: dict[Path, Path], bands: str | None, complete: bool) -> Ite
         if is_vector(file):
             from bayesight.io.vector.shapes import read_features  # slow to import
 
-            shapes = read_features(file, grid, image=path)
+            try:
+                shapes = read_features(file, grid, image=path)
+            except EmptyError:  # an empty well
+                yield Lesson(picture, np.zeros(grid.shape, np.int32), complete=complete)
+                continue
             yield Lesson(picture, shapes.instances(grid.window), shapes.clicks - 0.5, (), complete)
             continue
         codes = given.codes_of(file, path, grid)

@@ -15,7 +15,7 @@ from typing import Any, TextIO
 import numpy as np
 import pyarrow as pa
 
-from bayesight.errors import InputError, kept_warnings, listing, warn
+from bayesight.errors import EmptyError, InputError, kept_warnings, listing, warn
 from bayesight.io.tables import layout
 from bayesight.io.tables.body import regular_rows
 from bayesight.io.tables.cells import PARQUET, WORKBOOKS, decimal_mark, looks_numeric
@@ -139,7 +139,11 @@ class TableFile:
     def _header(self, head: list[Row]) -> tuple[list[str], list[Row]]:
         """From the first rows, the header and those that are data."""
         if len(head) < 2:
-            raise InputError(f"{self.path} has no rows of data{' below its header' * len(head)}.")
+            if head and any(map(looks_numeric, head[0][1])):
+                raise InputError(
+                    f"{self.path} has no rows of data below a header. Add a row of column names."
+                )
+            raise EmptyError(f"{self.path} has no rows of data{' below its header' * len(head)}.")
         start = layout.header_index([cells for _, cells in head])
         if start:
             _log.info(f"{self.path}: the header is row {head[start][0]}; what is above is skipped.")

@@ -12,7 +12,7 @@ from rasterio import Affine
 from rasterio.crs import CRS
 from rasterio.features import rasterize
 
-from bayesight.errors import InputError, MismatchError, listing, warn
+from bayesight.errors import EmptyError, InputError, MismatchError, listing, warn
 from bayesight.io.files import TABLE_SUFFIXES
 from bayesight.io.raster.gdal import quietly
 from bayesight.io.raster.grid import Grid, Window, extent_text, turns
@@ -76,7 +76,8 @@ def read_features(
     if found.class_field and not len(found.shapes):  # a picture in which there was nothing to mark
         return PlacedShapes(found.name, shapes, found.fields, found.numbers, found.class_field)
     if not len(shapes):
-        raise InputError(f"{found.name} holds no polygons, lines or points.")
+        error = InputError if len(found.shapes) else EmptyError
+        raise error(f"{found.name} holds no polygons, lines or points.")
     if blank := np.delete(found.numbers, owners).tolist():
         warn(f"Features of {found.name} with no shape were left out: {listing(blank)}.")
     placed, sources = _place(shapes, found, grid)

@@ -183,7 +183,8 @@ class Finding:
             opened.warn_of_distortion()
             shape = opened.field.shape
             region = RegionOfInterest.of(self._region and self._region(path), path, shape)
-            box, part = region.box, opened.field.part(region.box)
+            box = self._searched(path, opened.field, region.box)
+            part = opened.field.part(box)
             search = self._search(path, shape, part, box)
             if search.doubt:
                 warn(refuse(*search.doubt, self._force))
@@ -208,6 +209,19 @@ class Finding:
         patchwork = patchwork.keeping(rows, len(wanted)).placed(box, shape)
         return Measured(path, finder._bands, columns, patchwork, opened.pixel_size, interval)
 
+    def _searched(self, path: Path, field: FieldOfView, box: Window) -> Window:
+        """A region's box, with room round it to see whole the objects that its edge cuts."""
+        whole, taught = field.window, self._finder.taught
+        if box == whole or self._partner:
+            return whole
+        if taught:
+            return box.grown(math.ceil(2 * taught.factor * taught.diameter), whole)
+        search = self._search(path, field.shape, part := field.part(box), box)
+        found = search_tiles(search, part, None, self._tile_size)[1]
+        sides = np.maximum(found["right"] - found["left"], found["bottom"] - found["top"])
+        sides = sides[search.wanted(found)]
+        return box.grown(int(np.quantile(sides, 0.9)) + 2 if len(sides) else 0, whole)
+
     def _search(self, path: Path, shape: tuple[int, int], part: FieldOfView, box: Window) -> Search:
         finder = self._finder
         split, sieve = finder.split is not False, finder.min_area is None
@@ -220,18 +234,18 @@ class Finding:
             return untaught_search(part, finder.ground or "auto", split, sieve, finder.single)
         partner, grid = Path(self._partner(path)), grid_of(path, shape)
         if finder.class_map is not None:
-            search = given.MapSearch(partner, finder.classes, box, split, sieve)
+            search = given.MapSearch(partner, finder.classes, split, sieve)
             given.check_size(partner, search.shape, path, grid)
             return search
         read = (given.mask_of if finder.mask else given.codes_of)(partner, path, grid)
         if finder.mask:
-            return MaskSearch(lambda window: read(window.moved(*box[:2])), bool(finder.split))
+            return MaskSearch(read, bool(finder.split))
         if not given.is_ours(partner) and given.is_plain_mask(read, grid):
             raise MismatchError(
                 f"{partner} gives many regions one value, which makes them one object. "
                 f"Use {option('mask')}."
             )
-        return given.LabelSearch(lambda window: read(window.moved(*box[:2])))
+        return given.LabelSearch(read)
 
 
 def files_for(pictures: Sequence[Path], folder: PathLike) -> dict[Path, Path]:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from bayesight.errors import InputError, MismatchError, warn
+from bayesight.errors import EmptyError, InputError, MismatchError, warn
 from bayesight.features.regions import Measurements, renumbered
 from bayesight.io.files import is_vector
 from bayesight.io.labels.classmap import ClassMap, windows_of
@@ -64,7 +64,10 @@ def codes_of(path: Path, picture: Path, grid: Grid) -> Reader:
     if is_vector(path):
         from bayesight.io.vector.shapes import read_features  # slow to import
 
-        return read_features(path, grid, image=picture).instances
+        try:
+            return read_features(path, grid, image=picture).instances
+        except EmptyError:  # an empty well
+            return lambda window: np.zeros(window.shape, np.int32)
     raster = check_exact(open_raster(path))
     raster.close()
     check_size(path, raster.grid.shape, picture, grid)
@@ -140,17 +143,15 @@ class MapSearch(Search):
 
     reach = 32
 
-    def __init__(
-        self, path: Path, classes: Sequence[str], box: Window, split: bool, sieve: bool
-    ) -> None:
+    def __init__(self, path: Path, classes: Sequence[str], split: bool, sieve: bool) -> None:
         self.shape, self._legend, self._shares = _shares_of_classes(path)
         named = {class_index(name, self._legend.names, self._legend.ids) for name in classes}
         self._wanted = sorted(named) or list(range(len(self._legend)))
-        self._box, self._split, self._size = box, split, math.prod(box.shape) * sieve
+        self._split, self._size = split, math.prod(self.shape) * sieve
 
     def find(self, window: Window) -> tuple[Array, Measurements]:
         winners, best = np.full(window.shape, -1), np.zeros(window.shape, np.float32)
-        for k, share in self._shares(window.moved(*self._box[:2])):
+        for k, share in self._shares(window):
             share = ndimage.gaussian_filter(share, _SIEVE_BLUR) if self._size else share
             winners[share > best] = k
             np.maximum(best, share, out=best)

@@ -20,7 +20,7 @@ from bayesight.types import Array, PathLike
 
 @dataclass(frozen=True, eq=False)
 class RegionOfInterest:
-    """Its box is searched as if it were the picture. An object counts if its centre is inside."""
+    """An object counts if its centre is inside."""
 
     box: Window
     holds: Callable[[Array, Array], Array] = lambda x, _: np.ones(len(x), bool)
@@ -48,7 +48,15 @@ class RegionOfInterest:
             )
         if len(numbers) == 4:
             left, top, right, bottom = map(round, numbers)
-            return cls(Window(top, left, bottom + 1, right + 1).grown(0, whole))
+            return cls(
+                Window(top, left, bottom + 1, right + 1).grown(0, whole),
+                lambda xs, ys: (
+                    (left <= xs + 0.5)
+                    & (xs < right + 0.5)
+                    & (top <= ys + 0.5)
+                    & (ys < bottom + 0.5)
+                ),
+            )
         x, y, radius = numbers
         box = Window(round(y), round(x), round(y) + 1, round(x) + 1).grown(math.ceil(radius), whole)
         return cls(box, lambda xs, ys: np.hypot(xs - x, ys - y) <= radius)
