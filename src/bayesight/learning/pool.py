@@ -15,6 +15,7 @@ import numpy as np
 from bayesight.models.priors import log_posteriors
 from bayesight.types import Array
 
+_MOST_STEPS = 40
 _MOST_EVIDENCE = 300
 # Added to the Brier score, so that once it is small, making it smaller is no reason to change.
 GOOD_ENOUGH = 0.05
@@ -51,19 +52,30 @@ def fit_product(
 
     The weights have a Gaussian prior about the `usual` ones, of precision 2 x `stiffness`.
     """
-    from scipy.optimize import minimize  # slow to import, and classifying never needs it
+    count, extra = len(scores), len(priors) * offsets
+    flags = np.broadcast_to(np.eye(len(priors))[:extra, None], (extra, *targets.shape))
+    scores, totals = np.concatenate([scores, flags]), targets.sum(axis=1, keepdims=True)
+    usual, precisions = np.pad(usual, (0, extra)), np.repeat([2 * stiffness, 0], [count, extra])
+    least = np.repeat([0, -np.inf], [count, extra])
 
-    count, totals = len(scores), targets.sum(axis=1, keepdims=True)
+    def judged(point: Array) -> tuple[float, Array, Array]:
+        logs = log_posteriors(Pool(point).product(scores), priors)
+        return precisions @ (point - usual) ** 2 / 2 - np.vdot(logs, targets), np.exp(logs), point
 
-    def loss(point: Array) -> tuple[float, Array]:
-        logs = log_posteriors(Pool(point[:count], point[count:]).product(scores), priors)
-        errors, away = totals * np.exp(logs) - targets, point[:count] - usual
-        slopes = np.tensordot(scores, errors, axes=2) + 2 * stiffness * away
-        return stiffness * away @ away - np.vdot(logs, targets), np.append(slopes, errors.sum(0))
-
-    bounds = [(0, None)] * count + [(None, None) if offsets else (0, 0)] * len(priors)
-    found = minimize(loss, np.append(usual, 0 * priors), jac=True, bounds=bounds, tol=1e-12)
-    return Pool(found.x[:count], found.x[count:])
+    # Newton's method, since importing SciPy's minimiser takes as long as learning a small table.
+    loss, shares, point = judged(usual)
+    for _ in range(_MOST_STEPS):
+        slopes = np.tensordot(scores, totals * shares - targets, 2) + precisions * (point - usual)
+        free = (point > least) | (slopes < 0)
+        apart = scores - np.einsum("mij,ij->mi", scores, shares)[..., None]
+        curvature = np.tensordot(apart * (totals * shares), apart, ((1, 2), (1, 2)))
+        curvature = (curvature + np.diag(precisions)) * np.outer(free, free)
+        step = np.linalg.lstsq(curvature, slopes * free, 1e-10)[0]
+        tried = (judged(np.maximum(point - step / 2**n, least)) for n in range(_MOST_STEPS))
+        if step @ slopes < 1e-9 or not (better := next((t for t in tried if t[0] < loss), None)):
+            break
+        loss, shares, point = better
+    return Pool(point[:count], point[count:] if offsets else np.zeros(len(priors)))
 
 
 def fit_average(errors: Array, worth: float, room: float = 1) -> Pool:
