@@ -17,6 +17,6 @@ def test_what_is_shown_of_the_least_certain_rows_adds_up_to_their_answers(monkey
     np.testing.assert_array_equal(values.argmax(axis=1), doubtful.labels)
     for row, shares in zip(doubtful.rows[:3], doubtful.probabilities, strict=False):
         first, second = np.argsort(-shares)[:2]
-        bars = cases.evidence_figure(model, row, model.priors, first, second).axes[0].patches
+        bars = cases.evidence_bars(model, row, model.priors, first, second)
         odds = np.log(shares[first] / shares[second])
-        np.testing.assert_allclose(sum(bar.get_width() for bar in bars), odds, atol=1e-5)
+        np.testing.assert_allclose(sum(length for _, length in bars), odds, atol=1e-5)

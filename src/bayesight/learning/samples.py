@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from bayesight.evaluate.folds import group_folds
+from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds
 from bayesight.models import Moments, class_moments
 from bayesight.models.rules import Naming
 from bayesight.models.sampling import in_proportion
 from bayesight.types import Array
 
 _LEAST_OF_A_CLASS = 50
+# Folds x classes x numbers³: the work of factoring covariances that a side issue is worth.
+_MOST_FACTORING = 4e8
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +79,16 @@ class LabelledRows:
     def take(self, which: Array) -> LabelledRows:
         rows, labels, groups = self.rows[which], self.labels[which], self.groups[which]
         return LabelledRows(rows, labels, groups, self.naming, self.levels, self.folds[which])
+
+    def first_folds(self, count: float) -> LabelledRows:
+        """The same samples, of which only so many folds are held out; at least one."""
+        kept = np.unique(self.folds[self.folds != NEVER_HELD_OUT])[: max(math.ceil(count), 1)]
+        return replace(self, dealt=np.where(np.isin(self.folds, kept), self.folds, NEVER_HELD_OUT))
+
+    def affordable(self) -> LabelledRows:
+        """With no more folds than Gaussians of so many numbers can quickly be fitted to."""
+        size = max(self.rows.shape[1] - len(self.levels), 1)
+        return self.first_folds(_MOST_FACTORING / (self.n_classes * size**3))
 
     def sample(self, most: int) -> Array:
         """Shuffled indices of about `most` rows, in which no class is left with only a few."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesight.models.covariance import principal_axes, whitening
 from bayesight.models.likelihood import Likelihood, has_form, require
-from bayesight.models.missing import Gaps, for_kernel
+from bayesight.models.missing import Gaps, for_kernel, same_columns
 from bayesight.types import Array
 
 LOG_TWO_PI = float(np.log(2 * np.pi))
@@ -19,6 +19,7 @@ _CHUNK_VALUES = 2**16
 _GAPPY_CHUNK_VALUES = 2**21
 # Deviations are cut off here, in standard deviations, so that their squares stay finite.
 _FARTHEST = 1e100
+_MOST_GAPS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,14 @@ class GaussianClasses(Likelihood):
     def log_likelihood(self, rows: Array) -> Array:
         """log p(row | class), shaped (samples, classes)."""
         out = np.empty((len(rows), self.n_classes))
+        if self.n_features > _MOST_GAPS and (sparse := _mostly_gaps(rows)).any():
+            out[~sparse], sparse = self.log_likelihood(rows[~sparse]), np.flatnonzero(sparse)
+            for alike in same_columns(np.isnan(rows[sparse]).T):
+                known = np.flatnonzero(~np.isnan(rows[sparse[alike[0]]]))
+                out[sparse[alike]] = self.select(known).log_likelihood(
+                    rows[sparse[alike]][:, known]
+                )
+            return out
         firsts = np.searchsorted(self.owners, np.arange(self.n_classes))
         for chunk, distances, log_volumes in self._measure(rows):
             joint = np.log(self.weights) - (distances + log_volumes) / 2
@@ -160,6 +169,11 @@ class GaussianClasses(Likelihood):
             and np.isfinite(self.factors[1]).all(),
             "Gaussians",
         )
+
+
+def _mostly_gaps(rows: Array) -> Array:
+    """Conditioning takes the cube of a row's gaps, so these are quicker by what they have."""
+    return np.asarray(np.isnan(rows).sum(axis=1) > max(_MOST_GAPS, 0.75 * rows.shape[1]))
 
 
 def describe_gaussian(mean: Array, covariance: Array) -> dict[str, Any]:

@@ -66,7 +66,8 @@ class LinearClasses(Likelihood):
         known = _columns(~np.isnan(rows), size)
         deviations = np.take_along_axis(rows, known, 1)[..., None] - self.means.T[known]
         pulls, everywhere = _solved(self.covariance, known, deviations)
-        return self.means + everywhere @ self.covariance, -np.sum(deviations * pulls, axis=1) / 2
+        filled = self.means + np.tensordot(everywhere, self.covariance, 1)
+        return filled, -np.sum(deviations * pulls, axis=1) / 2
 
     def check(self) -> None:
         size = self.n_features

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from bayesight.evaluate.confusion import percent
 from bayesight.legend import UNDECIDED
-from bayesight.report.page import INK, Illustration, Section, new_figure
+from bayesight.report.page import Illustration, Section
 from bayesight.tables import TableModel
 from bayesight.tables.cases import Cases
 from bayesight.types import Array
@@ -56,41 +55,29 @@ def add_cases(
             for *texts, own in zip(*columns.values(), values, strict=True)
         ),
     )
+    section.text(
+        "Each one's evidence adds up to the log of its odds: 2.3 is ten to one. Features that say "
+        "the same thing share the credit."
+    )
     for title, row, (favoured, rival) in zip(titles, cases.rows, order, strict=True):
+        bars = evidence_bars(model, row, priors, favoured, rival)
+        total = sum(length for _, length in bars)
         section.details(
-            f"{title}: the evidence for {names[favoured]} against {names[rival]}"
-        ).figure(
-            evidence_figure(model, row, priors, favoured, rival),
-            "The bars add up to the log of the odds: 2.3 is ten to one. Features that say the "
-            "same thing share the credit.",
-        )
+            f"{title}: the evidence for {names[favoured]} against {names[rival]} is {total:+.2f}"
+        ).bars(bars, [model.legend.colours[k] for k in (rival, favoured)])
 
 
-def evidence_figure(
+def evidence_bars(
     model: TableModel, row: Array, priors: Array, favoured: int, rival: int
-) -> Figure:
+) -> list[tuple[str, float]]:
     evidence, features = model.evidence(row, favoured, rival), model.schema.features
     order = np.argsort(-np.abs(evidence), kind="stable")
-    bars = {
-        f"{features[j][:40]} = {model.schema.text(j, row[j])[:20]}": evidence[j]
+    bars = [
+        (f"{features[j][:40]} = {model.schema.text(j, row[j])[:20]}", evidence[j])
         for j in order[:_MOST_BARS]
-    }
+    ]
     if len(rest := order[_MOST_BARS:]):
-        bars[f"{len(rest)} others"] = evidence[rest].sum()
+        bars.append((f"{len(rest)} others", evidence[rest].sum()))
     if priors[rival]:
-        bars["the priors"] = np.log(priors[favoured] / priors[rival])
-    lengths, names, colours = np.array([*bars.values()]), model.legend.names, model.legend.colours
-    figure = new_figure(7.5, 0.9 + 0.22 * len(bars))
-    ax = figure.add_subplot()
-    ax.barh(
-        range(len(bars)), lengths, color=np.where(lengths > 0, colours[favoured], colours[rival])
-    )
-    ax.axvline(0, color=INK, linewidth=0.7)
-    reach = 1.1 * np.abs(lengths).max() or 1
-    ax.set(
-        xlim=(-reach, reach),
-        xlabel=f"← {names[rival]}     total {lengths.sum():+.2f}     {names[favoured]} →",
-    )
-    ax.set_yticks(range(len(bars)), list(bars))
-    ax.invert_yaxis()
-    return figure
+        bars.append(("the priors", np.log(priors[favoured] / priors[rival])))
+    return bars

@@ -97,6 +97,11 @@ class Section:
     def table(self, header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
         self.blocks.append({"kind": "table", "header": header, "rows": list(rows)})
 
+    def bars(self, bars: Sequence[tuple[str, float]], colours: Sequence[str]) -> None:
+        """Labelled lengths, in one colour to the left of zero and another to its right."""
+        unit = 50 / (max(abs(length) for _, length in bars) or 1)
+        self.blocks.append({"kind": "bars", "bars": bars, "colours": colours, "unit": unit})
+
     def legend(self, legend: Legend) -> None:
         self.blocks.append({"kind": "legend", "classes": legend.to_json()})
 

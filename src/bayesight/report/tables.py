@@ -18,6 +18,7 @@ from bayesight.report.cases import Subjects, add_cases
 from bayesight.report.figures.gaussians import ClassView
 from bayesight.report.figures.matrices import confusion_figure
 from bayesight.report.page import Page, Section, plot_style
+from bayesight.run import serial_blas
 from bayesight.tables import Clustering, Prediction, TableModel, Tally, overview
 from bayesight.tables.cases import Cases
 from bayesight.tables.classification import DOUBTFUL
@@ -38,7 +39,7 @@ def training_report(model: TableModel, subjects: Subjects = _ROWS) -> Page:
     page = Page(
         f"Classes learned from {noun}", f"{model.explanation} {overview.columns_text(model)}"
     )
-    with plot_style():
+    with plot_style(), serial_blas():
         section = page.section("Result")
         accuracy = {"held-out accuracy": percent(model.held_out.accuracy)} if model.held_out else {}
         section.facts({noun: f"{len(cases):,}", "classes": len(model.legend), **accuracy})
@@ -79,8 +80,9 @@ def _accuracy(section: Section, model: TableModel, cases: Cases, noun: str) -> N
         ),
     )
     section.text(
-        "± is one standard error. Honest confidence matches accuracy, and a lower Brier score "
-        "means better probabilities."
+        f"All were tried on the same {max((s.count for s in scores.values()), default=0):,} "
+        f"{noun}, and ± is one standard error. Honest confidence matches accuracy, and a lower "
+        "Brier score means better probabilities."
     )
     section.figure(confusion_figure(model.held_out), f"Held-out {noun} by class and answer.")
     discriminants.add_roc(section, model, cases, Decision(), f"the held-out {noun}")
@@ -131,7 +133,7 @@ def _categories(section: Section, model: TableModel, cases: Cases, labels: Array
 def classification_report(tally: Tally, subjects: Subjects = _ROWS) -> Page:
     model, sample, noun = tally.model, tally.sample, subjects.noun
     page = Page(f"Classified {noun}", f"{model.explanation} Colours show the answers.")
-    with plot_style():
+    with plot_style(), serial_blas():
         section = page.section("Result")
         facts = {noun: f"{tally.counts.sum():,}"}
         if len(sample):
@@ -166,7 +168,7 @@ def projection_report(table: TableSource, model: TableModel) -> Page:
     answers = lda.values(rows).argmax(axis=1)
     view = ClassView(lda.classes, lda.priors, model.legend, schema.numbers, rows, answers)
     page = Page("Projected rows", "Colours show the class that LDA gives each row.")
-    with plot_style():
+    with plot_style(), serial_blas():
         discriminants.add_spaces(page.section("Sphered and Fisher views"), view, lda)
         discriminants.add_coefficients(page.section("The linear discriminant functions"), model)
     return page

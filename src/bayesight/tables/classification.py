@@ -102,7 +102,8 @@ def predict(
     decision, audit = Decision.stated(model.legend.names, costs, abstain_below), Audit(model)
     rows = audit.encode(as_table(table))
     audit.conclude(force)
-    return Prediction.of(model, rows, model.resolve_priors(priors), decision)
+    with serial_blas():
+        return Prediction.of(model, rows, model.resolve_priors(priors), decision)
 
 
 @dataclass(eq=False)

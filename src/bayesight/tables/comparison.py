@@ -20,6 +20,8 @@ class Score:
     standard_error: float
     confidence: float
     brier: float
+    count: int
+    """Of the rows that every method held out."""
 
 
 def compare_methods(model: TableModel) -> dict[str, Score]:
@@ -27,6 +29,7 @@ def compare_methods(model: TableModel) -> dict[str, Score]:
     if model.training is None:
         raise InputError("Comparing needs the model that train returned, not a loaded one.")
     data, held_out = model.training.data, {model.method: model.training.cases.probabilities}
+    data = data.affordable()
     for method in (each for each in COMPARED if each != model.method):
         priors = default_priors(method, data.counts if model.method == "mindist" else model.priors)
         held_out[method] = posteriors(learn(data, method).held_out, priors)
@@ -42,5 +45,6 @@ def compare_methods(model: TableModel) -> dict[str, Score]:
             standard_error=float(np.linalg.norm(by_group) / len(truth)),
             confidence=float(shares.max(axis=1).mean()),
             brier=float(brier_scores(shares, truth).mean()),
+            count=len(truth),
         )
     return scores

@@ -53,7 +53,7 @@ class Geometry:
             return fit_rule(part.moments, rule, naming=part.naming).classes
 
         pooled, outline = fit(data, "lda"), fit(data)
-        trial = data.take(data.sample(_MOST_HELD_OUT))
+        trial = data.take(data.sample(_MOST_HELD_OUT)).affordable()
         nearest = cross_fit(trial, lambda part, rows: fit(part).squared_distances(rows).min(axis=1))
         if np.isnan(nearest).all():
             return cls(outline, pooled, float(np.finfo(np.float32).max))

@@ -191,8 +191,8 @@ def fit_model(
 
     data = held_out_by(groups)
     shares = resolve_priors(priors, legend.names, data.counts, default_priors(method, data.counts))
-    geometry = Geometry.of(data.numbers, method) if schema.numbers else None
     with serial_blas():  # the matrices are small, and the answer must repeat
+        geometry = Geometry.of(data.numbers, method) if schema.numbers else None
         if guessed:
             learned = learn(held_out_by(None), method, components, groups)
         else:

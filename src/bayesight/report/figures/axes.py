@@ -13,16 +13,14 @@ def most_telling(whole: Array, within: Array, used: Array, count: int) -> list[i
 
     The measure is Wilks's lambda, from the covariances over all groups and within them.
     """
-
-    def separation(chosen: list[int]) -> float:
-        block = np.ix_(chosen, chosen)
-        return float(np.linalg.slogdet(whole[block])[1] - np.linalg.slogdet(within[block])[1])
-
     chosen: list[int] = []
-    left = np.flatnonzero(used).tolist()
-    while left and len(chosen) < count:
-        chosen.append(max(left, key=lambda feature: separation([*chosen, feature])))
-        left.remove(chosen[-1])
+    left = np.flatnonzero(used)
+    while len(left) and len(chosen) < count:
+        sets = np.column_stack([np.tile(np.array(chosen, int), (len(left), 1)), left])
+        blocks = sets[:, :, None], sets[:, None]
+        gains = np.linalg.slogdet(whole[blocks])[1] - np.linalg.slogdet(within[blocks])[1]
+        chosen.append(int(left[gains.argmax()]))
+        left = left[left != chosen[-1]]
     return sorted(chosen)
 
 
