@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Concatenate, Generic, Literal, ParamSpec, Self
 
 from bayesight.errors import InputError
 from bayesight.io.raster.gdal import bounded_cache
-from bayesight.io.scenes.tiling import plan_tiles
 from bayesight.paint.messages import Message
 from bayesight.paint.project.classes import Classes
 from bayesight.paint.project.exports import Export, ExportPlan, ExportProgress
@@ -55,8 +54,7 @@ class Workspace(ABC, Generic[T]):
             self._resources.callback(self._project.close)
             self.folder = self._project.folder
             yield
-            cache_bytes = plan_tiles(album[0].scene, halo=1).cache_bytes
-            self._resources.enter_context(bounded_cache(cache_bytes))
+            self._resources.enter_context(bounded_cache())
             self._resources = self._resources.pop_all()
 
     @abstractmethod

@@ -10,11 +10,8 @@ from scipy.io import netcdf_file
 
 from bayesight import pixels
 from bayesight.errors import BayesightWarning, InputError
-from bayesight.io.raster.rasters import FileRaster
 from bayesight.io.scenes.dates import date_in
 from bayesight.io.scenes.scene import Scene
-from bayesight.io.scenes.tiling import plan_tiles
-from bayesight.run import running
 from tests.products import reflectance, write_landsat, write_safe
 from tests.scenes import LABELS, SHIFTED, TRUTH, pixels_of, write_raster
 
@@ -193,27 +190,6 @@ def test_the_time_of_a_cube_is_a_series(tmp_path):
     scene = Scene(xr.Dataset({"ndvi": (("y", "x", "time"), values)}, {"time": times}), stack=True)
     assert scene.band_names == ["ndvi 2020-04-10", "ndvi 2020-05-10"]
     assert_array_equal(pixels_of(scene), values[..., ::-1])
-
-
-@pytest.mark.parametrize("halo", [0, 5])
-@pytest.mark.parametrize("threads", [1, 3])
-def test_small_tiles_share_the_decoding_of_a_block(tmp_path, monkeypatch, halo, threads):
-    values = RNG.integers(0, 9, (200, 200, 3), np.uint16)
-    blocks = {"tiled": True, "blockxsize": 64, "blockysize": 64, "nodata": 0}
-    files = [
-        write_raster(tmp_path / f"{n}.tif", values[..., n], scaling=(2, 0), **blocks)
-        for n in range(3)
-    ]
-    scene, reads, read = Scene(files), [], FileRaster.read
-    monkeypatch.setattr(FileRaster, "read", lambda *given: reads.append(1) or read(*given))
-    seen = np.zeros(values.shape)
-    with running(threads=threads):
-        tiling = plan_tiles(scene, halo=halo, tile_size=16)
-    with tiling.map(lambda w: scene.read(w.grown(halo, scene.grid.window)).crop(w), "") as tiles:
-        for tile in tiles:
-            seen[tile.window.slices] = np.moveaxis(np.where(tile.missing, -1, tile.values), 0, 2)
-    assert_array_equal(seen, np.where(values, 2.0 * values, -1))
-    assert len(reads) == 3 * 4
 
 
 def test_the_time_and_missing_values_of_a_netcdf_variable(tmp_path):

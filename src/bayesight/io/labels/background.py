@@ -7,6 +7,7 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.io.labels.base import CONTESTED, UNLABELLED, Labels, LabelTile
 from bayesight.io.labels.stated import cure
+from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.grid import Window
 from bayesight.io.scenes.scene import Scene
 from bayesight.legend import Legend
@@ -63,18 +64,22 @@ def ask_about_background(labels: Labels, scene: Scene) -> None:
 
 def _sides_told_apart(labels: Labels, scene: Scene) -> float:
     """How often a pixel's nearest neighbour in the bands tells which side of the edges it lies."""
-    sides: tuple[list[Array], list[Array]] = [], []
-    for window in spaced(scene.grid.window.split(_SIDE, _SIDE), _MOST_WINDOWS):
-        if (marks := labels.read(window)) is None:
-            continue
-        blank = marks.classes == UNLABELLED
-        rings = [np.flatnonzero(_third_ring(side)) for side in (blank, ~blank)]
-        if min(map(len, rings)):
-            tile = scene.read(window)
-            for found, ring in zip(sides, rings, strict=True):
-                known = ring if tile.valid is None else ring[tile.valid.ravel()[ring]]
-                found.append(tile.rows(_evenly(known, _MOST)))
-    count = min(_MOST, *(sum(map(len, found)) for found in sides))
+
+    def beside_edges(window: Window) -> list[Array]:
+        marks = labels.read(window)
+        if marks is None or (blank := marks.classes == UNLABELLED).all():
+            return []
+        rings = np.array([_third_ring(side) for side in (blank, ~blank)])
+        if not rings.any(axis=(1, 2)).all():
+            return []
+        tile = scene.read(window)
+        rings &= True if tile.valid is None else tile.valid
+        return [tile.rows(_evenly(np.flatnonzero(ring), _MOST)) for ring in rings]
+
+    windows = spaced(scene.grid.window.split(_SIDE, _SIDE), _MOST_WINDOWS)
+    with bounded_cache():
+        sides = list(zip(*filter(None, map(beside_edges, windows)), strict=True))
+    count = min(_MOST, min((sum(map(len, found)) for found in sides), default=0))
     if count < _FEWEST:
         return 0.5
     rows = np.ma.masked_invalid(np.vstack([_evenly(np.vstack(own), count) for own in sides]))

@@ -17,7 +17,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from bayesight.errors import UnreadableError
 
 GDAL_ERRORS = (RasterioError, CPLE_BaseError)
-CACHE_BYTES = 2**25
+_CACHE_BYTES = 2**25
 # Each of these would otherwise return the lost part of a truncated file as if it were data.
 _READING = {
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",
@@ -31,10 +31,10 @@ _IDLE: weakref.WeakSet[Any] = weakref.WeakSet()
 _SECRETS = re.compile(r"""(?<=://)[^/\s]*@|\?[^\s'"]*=[^\s'"]*[^\s'",.:]""")
 
 
-def bounded_cache(size: int = CACHE_BYTES) -> Any:
+def bounded_cache() -> Any:
     """GDAL would otherwise fill 5% of the machine's memory with blocks that are read only once."""
     return settings(
-        **_READING, **({} if "GDAL_CACHEMAX" in os.environ else {"GDAL_CACHEMAX": size})
+        **_READING, **({} if "GDAL_CACHEMAX" in os.environ else {"GDAL_CACHEMAX": _CACHE_BYTES})
     )
 
 
@@ -55,6 +55,12 @@ def quietly() -> Iterator[None]:
 def open_dataset(path: object, mode: str = "r", **profile: Any) -> Any:
     with quietly():
         return rasterio.open(path, mode, **profile)
+
+
+def open_direct(path: str) -> Any:
+    """Past GDAL's blocks, so that only a window's own rows are read from the disk."""
+    with settings(GTIFF_DIRECT_IO="YES"):
+        return open_dataset(path)
 
 
 def geotransform(dataset: Any) -> Affine:

@@ -19,7 +19,15 @@ from rasterio.enums import ColorInterp
 
 from bayesight.errors import InputError, LimitError
 from bayesight.io.raster import quirks
-from bayesight.io.raster.gdal import Handles, geotransform, open_dataset, reading, without_secrets
+from bayesight.io.raster.blocks import Blocks
+from bayesight.io.raster.gdal import (
+    Handles,
+    geotransform,
+    open_dataset,
+    open_direct,
+    reading,
+    without_secrets,
+)
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.remote import is_remote, patiently
 from bayesight.types import Array
@@ -31,6 +39,7 @@ RGB, ALPHA = ("red", "green", "blue"), "alpha"
 _CF_TIME = re.compile(r"(days|hours|minutes|seconds) since (\d+)-(\d+)-(\d+)(?:[ T](\d+):(\d+))?")
 _NUMBER = r"-?\d+\.?\d*(?:[eE][-+]?\d+)?"
 _HUGE = 2.0**53
+_VRT_BLOCK = 512, 512  # its own are nominal, and would split those of its sources
 
 
 @dataclass(frozen=True)
@@ -128,11 +137,19 @@ class FileRaster(Raster):
         self.location = str(Path(location).absolute()) if os.path.lexists(location) else location
         self.name = name or (without_secrets(location) if is_remote(location) else location)
         self._handles = Handles(partial(open_dataset, self.location))
+        self._decoded: dict[tuple[Any, ...], Blocks] = {}
+        self._version: int | None = None
         if is_remote(location):
             patiently(self._describe_twice, location)
         else:
             self._describe()
         self._remote = next(filter(is_remote, (location, *self.files)), "")
+        if self._plain:
+            self._handles.close()
+            self._handles = Handles(partial(open_direct, self.location))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_decoded": {}}
 
     def _describe(self) -> None:
         with reading(self.name), self._handles.borrow() as dataset:
@@ -142,6 +159,7 @@ class FileRaster(Raster):
             _check_size(dataset, self.name)
             quirks.check_whole(dataset, self.name)
             self._describe_bands(dataset)
+            self._plain = quirks.is_plain_tiles(dataset)
 
     def _describe_twice(self) -> None:
         seen = set()
@@ -176,32 +194,55 @@ class FileRaster(Raster):
         if dataset.driver == "netCDF":
             self.bands = [_as_in_cf(band, dataset, n) for n, band in enumerate(self.bands, start=1)]
         if self.bands:
-            self.block = dataset.block_shapes[0]
+            self.block = _VRT_BLOCK if dataset.driver == "VRT" else dataset.block_shapes[0]
         if len(self.bands) == 1 and dataset.colorinterp[0] == ColorInterp.palette:
             self.palette = np.array(list(dataset.colormap(1).values()), np.uint8)
 
     def read(self, bands: Sequence[int], window: Window) -> tuple[Array, Array | None]:
-        if self._remote:
-            return patiently(partial(self._read, bands, window), self._remote)
-        return self._read(bands, window)
+        masks = sorted({self._masks[band] for band in bands} - {0})
+        in_parts = self.block[1] >= self.grid.width > window.shape[1]
+        # A PNG or JPEG can only be decoded from its top.
+        decode = partial(self._decode, bands, masks, in_parts and self.driver != "GTiff")
+        if self._plain:
+            planes = decode(window)
+        else:
+            if self._version is None:
+                self._version = hash(tuple(map(_version_of, self.files)))
+            if not (blocks := self._decoded.get(key := (self._version, *bands))):
+                dtype = np.result_type(*{self.bands[band].dtype for band in bands})
+                fresh = Blocks(self.grid.window, self.block, len(bands) + len(masks), dtype)
+                blocks = self._decoded.setdefault(key, fresh)
+            planes = blocks.read(window, decode)
+        values, present = np.split(planes, [len(bands)])
+        return values, ~np.asarray(present.all(axis=0)) if masks else None
 
-    def _read(self, bands: Sequence[int], window: Window) -> tuple[Array, Array | None]:
-        indexes, ranges = [band + 1 for band in bands], window.ranges
-        part_of_strips = self.block[1] >= self.grid.width > window.shape[1]
-        with reading(self.name), self._handles.borrow(in_turn=part_of_strips) as dataset:
-            if self._remote:
-                quirks.check_header(quirks.mask_bands(dataset) == self._masks)
-            if len({self.bands[band].dtype for band in bands}) == 1:
-                values = dataset.read(indexes, window=ranges)
-            else:
-                values = np.stack([dataset.read(index, window=ranges) for index in indexes])
-            absent = None
-            for index in {self._masks[band] for band in bands} - {0}:
-                absent = either(absent, dataset.read_masks(index, window=ranges) == 0)
-            return values, absent
+    def _decode(
+        self, bands: Sequence[int], masks: Sequence[int], in_turn: bool, window: Window
+    ) -> Array:
+        """The bands, and after them the masks."""
+
+        def read() -> Array:
+            indexes, ranges = [band + 1 for band in bands], window.ranges
+            with reading(self.name), self._handles.borrow(in_turn) as dataset:
+                if self._remote:
+                    quirks.check_header(quirks.mask_bands(dataset) == self._masks)
+                alike = len({self.bands[band].dtype for band in bands}) == 1
+                groups = [indexes] if alike else [[index] for index in indexes]
+                parts = [dataset.read(group, window=ranges) for group in groups]
+                parts += [dataset.read_masks([index], window=ranges) > 0 for index in masks]
+            return np.concatenate(parts) if parts[1:] else parts[0]
+
+        return patiently(read, self._remote) if self._remote else read()
 
     def close(self) -> None:
         self._handles.close()
+        self._version = None  # it may be written again before it is read again
+
+
+def _version_of(file: str) -> tuple[int, ...]:
+    with contextlib.suppress(OSError):
+        return (found := Path(file).stat()).st_mtime_ns, found.st_size, found.st_ino
+    return ()
 
 
 def either(a: Array | None, b: Array | None) -> Array | None:

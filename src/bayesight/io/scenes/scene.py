@@ -265,13 +265,9 @@ class Scene:
         return scene
 
     def read(self, window: Window) -> Tile:
-        values, gaps = read_bands(self._sources, self.grid, window, self.dtype, self._nodata)
-        if all(gap is None for gap in gaps):
+        values, missing = read_bands(self._sources, window, self.dtype, self._nodata)
+        if missing is None:
             return Tile(window, values, None, None)
-        missing = np.zeros(values.shape, bool)
-        for plane, gap in zip(missing, gaps, strict=True):
-            if gap is not None:
-                plane[:] = gap
         valid = self._valid(missing)
         return Tile(window, values, missing, None if valid.all() else valid)
 

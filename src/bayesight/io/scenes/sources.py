@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import random
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,14 +16,13 @@ from typing import Any, Protocol
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.io.raster.grid import Grid, Window
+from bayesight.io.raster.grid import Window
 from bayesight.io.raster.opening import open_rasters
 from bayesight.io.raster.products import ProductBands
 from bayesight.io.raster.rasters import ALPHA, Raster, RasterBand, either, equals_nodata
 from bayesight.io.raster.views import CutOut, measured
 from bayesight.io.scenes import dates
 from bayesight.io.scenes.bands import Band, file_stem, identify, quality_kind
-from bayesight.io.scenes.regions import Read, read_each
 from bayesight.run import option
 from bayesight.types import Array
 
@@ -194,69 +194,51 @@ def read_stored(sources: Sequence[BandSource], window: Window) -> Array:
 
 
 def read_bands(
-    sources: Sequence[BandSource],
-    grid: Grid,
-    window: Window,
-    dtype: np.dtype[Any],
-    nodata: float | None,
-) -> tuple[Array, list[Array | None]]:
-    """The planes after their scale and offset, and the gaps of each, if it has any."""
+    sources: Sequence[BandSource], window: Window, dtype: np.dtype[Any], nodata: float | None
+) -> tuple[Array, Array | None]:
+    """The planes after their scale and offset, and their gaps, if they have any."""
     if all(source.instead is None for source in sources):
-        return _read_plain(sources, grid, window, dtype, nodata)
+        return _read_plain(sources, window, dtype, nodata)
     values = np.zeros((len(sources), *window.shape), dtype)
+    missing = np.ones(values.shape, bool)
     needed = sorted({each for s in sources for each in s.read_from}, key=lambda s: s.band.position)
-    planes, gaps = _read_plain(needed, grid, window, dtype, nodata) if needed else (values[:0], [])
-    read = dict(zip(needed, zip(planes, gaps, strict=True), strict=True))
-    missing: list[Array | None] = []
-    for source, out in zip(sources, values, strict=True):
+    planes, gaps = _read_plain(needed, window, dtype, nodata) if needed else (values, None)
+    read = {s: (planes[i], None if gaps is None else gaps[i]) for i, s in enumerate(needed)}
+    for source, out, gap in zip(sources, values, missing, strict=True):
         if source.instead is None:
-            out[:], gap = read[source]
+            out[:], own = read[source]
+            gap[:] = False if own is None else own
         elif source.instead:
-            gap = dates.on_the_date([(w, *read[each]) for w, each in source.instead], out)
-        else:
-            gap = np.ones(window.shape, bool)
-        missing.append(gap)
+            gap[:] = dates.on_the_date([(w, *read[each]) for w, each in source.instead], out)
     return values, missing
 
 
 def _read_plain(
-    sources: Sequence[BandSource],
-    grid: Grid,
-    window: Window,
-    dtype: np.dtype[Any],
-    nodata: float | None,
-) -> tuple[Array, list[Array | None]]:
-    covers = dict.fromkeys(cover for source in sources for cover, _ in source.covers)
-    groups = [tuple(own) for _, own in itertools.groupby(sources, lambda source: source.raster)]
-    reads: dict[object, Read] = {cover: partial(_hidden, cover) for cover in covers}
-    reads |= {own: partial(own[0].raster.read, [each.index for each in own]) for own in groups}
-    found = read_each(reads, grid, window)
-    hidden = {cover: next(found)[0] for cover in covers}
-    values: Array | None = None
-    gaps: list[Array | None] = []
-    for own, (planes, absent) in zip(groups, found, strict=True):
-        start = len(gaps)
-        for plane, source in zip(planes, own, strict=True):
-            gap = either(absent, _gaps(plane, source.stored, nodata))
-            for cover, layer in source.covers:
-                gap = either(gap, hidden[cover][layer])
-            gaps.append(gap if gap is not None and gap.any() else None)
-        if len(own) == len(sources):
-            values = planes.astype(dtype, copy=False)
-        else:
-            values = np.empty((len(sources), *window.shape), dtype) if values is None else values
-            values[start : len(gaps)] = planes
-        with np.errstate(over="ignore", invalid="ignore"):  # in the gaps
-            for plane, source in zip(values[start:], own, strict=False):
+    sources: Sequence[BandSource], window: Window, dtype: np.dtype[Any], nodata: float | None
+) -> tuple[Array, Array | None]:
+    covers = {cover for source in sources for cover, _ in source.covers}
+    shape, hidden = (len(sources), *window.shape), {each: each.hidden(window) for each in covers}
+    files = [list(own) for _, own in itertools.groupby(enumerate(sources), lambda s: s[1].raster)]
+    random.Random(hash(window)).shuffle(files)  # or threads would queue for the same blocks
+    values, missing = np.empty(shape if files[1:] else 0, dtype), None
+    with np.errstate(over="ignore", invalid="ignore"):  # in the gaps
+        for own in files:
+            planes, absent = own[0][1].raster.read([source.index for _, source in own], window)
+            if files[1:]:
+                values[own[0][0] : own[-1][0] + 1] = planes
+            else:
+                values = planes.astype(dtype, copy=False)
+            for plane, (index, source) in zip(planes, own, strict=True):
+                gap = either(absent, _gaps(plane, source.stored, nodata))
+                for cover, layer in source.covers:
+                    gap = either(gap, hidden[cover][layer])
+                if gap is not None and gap.any():
+                    missing = np.zeros(shape, bool) if missing is None else missing
+                    missing[index] = gap
                 if (source.stored.scale, source.stored.offset) != (1, 0):
-                    plane *= source.stored.scale
-                    plane += source.stored.offset
-    assert values is not None
-    return values, gaps
-
-
-def _hidden(cover: Cover, window: Window) -> tuple[Array]:
-    return (cover.hidden(window),)
+                    values[index] *= source.stored.scale
+                    values[index] += source.stored.offset
+    return values, missing
 
 
 def _gaps(plane: Array, band: RasterBand, stated: float | None) -> Array | None:
