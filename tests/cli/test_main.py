@@ -24,6 +24,12 @@ def test_help_lists_every_command_and_imports_nothing_heavy():
     assert text.endswith("[]\n")
 
 
+def test_help_gives_a_commands_own_options_before_the_shared_ones(run):
+    text = run("pixels", "classify", "--help").stdout
+    order = ["Options:", "--output", "input:", "--nodata", "Method:", "--context", "Running:"]
+    assert sorted(order, key=text.index) == order
+
+
 def test_the_demo_maps_a_real_scene(tmp_path, run):
     folder = tmp_path / "new" / "demo"
     assert "CC BY 3.0" in run("demo", folder).stdout

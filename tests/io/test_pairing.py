@@ -28,6 +28,13 @@ def test_partners(tmp_path, pictures, masks, others):
     assert partners(pictures, tmp_path / "m") == dict(zip(pictures, masks, strict=False))
 
 
+def test_the_names_that_cellpose_and_imagej_give(tmp_path):
+    pictures = made(tmp_path, "i/a.tif i/b.tif i/c.tif")
+    outlines = made(tmp_path, "m/a_cp_masks.png m/b_RoiSet.zip m/c_rois.zip")
+    paired = partners(pictures, tmp_path / "m", {".png", ".zip"})
+    assert paired == dict(zip(pictures, outlines, strict=True))
+
+
 def test_two_files_with_like_names_are_refused(tmp_path):
     made(tmp_path, "m/a_mask.png m/a_label.png")
     with pytest.raises(InputError, match="Cannot tell"):

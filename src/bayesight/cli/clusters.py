@@ -7,7 +7,9 @@ from bayesight.cli import options
 _COUNT = click.IntRange(1, 255)
 
 searching = options.stacked(
-    click.option("-k", type=_COUNT, help="The number of clusters.  [default: chosen by BIC]"),
+    click.option(
+        "-k", type=_COUNT, metavar="N", help="The number of clusters.  [default: chosen by BIC]"
+    ),
     click.option(
         "--method",
         type=click.Choice(["mixture", "kmeans"], case_sensitive=False),
@@ -23,11 +25,17 @@ searching = options.stacked(
         help="The shape of the Gaussians; auto is full, except for many features or few samples.",
     ),
     click.option(
-        "--most", type=_COUNT, default=10, show_default=True, help="The largest k for BIC."
+        "--most",
+        type=_COUNT,
+        metavar="N",
+        default=10,
+        show_default=True,
+        help="The largest k for BIC.",
     ),
     click.option(
         "--restarts",
         type=click.IntRange(1, 1000),
+        metavar="N",
         default=4,
         show_default=True,
         help="Starts to try.",
@@ -35,6 +43,7 @@ searching = options.stacked(
     click.option(
         "--seed",
         type=click.IntRange(min=0),
+        metavar="N",
         default=0,
         show_default=True,
         help="Another seed draws other samples and starts.",

@@ -28,7 +28,7 @@ def command(class_map: str, labels: Any, as_json: bool, **settings: Any) -> None
     """Score a map against reference labels.
 
     Use labels that the model was not trained on. Reference pixels that the map leaves out count
-    as wrong.
+    as wrong. Recall is the producer's accuracy, and precision the user's.
 
     \b
     bayesight evaluate map.tif --truth points.gpkg --field class --sample stratified
@@ -51,6 +51,8 @@ def _print_confusion(assessment: Assessment) -> None:
         f"{confusion.counts.sum():,} reference pixels), kappa "
         + ("undefined" if math.isnan(confusion.kappa) else f"{confusion.kappa:.3f}")
     )
+    if unmapped := confusion.unanswered.sum():
+        click.echo(f"The map has no class at {unmapped:,} of them, which count as wrong.")
     click.echo(str(assessment.left_out))
     if adjusted := assessment.adjusted:
         accuracy = adjusted.accuracy

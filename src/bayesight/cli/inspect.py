@@ -9,7 +9,7 @@ import click
 
 from bayesight.cli import options
 from bayesight.cli.console import print_json, print_table, printable
-from bayesight.errors import ModelFileError
+from bayesight.errors import ModelFileError, listing
 
 # For each kind of model file, the class with `load(path)` and `describe()`.
 KINDS = {
@@ -21,6 +21,7 @@ KINDS = {
     "finder": "bayesight.objects:TaughtFinder",
 }
 _MOST_COLUMNS = 16
+_MOST_NESTED_NAMES = 12
 
 
 @click.command("inspect")
@@ -49,7 +50,7 @@ def _print_mapping(mapping: Mapping[str, Any], indent: str, features: list[str])
     """Print a description as an outline; arrays with a column per feature get their names."""
     features = mapping.get("features", features)
     for key, value in mapping.items():
-        title = f"{indent}{printable(key).replace('_', ' ')}"
+        title = indent + printable(key if key in features else str(key).replace("_", " "))
         if isinstance(value, list | tuple) and not value:
             continue
         if key == "details":
@@ -64,7 +65,8 @@ def _print_mapping(mapping: Mapping[str, Any], indent: str, features: list[str])
                 click.secho(f"\n{title} ({number} of {len(value)}):", bold=True)
                 _print_mapping(item, f"{indent}  ", features)
         elif isinstance(value, list | tuple):
-            click.echo(f"{title}: {', '.join(map(_short, value))}")
+            most = _MOST_NESTED_NAMES if indent and key == "features" else len(value)
+            click.echo(f"{title}: {listing(map(_short, value), most)}")
         elif value is not None:
             click.echo(f"{title}: {_short(value)}")
 

@@ -124,11 +124,14 @@ def polygons(as_json: bool, **settings: Any) -> None:
 @click.option(
     "--accuracy",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="X",
     default=0.8,
     show_default=True,
     help="How often you expect a class to be right, for the precision that is foretold.",
 )
-@click.option("--seed", type=click.IntRange(min=0), default=0, help="Draw other points.")
+@click.option(
+    "--seed", type=click.IntRange(min=0), metavar="N", default=0, help="Draw other points."
+)
 @options.output("The GeoPackage, GeoJSON, CSV or xlsx to write.")
 @_finishing
 def sample(as_json: bool, **settings: Any) -> None:
@@ -178,6 +181,7 @@ command.add_command(paint.check)
 @click.option(
     "--prior",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="X",
     default=0.1,
     show_default=True,
     help="The share of the ground that you expect to have changed.",

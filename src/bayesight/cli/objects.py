@@ -11,6 +11,7 @@ import click
 from bayesight.cli import objects_options as shared
 from bayesight.cli import options, paint, rows, scenes
 from bayesight.cli.console import print_json, progress_bar
+from bayesight.cli.help import SectionedGroup
 from bayesight.io.outputs import check_outputs
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ def _finish(batch: Batch) -> None:
     rows.fail_if_skipped(len(batch.skipped), len(batch.pictures))
 
 
-@click.group("objects")
+@click.group("objects", cls=SectionedGroup)
 def command() -> None:
     """Find, measure, classify and count objects in pictures.
 
@@ -89,7 +90,7 @@ def teach(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Learn to find objects, from a picture or two in which they are outlined or clicked.
+    """Learn to find objects, from outlines or clicks on a picture.
 
     \b
     bayesight objects teach plates/ --examples clicks/ -o colonies.model --report check.html
@@ -120,6 +121,9 @@ def teach(
             f"wide. Pictures: {len(paired):,}."
         )
         rows.print_written(output, report)
+        rows.print_next(
+            "objects measure PICTURES --finder", output, "-o objects.csv --outlines checked"
+        )
 
 
 @command.command()
@@ -233,8 +237,9 @@ def train(
         facts = {**rows.training_facts(model.table), **_batch_facts(examples.batch)}
         print_json({"model": str(output), **facts})
     else:
-        rows.print_training(model.table, "objects")
         rows.print_written(output, report)
+        rows.print_training(model.table, "objects")
+        rows.print_next("objects classify PICTURES --model", output, "-o objects.csv")
     _finish(examples.batch)
 
 

@@ -48,7 +48,10 @@ report = new_file(
     "--report", kind="report", metavar="FILE.html", help="Also write an offline HTML report."
 )
 threads = click.option(
-    "--threads", type=click.IntRange(1, 1024), help="Threads to use.  [default: every core]"
+    "--threads",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="Threads to use.  [default: every core]",
 )
 
 
@@ -71,6 +74,7 @@ method = click.option(
 components = click.option(
     "--components",
     type=click.IntRange(1, 64),
+    metavar="N",
     help="Gaussians per class, for --method mixture.  [default: by BIC, up to 6]",
 )
 priors = click.option(

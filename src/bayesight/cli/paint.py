@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from bayesight.cli import options, scenes
+from bayesight.cli.help import SectionedCommand
 
 
 def _in_browser(default: str, forced: str) -> Callable[[options.F], options.F]:
@@ -53,16 +54,16 @@ def _source(scene: Any) -> Any:
     return paint.Source(**{f.name: given.get(f.name, f.default) for f in fields(paint.Source)})
 
 
-@click.command("paint")
+@click.command("paint", cls=SectionedCommand)
 @scenes.scene_or_folder
 @scenes.labels()
 @scenes.dinov2
 @_in_browser("IMAGE.paint", "the strokes are of another picture")
 def command(scene: Any, port: int, no_browser: bool, **opening: Any) -> None:
-    """Label an image or a folder of pictures in the browser, and watch the map appear.
+    """Label images in the browser, and watch the map appear.
 
-    Every stroke is saved as it is made, and the same command carries on where you stopped.
-    Existing --labels are copied, never changed.
+    IMAGE may be a folder of pictures. Every stroke is saved as it is made, and the same command
+    carries on where you stopped. Existing --labels are copied, never changed.
 
     \b
     bayesight paint scene.tif
@@ -80,7 +81,7 @@ def command(scene: Any, port: int, no_browser: bool, **opening: Any) -> None:
 @click.option("--bands", metavar="LIST", help="One or three channels to find objects in.")
 @_in_browser("PICTURES.objects", "the clicks are of other pictures")
 def objects(port: int, no_browser: bool, **opening: Any) -> None:
-    """Click a few objects in the browser, and have the rest outlined, named and counted.
+    """Click a few objects in the browser, and the rest are found.
 
     \b
     bayesight objects paint dishes/
@@ -90,13 +91,13 @@ def objects(port: int, no_browser: bool, **opening: Any) -> None:
     _serve("Click objects", paint.ObjectSession(**opening), port, no_browser)
 
 
-@click.command()
+@click.command(cls=SectionedCommand)
 @click.argument("class_map", type=options.EXISTING_FILE, metavar="MAP")
 @scenes.scene
 @click.option("--sample", required=True, type=options.EXISTING_FILE, help="From `map sample`.")
 @_in_browser("SAMPLE.check", "the sample was drawn from another map")
 def check(scene: Any, port: int, no_browser: bool, **opening: Any) -> None:
-    """Say in the browser what is at each point of a sample, and get the map's true accuracy.
+    """Label a sample in the browser, for the map's true accuracy.
 
     \b
     bayesight map check map.tif scene.tif --sample points.gpkg
@@ -113,7 +114,7 @@ def check(scene: Any, port: int, no_browser: bool, **opening: Any) -> None:
 @click.option("--detector", is_flag=True, help="Count with a pretrained detector, as for count.")
 @_in_browser("VIDEO.review", "the project is of another video")
 def review(port: int, no_browser: bool, **opening: Any) -> None:
-    """Draw lines in the browser, count, and check the doubtful crossings by eye.
+    """Count in the browser, and check doubtful crossings by eye.
 
     \b
     bayesight video review road.mp4

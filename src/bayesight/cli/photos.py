@@ -10,6 +10,7 @@ import click
 
 from bayesight.cli import options, rows
 from bayesight.cli.console import print_json, print_table, progress_bar
+from bayesight.cli.help import SectionedGroup
 from bayesight.io.outputs import check_outputs
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ _judging = options.stacked(
 )
 
 
-@click.group("photos")
+@click.group("photos", cls=SectionedGroup)
 def command() -> None:
     """Tag photos by scene, and turn them upright.
 
@@ -124,7 +125,7 @@ def classify(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Tag photos as indoor or outdoor, or with your own model's classes.
+    """Tag photos as indoor or outdoor, or by your own model.
 
     \b
     bayesight photos classify Pictures/ -o tags.csv --explain
@@ -205,9 +206,9 @@ def orient(
 )
 @options.as_json
 def undo(table: Path, encoding: str, as_json: bool) -> None:
-    """Restore the photos that `orient --apply` turned, from the table that it wrote.
+    """Restore the photos that `orient --apply` turned.
 
-    To restore only some, delete the other rows in a copy of the table.
+    TABLE is the one that it wrote. To restore only some, delete the other rows in a copy.
     """
     from bayesight import photos
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,8 @@ from click.core import ParameterSource
 from bayesight.cli import options, pixels_cluster, pixels_features, pixels_folders, scenes
 from bayesight.cli.allocator import keep_freed_memory
 from bayesight.cli.console import print_json, print_table, progress_bar
-from bayesight.cli.rows import print_written
+from bayesight.cli.help import SectionedGroup
+from bayesight.cli.rows import print_next, print_written
 from bayesight.io.outputs import check_outputs
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ _TRAINING = ("field", "layer", "method", "components", "features", "dinov2")
 _MOST_SUSPECTS_SHOWN = 3
 
 
-@click.group("pixels")
+@click.group("pixels", cls=SectionedGroup)
 def command() -> None:
     """From an image and labels to a map.
 
@@ -98,9 +98,8 @@ def train(
         print_json({"model": str(output), **_training_facts(model)})
     else:
         print_result(model, None, [output, report])
-        click.echo(
-            f"Next: bayesight pixels classify IMAGE --model {shlex.quote(str(output))} -o map.tif"
-        )
+        stack = " --stack" * click.get_current_context().params["stack"]
+        print_next(f"pixels classify IMAGE{stack} --model", output, "-o map.tif")
 
 
 @command.command()

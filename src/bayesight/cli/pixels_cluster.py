@@ -9,10 +9,11 @@ import click
 
 from bayesight.cli import clusters, options, pixels_folders, scenes
 from bayesight.cli.console import print_json, print_table, progress_bar
+from bayesight.cli.help import SectionedCommand
 from bayesight.cli.rows import print_written
 
 
-@click.command("cluster")
+@click.command("cluster", cls=SectionedCommand)
 @scenes.scene_or_folder
 @scenes.output("The cluster map: .tif, .png, .vrt (over tiles) or .zarr.")
 @scenes.layer_output("probabilities", "Also write each cluster's responsibility, a band each.")
@@ -21,6 +22,7 @@ from bayesight.cli.rows import print_written
 @click.option(
     "--sample",
     type=click.IntRange(min=2),
+    metavar="N",
     help="Pixels to fit to.  [default: 100,000; fewer above 20 bands]",
 )
 @scenes.storage

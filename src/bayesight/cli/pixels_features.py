@@ -9,6 +9,7 @@ import click
 
 from bayesight.cli import options, scenes
 from bayesight.cli.console import print_json, print_table, progress_bar
+from bayesight.cli.help import SectionedCommand
 from bayesight.cli.rows import print_written
 from bayesight.features.planes.request import USUAL_FEATURES
 from bayesight.io.outputs import check_outputs
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from bayesight.pixels import Scene
 
 
-@click.command("features")
+@click.command("features", cls=SectionedCommand)
 @scenes.scene
 @click.option(
     "--features",

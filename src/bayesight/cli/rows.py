@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -54,9 +55,9 @@ def print_training(model: TableModel, samples: str) -> None:
     from bayesight.learning.overview import validation_text
     from bayesight.tables import overview
 
-    click.echo(f"{model.explanation} {overview.columns_text(model)}".strip())
-    print_table(*overview.class_table(model, samples))
     click.echo(validation_text(model, samples))
+    print_table(*overview.class_table(model, samples))
+    click.echo(f"{model.explanation} {overview.columns_text(model)}".strip())
     if model.has_thresholds:
         print_table(*overview.threshold_table(model, model.thresholds()))
 
@@ -68,7 +69,12 @@ def print_counts(tally: Tally) -> None:
 
 
 def print_written(*files: Path | None) -> None:
-    click.echo(f"Wrote {', '.join(str(file) for file in files if file)}")
+    if any(files):
+        click.echo(f"Wrote {', '.join(str(file) for file in files if file)}")
+
+
+def print_next(before: str, file: Path, after: str) -> None:
+    click.echo(f"Next: bayesight {before} {shlex.quote(str(file))} {after}")
 
 
 def fail_if_skipped(skipped: int, done: int) -> None:

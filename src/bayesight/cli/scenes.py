@@ -118,7 +118,7 @@ def labels(flag: str = "--labels", required: bool = False) -> Callable[[options.
             multiple=True,
             required=required,
             callback=_label_source,
-            metavar="L",
+            metavar="PATH",
             help="A raster of ids or painted colours, polygons or points, or a table of points. "
             "For a mask per class, give their folder or repeat the option as NAME=FILE.",
         ),
@@ -185,6 +185,7 @@ tiles = options.stacked(
     click.option(
         "--tile-size",
         type=click.IntRange(min=16),
+        metavar="N",
         help="The side of the tiles worked on, a multiple of 16. It never changes the result.",
     ),
 )

@@ -11,6 +11,7 @@ import click
 
 from bayesight.cli import clusters, options, rows
 from bayesight.cli.console import print_json, print_table, progress_bar
+from bayesight.cli.help import SectionedGroup
 from bayesight.io.outputs import check_outputs
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ def _table(command: Callable[..., None]) -> Callable[..., None]:
     return with_table
 
 
-@click.group("table")
+@click.group("table", cls=SectionedGroup)
 def command() -> None:
     """Classify, project and cluster rows of CSV, xlsx or Parquet."""
 
@@ -101,8 +102,9 @@ def train(
     if as_json:
         print_json({"model": str(output), **rows.training_facts(model)})
     else:
-        rows.print_training(model, "rows")
         rows.print_written(output, report)
+        rows.print_training(model, "rows")
+        rows.print_next("table classify TABLE --model", output, "-o classified.csv")
 
 
 @command.command()
@@ -154,7 +156,10 @@ def classify(
 @rows.model
 @options.output("The table to write: the input, then fisher_1... and sphered_1...", "table")
 @click.option(
-    "--dimensions", type=click.IntRange(min=1), help="Write only so many Fisher dimensions."
+    "--dimensions",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Write only so many Fisher dimensions.",
 )
 @options.new_file("--means", kind="table", metavar="F.csv", help="Also write the class means.")
 @rows.force
@@ -168,7 +173,7 @@ def project(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Move rows to the space where LDA is the nearest mean.
+    """Project rows onto the discriminant axes of LDA.
 
     Sphering turns the pooled covariance into the identity. Fisher's dimensions are the few
     directions there along which the class means differ.

@@ -9,6 +9,8 @@ import click
 
 from bayesight.cli import options, paint, video_options
 from bayesight.cli.console import print_json, print_table, progress_bar
+from bayesight.cli.help import SectionedGroup
+from bayesight.cli.rows import print_written
 from bayesight.errors import listing, warn
 from bayesight.io.outputs import check_outputs
 
@@ -29,7 +31,7 @@ def _end(coverage: Coverage) -> None:
         raise SystemExit(_INTERRUPTED_STATUS)
 
 
-@click.group("video")
+@click.group("video", cls=SectionedGroup)
 def command() -> None:
     """Find and count what moves in fixed-camera video.
 
@@ -109,6 +111,8 @@ def count(
 ) -> None:
     """Count what crosses a line, by direction.
 
+    `bayesight video paths` shows the picture's coordinates, and suggests a line.
+
     \b
     bayesight video count road.mp4 --line 0,160,319,160 --events cars.csv
     """
@@ -136,7 +140,7 @@ def count(
     if movements:
         counts.write_movements(movements, interval, overwrite)
         if counts.unpaired:
-            warn(f"Tracks that crossed only once are in no movement: {counts.unpaired:,}.")
+            warn(f"Tracks that crossed only one line are in no movement: {counts.unpaired:,}.")
     if report:
         from bayesight.report.video import counts_page
 
@@ -145,6 +149,7 @@ def count(
         print_json(counts.to_json(interval))
     else:
         _print_counts(counts, None if totals else interval)
+        print_written(events, totals, movements, given["annotated"], given["crops"], report)
     _end(counts.coverage)
 
 
@@ -235,7 +240,7 @@ def foreground(source: str, output: Path, report: Path | None, as_json: bool, **
 def paths(
     source: str, output: Path, lines: list[Any], zone: Any, as_json: bool, **given: Any
 ) -> None:
-    """Draw the paths that traffic takes, and suggest a line to count at.
+    """Draw the paths that traffic takes, and suggest a line.
 
     \b
     bayesight video paths road.mp4 -o paths.png --frames :3000

@@ -94,6 +94,7 @@ shared = options.stacked(
     click.option(
         "--components",
         type=click.IntRange(3, 5),
+        metavar="N",
         default=4,
         show_default=True,
         help="Gaussians a pixel.",
@@ -101,6 +102,7 @@ shared = options.stacked(
     click.option(
         "--shrink",
         type=click.IntRange(1, 16),
+        metavar="N",
         help="Work on frames this many times smaller.  [default: to about 480 x 270]",
     ),
     _seconds("--hold", 180, "How long a still object stays foreground."),
@@ -115,6 +117,7 @@ shared = options.stacked(
     click.option(
         "--sensitivity",
         type=click.FloatRange(-10, 10),
+        metavar="X",
         default=0.0,
         help="Above 0 finds fainter objects, and more noise.",
     ),

@@ -10,7 +10,7 @@ from bayesight.errors import InputError, listing
 from bayesight.io.files import SUFFIXES, files_below
 from bayesight.types import PathLike
 
-_LABEL_WORDS = r"masks?|labels?|gt|seg|segmentation|truth|annotations?|clouds?"
+_LABEL_WORDS = r"(?:cp_)?masks?|labels?|roiset|rois|gt|seg|segmentation|truth|annotations?|clouds?"
 LABEL_WORD = re.compile(rf"(?<![a-z])({_LABEL_WORDS})(?![a-z])")
 _ROLE_WORD = re.compile(rf"(?<![a-z])({_LABEL_WORDS}|images?|imgs?|tiff?|ome|png|jpe?g)(?![a-z])")
 

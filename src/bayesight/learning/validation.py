@@ -56,7 +56,7 @@ class Validation:
 
     def summary(self, samples: str = "pixels") -> str:
         confusion = self.confusion
-        how = f"each {self.group} held out whole" if self.group else "drawn at random"
+        how = f"each {self.group} held out whole" if self.group else "cross-validated"
         how += ", or in blocks if large" * self.in_blocks
         likely = "95% interval {:.0%} to {:.0%}; ".format(*self.interval) if self.interval else ""
         how += f" ({self.n_groups:,} in all)" * bool(self.group and self.n_groups)
@@ -66,8 +66,8 @@ class Validation:
         )
         if self.blocked:
             text += (
-                f" Blocks of one {self.group} stand in for others, which flatters the figure, "
-                f"for: {listing(self.blocked)}."
+                f" It flatters {listing(self.blocked)}: label a second {self.group} for a fair "
+                "test."
             )
         if unchecked := np.array(confusion.names)[confusion.support == 0].tolist():
             text += f" Too few labels to check: {listing(unchecked)}."

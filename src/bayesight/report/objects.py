@@ -41,8 +41,8 @@ def _pictures(batch: Batch, classes: Classes | None = None) -> Section:
     section.text("Click a picture to enlarge it. The numbers are the table's.")
     if total > _MOST_PICTURES:
         section.text(
-            f"These are {_MOST_PICTURES} of the {total:,} pictures. {total - _MOST_PICTURES:,} are "
-            "left out; the outlines that can be written to a folder have them all."
+            f"These are {_MOST_PICTURES} of the {total:,} pictures. To see them all, write the "
+            "outlines to a folder."
         )
     shown, names, classes = [], _captions(batch), classes or classes_by_picture(batch)
     for index in np.linspace(0, total - 1, min(total, _MOST_PICTURES)).round().astype(int):

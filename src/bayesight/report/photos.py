@@ -47,7 +47,7 @@ def training_report(training: Training[Any]) -> Page:
 def answers_report(answers: PhotoAnswers) -> Page:
     model, turning = answers.findings.model, isinstance(answers, Rotations)
     page = Page("Photo orientation" if turning else "Photo tags", f"{len(answers.files):,} photos")
-    summary = page.section("PhotoAnswers")
+    summary = page.section("Answers")
     summary.facts({name: f"{count:,}" for name, count in totals(answers).items()})
     summary.skipped(answers.findings.skipped)
 

@@ -89,7 +89,7 @@ def _accuracy(section: Section, model: PixelModel) -> None:
         section.figure(
             confusion_figure(model.validation.confusion),
             "Labelled pixels by class and answer. This describes the labelled regions; the "
-            "accuracy of the whole map needs a random sample and `bayesight evaluate`.",
+            "accuracy of the whole map needs a random sample (bayesight map sample).",
         )
 
 

@@ -103,7 +103,8 @@ def _notes(section: Section, coverage: Coverage) -> None:
 
 def _crowding(section: Section, counts: Counts, line: int) -> None:
     if own := [each for each in counts.crowded if each.line == line]:
-        times = (f"{counts.clock(each.start)} to {counts.clock(each.end)}" for each in own)
+        spans = (dict.fromkeys(map(counts.clock, (each.start, each.end))) for each in own)
+        times = map(" to ".join, spans)
         section.warning(
             f"For {sum(each.end - each.start for each in own):,.1f} s, line {line} was too "
             f"crowded, or too full of glare, to trust every crossing: {listing(times, 6)}."
@@ -116,7 +117,9 @@ def _movements(section: Section, counts: Counts) -> None:
         tally[each.origin, each.destination] += each.objects
     if len(counts.lines) > 1 and tally.total():
         numbers = range(1, len(counts.lines) + 1)
-        section.text(f"Movements. Tracks that crossed only once are in none: {counts.unpaired:,}.")
+        section.text(
+            f"Movements. Tracks left out, as they crossed only one line: {counts.unpaired:,}."
+        )
         section.table(
             ["from", *(f"to line {number}" for number in numbers)],
             ([f"line {a}", *(tally[a, b] for b in numbers)] for a in numbers),

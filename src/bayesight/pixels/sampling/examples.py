@@ -174,8 +174,8 @@ def _label_notes(labels: Labels, gathered: Gathered) -> list[str]:
         used = labels.feature_numbers[sorted(gathered.shapes)]
         if unused := np.setdiff1d(labels.feature_numbers, used).tolist():
             notes.append(
-                f"{len(unused)} of the features of the labels cover no valid pixel's centre of "
-                f"their own, and were left out (counting from 1: {listing(unused)})."
+                f"{len(unused)} of the labels' features cover no valid pixel of their own, and "
+                f"were left out (counting from 1: {listing(unused)})."
             )
     for absent, where in (
         (census.labelled == 0, "no pixel of the image"),

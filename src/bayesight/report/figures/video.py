@@ -20,7 +20,7 @@ _INTERVALS = (1, 2, 5, 10, 30, 60, 120, 300, 900, 1800, 3600, 6 * 3600, 24 * 360
 _MOST_BARS = 30
 _CROWDED_COLOUR = "#f2a900"
 _OUTLINED: Any = [patheffects.withStroke(linewidth=4, foreground="black")]
-_THINLY_OUTLINED: Any = [patheffects.withStroke(linewidth=2, foreground="black")]
+_LABEL_BOX = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none"}
 _FAINT = 0.1  # a probability too small to draw
 
 
@@ -162,7 +162,7 @@ def slit_scan(counts: Counts, scan: SlitScan) -> Figure:
                 axes.scatter(x, y, 40, marker=marker, fc=face, ec=edge, label=name)
             for crossing, point in zip(own, points, strict=True):
                 if crossing.p_crossing < 1 - _FAINT:
-                    look: Any = {"color": "white", "fontsize": 7, "path_effects": _THINLY_OUTLINED}
+                    look: Any = {"fontsize": 8, "bbox": _LABEL_BOX}
                     axes.annotate(
                         f"{crossing.p_crossing:.0%}",
                         point,
