@@ -10,7 +10,7 @@ from PIL import Image
 
 from bayesight import photos
 from bayesight.errors import BayesightWarning
-from bayesight.photos.sidecars import add_keyword
+from bayesight.photos.sidecars import set_keyword
 from tests.photos.synthetic import meadow, room, save
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
@@ -54,14 +54,14 @@ def test_classes_become_keywords_and_no_photo_changes(run, scene_model):
 
 def test_a_sidecar_keeps_the_line_breaks_in_its_attributes():
     Path("a.xmp").write_text(xmp('xmp:Label="Mill Lane&#xA;Oslo"'))
-    add_keyword(save(Path("a.jpg"), meadow(1)), "meadow")
+    set_keyword(save(Path("a.jpg"), meadow(1)), "meadow")
     assert "Mill Lane\nOslo" in ElementTree.parse("a.xmp").find(".//{*}Description").attrib.values()
 
 
 def test_what_a_sidecar_holds_is_kept_and_a_keyword_stays_text():
     own = "<digiKam:TagsList><rdf:Seq><rdf:li>Trips/Oslo</rdf:li></rdf:Seq></digiKam:TagsList>"
     Path("a.xmp").write_text(xmp('xmp:Rating="4"', HOLIDAY + own))
-    add_keyword(save(Path("a.jpg"), meadow(1)), "<b> & é")
+    set_keyword(save(Path("a.jpg"), meadow(1)), "<b> & é")
     assert keywords("a.xmp") == ["holiday", "<b> & é"]
     assert keywords("a.xmp", "{*}TagsList") == ["Trips/Oslo", "<b> & é"]
     assert 'xmp:Rating="4"' in Path("a.xmp").read_text("utf-8")
@@ -73,7 +73,7 @@ def test_what_a_sidecar_holds_is_kept_and_a_keyword_stays_text():
 def test_exiftool_reads_the_keyword(held):
     if held:
         Path("a.jpg.xmp").write_text(held)
-    add_keyword(save(Path("a.jpg"), meadow(1)), "forêt")
+    set_keyword(save(Path("a.jpg"), meadow(1)), "forêt")
     (found,) = json.loads(subprocess.check_output(["exiftool", "-j", "a.jpg.xmp"]))
     assert (found["Subject"], found.get("Rating"), found.get("Warning")) == (
         "forêt",
@@ -110,3 +110,24 @@ def test_a_photo_that_its_owner_turned_another_way_is_left(orientation_model):
     with pytest.warns(BayesightWarning, match="another way"):
         photos.apply_rotations(photos.orient(photo, orientation_model), "t.csv")
     assert photo.read_bytes() == before
+
+
+def test_a_new_answer_replaces_only_what_was_written_for_the_same_classes():
+    own = "<digiKam:TagsList><rdf:Seq><rdf:li>holiday</rdf:li></rdf:Seq></digiKam:TagsList>"
+    Path("a.xmp").write_text(xmp("", HOLIDAY + own))
+    photo, classes = save(Path("a.jpg"), meadow(1)), ["indoor", "outdoor", "holiday"]
+    set_keyword(photo, "cat", ["cat", "dog"])
+    for answer, added in [
+        ("indoor", ["indoor"]),
+        ("outdoor", ["outdoor"]),
+        ("holiday", []),
+        ("indoor", ["indoor"]),
+        (None, []),
+    ]:
+        set_keyword(photo, answer, classes)
+        assert keywords("a.xmp") == keywords("a.xmp", "{*}TagsList") == ["holiday", "cat", *added]
+
+
+def test_no_answer_makes_no_sidecar():
+    set_keyword(save(Path("a.jpg"), meadow(1)), None, ["indoor", "outdoor"])
+    assert not list(Path().glob("*.xmp"))

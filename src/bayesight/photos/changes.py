@@ -14,7 +14,7 @@ from bayesight.io.tables.writing import write_columns
 from bayesight.photos.cues.loading import Photo
 from bayesight.photos.orientation import Rotations
 from bayesight.photos.scene import Tags
-from bayesight.photos.sidecars import add_keyword, check_orientation, set_orientation
+from bayesight.photos.sidecars import check_orientation, set_keyword, set_orientation
 from bayesight.photos.turning.turn import Rewrite, digest, make_change, plan_turn, turned_tags
 from bayesight.run import Progress, job, silent, tracked
 from bayesight.types import PathLike
@@ -134,9 +134,9 @@ def undo_rotations(
 
 @job
 def write_keywords(tags: Tags, *, progress: Progress = silent) -> Changes:
-    """Add each photo's class as a keyword to its XMP sidecar, keeping all that is there.
+    """Add each photo's class as a keyword to its XMP sidecar, in place of an earlier answer.
 
-    No photo is touched, and one that got no class gets no keyword.
+    All else there is kept. No photo is touched, and one that got no class gets no keyword.
 
     Parameters
     ----------
@@ -145,9 +145,9 @@ def write_keywords(tags: Tags, *, progress: Progress = silent) -> Changes:
     """
     outcome, named = Changes(), zip(tags.files, tags.predicted, strict=True)
     for file, name in tracked(named, "Writing sidecars", len(tags.files)):
-        if name is not None:
-            with outcome._attempt(file):
-                add_keyword(file, name)
+        with outcome._attempt(file):
+            set_keyword(file, name, tags.classes)
+            if name is not None:
                 outcome.changed.append(file)
     return outcome
 

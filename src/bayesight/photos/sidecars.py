@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from xml.dom import minidom
 from xml.parsers.expat import ExpatError
@@ -13,6 +13,8 @@ from bayesight.io.formats.header import PictureError
 from bayesight.io.outputs import atomic_output
 from bayesight.io.unread import RAW_SUFFIXES
 
+_Name = tuple[str, str]
+
 XMP_ORIENTATION = re.compile(rb"""tiff:Orientation(?:\s*=\s*["']|>)\s*([1-8])""")
 _OWNER = re.compile(rb"""photoshop:SidecarForExtension(?:\s*=\s*["']|>)\s*(\w+)""")
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
@@ -22,6 +24,8 @@ _OWN_LISTS = (
     ("http://ns.adobe.com/lightroom/1.0/", "hierarchicalSubject"),
     ("http://www.digikam.org/ns/1.0/", "TagsList"),
 )
+# The keywords that were not there until they were written here, and so may be taken back.
+_WRITTEN = "urn:bayesight:xmp:1/", "Added"
 _EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_RDF}"/></x:xmpmeta>'.encode()
 
 
@@ -70,18 +74,18 @@ def set_orientation(photo: Path, old: int, new: int) -> None:
             _write(sidecar, after)
 
 
-def add_keyword(photo: Path, keyword: str) -> None:
-    """Add it to the photo's sidecars, which are made if it has none."""
+def set_keyword(photo: Path, keyword: str | None, rivals: Collection[str] = ()) -> None:
+    """Put it in the photo's sidecars, in place of any of its `rivals` that was put there so."""
     if sidecars := sidecars_of(photo):
         for sidecar in sidecars:
-            if after := _with_keywords(_parse(sidecar.read_bytes(), sidecar), [keyword], photo):
+            root = _parse(sidecar.read_bytes(), sidecar)
+            if after := _with_keyword(root, keyword, rivals, photo):
                 _write(sidecar, after)
-        return
-    content = _with_keywords(_parse(_EMPTY, photo), [keyword], photo)
-    _write(photo.with_name(f"{photo.name}.xmp"), content)
-    short = photo.with_suffix(".xmp")  # Lightroom looks for no other name, and not for a JPEG
-    if photo.suffix.lower() in HEIC_SUFFIXES and _belongs(b"", photo) and not short.exists():
-        _write(short, content)
+    elif content := _with_keyword(_parse(_EMPTY, photo), keyword, (), photo):
+        _write(photo.with_name(f"{photo.name}.xmp"), content)
+        short = photo.with_suffix(".xmp")  # Lightroom looks for no other name, and not for a JPEG
+        if photo.suffix.lower() in HEIC_SUFFIXES and _belongs(b"", photo) and not short.exists():
+            _write(short, content)
 
 
 def _parse(content: bytes, source: Path) -> minidom.Element:
@@ -92,33 +96,56 @@ def _parse(content: bytes, source: Path) -> minidom.Element:
         raise PictureError(f"The XMP of {source} is damaged.") from error
 
 
-def _with_keywords(root: minidom.Element, keywords: list[str], photo: Path) -> bytes:
-    """The whole file, or nothing if it has them all."""
+def _with_keyword(
+    root: minidom.Element, keyword: str | None, rivals: Collection[str], photo: Path
+) -> bytes:
+    """The whole file, or nothing if it stays as it is."""
     document = root.ownerDocument
     assert document
-    before, rdf = document.toxml("utf-8"), root.prefix
-
-    def add(parent: minidom.Element, namespace: str, name: str) -> minidom.Element:
-        return parent.appendChild(document.createElementNS(namespace, name))
-
-    if not root.getElementsByTagNameNS(*_SUBJECT):
-        described = root.getElementsByTagNameNS(_RDF, "Description")
-        holder = add(root, _RDF, f"{rdf}:Description")
-        about = described[0].getAttributeNS(_RDF, "about") if described else ""
-        holder.setAttribute(f"{rdf}:about", about)
-        holder.setAttribute("xmlns:dc", _SUBJECT[0])
-        add(holder, _SUBJECT[0], "dc:subject")
-        keywords = [*_embedded_keywords(photo), *keywords]  # a sidecar's list hides the photo's
-    for name in _SUBJECT, *_OWN_LISTS:
-        for listed in root.getElementsByTagNameNS(*name):
-            bags = listed.getElementsByTagNameNS(_RDF, "*")
-            if not bags and listed.firstChild and (listed.firstChild.nodeValue or "").strip():
-                raise PictureError(f"The keywords in the sidecar of {photo} are not a list.")
-            bag = bags[0] if bags else add(listed, _RDF, f"{rdf}:Bag")
-            for keyword in keywords:
-                if keyword not in _items(listed):
-                    add(bag, _RDF, f"{rdf}:li").appendChild(document.createTextNode(keyword))
+    before, lists = document.toxml("utf-8"), (_SUBJECT, *_OWN_LISTS)
+    outdated = {_text(item) for item in _items(root, _WRITTEN)} & {*rivals} - {keyword}
+    for item in _items(root, *lists, _WRITTEN):
+        if _text(item) in outdated and item.parentNode:
+            item.parentNode.removeChild(item)  # type: ignore[type-var]
+    if keyword is not None:
+        if not root.getElementsByTagNameNS(*_SUBJECT):
+            _add_list(root, _SUBJECT, "dc")
+            for held in _embedded_keywords(photo):  # a sidecar's list hides the photo's
+                _add_item(root, held, lists, photo)
+        if keyword not in map(_text, _items(root, *lists)):
+            _add_list(root, _WRITTEN, "bayesight")
+            _add_item(root, keyword, [_WRITTEN], photo)
+        _add_item(root, keyword, lists, photo)
     return b"" if (after := document.toxml("utf-8")) == before else _with_line_breaks(after)
+
+
+def _add(parent: minidom.Element, namespace: str, name: str) -> minidom.Element:
+    assert parent.ownerDocument
+    return parent.appendChild(parent.ownerDocument.createElementNS(namespace, name))
+
+
+def _add_list(root: minidom.Element, name: _Name, prefix: str) -> None:
+    if not root.getElementsByTagNameNS(*name):
+        described = root.getElementsByTagNameNS(_RDF, "Description")
+        holder = _add(root, _RDF, f"{root.prefix}:Description")
+        about = described[0].getAttributeNS(_RDF, "about") if described else ""
+        holder.setAttribute(f"{root.prefix}:about", about)
+        holder.setAttribute(f"xmlns:{prefix}", name[0])
+        _add(holder, name[0], f"{prefix}:{name[1]}")
+
+
+def _add_item(root: minidom.Element, text: str, names: Iterable[_Name], photo: Path) -> None:
+    """To those of these lists that are there and lack it."""
+    assert root.ownerDocument
+    for listed in (each for name in names for each in root.getElementsByTagNameNS(*name)):
+        bags = listed.getElementsByTagNameNS(_RDF, "*")
+        if not bags and _text(listed).strip():
+            raise PictureError(f"The keywords in the sidecar of {photo} are not a list.")
+        bag = bags[0] if bags else _add(listed, _RDF, f"{root.prefix}:Bag")
+        if text not in map(_text, listed.getElementsByTagNameNS(_RDF, "li")):
+            _add(bag, _RDF, f"{root.prefix}:li").appendChild(
+                root.ownerDocument.createTextNode(text)
+            )
 
 
 def _with_line_breaks(xml: bytes) -> bytes:
@@ -130,16 +157,19 @@ def _with_line_breaks(xml: bytes) -> bytes:
     return re.sub(rb"(?s)(<!--.*?-->|<!\[CDATA\[.*?]]>|<\?.*?\?>)|<[^>]*>", escaped, xml)
 
 
-def _items(listed: minidom.Element) -> Iterator[str]:
-    for item in listed.getElementsByTagNameNS(_RDF, "li"):
-        yield "".join(child.nodeValue or "" for child in item.childNodes)
+def _items(root: minidom.Element, *names: _Name) -> list[minidom.Element]:
+    lists = (listed for name in names for listed in root.getElementsByTagNameNS(*name))
+    return [item for listed in lists for item in listed.getElementsByTagNameNS(_RDF, "li")]
+
+
+def _text(element: minidom.Element) -> str:
+    return "".join(child.nodeValue or "" for child in element.childNodes)
 
 
 def _embedded_keywords(photo: Path) -> list[str]:
     with open_picture(photo) as image:
         packet = image.info.get("xmp")
-    lists = _parse(packet, photo).getElementsByTagNameNS(*_SUBJECT) if packet else []
-    return [keyword for listed in lists for keyword in _items(listed)]
+    return [_text(item) for item in _items(_parse(packet, photo), _SUBJECT)] if packet else []
 
 
 def check_writable(path: Path) -> None:
