@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import logging
+import os
 import signal
 import sys
 import warnings
@@ -94,7 +95,22 @@ def main() -> None:
     # A name that the terminal's encoding lacks must not end a finished job in a traceback.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Python's last search for garbage, among all that numba imports, would take 0.2 s.
-    atexit.register(gc.freeze)
-    gc.set_threshold(2000, 10, 100)  # and so would those made while importing and compiling
+    # Idle BLAS threads would spin for 2**26 cycles, on the cores that the job needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+    _spare_imports_from_collection()
     cli(prog_name="bayesight")
+
+
+def _spare_imports_from_collection() -> None:
+    """Searching for garbage among all that numba imports would take longer than a small job."""
+    imported = 0
+
+    def freeze_after_import(*_: object) -> None:
+        nonlocal imported
+        if imported != len(sys.modules):
+            imported = len(sys.modules)
+            gc.freeze()
+
+    gc.callbacks.append(freeze_after_import)
+    gc.set_threshold(2000, 10, 100)
+    atexit.register(gc.freeze)

@@ -52,7 +52,8 @@ class _LabelledFiles(IndexDataCacheFile):
 
     def save(self, key: Any, data: Any) -> None:
         with contextlib.suppress(OSError):  # a full disk only means compiling again
-            pickled = self._dump(data)
+            # The last item would import the modules of all that the kernel calls, for object mode.
+            pickled = self._dump((*data[:-1], ()))
             super().save(key, (self._label(key), zlib.crc32(pickled), pickled))
 
     def load(self, key: Any) -> Any:
@@ -92,6 +93,7 @@ class _KernelCache(FunctionCache):
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, without the GIL, and keep the machine code between runs."""
     compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled._compilation_chain_init_hook = lambda: None  # it searches all packages for plug-ins
     try:
         compiled._cache = _KernelCache(function)
     except RuntimeError:  # no writable folder: compile in each run

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
-from PIL import ImageColor
 
 from bayesight.errors import InputError
 from bayesight.io.labels import painted
@@ -74,6 +73,8 @@ class RasterLabels(Labels):
             return int(value) * (_GREY if coloured else 1)
         with contextlib.suppress(ValueError):
             if coloured:
+                from PIL import ImageColor  # slow to import
+
                 return int(painted.pack(np.array(ImageColor.getrgb(value)[:3])))
         kind = "a colour, such as white or #ff0000" if coloured else "a whole number"
         raise InputError(f"What is unlabelled in {self.name} is {kind}, not {value!r}.")
