@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -17,8 +18,14 @@ def subsample(rows: Array, most: int, rng: np.random.Generator | None = None) ->
     """At most so many, in their order. A stride could fall on the same columns of every row."""
     if len(rows) <= most:
         return rows
-    rng = rng or np.random.default_rng(0)
-    return rows[np.sort(rng.choice(len(rows), most, replace=False))]
+    return rows[_drawn(len(rows), most, rng) if rng else _usual_draw(len(rows), most)]
+
+
+def _drawn(count: int, most: int, rng: np.random.Generator | None = None) -> Array:
+    return np.sort((rng or np.random.default_rng(0)).choice(count, most, replace=False))
+
+
+_usual_draw = functools.lru_cache(maxsize=4)(_drawn)  # the images of a folder are of one size
 
 
 def spaced(items: Sequence[T], most: int) -> list[T]:

@@ -84,11 +84,10 @@ class Fill:
         if self.stated or scene.has_nodata or scene.grid.crs is None or len(scene.bands) < 2:
             return scene, rows
         for value in sorted({*_COLLARS, _WHITE} - {*self.measured}):
-            holds = np.isclose(rows, pixel := scene.as_measured(value), rtol=_ROUNDING, atol=0)
-            filled = holds.all(axis=1)
+            filled = _all_at(pixel := scene.as_measured(value), rows)
             if (
-                _LEAST_SENTINELS <= filled.sum() < len(rows)
-                and holds[~filled].any(axis=1).sum() <= _MOST_CLIPPED * filled.sum()
+                _LEAST_SENTINELS <= np.count_nonzero(filled) < len(rows)
+                and _at(pixel, rows[~filled]).any(axis=1).sum() <= _MOST_CLIPPED * filled.sum()
                 and classes.squared_distances(pixel[None]).min() > _FAR
             ):
                 _announce(value)
@@ -111,11 +110,21 @@ def fill_cure() -> str:
     return f"If that value is a measurement, use {option('nodata', np.nan)}."
 
 
+def _at(pixel: Array, rows: Array) -> Array:
+    return np.abs(rows - pixel) <= _ROUNDING * np.abs(pixel)
+
+
+def _all_at(pixel: Array, rows: Array) -> Array:
+    """Which rows are this pixel. One band rules out nearly all."""
+    if (holds := _at(pixel[0], rows[:, 0])).any():
+        holds[holds] = _at(pixel, rows[holds]).all(axis=1)
+    return holds
+
+
 def _is_measured(pixel: Array, sample: PixelSample, totals: Array) -> bool:
     """Labels that stray over a swath's edge hold its fill too. But fill is not most of one class
     and little of any other, and no class's own values run on into it."""
-    holds = np.isclose(sample.rows[:, 0], pixel[0], rtol=_ROUNDING, atol=0)
-    holds[holds] = np.isclose(sample.rows[holds], pixel, rtol=_ROUNDING, atol=0).all(axis=1)
+    holds = _all_at(pixel, sample.rows)
     sizes = np.bincount(sample.labels, minlength=len(totals))
     shares = np.bincount(sample.labels, holds, len(totals)) / sizes.clip(min=1)
     if not holds.any():

@@ -240,7 +240,10 @@ def _calibration(grid: Grid) -> dict[str, str]:
 def _check_blocks(draft: str, path: PathLike) -> None:
     size = Path(draft).stat().st_size
     # Parsing the CRS and looking for side files would take most of the time.
-    with open_dataset(draft, driver="GTiff", georef_sources="NONE") as written:
+    with (
+        settings(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"),
+        open_dataset(draft, driver="GTiff", georef_sources="NONE") as written,
+    ):
         rows, columns = np.ceil(np.divide(written.shape, written.block_shapes[0])).astype(int)
         for band, row, column in np.ndindex(written.count, rows, columns):
             start, length = (

@@ -169,6 +169,8 @@ class Grid:
         """The same pixels, to a tenth of one. An image with no place takes that of the other."""
         if self.shape != other.shape or not (self.georeferenced and other.georeferenced):
             return self.shape == other.shape
+        if other is self:
+            return True
         theirs = self.to_pixels(*other.corners(), other.crs)
         own = replace(self, transform=Affine.identity()).corners()
         return bool(np.abs(np.subtract(theirs, own)).max() < 0.1)

@@ -53,7 +53,8 @@ def identify(position: int, description: str, file: str = "", colour: str = "") 
 
 
 def file_stem(file: str) -> str:
-    return PurePath(file.partition("?")[0] if "://" in file else file).stem  # a query may be a key
+    path = file.partition("?")[0] if "://" in file else file  # a query may be a key
+    return path and PurePath(path).stem
 
 
 def sensor_token(text: str) -> str:

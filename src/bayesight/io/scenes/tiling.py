@@ -44,7 +44,10 @@ class Tiling:
     def output_block(self) -> tuple[int, int]:
         """Blocks that the tiles fill whole, so that none is compressed twice."""
         height, width = (
-            _OUTPUT_BLOCK if side >= whole or side % _OUTPUT_BLOCK == 0 else side
+            min(
+                _OUTPUT_BLOCK if side >= whole or side % _OUTPUT_BLOCK == 0 else side,
+                whole + -whole % _BLOCK_UNIT,
+            )
             for side, whole in zip(self.shape, self.scene.grid.shape, strict=True)
         )
         return height, width

@@ -84,16 +84,17 @@ class MapSetup:
         """What to undo in a scene with the model's bands, unless it is refused."""
         model, options, rows = self.model, self.options, prepared.rows
         self._tell_of_empty_bands(prepared.scene)
-        few = subsample(rows, _JUDGED_PIXELS)
-        if wrong := what_is_wrong(model.domain, few, model.band_names):
+        few, domain, names = subsample(rows, _JUDGED_PIXELS), model.domain, model.band_names
+        misfit = domain.misfit(few)
+        if wrong := what_is_wrong(domain, few, misfit, names):
             warn(refuse(*wrong, options.force))
             return None
-        unlike, named = how_unlike(model.domain, few, model.band_names), model.method != AUTO
+        unlike, named = how_unlike(domain, few, misfit, names), model.method != AUTO
         exposure = model.origin.exposure if options.adapt and (unlike or not named) else None
         light = exposure.light_of(rows, model.bands) if exposure else None
         # A scene that is all of another class can have the same histograms, and fits as it is.
-        if light and self._remoteness(light.undo(few)) < self._remoteness(few):
-            unlike_still = how_unlike(model.domain, light.undo(few), model.band_names)
+        if light and self._remoteness(undone := light.undo(few)) < self._remoteness(few):
+            unlike_still = how_unlike(domain, undone, domain.misfit(undone), names)
             if not named:
                 for note in filter(None, [light.note, unlike_still]):
                     warn(note)

@@ -20,13 +20,14 @@ _READ_AGAIN = 128
 _Readings = dict[tuple[str, str], Callable[[Array], Array]]
 
 
-def what_is_wrong(domain: Domain, rows: Array, names: Sequence[str]) -> tuple[str, str] | None:
+def what_is_wrong(
+    domain: Domain, rows: Array, misfit: Array, names: Sequence[str]
+) -> tuple[str, str] | None:
     """The problem and its cure, if the scene has other units, another band order or a dead band."""
     if off := domain.in_other_units(rows, names, each_own=False):
         cure = f"Check its units and its nodata value ({option('nodata')})"
         return f"This image seems to be in other units than the model: {off}.", cure
-    misfit = domain.misfit(rows)
-    if np.quantile(misfit, _SHARE_NEARER) <= 0.5:  # as the training scene does
+    if np.mean(misfit <= 0.5) >= _SHARE_NEARER:  # as the training scene does
         return None
     readings = _orders(len(names))
     if np.median(misfit) > 1:
@@ -36,9 +37,9 @@ def what_is_wrong(domain: Domain, rows: Array, names: Sequence[str]) -> tuple[st
     )
 
 
-def how_unlike(domain: Domain, rows: Array, names: Sequence[str]) -> str:
+def how_unlike(domain: Domain, rows: Array, misfit: Array, names: Sequence[str]) -> str:
     """A warning for a scene most of which fits no class; empty for any other."""
-    if (lost := np.mean(domain.misfit(rows) > 1)) <= 0.5:
+    if (lost := np.mean(misfit > 1)) <= 0.5:
         return ""
     off = domain.what_is_off(rows, names)
     return (
