@@ -131,3 +131,16 @@ def test_a_new_answer_replaces_only_what_was_written_for_the_same_classes():
 def test_no_answer_makes_no_sidecar():
     set_keyword(save(Path("a.jpg"), meadow(1)), None, ["indoor", "outdoor"])
     assert not list(Path().glob("*.xmp"))
+
+
+@pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
+def test_what_was_written_is_known_after_another_program_has_edited_the_sidecar():
+    photo, classes = save(Path("a.jpg"), meadow(1)), ["indoor", "outdoor"]
+    edit = ["exiftool", "-q", "-overwrite_original", "a.jpg.xmp"]
+    set_keyword(photo, "indoor", classes)
+    subprocess.run([*edit, "-subject+=holiday"], check=True)
+    set_keyword(photo, "outdoor", classes)
+    assert keywords("a.jpg.xmp") == ["holiday", "outdoor"]
+    subprocess.run([*edit, "-subject-=outdoor", "-subject+=indoor"], check=True)
+    set_keyword(photo, "outdoor", classes)
+    assert keywords("a.jpg.xmp") == ["holiday", "indoor"]

@@ -103,11 +103,12 @@ def _with_keyword(
     document = root.ownerDocument
     assert document
     before, lists = document.toxml("utf-8"), (_SUBJECT, *_OWN_LISTS)
-    outdated = {_text(item) for item in _items(root, _WRITTEN)} & {*rivals} - {keyword}
+    written = set(map(_text, _items(root, _WRITTEN)))
+    outdated = written & {*rivals} - {keyword}
     for item in _items(root, *lists, _WRITTEN):
         if _text(item) in outdated and item.parentNode:
-            item.parentNode.removeChild(item)  # type: ignore[type-var]
-    if keyword is not None:
+            item.parentNode.removeChild(item)
+    if keyword is not None and keyword not in written:  # if it has gone, its owner disagreed
         if not root.getElementsByTagNameNS(*_SUBJECT):
             _add_list(root, _SUBJECT, "dc")
             for held in _embedded_keywords(photo):  # a sidecar's list hides the photo's
