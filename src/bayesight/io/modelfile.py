@@ -85,13 +85,14 @@ def write_model(
         text = json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False)
         archive.writestr(_entry(_MANIFEST), text)
         for name, array in arrays.items():
-            with archive.open(_entry(f"{name}.npy"), "w") as member:
+            with archive.open(_entry(f"{name}.npy", array.dtype != np.float64), "w") as member:
                 np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
 
 
-def _entry(name: str) -> zipfile.ZipInfo:
+def _entry(name: str, packed: bool = True) -> zipfile.ZipInfo:
+    """Doubles are slow to pack, and hardly shrink."""
     entry = zipfile.ZipInfo(name)
-    entry.compress_type = zipfile.ZIP_DEFLATED
+    entry.compress_type = zipfile.ZIP_DEFLATED if packed else zipfile.ZIP_STORED
     return entry
 
 

@@ -1,5 +1,6 @@
 """What the text in a table's cells means: a number, a gap or a name."""
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -33,6 +34,7 @@ _NUMBERS = {
     ",": _number_pattern(",", "."),
     None: _number_pattern(".", ""),
 }
+_MARK, _ENOUGH_VOTES = re.compile("[.,\uff0e\uff0c]"), 5000
 
 
 def _plain(cell: str) -> str:
@@ -65,9 +67,9 @@ def share_a_unit(cells: Iterable[str]) -> bool:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that most cells can only be read with; None if no cell settles it."""
-    lead = 0
-    for text in map(_plain, cells):
-        lead += bool(_NUMBERS["."].fullmatch(text)) - bool(_NUMBERS[","].fullmatch(text))
+    marked = map(_plain, filter(_MARK.search, cells))
+    votes = (bool(_NUMBERS["."].fullmatch(t)) - bool(_NUMBERS[","].fullmatch(t)) for t in marked)
+    lead = sum(itertools.islice(filter(None, votes), _ENOUGH_VOTES))
     return None if not lead else "." if lead > 0 else ","
 
 

@@ -80,15 +80,12 @@ def column_names(header: Sequence[str], body: Sequence[list[str]]) -> tuple[str,
 
 def is_units(first: Sequence[str], others: Sequence[list[str]]) -> bool:
     """Whether a row has no number, and but for dashes has words only above columns of numbers."""
-    below = [
-        [each for each in _column(others, j) if not is_gap(each)]
-        for j, cell in enumerate(first)
-        if not is_gap(cell)
-    ]
+    filled = [j for j, cell in enumerate(first) if not is_gap(cell)]
+    below = ([each for each in _column(others, j) if not is_gap(each)] for j in filled)
     return (
         len(first) > 1
         and bool(others)
-        and (bool(below) or "-" in first)
+        and (bool(filled) or "-" in first)
         and not any(map(looks_numeric, first))
         and all(cells and all(map(looks_numeric, cells)) for cells in below)
     )
