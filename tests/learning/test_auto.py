@@ -47,6 +47,17 @@ def test_the_order_of_the_rows_changes_nothing():
     )
 
 
+def test_a_dozen_rows_are_no_surer_than_they_are_right():
+    rng, excess = np.random.default_rng(0), []
+    for _ in range(20):
+        labels = np.arange(512) % 2
+        rows = rng.normal(size=(512, 5)) + 0.5 * labels[:, None]
+        learned = learn(labelled(rows[:12], labels[:12]), "auto")
+        shares = posteriors(learned.likelihood.log_likelihood(rows[12:]), EQUAL)
+        excess.append(shares.max(axis=1).mean() - accuracy(learned, rows[12:], labels[12:]))
+    assert abs(np.mean(excess)) < 0.05
+
+
 def test_every_level_of_a_large_category_counts_and_an_idle_one_does_not():
     rng = np.random.default_rng(0)
     codes, effects = rng.integers(100, size=(1600, 2)), rng.integers(2, size=100)

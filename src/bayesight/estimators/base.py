@@ -16,6 +16,7 @@ from bayesight.models import GaussianClasses, resolve_priors
 from bayesight.models.likelihood import Likelihood
 from bayesight.models.priors import Priors, log_posteriors
 from bayesight.models.rules import Fit, Naming
+from bayesight.run import serial_blas
 from bayesight.types import Array
 
 # From this many values on, the vector kernel repays its start-up.
@@ -93,7 +94,8 @@ class Estimator(ClassifierMixin, BaseEstimator):
         )
 
     def _log_posteriors(self, rows: Array) -> Array:
-        return log_posteriors(self.likelihood_.log_likelihood(rows), self.priors_)
+        with serial_blas():
+            return log_posteriors(self.likelihood_.log_likelihood(rows), self.priors_)
 
     def predict_log_proba(self, X: Any) -> Array:
         return self._log_posteriors(self._rows(X))

@@ -5,40 +5,32 @@ import numpy as np
 from bayesight.kernels.compile import inlined, kernel
 from bayesight.types import Array
 
+MOST_BINS = 128
 _BLOCK = 64
 _NO_CUT = 255
+_LEAST_TO_CUT = 4
 
 
 @kernel
-def add_trees(rows: Array, features: Array, cuts: Array, leaves: Array, scores: Array) -> None:
-    """Add to each row's scores the leaf that it reaches in every tree, going right above a cut."""
+def add_trees(planes: Array, features: Array, cuts: Array, leaves: Array, scores: Array) -> None:
+    """Add to each sample's scores the leaf that it reaches in every tree, going right above a cut.
+
+    `planes` is (features, samples), and `scores` (samples, classes).
+    """
     inner, nodes = features.shape[1], np.empty(_BLOCK, np.uint32)
-    for start in range(0, len(rows), _BLOCK):
-        block, sums = rows[start : start + _BLOCK], scores[start : start + _BLOCK]
+    for start in range(0, len(scores), _BLOCK):
+        sums = scores[start : start + _BLOCK]
         for tree in range(len(features)):
             nodes[:] = 0
-            while nodes[0] < inner:  # level by level, so that no row waits for the last one
-                for i in range(len(block)):
+            while nodes[0] < inner:  # level by level, so that no sample waits for the last one
+                for i in range(len(sums)):
                     node = nodes[i]
-                    nodes[i] = 2 * node + 1 + (block[i, features[tree, node]] > cuts[tree, node])
-            for i in range(len(block)):
+                    value = planes[features[tree, node], np.uint64(start + i)]
+                    nodes[i] = 2 * node + 1 + (value > cuts[tree, node])
+            for i in range(len(sums)):
                 leaf = np.uint32(nodes[i] - inner)
                 for k in range(sums.shape[1]):
                     sums[i, k] += leaves[tree, leaf, k]
-
-
-@inlined
-def _derivatives(scores: Array, labels: Array, slopes: Array, curvatures: Array) -> None:
-    for i in range(len(scores)):
-        most, whole = scores[i, 0], np.float32(0)
-        for k in range(scores.shape[1]):
-            most = max(most, scores[i, k])
-        for k in range(scores.shape[1]):
-            slopes[i, k] = np.exp(max(scores[i, k] - most, np.float32(-15)))  # no subnormals
-            whole += slopes[i, k]
-        for k in range(scores.shape[1]):
-            share = slopes[i, k] / whole
-            slopes[i, k], curvatures[i, k] = (k == labels[i]) - share, share * (1 - share)
 
 
 @inlined
@@ -74,27 +66,30 @@ def _project(own: Array, slopes: Array, curvatures: Array, axis: Array, terms: A
 
 @inlined
 def _best_cut(
-    own: Array, bins: Array, sizes: Array, terms: Array, prior: float, least: int, sums: Array
+    own: Array, bins: Array, sizes: Array, terms: Array, prior: float, sums: Array
 ) -> tuple[int, int]:
-    """The feature and the last bin of its left side; every bin, if no cut gains anything."""
-    pull = weight = 0.0
-    for n in range(len(own)):
-        pull, weight = pull + terms[n, 0], weight + terms[n, 1]
-    best, feature, cut = pull**2 / (weight + prior), 0, _NO_CUT
+    """The feature and the last bin of its left side; every bin, if no cut gains anything.
+
+    `sums` comes and is left empty.
+    """
+    pull = weight = zero = np.float32(0)
+    for n, i in enumerate(own):
+        slope, curvature = terms[n, 0], terms[n, 1]
+        pull, weight = pull + slope, weight + curvature
+        for j in range(len(bins)):
+            at = bins[j, i]
+            sums[j, at, 0] += slope
+            sums[j, at, 1] += curvature
+    best, feature, cut = np.float32(1.0001) * pull**2 / (weight + prior), 0, _NO_CUT
     for j in range(len(bins)):
+        left, below = zero, prior
         for at in range(sizes[j]):
-            sums[at, 0] = sums[at, 1] = sums[at, 2] = 0
-        for n, i in enumerate(own):
-            sums[bins[j, i], 0] += terms[n, 0]
-            sums[bins[j, i], 1] += terms[n, 1]
-            sums[bins[j, i], 2] += 1
-        left = mass = below = 0.0
-        for at in range(sizes[j]):
-            if sums[at, 2]:
-                left, mass, below = left + sums[at, 0], mass + sums[at, 1], below + sums[at, 2]
-                gain = left**2 / (mass + prior) + (pull - left) ** 2 / (weight - mass + prior)
-                if gain > best and least <= below <= len(own) - least:
-                    best, feature, cut = gain, j, at
+            left, below = left + sums[j, at, 0], below + sums[j, at, 1]
+            sums[j, at, 0] = sums[j, at, 1] = zero
+            above = weight + prior + prior - below
+            gain = left**2 * above + (pull - left) ** 2 * below
+            if gain > best * (below * above):
+                best, feature, cut = gain / (below * above), j, at
     return feature, cut
 
 
@@ -102,32 +97,28 @@ def _best_cut(
 def grow_tree(
     bins: Array,
     sizes: Array,
-    scores: Array,
-    labels: Array,
+    slopes: Array,
+    curvatures: Array,
     prior: float,
-    least: int,
     features: Array,
     cuts: Array,
     leaves: Array,
 ) -> None:
-    """Fill one tree's arrays with a Newton step from the `scores`, shaped (samples, classes).
+    """Fill one tree's arrays with a Newton step. The derivatives are shaped (samples, classes).
 
-    `bins` is (features, samples), with so many `sizes`. `prior` is the precision of a leaf's
-    value, and `least` the samples that a leaf needs.
+    `bins` is (features, samples), with so many `sizes`. `prior` is the precision of a leaf's value.
     """
-    (count, n_classes), inner = scores.shape, len(features)
-    slopes, curvatures = np.empty_like(scores), np.empty_like(scores)
-    _derivatives(scores, labels, slopes, curvatures)
+    (count, n_classes), inner = slopes.shape, len(features)
     order, ends = np.arange(count).astype(np.uint32), np.zeros((2 * inner + 1, 2), np.int64)
     ends[0, 1] = count
-    terms, sums = np.empty((count, 2), np.float32), np.empty((_NO_CUT, 3), np.float32)
-    axis = np.empty(n_classes, np.float32)
+    terms, axis = np.empty((count, 2), np.float32), np.empty(n_classes, np.float32)
+    sums = np.zeros((len(bins), MOST_BINS + 4, 2), np.float32)  # a power of two jams the cache
     for node in range(inner):
         start, stop = ends[node]
         own, feature, cut = order[start:stop], 0, _NO_CUT
-        if len(own) >= 2 * least:
+        if len(own) >= _LEAST_TO_CUT:
             _project(own, slopes, curvatures, axis, terms)
-            feature, cut = _best_cut(own, bins, sizes, terms, prior, least, sums)
+            feature, cut = _best_cut(own, bins, sizes, terms, np.float32(prior), sums)
         features[node], cuts[node], middle = feature, cut, start
         for n in range(start, stop):
             if bins[feature, order[n]] <= cut:

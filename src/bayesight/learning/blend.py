@@ -24,6 +24,7 @@ from bayesight.models.linear import LinearClasses
 from bayesight.models.marginalised import Marginalised
 from bayesight.models.missing import expectation, overall_moments
 from bayesight.models.perceptron import PerceptronClasses, Schedule
+from bayesight.models.priors import log_posteriors
 from bayesight.models.relevance import relevance
 from bayesight.models.sampling import in_proportion
 from bayesight.models.scales import Scaled, Scales
@@ -33,24 +34,33 @@ from bayesight.types import Array
 
 # The rows learned from, and rows x classes. A rare class keeps a fifth of an equal share.
 _MOST_ROWS, _MOST_SCORES = 100_000, 4_000_000
+# Folds are held out until they have so many groups, and so many rows of the rarest class.
+_ENOUGH_GROUPS, _ENOUGH_OF_A_CLASS = 3000, 50
 # In scaled units, where every column has a variance of 1.
 _LEAST_VARIANCE = 1e-4
+# The pooled covariance starts from that of such columns, which counts as so many rows.
+_IMAGINED_ROWS = 5
 _SHRINKAGE = 0.25
 # Classes x numbers²: beyond this a covariance for each class is slow, and seldom well known.
 _MOST_QUADRATIC = 2**17
-_QUADRATIC = "regularised quadratic discriminant"
+# With fewer rows than this, in all or for each feature, a deep network adds nothing.
+_DEEP_ROWS, _DEEP_ROWS_A_FEATURE = 300, 4
+_QUADRATIC, _DEEP = "regularised quadratic discriminant", "deep network"
 # With few rows the weights stay near these.
 _USUAL_WEIGHTS = {
-    "linear discriminant": 0.15,
+    "linear discriminant": 0.1,
     _QUADRATIC: 0.1,
-    "boosted trees": 0.2,
-    "smooth network": 0.3,
-    "deep network": 0.15,
+    "boosted trees": 0.25,
+    "smooth network": 0.25,
+    _DEEP: 0.15,
 }
 _WEIGHING_ROWS = 9000
-_STIFFNESS, _SHARP_STIFFNESS = 20.0, 2.0
+_STIFFNESS = 20.0
+_POWERS = np.arange(1, 31) / 20
 # With more rows than this the networks' priors count for less.
 _ORDINARY_ROWS = 3000
+# With so many rows, what they say of each feature's relevance is half believed.
+_FEW_ROWS = 30
 
 
 def learn_blend(data: LabelledRows, strangers: Array | None = None) -> tuple[Scaled, Array]:
@@ -66,21 +76,20 @@ def learn_blend(data: LabelledRows, strangers: Array | None = None) -> tuple[Sca
     fitter = _Fitter(scales, own)
     opinions = fitter.opinions()
     pool, scores = fitter.pool(opinions), np.full(opinions.shape[1:], np.nan)
-    for others, fold in splits(own.folds):  # the weights too must not have seen what they judge
+    # The weights too must not have seen what they judge.
+    for others, fold in splits(fitter.data.folds):
         scores[fold] = fitter.pool(opinions, others).product(opinions[:, fold])
-    log_shares, sharpness = np.log(data.shares), 1.0
     if strangers is not None:
-        apart = _regrouped(data, order, strangers)
-        opinions = _Fitter(scales, apart).opinions()
-        joint = pool.product(opinions) + log_shares
-        sharpness = _sharpness(joint, apart)
-        scores = sharpness * joint - log_shares
+        own = _regrouped(data, order, strangers)
+        scores = pool.product(_Fitter(scales, own).opinions())
+    log_shares = np.log(data.shares)
+    sharpness = _sharpness(scores + log_shares, own)
     report("Fitting the blend")
     terms, fillers, emphasis = fitter.terms(fitter.data)
     pairs = zip(terms, (sharpness * pool.weights).tolist(), strict=True)
     blend = Blend(tuple(replace(t, weight=w) for t, w in pairs), (sharpness - 1) * log_shares)
     held_out = np.full((len(data.rows), data.n_classes), np.nan)
-    held_out[order] = scores
+    held_out[order] = sharpness * scores + blend.offsets
     return Scaled(scales, Marginalised(blend, fillers), emphasis), held_out
 
 
@@ -100,12 +109,22 @@ def _regrouped(data: LabelledRows, order: Array, groups: Array) -> LabelledRows:
     )
 
 
+def _enough_folds(data: LabelledRows) -> LabelledRows:
+    """Each costs a fit, and more would change neither the weights nor the stated accuracy."""
+    share = max(_ENOUGH_GROUPS / len(np.unique(data.groups)), _ENOUGH_OF_A_CLASS / min(data.counts))
+    return data.first_folds(max(share * (data.folds.max() + 1), 2))
+
+
 def _sharpness(joint: Array, data: LabelledRows) -> float:
-    """The power of held-out posteriors that suits them best. Each group counts as one sample."""
-    checked, equal = ~np.isnan(joint[:, 0]), np.ones(data.n_classes)
-    targets = np.diag(equal)[data.labels] / np.bincount(data.groups)[data.groups, None]
-    pool = fit_product(joint[None, checked], targets[checked], equal, np.ones(1), _SHARP_STIFFNESS)
-    return float(np.clip(pool.weights[0], 0.01, 1))
+    """The mean power of held-out posteriors, given their classes. A group counts as one sample.
+
+    The likeliest power would trust a few samples that happen to be right.
+    """
+    some = np.flatnonzero(~np.isnan(joint[:, 0]))
+    worth, equal = 1 / np.bincount(data.groups)[data.groups[some]], np.ones(data.n_classes)
+    joint, truth = joint[some], (np.arange(len(some)), data.labels[some])
+    fits = np.array([log_posteriors(power * joint, equal)[truth] @ worth for power in _POWERS])
+    return min(float(np.average(_POWERS, weights=np.exp(fits - fits.max()))), 1.0)
 
 
 class _Fitter:
@@ -118,23 +137,27 @@ class _Fitter:
             apart = scales.with_shares(data.rows[others], data.labels[others], data.levels)
             rows[fold] = apart.apply(data.rows[fold])
         rows = _filled(rows) if np.isnan(rows).any() else rows
-        self.data = replace(data, rows=rows, levels=(), dealt=data.folds)
+        self.data = replace(_enough_folds(data), rows=np.ascontiguousarray(rows), levels=())
         self._numbers = len(scales.knots)
-        affordable = 0 < data.n_classes * self._numbers**2 <= _MOST_QUADRATIC
-        self._names = [name for name in _USUAL_WEIGHTS if affordable or name != _QUADRATIC]
+        suits = {
+            _QUADRATIC: 0 < data.n_classes * self._numbers**2 <= _MOST_QUADRATIC,
+            _DEEP: len(rows) >= max(_DEEP_ROWS, _DEEP_ROWS_A_FEATURE * rows.shape[1]),
+        }
+        self._names = [name for name in _USUAL_WEIGHTS if suits.get(name, True)]
 
     def terms(self, data: LabelledRows) -> tuple[list[Term], LinearClasses, Array]:
         """With their usual weights; the linear one itself; and the features' relevance."""
         known = data.rows, data.labels, data.n_classes
-        emphasis = relevance(data.rows, data.labels)
-        trees, smooth, deep = _efforts(*data.rows.shape)
+        doubt = _FEW_ROWS / (_FEW_ROWS + len(data.rows))
+        emphasis = relevance(data.rows, data.labels) ** (1 - doubt)
+        trees, smooth, deep = _efforts(*data.rows.shape, doubt)
         linear = _linear(data)
         found: list[Likelihood] = [
             linear,
             *([_quadratic(data, linear, self._numbers)] if _QUADRATIC in self._names else []),
             BoostedTrees.fit(*known, trees),
             PerceptronClasses.fit(*known, smooth, emphasis),
-            PerceptronClasses.fit(*known, deep, np.sqrt(emphasis)),
+            *([PerceptronClasses.fit(*known, deep, emphasis**0.5)] if _DEEP in self._names else []),
         ]
         pairs = zip(self._names, found, strict=True)
         return [Term(name, each, _USUAL_WEIGHTS[name]) for name, each in pairs], linear, emphasis
@@ -154,16 +177,17 @@ class _Fitter:
         return fit_product(opinions[:, some], truth, data.shares, usual, _STIFFNESS)
 
 
-def _efforts(count: int, size: int) -> tuple[int, Schedule, Schedule]:
+def _efforts(count: int, size: int, doubt: float) -> tuple[int, Schedule, Schedule]:
     """How many trees; a network that its prior holds smooth; and one free to follow detail."""
     prior = min(_ORDINARY_ROWS / count, 1)
     batch = _within(count, 1, 128 if prior > 0.2 else 256)
     effort = count * min(count / size / 2, 1)  # with many features a row is soon learned by heart
-    steps = _within(0.6 * effort, 100, _within(count / 8, 1500, 5000))
+    steps = _within(0.5 * effort, 100, _within(count / 8, 1200, 5000))
+    precision, noise = 3e-3 * prior + 0.01 * doubt, 0.1 + 0.6 * doubt
     return (
         _within(effort / 2, 40, 250),
-        Schedule((64, 64), _within(effort, 100, 500), batch, 0.015, 3e-3 * prior, 0.1),
-        Schedule((96, 96, 96), steps, batch, 0.01, 1e-3 * prior, 0.05),
+        Schedule((64, 64), _within(effort, 60, 500), batch, 0.015, precision, noise),
+        Schedule((80, 80, 80), steps, batch, 0.015, 1e-3 * prior, 0.05),
     )
 
 
@@ -184,8 +208,9 @@ def _invertible(covariance: Array, freedom: float) -> Array:
 
 def _linear(data: LabelledRows) -> LinearClasses:
     """Unlike the named rule it keeps redundant features, which stand in for missing ones."""
-    pooled = _invertible(pooled_covariance(data.moments), degrees_of_freedom(data.moments))
-    return LinearClasses(np.array([own.mean for own in data.moments]), pooled)
+    freedom, unit = degrees_of_freedom(data.moments), np.eye(data.rows.shape[1])
+    pooled = shrink(pooled_covariance(data.moments), unit, 1 / (1 + freedom / _IMAGINED_ROWS))
+    return LinearClasses(np.array([own.mean for own in data.moments]), _invertible(pooled, freedom))
 
 
 def _quadratic(data: LabelledRows, linear: LinearClasses, size: int) -> GaussianClasses:

@@ -25,7 +25,7 @@ class Term:
 
     def opinion(self, rows: Array) -> Array:
         """Its log likelihoods from the likeliest class's, before the weight."""
-        scores = self.likelihood.log_likelihood(rows[:, : self.likelihood.n_features])
+        scores = self.likelihood.quick_log_likelihood(rows[:, : self.likelihood.n_features])
         behind = scores.max(axis=1, keepdims=True) - scores
         return -_LINEAR_EVIDENCE * np.log1p(behind / _LINEAR_EVIDENCE)
 

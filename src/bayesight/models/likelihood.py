@@ -41,6 +41,10 @@ class Likelihood(ABC):
     def check(self) -> None:
         """Raise ValueError unless the fields, as read from a file, make a sound model."""
 
+    def quick_log_likelihood(self, rows: Array) -> Array:
+        """Of complete, standardised rows. Override it where float32 is much faster."""
+        return self.log_likelihood(rows)
+
     def posterior_function(self, priors: Array) -> PosteriorFunction:
         """Override it with a vector kernel, and images are mapped at that speed."""
         return partial(_through_rows, self, priors)

@@ -35,9 +35,9 @@ class Marginalised(Likelihood):
         missing = np.isnan(rows)
         if not missing.any():
             return self.complete.log_likelihood(rows)
-        out, gaps = np.zeros((len(rows), self.n_classes)), missing.mean(axis=1)
-        out[gaps == 0] = self.complete.log_likelihood(rows[gaps == 0])
-        partial = np.flatnonzero((gaps > 0) & (gaps < 1))
+        out, some = np.zeros((len(rows), self.n_classes)), missing.any(axis=1)
+        out[~some] = self.complete.log_likelihood(rows.T.compress(~some, axis=1).T)
+        partial = np.flatnonzero(some & ~missing.all(axis=1))
         step = max(_CHUNK_VALUES // self.fillers.means.size, 1)
         for start in range(0, len(partial), step):
             chunk = partial[start : start + step]

@@ -75,7 +75,7 @@ class Perceptron:
         chances = None if weights is None else weights / weights.sum()
         batches = rng.choice(len(rows), (schedule.steps, schedule.batch), p=chances)
         inputs = np.concatenate(
-            [_softened(part, centre, scale).astype(np.float32) for part in parts]
+            [_softened(part, centre, scale).astype(np.float32, order="C") for part in parts]
         )
         layers = _descend(inputs, targets.astype(np.float32), batches, schedule, exclusive)
         return cls(centre, scale, layers)
@@ -140,6 +140,9 @@ class PerceptronClasses(Likelihood):
 
     def log_likelihood(self, rows: Array) -> Array:
         return self.network.scores(rows)
+
+    def quick_log_likelihood(self, rows: Array) -> Array:
+        return self.network.plane_scores(rows.T).T.astype(np.float64)
 
     def posterior_function(self, priors: Array) -> PosteriorFunction:
         return partial(self._posteriors, log_priors(priors).astype(np.float32)[None])

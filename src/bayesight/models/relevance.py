@@ -37,5 +37,6 @@ def _squared_slopes(rows: Array, targets: Array) -> Array:
     similarities = np.exp(distances / -width)
     coefficients = np.linalg.solve(similarities + _RIDGE * np.eye(len(rows)), targets)
     pulls = similarities / np.where(distances > 1e-4 * width, distances, np.inf)
+    pulls, rows, coefficients = (each.astype(np.float32) for each in (pulls, rows, coefficients))
     slopes = (pulls @ (c[:, None] * rows) - (pulls @ c)[:, None] * rows for c in coefficients.T)
-    return np.sum([np.sum(each**2, axis=0) for each in slopes], axis=0)
+    return np.sum([np.sum(each**2, axis=0) for each in slopes], axis=0, dtype=float)

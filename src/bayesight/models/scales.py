@@ -95,15 +95,21 @@ class Scales:
         )
 
     def apply(self, rows: Array) -> Array:
-        out = rows[:, self.sources]
-        for j, (knots, heights) in enumerate(zip(self.knots, self.heights, strict=True)):
-            values = out[:, j]
-            with np.errstate(over="ignore"):
-                beyond = (values - values.clip(knots[0], knots[-1])) * self.slopes[j]
-            out[:, j] = np.interp(values, knots, heights) + beyond.clip(-_FARTHEST, _FARTHEST)
-        start = len(self.knots) + len(self.indicators)
-        codes = out[:, len(self.knots) : start]
-        np.copyto(codes, _LEVEL_HEIGHT * (codes == self.indicators[:, 1]), where=~np.isnan(codes))
+        """Laid out feature by feature, as the kernels take them."""
+        first, start = len(self.knots), len(self.knots) + len(self.indicators)
+        out = np.empty((len(rows), len(self.sources)), order="F")
+        numbers, curved = np.asfortranarray(rows[:, :first]), out[:, :first]
+        with np.errstate(over="ignore"):
+            beyond = (numbers - numbers.clip(self.knots[:, 0], self.knots[:, -1])) * self.slopes
+        curved[:] = self.heights[:, 0] + beyond.clip(-_FARTHEST, _FARTHEST)
+        ends = self.knots.T[:-1], self.knots.T[1:]
+        for low, high, rise in zip(*ends, np.diff(self.heights).T, strict=True):
+            curved += (numbers.clip(low, high) - low) * (rise / np.where(rise, high - low, 1))
+        columns = rows.T[first:].astype(np.float32, order="C")
+        codes, flags = columns[self.indicators[:, 0] - first], out.T[first:start]
+        np.multiply(codes == np.float32(self.indicators[:, 1:]), _LEVEL_HEIGHT, out=flags)
+        np.copyto(flags, np.nan, where=np.isnan(codes))
+        out[:, start:] = np.nan
         for each in self.shares:
             known, stop = ~np.isnan(rows[:, each.column]), start + each.values.shape[1]
             levels = rows[known, each.column].astype(np.intp)
