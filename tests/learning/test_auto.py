@@ -58,6 +58,13 @@ def test_a_dozen_rows_are_no_surer_than_they_are_right():
     assert abs(np.mean(excess)) < 0.05
 
 
+def test_the_shares_of_levels_do_not_give_held_out_classes_away():
+    rng, labels = np.random.default_rng(0), np.arange(300) % 2
+    tables = (rng.integers(40, size=(300, 1)).astype(float) for _ in range(4))
+    held_out = np.array([learn(labelled(t, labels, levels=(40,)), "auto").held_out for t in tables])
+    assert np.mean(held_out.argmax(axis=2) == labels) < 0.56
+
+
 def test_every_level_of_a_large_category_counts_and_an_idle_one_does_not():
     rng = np.random.default_rng(0)
     codes, effects = rng.integers(100, size=(1600, 2)), rng.integers(2, size=100)

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesight.evaluate.folds import splits
-from bayesight.learning.crossfit import cross_fit
+from bayesight.evaluate.folds import out_of_fold, splits
 from bayesight.learning.pool import Pool, fit_product
 from bayesight.learning.samples import LabelledRows
 from bayesight.models import GaussianClasses
@@ -131,19 +130,24 @@ class _Fitter:
     """The terms learn from scaled, complete rows."""
 
     def __init__(self, scales: Scales, data: LabelledRows) -> None:
-        rows = scales.apply(data.rows)
-        # Level shares that had seen a row's own label would seem to know every class.
-        for others, fold in splits(data.folds) if scales.shares else ():
-            apart = scales.with_shares(data.rows[others], data.labels[others], data.levels)
-            rows[fold] = apart.apply(data.rows[fold])
-        rows = _filled(rows) if np.isnan(rows).any() else rows
-        self.data = replace(_enough_folds(data), rows=np.ascontiguousarray(rows), levels=())
+        self._scales, self._given = scales, data
+        rows = self._scaled(np.ones(len(data.rows), bool))
+        self.data = replace(_enough_folds(data), rows=rows, levels=())
         self._numbers = len(scales.knots)
         suits = {
             _QUADRATIC: 0 < data.n_classes * self._numbers**2 <= _MOST_QUADRATIC,
             _DEEP: len(rows) >= max(_DEEP_ROWS, _DEEP_ROWS_A_FEATURE * rows.shape[1]),
         }
         self._names = [name for name in _USUAL_WEIGHTS if suits.get(name, True)]
+
+    def _scaled(self, known: Array) -> Array:
+        """A row's level shares have seen only `known` labels, and none of its own fold."""
+        scales, data = self._scales, self._given
+        rows = scales.apply(data.rows)
+        for others, fold in splits(data.folds) if scales.shares else ():
+            apart = scales.with_shares(data.rows, data.labels, data.levels, others & known)
+            rows[fold] = apart.apply(data.rows[fold])
+        return np.ascontiguousarray(_filled(rows) if np.isnan(rows).any() else rows)
 
     def terms(self, data: LabelledRows) -> tuple[list[Term], LinearClasses, Array]:
         """With their usual weights; the linear one itself; and the features' relevance."""
@@ -165,10 +169,13 @@ class _Fitter:
     def opinions(self) -> Array:
         """Of held-out rows, shaped (terms, samples, classes)."""
 
-        def judge(training: LabelledRows, rows: Array) -> Array:
-            return np.stack([term.opinion(rows) for term in self.terms(training)[0]], axis=1)
+        def judge(others: Array, fold: Array) -> Array:
+            rows = self._scaled(others) if self._scales.shares else self.data.rows
+            terms = self.terms(replace(self.data, rows=rows).take(others))[0]
+            return np.stack([term.opinion(rows[fold]) for term in terms], axis=1)
 
-        return cross_fit(self.data, judge, len(self._names), self.data.n_classes).swapaxes(0, 1)
+        shape = len(self._names), self.data.n_classes
+        return out_of_fold(judge, self.data.folds, *shape).swapaxes(0, 1)
 
     def pool(self, opinions: Array, among: Array | bool = True) -> Pool:
         data, usual = self.data, np.array([_USUAL_WEIGHTS[name] for name in self._names])

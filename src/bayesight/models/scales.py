@@ -67,10 +67,12 @@ class Scales:
         scales = cls(knots, heights, slopes, np.array(indicators, np.int64).reshape(-1, 2))
         return scales.with_shares(rows, labels, levels)
 
-    def with_shares(self, rows: Array, labels: Array, levels: Sequence[int]) -> Scales:
-        """With the levels' class shares learned from these rows, which have every class."""
+    def with_shares(
+        self, rows: Array, labels: Array, levels: Sequence[int], among: Array | bool = True
+    ) -> Scales:
+        """With the levels' class shares learned from some of these rows."""
         shares = tuple(
-            LevelShares(column, _shares(rows[:, column], labels, count))
+            LevelShares(column, _shares(np.where(among, rows[:, column], np.nan), labels, count))
             for column, count in enumerate(levels, len(self.knots))
             if count > MOST_LEVELS
         )
