@@ -66,7 +66,7 @@ def _project(own: Array, slopes: Array, curvatures: Array, axis: Array, terms: A
 
 @inlined
 def _best_cut(
-    own: Array, bins: Array, sizes: Array, terms: Array, prior: float, sums: Array
+    own: Array, bins: Array, sizes: Array, terms: Array, prior: np.float32, sums: Array
 ) -> tuple[int, int]:
     """The feature and the last bin of its left side; every bin, if no cut gains anything.
 

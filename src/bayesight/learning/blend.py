@@ -154,7 +154,7 @@ class _Fitter:
         known = data.rows, data.labels, data.n_classes
         doubt = _FEW_ROWS / (_FEW_ROWS + len(data.rows))
         emphasis = relevance(data.rows, data.labels) ** (1 - doubt)
-        trees, smooth, deep = _efforts(*data.rows.shape, doubt)
+        trees, smooth, deep = _efforts(len(data.rows), data.rows.shape[1], doubt)
         linear = _linear(data)
         found: list[Likelihood] = [
             linear,

@@ -49,9 +49,9 @@ class BoostedTrees(Likelihood):
         scores = np.tile(np.log(np.bincount(labels), dtype=np.float32), (count, 1))
         offered = min(int(_FEATURE_SHARE * size) + 1, _MOST_FEATURES)
         for t in range(trees):
-            some, *derivatives = _drawn(scores, labels, rng)
+            some, slopes, curvatures = _drawn(scores, labels, rng)
             tried = rng.choice(size, offered, False)
-            seen = planes[tried].take(some, axis=1), sizes[tried], *derivatives
+            seen = planes[tried].take(some, axis=1), sizes[tried], slopes, curvatures
             grow_tree(*seen, _LEAF_PRECISION, features[t], cuts[t], leaves[t])
             features[t] = tried[features[t]]
             leaves[t] *= _RATE
