@@ -1,39 +1,8 @@
-"""Fixed-camera video: what moves, and what crosses a line."""
+"""Fixed-camera video: what moves, and what crosses a line.
 
-from bayesight.video.background.subtractor import BackgroundSubtractor
-from bayesight.video.counting.counts import Counts, Movement, Total
-from bayesight.video.counting.events import Crossing, Crowding, SlitScan
-from bayesight.video.counting.jobs import MOST_LINES, count, paths
-from bayesight.video.coverage import Coverage, timecode
-from bayesight.video.footage import Footage
-from bayesight.video.lines import Line, Zone, check_line
-from bayesight.video.masking import Foreground, foreground
-from bayesight.video.scan import Scan, Step
-from bayesight.video.settings import Settings
-from bayesight.video.survey import PixelRecord, Survey
+The public names are listed in `__init__.pyi`, and each is imported when it is first used.
+"""
 
-__all__ = [
-    "MOST_LINES",
-    "BackgroundSubtractor",
-    "Counts",
-    "Coverage",
-    "Crossing",
-    "Crowding",
-    "Footage",
-    "Foreground",
-    "Line",
-    "Movement",
-    "PixelRecord",
-    "Scan",
-    "Settings",
-    "SlitScan",
-    "Step",
-    "Survey",
-    "Total",
-    "Zone",
-    "check_line",
-    "count",
-    "foreground",
-    "paths",
-    "timecode",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

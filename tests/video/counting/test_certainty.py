@@ -7,7 +7,8 @@ import pytest
 from scipy import stats
 
 from bayesight import video
-from bayesight.kernels.video import flow, ground
+from bayesight.kernels.video import flow, motion
+from bayesight.video.background.mixture import open_ground
 from bayesight.video.counting import intervals
 from tests.video import clips
 
@@ -97,12 +98,25 @@ def test_a_long_video_is_judged_in_rounds_with_nothing_lost_at_the_joins(saved):
     assert counts.slit_scans[0].picture.shape == (120, 330, 3)
 
 
+@pytest.mark.parametrize("turn", [0, 0.03, -0.2])
+def test_the_warp_is_scipys(turn):
+    from scipy import ndimage
+
+    image = clips.textured()[..., 0].astype(np.uint8)
+    shake = np.array([[1 + turn / 2, turn, 3.3], [-turn, 1, -1.6]])
+    out = np.zeros_like(image)
+    motion.warp(image, shake, out)
+    expected = ndimage.affine_transform(
+        image.T.astype(float), shake[:, :2], shake[:, 2], order=1, cval=np.nan
+    ).T
+    assert np.nanmax(abs(out - expected)) < 0.7
+
+
 def test_the_ground_is_found_where_it_shows_a_third_of_the_time():
     rng = np.random.default_rng(0)
     samples = rng.integers(20, 110, (30, 3, 16, 16)).astype(np.uint8)
     samples[::3] = np.rint(150 + 2 * rng.normal(size=(10, 3, 16, 16)))
-    mean, variance = np.empty((2, 3, 16, 16), np.float32)
-    ground.open_ground(samples, mean, variance)
+    mean, variance = open_ground(samples)
     np.testing.assert_allclose(mean, 150, atol=4)
     assert variance.mean() == pytest.approx(4, rel=0.25)
 

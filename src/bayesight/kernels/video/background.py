@@ -109,6 +109,8 @@ def _least_cost(lead: Array, rest: Array, block: int, colour: Any, tuning: Any) 
     distance, left = _distance(first, colour), maximum(1 - first[0], _TINY)
     cost = lead_cost = _cost(first, distance)
     for k in range(rest.shape[1] // (FIELDS * LANES)):
+        if all_less(load(rest, block, k * FIELDS * LANES) * left, tuning.least_weight):
+            continue
         other = _read(rest, block, k)
         other = _weighted(other, maximum(other[0] * left, _TINY))
         lesser = minimum(cost, _cost(other, _distance(other, colour)))

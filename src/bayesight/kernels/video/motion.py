@@ -18,27 +18,41 @@ def _sample(image: Array, u: float, v: float) -> float:
     return top + (bottom - top) * down
 
 
+@inlined
+def _steps_within(fraction: float, drift: float, most: int) -> int:
+    """How many steps of `drift` it takes a fraction to leave the range from 0 to 1."""
+    return int(min((1 - fraction if drift >= 0 else fraction) / (abs(drift) + 1e-9) + 1, most))
+
+
 @kernel
 def warp(image: Array, motion: Array, out: Array) -> None:
-    """`out[y, x] = image[motion @ (x, y, 1)]`, bilinear; untouched where that is out of view."""
+    """`out[y, x] = image[motion @ (x, y, 1)]`, bilinear; untouched where that is out of view.
+
+    Shake is slight, so long stretches of a row come from the same two rows, and vectorise.
+    """
     height, width = image.shape
-    one = 1 << 16  # fixed point
-    right, bottom = (width - 1) * one - 1, (height - 1) * one - 1
-    du, dv = int(motion[0, 0] * one), int(motion[1, 0] * one)
-    for y in range(out.shape[0]):
-        u0 = int((motion[0, 1] * y + motion[0, 2]) * one)
-        v0 = int((motion[1, 1] * y + motion[1, 2]) * one)
-        for x in range(out.shape[1]):
-            u, v = u0 + du * x, v0 + dv * x
-            if not (0 <= u <= right and 0 <= v <= bottom):
-                if not (-one // 2 <= u <= right + one // 2 and -one // 2 <= v <= bottom + one // 2):
-                    continue
-                u, v = min(max(u, 0), right), min(max(v, 0), bottom)
-            j, i, across, down = np.uintp(u >> 16), np.uintp(v >> 16), u & 0xFFFF, v & 0xFFFF
-            j1, i1 = j + np.uintp(1), i + np.uintp(1)
-            top = image[i, j] * (one - across) + image[i, j1] * across
-            low = image[i1, j] * (one - across) + image[i1, j1] * across
-            out[y, x] = (top * (one - down) + low * down + (1 << 31)) >> 32
+    du, dv = np.float32(motion[0, 0] - 1), np.float32(motion[1, 0])
+    for y in range(height):
+        x = 0
+        while x < width:
+            u = motion[0, 0] * x + motion[0, 1] * y + motion[0, 2]
+            v = motion[1, 0] * x + motion[1, 1] * y + motion[1, 2]
+            if not (-0.5 <= u <= width - 0.5 and -0.5 <= v <= height - 0.5):
+                x += 1
+                continue
+            inside = 0 <= u < width - 1 and 0 <= v < height - 1
+            u, v = min(max(u, 0), width - 1.001), min(max(v, 0), height - 1.001)
+            j, i = int(u), int(v)
+            count = _steps_within(u - j, du, min(width - x, width - 1 - j)) if inside else 1
+            count = _steps_within(v - i, dv, count)
+            upper, lower, target = image[i, j:], image[i + 1, j:], out[y, x:]
+            first_across, first_down = np.float32(u - j), np.float32(v - i)
+            for k in range(count):
+                across, down = first_across + du * np.float32(k), first_down + dv * np.float32(k)
+                top = upper[k] + across * (np.float32(upper[k + 1]) - upper[k])
+                low = lower[k] + across * (np.float32(lower[k + 1]) - lower[k])
+                target[k] = np.int32(top + down * (low - top) + np.float32(0.5))
+            x += count
 
 
 @kernel

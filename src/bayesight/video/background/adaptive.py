@@ -17,6 +17,9 @@ from bayesight.video.settings import Settings
 
 _REHEARSAL_RATE = 0.01
 _REHEARSED_FRAMES = 64
+# Learning costs more than scoring, so small rates are saved up to this, over at most so many
+# frames. The remainder is carried, or a lamp's flicker could always be caught in one phase.
+_LEAST_RATE, _MOST_SAVED = 0.006, 3.7
 _FRAMES_PER_PICTURE = 8
 _FRAMES_PER_LANDMARKS = 32
 _SMOOTHING = 2  # radii, in working pixels
@@ -86,7 +89,7 @@ class AdaptiveBackground:
     def _start(self, frames: Array) -> None:
         self.mixtures = PixelMixtures(self._aligned(frames), self._settings)
         shape = self.mixtures.shape
-        self._seen, self._upset_for = len(frames) - 1, 0.0
+        self._seen, self._upset_for, self._saved = len(frames) - 1, 0.0, 0.0
         self._mask = self._near = np.zeros(shape, np.uint8)
         self._grey: Array | None = None
         self._blinkers = verdicts.Blinkers()
@@ -230,13 +233,15 @@ class AdaptiveBackground:
         rate: float,
     ) -> None:
         evidence.time_still(frame[0], self._luma, shielded, seconds, _STILL_STEP, self._still)
-        self._luma, self._near = frame[0], regions.dilated(shielded, _MARGIN)
-        pace = np.empty_like(shadow)
-        evidence.set_pace(
-            self._near, shadow, self._still, _COVERED_PACE, verdicts.HALTED_SECONDS, pace
-        )
-        self.mixtures.update(frame[None], rate, pace)
-        evidence.learn_unrest(restless, self._near, rate, self._cells, self._unrest)
+        self._luma, self._saved = frame[0], self._saved + rate
+        if self._saved >= (step := min(max(rate, _LEAST_RATE), _MOST_SAVED * rate)):
+            self._saved, self._near = self._saved - step, regions.dilated(shielded, _MARGIN)
+            pace = np.empty_like(shadow)
+            evidence.set_pace(
+                self._near, shadow, self._still, _COVERED_PACE, verdicts.HALTED_SECONDS, pace
+            )
+            self.mixtures.update(frame[None], step, pace)
+            evidence.learn_unrest(restless, self._near, step, self._cells, self._unrest)
         self._seen += 1
         if self._seen % _FRAMES_PER_PICTURE == 0:
             self.mixtures.tend_covered(rate * _FRAMES_PER_PICTURE / 2)

@@ -45,7 +45,10 @@ class WorkingGrid:
     def of(
         cls, width: int, height: int, shrink: int | None, luma_weights: tuple[float, float] = BT601
     ) -> "WorkingGrid":
-        fitting = min(round((width * height / _WORKING_PIXELS) ** 0.5), min(width, height) // 64)
+        # Rounded mostly up, since the work grows with the square of what is left.
+        fitting = min(
+            int((width * height / _WORKING_PIXELS) ** 0.5 + 0.75), min(width, height) // 64
+        )
         factor = shrink or min(max(fitting, 1), LARGEST_SHRINK)
         if min(width, height) // factor < _LEAST_SIDE:
             shrunk = f", shrunk {factor} times," if factor > 1 else ""

@@ -14,6 +14,7 @@ from bayesight.video.settings import Settings
 _BURNT_OUT = 230.0
 _NOWHERE = -1000.0  # the mean of a component not yet in use
 _FIRST_WEIGHT = 0.99
+_OPEN_SHARE = 0.25  # of the samples: how often the ground must show, even in a busy lane
 _COVER_WEIGHT = 0.6  # of an adopted object; the ground that it hides has the rest
 
 
@@ -61,9 +62,7 @@ class PixelMixtures:
         self._unused = np.array([1 / (components - 1), _NOWHERE, 0, 0, 1, 1], np.float32)
         self._rest[:] = self._unused[:, None]
         self._covered = np.zeros((blocks, LANES), np.bool_)  # ground that an adopted object hides
-        centre, variance = np.empty((2, *samples.shape[1:]), np.float32)
-        ground.open_ground(samples, centre, variance)
-        self._start(*(self._rows(each).reshape(3, blocks, LANES) for each in (centre, variance)))
+        self._start(*(self._rows(each).reshape(3, blocks, LANES) for each in open_ground(samples)))
 
     def _start(self, centre: Array, variance: Array) -> None:
         lead, tuning = self._lead[:, 0], self.tuning
@@ -161,6 +160,20 @@ class PixelMixtures:
             for k, (weight, mean, _, _, variance, _) in enumerate(fields.tolist())
             if weight > 1e-3 and mean >= 0
         ]
+
+
+def open_ground(samples: Array) -> Array:
+    """The mean and variance of each pixel over the samples in which its patch is most usual.
+
+    Waves and leaves never repeat over a whole patch, and keep their variance.
+    """
+    count, patches = len(samples), (-(-side // ground.PATCH) for side in samples.shape[2:])
+    distances = np.empty((*patches, count), np.float32)
+    ground.usual_samples(samples, distances)
+    nearest = distances.argsort()[..., : max(int(_OPEN_SHARE * count), min(count, 3))].copy()
+    moments = np.empty((2, *samples.shape[1:]), np.float32)
+    ground.patch_moments(samples, nearest, *moments)
+    return moments
 
 
 def spread_out(frames: Sequence[Array], most: int = 32) -> Array:

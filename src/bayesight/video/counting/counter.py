@@ -109,8 +109,9 @@ class Counter:
         self._trails.record(step.number, self.tracks)
         for slit in self.slits:
             slit.record(step.found, self._ground[0], step.seconds)
-        if self._watch.crossed_in == step.number or any(slit.stirred for slit in self.slits):
-            self._describer.album.keep(step, self._ground, self._watch.crossed_in == step.number)
+        crossed = self._watch.crossed_in == step.number
+        if step.frame and (crossed or any(slit.stirred for slit in self.slits)):
+            self._describer.album.keep(step, self._ground, crossed)
 
     def _hand_in(self, crossings: list[Crossing]) -> None:
         for crossing in crossings:

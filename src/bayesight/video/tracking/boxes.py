@@ -16,7 +16,8 @@ def union(boxes: Array) -> Array:
 def overlaps(first: Array, second: Array) -> Array:
     """The area shared by each pair of boxes."""
     low = np.maximum(first[:, None, :2], second[:, :2])
-    return np.maximum(np.minimum(first[:, None, 2:], second[:, 2:]) - low, 0).prod(axis=2)
+    sides = np.maximum(np.minimum(first[:, None, 2:], second[:, 2:]) - low, 0)
+    return sides[..., 0] * sides[..., 1]
 
 
 def ious(first: Array, second: Array) -> Array:

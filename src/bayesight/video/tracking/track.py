@@ -49,20 +49,25 @@ class Track:
 
     @property
     def box(self) -> Array:
-        half = self.size / 2
-        return np.concatenate([self.centre - half, self.centre + half])
+        return np.array(self.edges)
+
+    @property
+    def edges(self) -> list[float]:
+        """Its box as floats, which are many times faster than so small an array."""
+        (x, y), (width, height) = self.centre.tolist(), self.size.tolist()
+        return [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
 
     @property
     def obstructed(self) -> bool:
         return self.area < _OBSTRUCTED * self.full_area
 
-    def search_box(self, least: float = 0.0) -> Array:
+    def search_box(self, least: float = 0.0) -> list[float]:
         """Its box, drawn out ahead by what has gone behind something, or a share of its size."""
-        box = self.box
+        box = self.edges
         if self.proven and (least or self.obstructed):
             axis = int(abs(self.velocity[1]) > abs(self.velocity[0]))
             hidden = self.full_size[axis] - self.size[axis] if self.obstructed else 0
-            ahead, forward = max(hidden, least * self.size[axis]), self.velocity[axis] > 0
+            ahead, forward = max(hidden, least * self.size[axis]), int(self.velocity[axis] > 0)
             box[axis + 2 * forward] += ahead if forward else -ahead
         return box
 
@@ -78,7 +83,7 @@ class Track:
     def has_ended(self, shape: tuple[int, ...]) -> bool:
         if self.region is not None:
             return self.spare
-        in_view = (self.centre > 0).all() and (self.centre < shape[::-1]).all()
+        in_view = 0 < self.centre[0] < shape[1] and 0 < self.centre[1] < shape[0]
         return not in_view or self.seconds_lost > min(_LOST_SECONDS, 2 * self.seconds_alone)
 
     def predict(self, seconds: float) -> None:
@@ -96,10 +101,12 @@ class Track:
     def see_alone(self, box: Array, area: float, look: Array, seconds: float) -> None:
         self.area, self.full_area = area, max(area, self.full_area * (1 - seconds / _AREA_SECONDS))
         # When a part is gained or lost, the edge that is where it was expected tells the speed.
-        low, high = (box - self.box).reshape(2, 2)
-        jumped = np.abs(high - low) > (0 if self.obstructed else _JUMP * self.size)
-        steadier = np.where(abs(low) < abs(high), low, high)
-        self.move(np.where(jumped, steadier, (low + high) / 2), seconds)
+        errors, jump = (box - self.edges).tolist(), 0 if self.obstructed else _JUMP
+        shift = [
+            min(high, low, key=abs) if abs(high - low) > jump * side else (low + high) / 2
+            for low, high, side in zip(errors[:2], errors[2:], self.size.tolist(), strict=True)
+        ]
+        self.move(np.array(shift), seconds)
         self.centre, self.size = (box[:2] + box[2:]) / 2, box[2:] - box[:2]
         if area == self.full_area:
             self.full_size = self.size

@@ -102,12 +102,15 @@ class Tracker:
         self, members: list[list[Track]], boxes: Array, areas: Array, looks: Array, seconds: float
     ) -> list[Track]:
         """Join unclaimed regions to those that they are pieces of; return tracks for the rest."""
-        born = []
+        if all(members):
+            return []
+        reaches = np.array([track.search_box(_PIECE_REACH) for track in self.tracks]).reshape(-1, 4)
+        born, covers = [], overlaps(boxes, reaches) / box_areas(boxes)[:, None]
         for region in [region for region, tracks in enumerate(members) if not tracks]:
             box, parent = boxes[region], None
             if _is_crumb(region, boxes, areas):
                 continue
-            home = self._home(box, members)
+            home = self._home(covers[region], members)
             if home is not None:
                 parent = members[home][0]
                 if len(members[home]) == 1 and parent.takes_piece(boxes[home], box, seconds):
@@ -119,10 +122,8 @@ class Tracker:
             born.append(self._born(box, areas[region], looks[region], parent))
         return born
 
-    def _home(self, box: Array, members: list[list[Track]]) -> int | None:
+    def _home(self, cover: Array, members: list[list[Track]]) -> int | None:
         """The region of the track whose box covers most of a new region."""
-        reaches = np.array([track.search_box(_PIECE_REACH) for track in self.tracks]).reshape(-1, 4)
-        cover = overlaps(reaches, box[None])[:, 0] / box_areas(box)
         if not cover.size or cover.max() < _PIECE_COVER:
             return None
         track = self.tracks[cover.argmax()]

@@ -86,7 +86,7 @@ class Trails:
     def record(self, frame: int, tracks: Iterable[Track]) -> None:
         for track in tracks:
             if track.region is not None:
-                self._rows[track.id].append((frame, *track.box.tolist(), track.alone))
+                self._rows[track.id].append((frame, *track.edges, track.alone))
 
     def since(self, frame: int) -> dict[int, Trail]:
         """Those that last until this frame or later. The others are forgotten."""
