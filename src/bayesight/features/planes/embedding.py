@@ -28,9 +28,9 @@ class Embedding:
     reach = (0, 0)
 
     @classmethod
-    def learn(cls, tokens: Array) -> Embedding:
+    def learn(cls, tokens: Array, count: int = _AXES) -> Embedding:
         """From rows of tokens."""
-        return cls(principal_axes(np.cov(tokens, rowvar=False))[1][:_AXES].copy())
+        return cls(principal_axes(np.cov(tokens, rowvar=False))[1][:count].copy())
 
     def names(self, basis: Basis, band_names: Sequence[str]) -> list[str]:
         return [f"DINOv2 {number + 1}" for number in range(len(self.axes))]

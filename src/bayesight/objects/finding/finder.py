@@ -16,6 +16,7 @@ from bayesight.features.regions import Measurements
 from bayesight.io.codec import UNSAVED
 from bayesight.io.files import SUFFIXES, TABLE_SUFFIXES, VECTOR_SUFFIXES, files_below
 from bayesight.io.formats.header import PixelSize
+from bayesight.io.modelfile import as_model
 from bayesight.io.pairing import partners
 from bayesight.io.raster.grid import Window
 from bayesight.learning.domain import refuse
@@ -87,7 +88,7 @@ class Finder:
     classes
         The classes of `class_map` that are objects; all, if none is named.
     taught
-        What `teach` learned.
+        What `teach` learned, or its file.
     single
         Whether a picture that one body dominates shows one specimen.
     region
@@ -127,6 +128,8 @@ class Finder:
         if (self.min_area or 0) > (self.max_area or math.inf):
             raise InputError(f"{option('min_area')} must not exceed {option('max_area')}.")
         check_background(self.ground)
+        if self.taught is not None:
+            object.__setattr__(self, "taught", as_model(self.taught, TaughtFinder))
 
     @property
     def source(self) -> Path | None:

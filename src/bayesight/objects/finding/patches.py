@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayesight.features.photo.tokens import WIDTH, interpolated, patch_tokens
+from bayesight.features.planes.embedding import Embedding
 from bayesight.io.codec import UNSAVED
 from bayesight.io.raster.grid import Window
 from bayesight.models.likelihood import require
@@ -28,8 +29,8 @@ class PatchAxes:
     @classmethod
     def fit(cls, views: Sequence[FieldOfView], factor: int, folder: str | None) -> PatchAxes:
         grids = (patch_tokens(view.displayed(view.window, factor), folder)[0] for view in views)
-        covariance = np.cov(np.vstack([grid.reshape(-1, WIDTH) for grid in grids]).T)
-        return cls(np.linalg.eigh(covariance)[1][:, : -_AXES - 1 : -1].T.copy(), folder)
+        tokens = np.vstack([grid.reshape(-1, WIDTH) for grid in grids])
+        return cls(Embedding.learn(tokens, _AXES).axes, folder)
 
     def planes(self, view: FieldOfView, window: Window, factor: int) -> Array:
         if not len(self.axes):
