@@ -76,7 +76,7 @@ def patch_moments(samples: Array, chosen: Array, mean: Array, variance: Array) -
     for plane in range(3):
         for y in range(samples.shape[2]):
             for x in range(samples.shape[3]):
-                total = squares = 0
+                total = squares = np.int64(0)
                 for k in range(kept):
                     value = np.int64(
                         samples[np.uintp(chosen[y // PATCH, x // PATCH, k]), plane, y, x]

@@ -1,5 +1,7 @@
 """Camera motion and light: measuring them at chosen places, and warping motion away."""
 
+from typing import Any
+
 import numpy as np
 
 from bayesight.kernels.compile import inlined, kernel
@@ -19,7 +21,7 @@ def _sample(image: Array, u: float, v: float) -> float:
 
 
 @inlined
-def _steps_within(fraction: float, drift: float, most: int) -> int:
+def _steps_within(fraction: float, drift: Any, most: int) -> int:
     """How many steps of `drift` it takes a fraction to leave the range from 0 to 1."""
     return int(min((1 - fraction if drift >= 0 else fraction) / (abs(drift) + 1e-9) + 1, most))
 
