@@ -155,27 +155,28 @@ def _libraries(imported: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def alone(work: Callable[[T], R], item: T) -> R:
+    """One item of many that are worked on side by side gets one thread, and is silent."""
+    with running(threads=1, progress=silent, workers=None):
+        return work(item)
+
+
 def ordered_map(
     work: Callable[[T], R], items: Iterable[T], threads: int | None = None
 ) -> Generator[R, None, None]:
-    """Map on the run's threads, or on so many, yielding in order. Each item gets one, silently.
+    """Map on the run's threads, or on so many, yielding in order.
 
     Unlike `Executor.map`, it runs only a few items ahead of the consumer, so memory stays flat.
     """
     count = threads or current().thread_count
-
-    def alone(item: T) -> R:
-        with running(threads=1, progress=silent, workers=None):
-            return work(item)
-
     if count == 1:
-        yield from map(alone, items)
+        yield from (alone(work, item) for item in items)
         return
     pending: deque[Future[R]] = deque()
     pool = ThreadPoolExecutor(count)
     try:
         for item in items:
-            pending.append(pool.submit(copy_context().run, alone, item))
+            pending.append(pool.submit(copy_context().run, alone, work, item))
             if len(pending) > count + 1:
                 yield pending.popleft().result()
         while pending:
@@ -211,11 +212,15 @@ def attempt(work: Callable[[T], R], item: T) -> Attempt[R]:
 
 
 def attempts(
-    work: Callable[[T], R], items: Sequence[T], task: str, most_per_task: int = 1
+    work: Callable[[T], R],
+    items: Sequence[T],
+    task: str,
+    most_per_task: int = 1,
+    locally: Callable[..., Generator[Attempt[R], None, None]] = ordered_map,
 ) -> Generator[Attempt[R], None, None]:
     """The one batch loop: an item to each thread or worker, in order, and past any bad one."""
     each, workers = functools.partial(attempt, work), current().workers
-    mapped = workers.map(each, items, most_per_task) if workers else ordered_map(each, items)
+    mapped = workers.map(each, items, most_per_task) if workers else locally(each, items)
     with serial_blas(), contextlib.closing(mapped):
         yield from tracked(mapped, task, len(items))
 

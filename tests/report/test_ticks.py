@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from bayesight.report.page import Section, new_figure, plot_style
+from bayesight.report.page import Page, new_figure, plot_style
 
 
 def drawn_boxes(axis):
@@ -21,7 +21,8 @@ def test_no_tick_label_overprints_another_and_no_name_is_dropped(limits):
         scale.locator_params(axis="x", nbins=8)
         across.set_xticks(range(24), names)
         down.set_yticks(range(24), names)
-        Section("").figure(figure)
+        (page := Page("")).section("").figure(figure)
+        page.html()
         boxes = [drawn_boxes(axis) for axis in (scale.xaxis, across.xaxis, down.yaxis)]
     assert len(boxes[0]) >= 2
     assert len(boxes[1]) == len(boxes[2]) == 24

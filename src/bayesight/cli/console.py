@@ -15,6 +15,7 @@ from bayesight.run import Progress
 # The key under which the click context lists this run's warnings.
 WARNINGS = "bayesight.warnings"
 _SECONDS_BEFORE_BAR = 1.0
+_SECONDS_BETWEEN_BARS = 0.1
 _SECONDS_BETWEEN_LOG_LINES = 10.0
 
 
@@ -77,7 +78,7 @@ class _Bar:
     def __init__(self, stack: contextlib.ExitStack) -> None:
         self._stack, self._start = stack, time.monotonic()
         self._bar: Any = None
-        self._task = ""
+        self._task, self._drawn = "", 0.0
 
     def __call__(self, task: str, done: int, total: int | None) -> None:
         if self._bar is None:
@@ -92,6 +93,7 @@ class _Bar:
                     progress.TaskProgressColumn(text_format_no_percentage="{task.completed}"),
                     progress.TimeRemainingColumn(),
                     console=console.Console(stderr=True),
+                    auto_refresh=False,  # its thread would forbid forking
                     transient=True,
                     redirect_stdout=False,
                 )
@@ -102,3 +104,6 @@ class _Bar:
             self._task = task
             self._bar.add_task(task, total=total)
         self._bar.update(self._bar.task_ids[0], completed=done, total=total)
+        if time.monotonic() - self._drawn > _SECONDS_BETWEEN_BARS:
+            self._drawn = time.monotonic()
+            self._bar.refresh()

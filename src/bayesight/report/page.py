@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import base64
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import matplotlib
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
 from bayesight import __version__
 from bayesight.errors import SkipReason, listing
+from bayesight.forks import forked_map, may_fork
 from bayesight.io.files import short_names
 from bayesight.io.outputs import atomic_output, check_extension
 from bayesight.legend import Legend
@@ -50,8 +53,15 @@ def new_figure(width: float, height: float) -> Figure:
     return Figure(figsize=(width, height), dpi=_DOTS_PER_INCH, layout="constrained")
 
 
-def _data_uri(content: io.BytesIO, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"
+def _drawn(plot: Figure | Callable[[], Figure]) -> dict[str, Any]:
+    figure = plot if isinstance(plot, Figure) else plot()
+    canvas: Any = FigureCanvasAgg(figure)  # with one renderer, which remembers each text's size
+    lay_out(figure)
+    canvas.draw()  # `savefig` would draw twice
+    return {
+        "source": Illustration(np.asarray(canvas.buffer_rgba())[..., :3]).source,
+        "width": round(figure.get_figwidth() * _CSS_PIXELS_PER_INCH),
+    }
 
 
 @dataclass(frozen=True)
@@ -66,7 +76,7 @@ class Illustration:
     def source(self) -> str:
         content, kind = io.BytesIO(), "png" if self.lossless else "jpeg"
         Image.fromarray(self.pixels).save(content, kind, quality=85)
-        return _data_uri(content, kind)
+        return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"
 
 
 @dataclass
@@ -105,13 +115,9 @@ class Section:
     def legend(self, legend: Legend) -> None:
         self.blocks.append({"kind": "legend", "classes": legend.to_json()})
 
-    def figure(self, figure: Figure, caption: str = "") -> None:
-        content = io.BytesIO()
-        lay_out(figure)
-        figure.savefig(content, format="png", metadata={"Software": None})
-        width = round(figure.get_figwidth() * _CSS_PIXELS_PER_INCH)
-        source = _data_uri(content, "png")
-        self.blocks.append({"kind": "figure", "source": source, "caption": caption, "width": width})
+    def figure(self, figure: Figure | Callable[[], Figure], caption: str = "") -> None:
+        """Figures are drawn side by side when it is written. A slow one can be made then."""
+        self.blocks.append({"kind": "figure", "figure": figure, "caption": caption})
 
     def pictures(self, pictures: Iterable[Illustration], width: int = 140) -> None:
         """A grid of pictures, each at least `width` CSS pixels wide."""
@@ -122,6 +128,13 @@ class Section:
         inner = Section(title)
         self.blocks.append({"kind": "details", "section": inner})
         return inner
+
+    def _undrawn(self) -> Iterator[dict[str, Any]]:
+        for block in self.blocks:
+            if "figure" in block:
+                yield block
+            elif "section" in block:
+                yield from block["section"]._undrawn()
 
 
 @dataclass
@@ -135,6 +148,13 @@ class Page:
         return self.sections[-1]
 
     def html(self) -> str:
+        blocks = [block for section in self.sections for block in section._undrawn()]
+        figures = [block["figure"] for block in blocks]
+        with plot_style():
+            drawn = (forked_map if may_fork() else map)(_drawn, figures)
+            for block, picture in zip(blocks, drawn, strict=True):
+                block |= picture
+                del block["figure"]
         loader = jinja2.PackageLoader("bayesight.report")
         templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
         return templates.get_template("page.html").render(page=self, version=__version__)

@@ -1,5 +1,7 @@
 """The report on a pixel model and its map."""
 
+from functools import partial
+
 import numpy as np
 
 from bayesight.errors import InputError, listing
@@ -87,7 +89,7 @@ def _accuracy(section: Section, model: PixelModel) -> None:
     section.text(accuracy_text(model))
     if model.validation:
         section.figure(
-            confusion_figure(model.validation.confusion),
+            partial(confusion_figure, model.validation.confusion),
             "Labelled pixels by class and answer. This describes the labelled regions; the "
             "accuracy of the whole map needs a random sample (bayesight map sample).",
         )
@@ -121,13 +123,13 @@ def _classes(section: Section, model: PixelModel, summary: MapSummary) -> None:
     view = ClassView(model.classes, summary.priors, model.legend, model.band_names, *samples)
     section.legend(model.legend)
     section.figure(
-        histograms_figure(view, view.telling_features()),
+        partial(histograms_figure, view, view.telling_features()),
         "The most telling bands: each class's fitted Gaussian curve"
         + (", over the histogram of its training pixels." if evidence else "."),
     )
     if pairs := view.telling_pairs():
         section.figure(
-            scatter_figure(view, pairs),
+            partial(scatter_figure, view, pairs),
             "The most telling pairs of bands. An ellipse holds 95% of a Gaussian and lies along "
             "the eigenvectors of its covariance. The boundaries are those that these two bands "
             "would give alone.",
@@ -160,7 +162,7 @@ def _separability(section: Section, model: PixelModel) -> None:
         " ".join(sentences) or "Every pair of classes is well separated by a pixel's own bands."
     )
     section.figure(
-        separability_figure(separability, names),
+        partial(separability_figure, separability, names),
         "Jeffries-Matusita distance, from 0 (the same) to 2 (never confused)."
         + f" It is taken on the {_MOST_SEPARATING} leading principal components: on all the bands, "
         "any two samples would seem apart." * bool(many),

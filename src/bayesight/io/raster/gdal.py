@@ -31,11 +31,10 @@ _IDLE: weakref.WeakSet[Any] = weakref.WeakSet()
 _SECRETS = re.compile(r"""(?<=://)[^/\s]*@|\?[^\s'"]*=[^\s'"]*[^\s'",.:]""")
 
 
-def bounded_cache() -> Any:
+def bounded_cache(**others: str) -> Any:
     """GDAL would otherwise fill 5% of the machine's memory with blocks that are read only once."""
-    return settings(
-        **_READING, **({} if "GDAL_CACHEMAX" in os.environ else {"GDAL_CACHEMAX": _CACHE_BYTES})
-    )
+    bound = {} if "GDAL_CACHEMAX" in os.environ else {"GDAL_CACHEMAX": _CACHE_BYTES}
+    return settings(**_READING, **bound, **others)
 
 
 def settings(**options: Any) -> Any:

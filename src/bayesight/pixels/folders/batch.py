@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from bayesight.errors import (
     BayesightError,
@@ -19,6 +19,7 @@ from bayesight.errors import (
     listing,
     warn,
 )
+from bayesight.forks import forked_map, may_fork
 from bayesight.io.drafts import draft_folder, remove_drafts
 from bayesight.io.folders import Folder, FolderImage
 from bayesight.io.maps.parts import check_shared
@@ -28,11 +29,14 @@ from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.scenes.scene import Scene
 from bayesight.io.stamps import STAMP, digest, fingerprint, stamp_of
 from bayesight.legend import Legend
-from bayesight.run import Attempt, attempt, attempts, current, option, running
+from bayesight.run import Attempt, alone, attempt, attempts, current, option, ordered_map, running
 from bayesight.types import Array, PathLike
+
+R = TypeVar("R")
 
 # Up to this size an image has too few tiles to keep the cores busy, so each takes its own.
 _SMALL_BYTES = 2**23
+_LEAST_FORKED = 32
 _MOST_SHOWN = 25
 _SHOWN_BYTES = 2**28
 _FORCED = " forced"
@@ -283,7 +287,21 @@ def _run(
                 check_shared(mark)
             return job.run(write)
 
-        yield from attempts(run, jobs, "Mapping images")
+        yield from attempts(run, jobs, "Mapping images", locally=_side_by_side)
+
+
+def _side_by_side(work: Callable[[_Job], R], jobs: list[_Job]) -> Generator[R, None, None]:
+    """Opening and writing a small image hold the GIL, and take longer than classifying it."""
+    if len(jobs) < _LEAST_FORKED or not may_fork():
+        yield from ordered_map(work, jobs)
+        return
+
+    def in_fork(job: _Job) -> R:
+        with bounded_cache(GDAL_NUM_THREADS="1"):  # it has GDAL's pool, but not the threads
+            return work(job)
+
+    yield alone(work, jobs[0])  # which loads the kernels for all
+    yield from forked_map(in_fork, jobs[1:])
 
 
 def _in_turn(jobs: list[_Job], write: Write) -> Iterator[Attempt[list[int]]]:
