@@ -8,22 +8,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayesight.errors import InputError
 from bayesight.features.photo.tokens import patch_tokens
 from bayesight.features.planes import recipe
 from bayesight.features.planes.basis import Basis, Variation
 from bayesight.features.planes.canvas import Canvas, Feature, Filtered, halo
 from bayesight.features.planes.embedding import as_picture
+from bayesight.features.planes.factors import Factors
 from bayesight.features.planes.gaps import GapFiller
 from bayesight.features.planes.plausible import Plausible
 from bayesight.io.raster.grid import Window
 from bayesight.io.scenes.scene import Scene, Tile
 from bayesight.io.scenes.tiling import plan_tiles
-from bayesight.models import GaussianClasses
-from bayesight.models.covariance import shrink_correlations
-from bayesight.models.missing import overall_moments
 from bayesight.pixels.sampling.survey import survey
-from bayesight.run import option
 from bayesight.types import Array
 
 # The scene's statistics come from every pixel, up to about this many values.
@@ -35,7 +31,7 @@ class Features:
     """Some features, set up on one scene and good for any other with the same bands."""
 
     basis: Basis
-    filler: GapFiller
+    filler: Factors | GapFiller
     chosen: tuple[Feature, ...]
 
     @classmethod
@@ -46,9 +42,8 @@ class Features:
         """
         with contextlib.closing(scene):
             typical = survey(scene).rows if typical is None else typical
-            overall = _one_gaussian(typical)
-            filler = GapFiller(overall)
-            basis = _measure(scene, filler, Plausible.of(typical), overall.used)
+            filler, used = Factors.of(typical), ~np.isnan(typical).all(axis=0)
+            basis = _measure(scene, filler, Plausible.of(typical), np.asarray(used))
         return cls(basis, filler, (Filtered("value", *basis.spectrum),))
 
     def making(self, chosen: Iterable[Feature]) -> Features:
@@ -70,7 +65,13 @@ class Features:
 
     def canvas(self, tile: Tile, frame: int = 1) -> Canvas:
         """`frame` makes room for the caller's own filters."""
-        return Canvas(self.basis, *_filled(tile, self.filler), self.chosen, frame)
+        valid = np.ones(tile.window.shape, bool) if tile.valid is None else tile.valid
+
+        def filled(rows: slice) -> Array:
+            missing = None if tile.missing is None else tile.missing[:, rows]
+            return self.filler.fill(tile.values[:, rows], missing, valid[rows])
+
+        return Canvas(self.basis, filled, valid, self.chosen, frame)
 
     def tokens(
         self, around: Tile, window: Window, folder: str | None
@@ -91,12 +92,12 @@ class Features:
         return Tile(window, values, None, around.crop(window).valid)
 
 
-def _filled(tile: Tile, filler: GapFiller) -> tuple[Array, Array]:
+def _filled(tile: Tile, filler: Factors | GapFiller) -> tuple[Array, Array]:
     valid = np.ones(tile.window.shape, bool) if tile.valid is None else tile.valid
     return filler.fill(tile.values, tile.missing, valid), valid
 
 
-def _measure(scene: Scene, filler: GapFiller, plausible: Plausible, used: Array) -> Basis:
+def _measure(scene: Scene, filler: Factors, plausible: Plausible, used: Array) -> Basis:
     bands = np.flatnonzero(used)
     share = _MEASURED_VALUES / (np.prod(scene.grid.shape) * len(bands))
 
@@ -108,16 +109,3 @@ def _measure(scene: Scene, filler: GapFiller, plausible: Plausible, used: Array)
 
     with plan_tiles(scene, 32 * len(bands)).map(measure, "Measuring the bands") as parts:
         return Basis.learn(bands, sum(parts, next(parts)))
-
-
-def _one_gaussian(rows: Array) -> GaussianClasses:
-    """The whole scene as one class, for filling gaps. Only empty bands are unused."""
-    moments = overall_moments(rows[~Plausible.of(rows).wild(rows.T)])
-    used = np.asarray(~np.isnan(rows).all(axis=0))
-    if not np.isfinite(moments.scatter).all():
-        raise InputError(
-            f"The image has values too large to square. Declare them with {option('nodata')}."
-        )
-    flat = np.diag(np.diag(moments.covariance) == 0)
-    covariance = shrink_correlations(moments.covariance + flat, moments.count)
-    return GaussianClasses.single(moments.mean[None], covariance[None], used)

@@ -123,6 +123,7 @@ def fit(examples: LabelledPixels, labels: Labels, options: TrainingOptions) -> P
         options.priors, default_priors(options.method, examples.counts)
     )
     learned, classes = _on_bands(examples, options, priors)
+    prepared = surveyed(scene)
     if options.plain:
         held_out, ensemble = examples.held_out(learned.held_out), None
         title, count = METHODS[options.method].title, classes.used.sum()
@@ -131,14 +132,14 @@ def fit(examples: LabelledPixels, labels: Labels, options: TrainingOptions) -> P
     else:
         from bayesight.pixels.spatial.fitting import fit_ensemble  # plain rules start faster
 
-        fitted = fit_ensemble(examples, labels, priors, options)
+        fitted = fit_ensemble(examples, labels, prepared.rows, priors, options)
         held_out, ensemble = fitted.held_out, fitted.ensemble
         priors = fitted.priors if options.chooses_priors else priors
         summary = explain(ensemble, options, examples.group)
     level = ensemble.context if ensemble else 0
     validation = examples.validation(held_out, priors, level)
 
-    prepared, refit = surveyed(scene), partial(_gaussians, learned)
+    refit = partial(_gaussians, learned)
     domain, unexplained = learn_domain(
         classes, examples.data, refit, prepared.rows, options.textbook
     )

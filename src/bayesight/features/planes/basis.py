@@ -78,7 +78,7 @@ class Basis:
             "mnf": noise_fractions(covariance, noise, len(units)),
         }
         axes["edges"] = axes["mnf"][:_EDGE_AXES] / _EDGE_TOLERANCE
-        centre = _rounded(overall.mean[varies], spread[varies])
+        centre = rounded(overall.mean[varies], spread[varies])
         return cls(bands[varies], centre, spread[varies], axes)
 
     @classmethod
@@ -90,7 +90,7 @@ class Basis:
         overall = merged(moments)
         spread = spreads(overall.covariance)
         axes = {"edges": fisher_axes(moments, _EDGE_AXES) * spread}
-        return cls(bands, _rounded(overall.mean, spread), spread, axes)
+        return cls(bands, rounded(overall.mean, spread), spread, axes)
 
     @property
     def spectrum(self) -> tuple[str, int]:
@@ -119,16 +119,14 @@ class Basis:
     def standardise(self, values: Array, valid: Array, out: Array) -> None:
         """Fill `out`, which starts at zero, at the valid pixels."""
         precision = np.promote_types(values.dtype, np.float32)
-        where = True if valid.all() else valid
+        centre, scale = (each[:, None, None] for each in (self.centre, 1 / self.spread))
+        values = values if len(values) == len(self.bands) else values[self.bands]
         with np.errstate(over="ignore", invalid="ignore"):
-            for plane, band, centre, spread in zip(
-                out, self.bands, self.centre, self.spread, strict=True
-            ):
-                deviations = np.subtract(values[band], centre, dtype=precision)
-                deviations *= precision.type(1 / spread)
-                if precision.itemsize > 4 or values.dtype.kind == "f":
-                    np.clip(deviations, -_FARTHEST, _FARTHEST, out=deviations)
-                np.copyto(plane, deviations, "same_kind", where)
+            deviations = np.subtract(values, centre.astype(precision), dtype=precision)
+            deviations *= scale.astype(precision)
+            if precision.itemsize > 4 or values.dtype.kind == "f":
+                np.clip(deviations, -_FARTHEST, _FARTHEST, out=deviations)
+            np.copyto(out, deviations, "same_kind", True if valid.all() else valid)
 
     def check(self) -> None:
         size = len(self.bands)
@@ -142,7 +140,7 @@ class Basis:
         )
 
 
-def _rounded(centre: Array, spread: Array) -> Array:
+def rounded(centre: Array, spread: Array) -> Array:
     """To float32's precision, so that every dtype subtracts the same; unless that is too coarse."""
     fraction, exponent = np.frexp(centre)
     coarse = np.ldexp(fraction.astype(np.float32).astype(np.float64), exponent)

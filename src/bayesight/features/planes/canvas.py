@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -24,6 +24,7 @@ from bayesight.types import Array
 MOST_SCALE = 16
 TEXTURE_WINDOW = 3.0
 _MOST_GUIDES = 4
+_STRIP_VALUES = 2**18  # so many stay in the processor's cache
 # Neighbours trade a quarter as much once their squared distance on the edge axes reaches this
 # base plus this much an axis. Two pixels of one surface differ by about 2 an axis.
 _EDGE_BASE, _EDGE_PER_AXIS = 3.3, 2.7
@@ -103,17 +104,27 @@ def halo(features: Iterable[Feature]) -> int:
 
 
 class Canvas:
-    """Feature planes of one image, shaped (bands, rows, columns), with no gaps where valid."""
+    """Feature planes of one image."""
 
     def __init__(
-        self, basis: Basis, values: Array, valid: Array, features: Iterable[Feature], frame: int = 1
+        self,
+        basis: Basis,
+        values: Callable[[slice], Array],
+        valid: Array,
+        features: Iterable[Feature],
+        frame: int = 1,
     ) -> None:
-        """Only `features` can be asked for. `frame` makes room for the caller's own filters."""
+        """`values` gives some of its rows as (bands, rows, columns), with no gaps where valid.
+
+        Only `features` can be asked for. `frame` makes room for the caller's own filters.
+        """
         features = list(features)
         self.grid = FlatGrid(valid, max([frame, *(feature.reach[0] for feature in features)]))
         self._basis, self._values, self._valid = basis, values, valid
         bands = self.grid.zeros(len(basis.bands))
-        basis.standardise(values, valid, self.grid.image(bands))
+        step = max(_STRIP_VALUES // (len(bands) * valid.shape[1]), 1)
+        for rows in (slice(top, top + step) for top in range(0, len(valid), step)):
+            basis.standardise(values(rows), valid[rows], self.grid.image(bands)[:, rows])
         self._sources, self._guide = {"bands": bands}, np.empty(0)
         self._means: dict[tuple[str, float], Array] = {}
         self._given: dict[Embedding, Array] = {}
@@ -205,7 +216,7 @@ class Canvas:
 
     def _ratio(self, ratio: Ratio) -> Array:
         out = self.grid.zeros(1)
-        plus, minus = (self._values[band].astype(np.float64) for band in (ratio.plus, ratio.minus))
+        plus, minus = self._values(slice(None))[[ratio.plus, ratio.minus]].astype(np.float64)
         with np.errstate(all="ignore"):
             index = (plus - minus) / (plus + minus)
         self.grid.image(out)[0] = np.where(self._valid & np.isfinite(index), index.clip(-9, 9), 0)

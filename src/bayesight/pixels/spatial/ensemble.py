@@ -14,6 +14,7 @@ from bayesight.features.planes import recipe
 from bayesight.features.planes.basis import Basis
 from bayesight.features.planes.canvas import Canvas, Feature, Filtered
 from bayesight.features.planes.embedding import Embedding
+from bayesight.features.planes.factors import Factors
 from bayesight.features.planes.gaps import GapFiller
 from bayesight.features.planes.grid import diffusion_radius, diffusion_step
 from bayesight.io.codec import UNSAVED
@@ -58,7 +59,7 @@ class Calibration:
 @dataclass(frozen=True, eq=False)
 class Ensemble:
     spectra: GaussianClasses
-    """The classes on the raw bands, which fill the bands that a pixel lacks."""
+    """The classes on the raw bands."""
     basis: Basis
     members: tuple[Member, ...]
     context: int
@@ -67,6 +68,9 @@ class Ensemble:
     """None for a textbook rule, whose posteriors are left as they are."""
     chosen_context: int | None = None
     """The level that held-out regions preferred, if they were asked."""
+    factors: Factors | None = None
+    """They fill the bands that a pixel lacks. Without them its likeliest class does, which keeps
+    a textbook rule's answer."""
     dinov2_folder: str | None = field(default=None, metadata=UNSAVED)
     """Where the network's weights are, if not on the hub."""
 
@@ -86,7 +90,7 @@ class Ensemble:
     @cached_property
     def features(self) -> Features:
         chosen = dict.fromkeys(each for member in self.members for each in member.features)
-        return Features(self.basis, GapFiller(self.spectra), tuple(chosen))
+        return Features(self.basis, self.factors or GapFiller(self.spectra), tuple(chosen))
 
     @property
     def halo(self) -> int:
@@ -201,6 +205,7 @@ class Ensemble:
             {self.context, self.chosen_context} <= {None, *range(MOST_LEVELS + 1)}
             and self.basis.size("edges") > 0
             and self.members
+            and (not self.factors or len(self.factors.centre) == len(names))
             and min(positive) > 0
             and recipe.can_supply(
                 [f for m in self.members for f in m.features], self.basis, len(names)

@@ -8,11 +8,11 @@ import numpy as np
 
 from bayesight.evaluate.folds import splits
 from bayesight.features.planes.basis import Basis, Variation
+from bayesight.features.planes.factors import Factors
 from bayesight.features.planes.gaps import GapFiller
 from bayesight.io.labels import Labels
 from bayesight.learning.calibrator import Calibrator, Tempering
 from bayesight.learning.pool import Pool, effective_groups, fit_average, headroom
-from bayesight.models import GaussianClasses
 from bayesight.models.calibration import sharpen
 from bayesight.models.sampling import per_class, subsample
 from bayesight.models.scores import brier_scores
@@ -31,6 +31,7 @@ from bayesight.types import Array
 # How much people label says something of how common a class is, but not all of it.
 _SHARE_POWER = 0.7
 _SURVEYED_PIXELS, _CHUNK_VALUES = 30_000, 2**19
+_TYPICAL_PIXELS = 2000
 _LEAST_HELD_OUT = 12
 # Held-out pixels of one region further apart than this count as separate evidence.
 _EVIDENCE_CELL = 32
@@ -48,14 +49,25 @@ class FittedEnsemble:
 
 
 def fit_ensemble(
-    examples: LabelledPixels, labels: Labels, priors: Array, options: TrainingOptions
+    examples: LabelledPixels,
+    labels: Labels,
+    surveyed: Array,
+    priors: Array,
+    options: TrainingOptions,
 ) -> FittedEnsemble:
-    """A named method works under `priors`. The default finds its own, and others come after."""
+    """A named method works under `priors`. The default finds its own, and others come after.
+
+    `surveyed` are pixels from all over the scene.
+    """
     if not options.textbook:
         priors = examples.counts**_SHARE_POWER / np.sum(examples.counts**_SHARE_POWER)
     with serial_blas():  # the matrices are small, and the answer must repeat
         spectra = shared_gaussians(examples.moments)
-        excerpt, features = _set_up(examples, labels, spectra, options)
+        # Filled by class, a gap would carry its label into the held-out regions.
+        typical = [subsample(each, _TYPICAL_PIXELS) for each in (surveyed, examples.sample.rows)]
+        factors = None if options.textbook else Factors.of(np.concatenate(typical))
+        filler = factors or GapFiller(spectra)
+        excerpt, features = _set_up(examples, labels, filler, spectra.used, options)
         embedding = excerpt.described[0] if excerpt.described else None
         names = examples.scene.band_names
         offered = candidates(options, features.basis, names, excerpt.margin, embedding)
@@ -81,23 +93,28 @@ def fit_ensemble(
         selection.level,
         calibration,
         chosen,
+        factors,
         options.dinov2_folder,
     )
     return FittedEnsemble(ensemble, selection.priors, checks.held_out(selection.scores))
 
 
 def _set_up(
-    examples: LabelledPixels, labels: Labels, spectra: GaussianClasses, options: TrainingOptions
+    examples: LabelledPixels,
+    labels: Labels,
+    filler: Factors | GapFiller,
+    used: Array,
+    options: TrainingOptions,
 ) -> tuple[Excerpt, Features]:
     """The excerpt without gaps, and the axes of its features."""
-    filler, excerpt, sample = GapFiller(spectra), read_excerpt(examples, labels), examples.sample
+    excerpt, sample = read_excerpt(examples, labels), examples.sample
     values = filler.fill(excerpt.tile.values, excerpt.tile.missing, excerpt.valid)
     excerpt = replace(excerpt, tile=replace(excerpt.tile, values=values, missing=None))
     places = subsample(np.flatnonzero(excerpt.valid), _SURVEYED_PIXELS)
     # Labelled pixels always count: a rare class may be all that varies.
     labelled = np.ravel_multi_index(tuple(excerpt.spots.T), excerpt.valid.shape)
     places = np.union1d(places, labelled[per_class(sample.labels[excerpt.kin], 10)])
-    bands = np.flatnonzero(spectra.used)
+    bands = np.flatnonzero(used)
     parts = np.array_split(places, 1 + len(places) * len(bands) // _CHUNK_VALUES)
     variations = (Variation.of(values, excerpt.valid, bands, part) for part in parts)
     basis = Basis.learn(bands, sum(variations, next(variations)))
