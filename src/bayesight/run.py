@@ -144,9 +144,11 @@ def tracked(items: Iterable[T], task: str, total: int | None) -> Iterator[T]:
         report(task, done, total)
 
 
-def serial_blas() -> contextlib.AbstractContextManager[Any]:
+@contextlib.contextmanager
+def serial_blas() -> Iterator[None]:
     """For small matrices, or cores that are busy already: idle BLAS threads spin."""
-    return _libraries(len(sys.modules)).limit(limits=1, user_api="blas")
+    with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
+        yield
 
 
 @functools.lru_cache(maxsize=1)

@@ -32,4 +32,3 @@ def test_a_flawless_model_leaves_room_for_others_only_over_few_groups():
     never = np.zeros(1000, bool)
     few, many = (headroom(never, np.arange(1000) % count) for count in (4, 1000))
     assert many < 0.02 < 0.3 < few < headroom(~never, np.arange(1000))
-    assert fit_average(np.zeros(3), 10, room=many).weights.tolist() == [1, 0, 0]

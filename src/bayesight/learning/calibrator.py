@@ -13,35 +13,30 @@ from bayesight.types import Array
 
 # Averaging flattens posteriors, so their sharpness is expected a little under 2.
 _LOG_SHARPNESS, _SPREAD = 0.58, 0.3
-# Log sharpness and tilt, in standard deviations of their priors.
-_STEPS = np.stack(np.meshgrid(np.arange(-3, 3.1, 0.5), np.arange(-3, 3.1, 1)), -1).reshape(-1, 2)
+_STEPS = np.arange(-3, 3.1, 0.5)
+"""Log sharpness, in standard deviations of its prior."""
 
 
 @dataclass(frozen=True, eq=False)
 class Tempering:
     sharpness: float
     """The inverse temperature."""
-    tilt: float
     loss: float
     """Minus the log evidence, in nats, up to a constant."""
 
 
 class Calibrator:
-    """The posterior of a temperature and of a tilt of the priors, on a grid.
+    """The posterior of a temperature, on a grid."""
 
-    A tilt of 1 adds `lean` to the classes' log odds.
-    """
-
-    def __init__(self, shares: Array, labels: Array, lean: Array, averaged: bool = True) -> None:
+    def __init__(self, shares: Array, labels: Array, averaged: bool = True) -> None:
         """`shares` are held-out posteriors shaped (classes, samples)."""
-        self._grid = [_LOG_SHARPNESS * averaged, 0] + _SPREAD * _STEPS
-        tried = (sharpen(shares, np.exp(power), tilt * lean) for power, tilt in self._grid)
+        self._grid = _LOG_SHARPNESS * averaged + _SPREAD * _STEPS
+        tried = (sharpen(shares, np.exp(power)) for power in self._grid)
         self._errors = np.array([brier_scores(each.T, labels) for each in tried])
 
     def fit(self, samples: Array, worth: float) -> Tempering:
         """The posterior mean, given the samples in this mask, which are `worth` so many groups."""
         briers = np.mean(self._errors, axis=1, dtype=float, where=samples)
-        losses = worth / 2 * np.log(briers + GOOD_ENOUGH) + np.sum(_STEPS**2, axis=1) / 2
+        losses = worth / 2 * np.log(briers + GOOD_ENOUGH) + _STEPS**2 / 2
         loss = -np.logaddexp.reduce(-losses)
-        power, tilt = np.exp(loss - losses) @ self._grid
-        return Tempering(float(np.exp(power)), float(tilt), float(loss))
+        return Tempering(float(np.exp(np.exp(loss - losses) @ self._grid)), float(loss))

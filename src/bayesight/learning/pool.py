@@ -78,14 +78,12 @@ def fit_product(
     return Pool(point[:count], point[count:] if offsets else np.zeros(len(priors)))
 
 
-def fit_average(errors: Array, worth: float, room: float = 1) -> Pool:
+def fit_average(errors: Array, worth: float) -> Pool:
     """The average of models with these mean Brier scores over `worth` groups.
 
-    The first is the simplest, and the others count for as much as the `room` that it leaves. One
-    that would get hardly any weight gets none, which saves computing it.
+    One that would get hardly any weight gets none, which saves computing it.
     """
     weights = (errors.astype(float) + GOOD_ENOUGH) ** -np.sqrt(worth / _GROUPS_FOR_INVERSE)
-    weights[1:] *= room
     weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
     return Pool(weights / weights.sum())
 

@@ -8,7 +8,7 @@ from bayesight.types import Array
 DOUBT = 1e-3
 
 
-def sharpen(probabilities: Array, sharpness: float, log_odds: Array) -> Array:
+def sharpen(probabilities: Array, sharpness: float, log_odds: Array | float = 0) -> Array:
     """Temperature scaling of (classes, samples) probabilities, times a factor for each class.
 
     `sharpness` is the inverse temperature, and `log_odds` holds the logarithms of the factors.
@@ -17,5 +17,5 @@ def sharpen(probabilities: Array, sharpness: float, log_odds: Array) -> Array:
 
     shares = np.ascontiguousarray(in_whole_lanes(probabilities), np.float32)
     out = np.empty_like(shares)
-    sharpened(shares, DOUBT, float(sharpness), log_odds.astype(np.float32)[None], out)
+    sharpened(shares, DOUBT, float(sharpness), np.full((1, len(out)), log_odds, np.float32), out)
     return out[:, : probabilities.shape[1]]

@@ -27,7 +27,7 @@ from bayesight.pixels.sampling.labelled import gather
 from bayesight.pixels.spatial.context import Context
 from bayesight.pixels.spatial.explanation import explain
 from bayesight.pixels.spatial.options import TrainingOptions
-from bayesight.run import Progress, job, silent
+from bayesight.run import Progress, job, serial_blas, silent
 from bayesight.types import Array, PathLike
 
 _LEAST_SHRINKAGE = 0.05
@@ -98,6 +98,7 @@ def train(
     return replace(model, origin=Origin.of(examples.scene, fill, [model.evidence.prepared.rows]))
 
 
+@serial_blas()
 def collect(scene: Scene, labels: Labels, tile_size: int | None) -> LabelledPixels:
     """Read the labelled pixels, leaving out any band that none of them has."""
     gathered = gather(scene, labels, tile_size) if len(labels.legend) else None
@@ -113,6 +114,7 @@ def collect(scene: Scene, labels: Labels, tile_size: int | None) -> LabelledPixe
     return replace(examples, offered_bands=scene.band_names)
 
 
+@serial_blas()  # the matrices are small, and the answer must repeat
 def fit(examples: LabelledPixels, labels: Labels, options: TrainingOptions) -> PixelModel:
     if examples.offered_bands:
         options = options.with_bands_named(examples.offered_bands)

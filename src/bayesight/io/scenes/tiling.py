@@ -19,6 +19,7 @@ _TILE_BYTES = 2**24
 _HALO_TILE_BYTES = 2**27  # a halo is wasted work, which larger tiles dilute if threads are few
 _BYTES_IN_FLIGHT = 2**28
 _LARGEST_SIDE = 512
+_HALOS_ACROSS = 6  # with fewer, most of the work is on the halo
 _BLOCK_UNIT = 16  # the sides of TIFF tiles are multiples of this
 _OUTPUT_BLOCK = 256
 _TILES_PER_TASK = 64
@@ -115,7 +116,8 @@ def _tile_shape(scene: Scene, per_pixel: int, halo: int) -> tuple[int, int]:
     (rows, columns), width = scene.block, scene.grid.width
     if columns >= width and not halo and pixels >= _BLOCK_UNIT * width:
         return _side(pixels / width), width
-    side = _side(pixels**0.5)
+    affordable = int((_BYTES_IN_FLIGHT / per_pixel) ** 0.5) - 2 * halo
+    side = max(_side(pixels**0.5), min(_HALOS_ACROSS * halo, affordable, _LARGEST_SIDE) // 64 * 64)
     whole_blocks = rows % _BLOCK_UNIT == columns % _BLOCK_UNIT == 0 and columns < width
     if whole_blocks and not halo and side**2 < rows * columns <= 4 * pixels:
         return rows, columns  # whole blocks need not be kept

@@ -26,12 +26,19 @@ from bayesight.types import Array
 @kernel
 def mix(planes: Array, matrix: Array, out: Array) -> None:
     """`matrix @ planes`, rounded alike wherever a pixel lies, which BLAS does not promise."""
+    last = len(matrix) - 1
     for at in range(0, planes.shape[1], LANES):
-        for row in range(len(matrix)):
-            whole = splat(0)
+        for a in range(0, len(matrix), 4):  # four rows share each load; the last may repeat
+            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+            p = q = r = s = splat(0)
             for j in range(len(planes)):
-                whole += element(matrix, row, j) * load(planes, j, at)
-            store(out, row, at, whole)
+                x = load(planes, j, at)
+                p, q = p + element(matrix, a, j) * x, q + element(matrix, b, j) * x
+                r, s = r + element(matrix, c, j) * x, s + element(matrix, d, j) * x
+            store(out, a, at, p)
+            store(out, b, at, q)
+            store(out, c, at, r)
+            store(out, d, at, s)
 
 
 @inlined

@@ -107,8 +107,10 @@ class Ensemble:
     @property
     def bytes_per_pixel(self) -> int:
         """Roughly the working memory of `posteriors`."""
-        names = [""] * self.spectra.n_features
-        return 4 * (len(names) + len(self.features.names(names)) + 3 * self.spectra.n_classes + 16)
+        bands = Filtered("value", "bands", len(self.basis.bands))  # the canvas always holds them
+        planes = self.features.making({bands, *self.features.chosen})
+        names = planes.names([""] * self.spectra.n_features)
+        return 4 * (len(names) + 3 * self.spectra.n_classes + 16)
 
     @cached_property
     def _calibrated_scorers(self) -> list[PosteriorFunction]:

@@ -25,7 +25,7 @@ from bayesight.pixels.spatial.ensemble import Calibration, Ensemble, Member
 from bayesight.pixels.spatial.excerpt import Excerpt, described, read_excerpt
 from bayesight.pixels.spatial.options import TrainingOptions
 from bayesight.pixels.spatial.trials import Trials, Tried
-from bayesight.run import serial_blas, tracked
+from bayesight.run import tracked
 from bayesight.types import Array
 
 # How much people label says something of how common a class is, but not all of it.
@@ -35,7 +35,7 @@ _TYPICAL_PIXELS = 2000
 _LEAST_HELD_OUT = 12
 # Held-out pixels of one region further apart than this count as separate evidence.
 _EVIDENCE_CELL = 32
-# With less, all the other classifiers together could hardly ever outvote the first.
+# With less, the other classifiers are not worth their time.
 _LEAST_HEADROOM = 0.11
 # As a share of the bands that labelled pixels have on average.
 _ENOUGH_BANDS = 0.8
@@ -61,22 +61,21 @@ def fit_ensemble(
     """
     if not options.textbook:
         priors = examples.counts**_SHARE_POWER / np.sum(examples.counts**_SHARE_POWER)
-    with serial_blas():  # the matrices are small, and the answer must repeat
-        spectra = shared_gaussians(examples.moments)
-        # Filled by class, a gap would carry its label into the held-out regions.
-        typical = [subsample(each, _TYPICAL_PIXELS) for each in (surveyed, examples.sample.rows)]
-        factors = None if options.textbook else Factors.of(np.concatenate(typical))
-        filler = factors or GapFiller(spectra)
-        excerpt, features = _set_up(examples, labels, filler, spectra.used, options)
-        embedding = excerpt.described[0] if excerpt.described else None
-        names = examples.scene.band_names
-        offered = candidates(options, features.basis, names, excerpt.margin, embedding)
-        features = features.making(f for each in offered for f in each.features)
-        widest = max(MOST_LEVELS - (excerpt.margin < 2**MOST_LEVELS), options.level or 0)
-        trials = Trials(examples, excerpt, features, priors, widest)
-        checks = _CheckedPixels(examples, excerpt, trials.checked, options)
-        tried, levels = _try(trials, offered, checks, options.level, widest)
-        selection = checks.select(np.array([each.answers for each in tried]), levels, priors)
+    spectra = shared_gaussians(examples.moments)
+    # Filled by class, a gap would carry its label into the held-out regions.
+    typical = [subsample(each, _TYPICAL_PIXELS) for each in (surveyed, examples.sample.rows)]
+    factors = None if options.textbook else Factors.of(np.concatenate(typical))
+    filler = factors or GapFiller(spectra)
+    excerpt, features = _set_up(examples, labels, filler, spectra.used, options)
+    embedding = excerpt.described[0] if excerpt.described else None
+    names = examples.scene.band_names
+    offered = candidates(options, features.basis, names, excerpt.margin, embedding)
+    features = features.making(f for each in offered for f in each.features)
+    widest = max(MOST_LEVELS - (excerpt.margin < 2**MOST_LEVELS), options.level or 0)
+    trials = Trials(examples, excerpt, features, priors, widest)
+    checks = _CheckedPixels(examples, excerpt, trials.checked, options)
+    tried, levels = _try(trials, offered, checks, options.level, widest)
+    selection = checks.select(np.array([each.answers for each in tried]), levels, priors)
     members = tuple(
         Member(each.candidate.name, each.candidate.features, each.likelihood, float(weight), right)
         for each, weight in zip(tried, selection.weights, strict=True)
@@ -96,7 +95,7 @@ def fit_ensemble(
         factors,
         options.dinov2_folder,
     )
-    return FittedEnsemble(ensemble, selection.priors, checks.held_out(selection.scores))
+    return FittedEnsemble(ensemble, priors, checks.held_out(selection.scores))
 
 
 def _set_up(
@@ -150,7 +149,6 @@ class _Selection:
     level: int
     sharpness: Array
     """For each level, so that confidence stays true when another is asked for later."""
-    priors: Array
     scores: Array
     """(levels, classes, pixels): log likelihoods in which a pixel's fold had no say at all."""
 
@@ -161,7 +159,7 @@ class _CheckedPixels:
     def __init__(
         self, examples: LabelledPixels, excerpt: Excerpt, checked: Array, options: TrainingOptions
     ) -> None:
-        self._examples, self._calibrates = examples, not options.textbook
+        self._calibrates = not options.textbook
         kin, self._places = excerpt.kin[checked], excerpt.places[checked]
         self._labels, self._folds = examples.sample.labels[kin], examples.folds[kin]
         self._weights = examples.weights_of(self._labels)
@@ -180,47 +178,37 @@ class _CheckedPixels:
         """`answers` are shaped (candidates, levels, classes, pixels)."""
         if not self.can_check:
             scores = _log(answers[0]) - _log(priors)[:, None]
-            return _Selection(np.ones(1), levels[0], np.ones(MOST_LEVELS + 1), priors, scores)
+            return _Selection(np.ones(1), levels[0], np.ones(MOST_LEVELS + 1), scores)
         errors = brier_scores(answers.swapaxes(2, 3), self._labels)[:, levels].mean(axis=1)
-        logs = np.log(self._examples.counts)
-        lean = logs - logs.mean()
-
-        def room(pixels: Array) -> float:
-            return min(self.headroom(answers[0, level], pixels) for level in levels)
 
         def pool(pixels: Array) -> Pool:
             return fit_average(
-                errors[:, pixels].mean(axis=1), effective_groups(self._units[pixels]), room(pixels)
+                errors[:, pixels].mean(axis=1), effective_groups(self._units[pixels])
             )
 
         fair = np.empty(answers.shape[1:], np.float32)
         for others, own in splits(self._folds):
             fair[..., own] = pool(others).average(answers[..., own])
         calibrators = [
-            Calibrator(shares, self._labels, lean, averaged=level > 0 or len(answers) > 1)
+            Calibrator(shares, self._labels, averaged=level > 0 or len(answers) > 1)
             for level, shares in enumerate(fair)
         ]
 
         def tune(pixels: Array) -> tuple[int, list[Tempering]]:
             worth = effective_groups(self._units[pixels])
             tunings = [each.fit(pixels, worth) for each in calibrators]
-            left = room(pixels)
+            left = min(self.headroom(answers[0, level], pixels) for level in levels)
             return min(levels, key=lambda k: tunings[k].loss + level_cost(k, left)), tunings
 
         level, tunings = tune(everyone := np.ones(len(self._labels), bool))
         for others, own in splits(self._folds):
             their_level, theirs = tune(others)
             for shares, tuning in zip(fair, theirs, strict=True) if self._calibrates else ():
-                shares[:, own] = sharpen(shares[:, own], tuning.sharpness, tuning.tilt * lean)
+                shares[:, own] = sharpen(shares[:, own], tuning.sharpness)
             fair[level][:, own] = fair[their_level][:, own]
-        if self._calibrates:
-            priors = priors * np.exp(tunings[level].tilt * lean)
-            priors /= priors.sum()
         sharpness = [each.sharpness for each in tunings]
         padded = np.pad(sharpness, (0, MOST_LEVELS + 1 - len(sharpness)), mode="edge")
-        return _Selection(
-            pool(everyone).weights, level, padded, priors, _log(fair) - _log(priors)[:, None]
-        )
+        return _Selection(pool(everyone).weights, level, padded, _log(fair) - _log(priors)[:, None])
 
     def held_out(self, scores: Array) -> HeldOut:
         return HeldOut(
