@@ -86,7 +86,7 @@ class Perceptron:
 
     def plane_scores(self, planes: Array) -> Array:
         """In float32, from complete (features, samples) to (outputs, samples)."""
-        whole = np.ascontiguousarray(in_whole_lanes(planes), np.float32)
+        whole = in_whole_lanes(np.ascontiguousarray(planes, np.float32))
         out = np.empty((len(self.layers[-1]), whole.shape[1]), np.float32)
         forward(whole, *self._packed, out)
         return out[:, : planes.shape[1]]

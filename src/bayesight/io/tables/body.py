@@ -35,7 +35,7 @@ def regular_rows(
     parsing = csv.ParseOptions(
         delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
     )
-    converting = csv.ConvertOptions(column_types=dict.fromkeys(names, CELLS))
+    converting = csv.ConvertOptions(column_types=dict.fromkeys(names, CELLS), check_utf8=False)
     try:
         with csv.open_csv(os.fspath(path), reading, parsing, converting) as batches:
             for batch in batches:
@@ -43,6 +43,8 @@ def regular_rows(
                 texts = list(map(raw_bytes, named))
                 if any(map(raw_bytes, spare)) or any(map(_is_irregular, texts)):
                     return line
+                if not all(map(bytes.isascii, texts)):
+                    batch.validate(full=True)
                 pairs = zip(named, texts, strict=True)
                 columns = [pc.ascii_ltrim(own, " ") if b" " in text else own for own, text in pairs]
                 table = replace(form, columns=columns, lines=line + np.arange(len(batch)))

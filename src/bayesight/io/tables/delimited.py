@@ -24,8 +24,8 @@ from bayesight.io.tables.columns import (
 from bayesight.types import Array
 
 _DIGITS = 7
-# Text made of these needs neither quotes nor a guard.
-_HARMLESS = bytes(code for code in range(128) if chr(code).isalnum() or chr(code) in " ._:/")
+# Text needs neither quotes nor a guard if it has such a start, and no break.
+_STARTS, _BREAKS = bytes(code for code in range(128) if chr(code).isalnum()), b',;"\t\r\n'
 _EXPONENTS = cells_of(["", *(f"e-{power:02}" for power in range(1, 301))])
 _POWERS = np.array([float(10**power) for power in range(301)])
 _NOTHING, _LINE_END = cells_of(["", "\r\n"])
@@ -55,12 +55,17 @@ def _cells(column: Column, separator: str) -> pa.Array:
         return _rounded(column) if column.dtype.kind == "f" else to_arrow(column).cast(CELLS)
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return column.cast(CELLS)
-    if is_text(column):
-        others = raw_bytes(column).translate(None, _HARMLESS)
-        if not others or (not others.strip(b"+-") and plain_numbers(column) is not None):
-            return column.cast(CELLS)
+    if is_text(column) and _is_harmless(column):
+        return column.cast(CELLS)
     values, codes = distinct(column)
     return spread((_quoted(inert(value), separator) for value in values), codes)
+
+
+def _is_harmless(text: pa.Array) -> bool:
+    if any(map(raw_bytes(text).__contains__, _BREAKS)):
+        return False
+    others = raw_bytes(pc.utf8_slice_codeunits(text, 0, 1)).translate(None, _STARTS)
+    return not others or (not others.strip(b"+-.") and plain_numbers(text) is not None)
 
 
 def _quoted(text: str, separator: str) -> str:
