@@ -105,3 +105,14 @@ def test_spellings_of_a_date_in_one_column_are_joined():
     cells = ["2/1/2024", "2/1/2024", "02/01/2024", "13/01/2024", "2024-01-13"]
     names = levels_of(cells)
     assert [names[k] for k in indices_of(cells, names)] == ["2024-01-02"] * 3 + ["2024-01-13"] * 2
+
+
+def test_codes_keep_their_zeros_and_stay_apart(tmp_path):
+    kinds = np.arange(40) % 2
+    frame = pd.DataFrame({"part": np.where(kinds, "007", "7"), "y": np.where(kinds, "1.10", "1.1")})
+    model = tables.train(frame, "y")
+    assert dict(model.schema.categories) == {"part": ("007", "7")}
+    tables.classify(frame[kinds == 0], model, tmp_path / "out.parquet")
+    written = pd.read_parquet(tmp_path / "out.parquet")
+    assert written[["part", "y", "predicted"]].iloc[0].tolist() == ["7", "1.1", "1.1"]
+    assert indices_of(["007", "7"], ["007", "010"]).tolist() == [0, -1]

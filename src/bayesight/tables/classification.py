@@ -13,6 +13,7 @@ from bayesight.evaluate.confusion import Confusion
 from bayesight.io.modelfile import as_model, file_of
 from bayesight.io.outputs import check_outputs
 from bayesight.io.tables.cells import GAPS
+from bayesight.io.tables.columns import TEXT, spread
 from bayesight.io.tables.table import Table
 from bayesight.io.tables.tablefile import TableSource, as_table, source_path, table_batches
 from bayesight.io.tables.writing import precise
@@ -25,7 +26,7 @@ from bayesight.run import Progress, job, ordered_map, report, serial_blas, silen
 from bayesight.tables.audit import Audit
 from bayesight.tables.cases import Cases
 from bayesight.tables.model import TableModel
-from bayesight.tables.names import indices_of
+from bayesight.tables.names import are_codes, indices_of
 from bayesight.tables.output import write_extended
 from bayesight.types import Array, PathLike
 
@@ -77,7 +78,10 @@ class Prediction(Answers):
         values = (
             zip(self.model.legend.names, self.discriminants.T, strict=True) if discriminants else ()
         )
-        return {**self.columns(), **{f"d_{name}": precise(column) for name, column in values}}
+        names = [*self.model.legend.names, ""]
+        named = spread(names, self.labels % len(names))
+        columns = self.columns() | {"predicted": named.cast(TEXT) if are_codes(names) else named}
+        return columns | {f"d_{name}": precise(column) for name, column in values}
 
 
 def predict(
@@ -206,7 +210,7 @@ def classify(
         tally.notes = audit.conclude(force) + _stranger_notes(strangers, model.label)
 
     with serial_blas():  # the batches have the cores, and its idle threads spin
-        write_extended(output, classified(), overwrite)
+        write_extended(output, classified(), overwrite, model.codes)
     return tally
 
 

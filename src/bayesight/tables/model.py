@@ -23,8 +23,9 @@ from bayesight.models.likelihood import require
 from bayesight.models.mixed import MixedClasses
 from bayesight.models.priors import Priors, log_priors
 from bayesight.models.thresholds import Thresholds, find_thresholds
-from bayesight.run import option
+from bayesight.run import option, serial_blas
 from bayesight.tables.cases import Cases
+from bayesight.tables.names import are_codes
 from bayesight.tables.schema import Schema
 from bayesight.types import Array, PathLike
 
@@ -93,6 +94,12 @@ class TableModel(Classifier):
         text = title(self.method)
         evidence = " and ".join(part for part, n in zip(parts, counts, strict=True) if n)
         return f"{text[0].upper()}{text[1:]}, from {evidence}."
+
+    @property
+    def codes(self) -> list[str]:
+        """The columns whose names look like numbers, and must be written as text."""
+        named = {**self.schema.categories, self.label: self.legend.names}
+        return [column for column, names in named.items() if are_codes(names)]
 
     @property
     def discriminant(self) -> Discriminant:
@@ -182,6 +189,6 @@ class TableModel(Classifier):
     @classmethod
     def load(cls, path: PathLike) -> TableModel:
         """Read the file `path`. A model of objects opens too, as one of their measurements."""
-        with open_model(path, cls.KIND, "objects") as stored:
+        with open_model(path, cls.KIND, "objects") as stored, serial_blas():
             tree = stored.tree if stored.kind == cls.KIND else stored.tree["table"]
             return decode(cls, tree, stored.arrays)

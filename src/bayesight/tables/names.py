@@ -11,6 +11,7 @@ from bayesight.legend import find_names, in_order, usual_spellings
 from bayesight.types import Array
 
 AMBIGUOUS = -2
+_PADDED = re.compile(r"0\d+")
 
 
 def levels_of(cells: Sequence[str], join: bool = False) -> tuple[str, ...]:
@@ -27,10 +28,17 @@ def indices_of(cells: Sequence[str], names: Sequence[str]) -> Array:
 
     A date that is one of them only if day and month are read one way is `AMBIGUOUS`.
     """
-    found = find_names(cells, names, _as_number)
+    # A spreadsheet strips the zeros of every code, so where both sides have some, 7 is not 007.
+    padded = all(any(map(_PADDED.fullmatch, side)) for side in (names, cells))
+    found = find_names(cells, names, *([] if padded else [_as_number]))
     if known := dates.meanings(names):
         found |= _date_indices(found, {names.index(name): own for name, own in known.items()})
     return np.array([found[cell] for cell in cells], np.intp)
+
+
+def are_codes(names: Sequence[str]) -> bool:
+    """Whether any would lose a zero as a number, as 07 and 1.10 would."""
+    return any(re.fullmatch(r"0\d+|\d+[.,]\d*0", name) for name in names)
 
 
 def _as_number(name: str) -> str:

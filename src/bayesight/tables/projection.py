@@ -107,5 +107,5 @@ def write_projection(
             yield batch, {name: precise(column) for name, column in columns.items()}
         notes.extend(audit.conclude(force))
 
-    write_extended(output, projected(), overwrite)
+    write_extended(output, projected(), overwrite, model.codes)
     return notes

@@ -11,6 +11,7 @@ import numpy as np
 
 from bayesight.errors import InputError, LimitError, listing, warn
 from bayesight.io.tables.cells import GAPS, is_blank, is_gap, looks_numeric, share_a_unit
+from bayesight.io.tables.columns import has_padded_twins
 from bayesight.io.tables.dates import ORDERS, meanings, of_serial
 from bayesight.io.tables.table import NotANumberError, Table
 from bayesight.legend import lookalikes
@@ -39,9 +40,8 @@ class Schema:
 
         def is_category(name: str) -> bool:
             cells = () if isinstance(table.column(name), np.ndarray) else table.coded(name)[0]
-            return name in table.categorical or not all(
-                is_gap(c) or looks_numeric(c) for c in cells
-            )
+            coded = name in table.categorical or has_padded_twins(table.column(name))
+            return coded or not all(is_gap(c) or looks_numeric(c) for c in cells)
 
         levels = {n: levels_of(_filled_cells(table, n)) for n in table.names if is_category(n)}
         return cls(tuple(name for name in table.names if name not in levels), levels)
@@ -215,7 +215,9 @@ def _kind(table: Table, name: str, wanted: bool, categorical: bool) -> str:
     categorical |= name in table.categorical
     if not categorical and (wanted or not _holds_serial_dates(table, name)):
         try:
-            return _number_kind(table.numbers(name), name, wanted)
+            values = table.numbers(name)
+            if wanted or not _holds_codes(table, name, values):
+                return _number_kind(values, name, wanted)
         except InputError as error:
             if not called_id and _mostly_numbers(table.texts(name)):
                 hint = f" If the column holds codes, use {option('categorical', name)}."
@@ -237,6 +239,14 @@ def _kind(table: Table, name: str, wanted: bool, categorical: bool) -> str:
             f"Take the unit out of the cells, or leave the column out: {option('ignore', name)}."
         )
     return "free text"
+
+
+def _holds_codes(table: Table, name: str, values: Array) -> bool:
+    """Whether 007 and 7 both occur, in a column that could be an identifier or a category."""
+    if (values % 1 > 0).any() or not has_padded_twins(table.column(name)):
+        return False
+    cells = _filled_cells(table, name)
+    return identifiers.may_be_id(name) or len(set(cells)) <= len(cells) / 2
 
 
 def _filled_cells(table: Table, name: str) -> list[str]:

@@ -1,9 +1,13 @@
 import csv
+from datetime import date, datetime
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from bayesight.errors import OutputError
 from bayesight.io.tables.tablefile import TableFile
@@ -89,6 +93,40 @@ def test_typed_formats_hold_numbers_as_numbers_and_codes_as_text(tmp_path, suffi
         "p": [0.5, np.nan, 1 / 3],
     }
     pd.testing.assert_frame_equal(load(tmp_path / f"out.{suffix}"), pd.DataFrame(expected))
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["True", "false"], [True, False]),
+        (["1", "true"], ["1", "true"]),
+        (
+            ["2024-01-13 10:30:00", "2024-01-14"],
+            [datetime(2024, 1, 13, 10, 30), datetime(2024, 1, 14)],
+        ),
+        (["2024-01-13", "2024-02-30"], ["2024-01-13", "2024-02-30"]),
+        (["12E3", "5"], ["12E3", "5"]),
+        (["+4722334455", "5"], ["+4722334455", "5"]),
+        (["1e-05", "+5"], [1e-5, 5.0]),
+    ],
+)
+def test_typed_formats_hold_each_kind_of_cell(tmp_path, cells, values):
+    for name in ("out.xlsx", "out.parquet"):
+        with table_output(tmp_path / name, ["a"]) as writer:
+            for cell in cells:
+                writer.columns([[cell]])
+    sheet = [cell for (cell,) in openpyxl.load_workbook(tmp_path / "out.xlsx").active.values][1:]
+    stored = parquet.read_table(tmp_path / "out.parquet")["a"].to_pylist()
+    assert sheet == stored == values
+    assert type(sheet[0]) is type(stored[0]) is type(values[0])
+
+
+def test_a_sheet_gets_as_text_what_it_would_round_or_cannot_date(tmp_path):
+    columns = [np.array([2**60 + 1]), pa.array([Decimal("1.50")]), pa.array([date(1850, 1, 2)])]
+    with table_output(tmp_path / "out.xlsx", ["a", "b", "c"]) as writer:
+        writer.columns(columns)
+    _, row = openpyxl.load_workbook(tmp_path / "out.xlsx").active.values
+    assert row == (str(2**60 + 1), 1.5, "1850-01-02")
 
 
 @pytest.mark.parametrize("name", ["out.json", "out.xls", "out.csv.gz"])

@@ -77,12 +77,24 @@ def spread(values: Iterable[str], codes: Array) -> pa.Array:
 _USUAL_GAPS = cells_of(["", "NA", "N/A", "n/a", "null", "NULL", "?", "#N/A"])
 
 
+def without_gaps(text: pa.Array) -> pa.Array:
+    """Trimmed, and with null for the gaps that programs write."""
+    text = pc.ascii_trim_whitespace(text)
+    return pc.if_else(pc.is_in(text, _USUAL_GAPS), pa.nulls(len(text), text.type), text)
+
+
 def plain_numbers(text: pa.Array) -> pa.Array | None:
     """As float64, if every cell is a gap or a number as programs write it."""
     with contextlib.suppress(pa.ArrowInvalid):
         return text.cast(pa.float64())
     with contextlib.suppress(pa.ArrowInvalid):
-        text = pc.ascii_trim_whitespace(text)
-        gaps = pc.is_in(text, _USUAL_GAPS)
-        return pc.if_else(gaps, pa.nulls(len(text), text.type), text).cast(pa.float64())
+        return without_gaps(text).cast(pa.float64())
     return None
+
+
+def has_padded_twins(column: Column) -> bool:
+    """Whether there are cells such as 007 and 7, which as numbers would be one."""
+    if not is_text(column):
+        return False
+    padded = column.filter(pc.match_substring_regex(column, "^0+[1-9][0-9]*$"))
+    return bool(len(padded) and pc.any(pc.is_in(pc.ascii_ltrim(padded, "0"), column)).as_py())

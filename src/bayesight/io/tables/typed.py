@@ -1,4 +1,4 @@
-"""Writing Parquet and xlsx, in which a column of numbers must not be text."""
+"""Writing Parquet and xlsx, in which numbers, booleans and dates must not be text."""
 
 import contextlib
 import datetime
@@ -6,6 +6,7 @@ import itertools
 import math
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,24 @@ import pyarrow.compute as pc
 
 from bayesight.errors import LimitError, OutputError
 from bayesight.io.tables.cells import as_text
-from bayesight.io.tables.columns import CELLS, Column, plain_numbers, raw_bytes, to_arrow
+from bayesight.io.tables.columns import CELLS, Column, to_arrow, without_gaps
 from bayesight.types import PathLike
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LETTERS = 2**20, 2**14, 2**15 - 1
-# As numbers, a code such as 007 and one too long for a float would change.
-_CODE = r"^\s*[+-]?(0[0-9]|[0-9]{16,}\s*$)"
-_WIDENING = [pa.null(), pa.int64(), pa.float64(), CELLS]
+# As a number, a code such as 007, 12E3 or +4722334455 would change, and so would a very long one.
+_DIGITS, _DAY = 15, r"\d{4}-\d\d-\d\d"
+_WHOLE = rf"(-?(0|[1-9]\d{{0,{_DIGITS - 1}}})|\+[1-9]\d{{0,5}}|\+0)"
+_POINTED = r"((0|[1-9]\d*)\.\d*|\.\d+)"
+# A column of cells gets the first of these types that spells them all.
+_SPELLINGS = {
+    pa.int64(): _WHOLE,
+    pa.float64(): rf"{_WHOLE}(e[+-]\d+)?|[+-]?({_POINTED}(e[+-]?\d+)?|inf|nan)",
+    pa.bool_(): "true|false",
+    pa.date32(): _DAY,
+    pa.timestamp("us"): rf"{_DAY}([ T][\d:.]+)?",
+}
+_NUMBERS = pa.int64(), pa.float64()
+_DATE_FORMATS = "yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"
 
 
 @contextlib.contextmanager
@@ -30,7 +42,7 @@ def typed_output(
 ) -> Iterator[Callable[[list[Column]], None]]:
     """Only its last cell settles a column's type, so the batches wait in a scratch file."""
     is_sheet, sizes = draft.suffix.lower() == ".xlsx", list[int]()
-    types: list[pa.DataType] = [pa.null()] * len(header)
+    types = [list(_SPELLINGS) for _ in header]
     with tempfile.TemporaryFile(dir=draft.parent) as scratch:
 
         def write(columns: list[Column]) -> None:
@@ -41,42 +53,47 @@ def typed_output(
                     "columns. Write .parquet or .csv."
                 )
             arrays = [to_arrow(c) if isinstance(c, np.ndarray) else c for c in columns]
-            types[:] = map(_widened, types, arrays)
+            types[:] = map(_narrowed, types, arrays)
             batch = pa.RecordBatch.from_arrays(arrays, list(header))
             with pa.ipc.new_stream(scratch, batch.schema) as stream:
                 stream.write_batch(batch)
 
         yield write
         scratch.seek(0)
-        schema = pa.schema(
-            zip(header, (CELLS if t == pa.null() else t for t in types), strict=True)
-        )
+        kinds = (own[0] if 0 < len(own) < len(_SPELLINGS) else CELLS for own in types)
+        schema = pa.schema(zip(header, kinds, strict=True))
         stored = (pa.ipc.open_stream(scratch).read_all() for _ in sizes)
         tables = (
             pa.Table.from_arrays(list(map(_converted, table.columns, schema.types)), schema=schema)
             for table in stored
         )
         if is_sheet:
-            _write_sheet(draft, header, tables, path)
+            _write_sheet(draft, schema, tables, path)
         else:
             _write_parquet(draft, schema, tables)
 
 
-def _widened(so_far: pa.DataType, column: pa.Array) -> pa.DataType:
-    if column.type != CELLS or so_far == CELLS:
-        return column.type
-    numbers = plain_numbers(column)
-    if numbers is None or pc.any(pc.match_substring_regex(column, _CODE)).as_py():
-        return CELLS
-    # Among words in a later batch, NA is a word too.
-    if numbers.null_count == len(numbers):
-        return so_far
-    whole = not raw_bytes(column.filter(numbers.is_valid())).translate(None, b"0123456789+- ")
-    return max(so_far, pa.int64() if whole else pa.float64(), key=_WIDENING.index)
+def _narrowed(types: list[pa.DataType], column: pa.Array) -> list[pa.DataType]:
+    """Those that the column still allows. Gaps allow all: among words, NA is a word too."""
+    if column.type != CELLS:
+        return [column.type]
+    cells = without_gaps(column).drop_null() if types else column
+    return [
+        kind for kind in types if not len(cells) or (_fits(cells[:1], kind) and _fits(cells, kind))
+    ]
+
+
+def _fits(cells: pa.Array, kind: pa.DataType) -> bool:
+    spelled = pc.match_substring_regex(cells, f"(?i)^({_SPELLINGS[kind]})$")
+    with contextlib.suppress(pa.ArrowInvalid):  # such as the 30th of February
+        return bool(pc.all(spelled).as_py() and (kind in _NUMBERS or cells.cast(kind)))
+    return False
 
 
 def _converted(column: pa.ChunkedArray, kind: pa.DataType) -> Any:
-    return column if column.type == kind else plain_numbers(column).cast(kind)  # type: ignore[union-attr]
+    if column.type == kind:
+        return column
+    return without_gaps(column).cast(pa.float64() if kind in _NUMBERS else kind).cast(kind)
 
 
 def _write_parquet(draft: Path, schema: pa.Schema, tables: Iterator[pa.Table]) -> None:
@@ -88,31 +105,42 @@ def _write_parquet(draft: Path, schema: pa.Schema, tables: Iterator[pa.Table]) -
 
 
 def _write_sheet(
-    draft: Path, header: Sequence[str], tables: Iterator[pa.Table], path: PathLike
+    draft: Path, schema: pa.Schema, tables: Iterator[pa.Table], path: PathLike
 ) -> None:
     import xlsxwriter
 
     options = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
     try:
         with xlsxwriter.Workbook(draft, options) as book:
-            sheet, dated = (
-                book.add_worksheet(),
-                book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
-            )
+            sheet = book.add_worksheet()
+            formats = [book.add_format({"num_format": each}) for each in _DATE_FORMATS]
             sheet.freeze_panes(1, 0)
+            for j, field in enumerate(schema):  # a date that does not fit shows as ####
+                least = 19 if pa.types.is_timestamp(field.type) else 11
+                sheet.set_column(j, j, min(max(len(field.name) + 1, least), 30))
             lists = ([column.to_pylist() for column in table.columns] for table in tables)
             rows = itertools.chain(
-                [header], (row for own in lists for row in zip(*own, strict=True))
+                [schema.names], (row for own in lists for row in zip(*own, strict=True))
             )
             for i, row in enumerate(rows):
                 for j, value in enumerate(row):
-                    if type(value) in (int, float) and math.isfinite(value):
+                    if _is_number(value):
                         sheet.write_number(i, j, value)
-                    elif isinstance(value, datetime.date):
-                        sheet.write_datetime(i, j, value, dated)
+                    elif isinstance(value, bool):
+                        sheet.write_boolean(i, j, value)
+                    elif isinstance(value, datetime.date) and value.year > 1900:
+                        timed = isinstance(value, datetime.datetime)
+                        sheet.write_datetime(i, j, value, formats[timed])
                     elif len(text := as_text(value)) > _CELL_LETTERS:
                         raise LimitError(f"Row {i + 1} holds more text than a cell of {path} can.")
                     elif text:
                         sheet.write_string(i, j, text)  # and so never a formula
     except xlsxwriter.exceptions.XlsxFileError as error:
         raise OutputError(f"Cannot write {path}. Is the disk full? {error}") from error
+
+
+def _is_number(value: object) -> bool:
+    """Whether a sheet, which keeps 15 digits, can hold it as one."""
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return type(value) in (int, Decimal) and len(str(value).strip("-0").replace(".", "")) <= _DIGITS
