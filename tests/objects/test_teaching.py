@@ -1,4 +1,5 @@
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import tifffile
 from PIL import Image
 
 from bayesight import objects
-from bayesight.errors import InputError
+from bayesight.errors import BayesightWarning, InputError
 from bayesight.objects.finding.candidates import Candidates
 from tests.rows import dish, photograph
 from tests.samples import FIXTURES
@@ -46,6 +47,21 @@ def test_outlines_teach_whatever_the_depth_turn_or_exposure(finder):
     assert found.interval[0] <= 22 <= found.interval[1]
     assert all_are_found(finder.find(np.rot90(NEW) * 100.0 + 7).labels, np.rot90(NEW_TRUTH))
     assert not finder.find(photograph(0 * TRUTH, 90, noise=2)).labels.any()
+
+
+def test_a_picture_unlike_the_examples_is_not_surely_empty(finder):
+    with pytest.warns(BayesightWarning, match="unlike the finder's examples"):
+        low, high = finder.find(255 - NEW).interval
+    assert low <= 22 <= high
+    with warnings.catch_warnings(action="error"):
+        for empty in dish(0)[0], photograph(0 * TRUTH, 90, noise=2):
+            assert finder.find(empty).interval[1] <= 1
+
+
+def test_a_finder_is_taken_as_its_file(command):
+    assert len(objects.measure("plates/b.png", objects.Finder(taught="f"))) == 22
+    with pytest.raises(InputError, match="TaughtFinder or its file"):
+        objects.Finder(taught=3)
 
 
 def test_clicks_teach_and_each_picture_has_a_count(command):

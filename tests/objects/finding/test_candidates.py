@@ -5,7 +5,6 @@ from skimage.measure import regionprops
 
 from bayesight.kernels.image.levels import sharpest_regions
 from bayesight.objects.finding.candidates import Candidates
-from bayesight.objects.finding.counts import count_interval
 from bayesight.objects.finding.masks import downhill
 from tests.rows import LONG, ROUND, grid_of
 
@@ -41,12 +40,3 @@ def test_many_good_regions_outweigh_a_better_one_that_holds_them():
     assert nested.likeliest(np.array([3.0, 2, 2]), 0)[1].tolist() == [0]
     assert nested.most_gainful(np.array([3.0, 2, 2]))[1].tolist() == [1, 2]
     assert nested.most_gainful(np.array([5.0, 2, 2]))[1].tolist() == [0]
-
-
-def test_the_interval_holds_the_count_of_true_probabilities():
-    rng, held = np.random.default_rng(0), []
-    for _ in range(200):
-        chances = rng.beta(2, 0.5, 60)
-        low, high = count_interval(chances, chances > 0.35)
-        held.append(low <= np.sum(rng.random(60) < chances) <= high and high - low < 45)
-    assert np.mean(held) > 0.9

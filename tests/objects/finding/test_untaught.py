@@ -197,3 +197,16 @@ def test_what_lies_in_a_dish_is_found(side):
 def test_an_empty_dish_is_in_doubt():
     with pytest.warns(BayesightWarning, match="as a dish would.*objects teach"):
         find_objects(dish(0)[0])
+
+
+@pytest.mark.parametrize("scene", [data.astronaut, data.chelsea, data.rocket, data.camera])
+def test_the_patches_of_a_photograph_are_in_doubt(scene):
+    with pytest.warns(BayesightWarning, match="fragments"):
+        find_objects(scene())
+
+
+@pytest.mark.filterwarnings("error")
+def test_objects_need_not_be_alike_on_a_plain_background():
+    shapes = [(200, 150, 110, 100, 0), (80, 400, 90, 12, 0.3), (250, 420, 40, 35, 0)]
+    shapes += [(350, 300, 9, 9, 0), (350, 480, 40, 6, 0), (30, 40, 15, 10, 0)]
+    assert find_objects(photograph(ellipses(shapes, (400, 560)), 30, [90, 240, 150])).max() == 6

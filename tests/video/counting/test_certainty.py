@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import ndimage
 
 from bayesight import video
 from bayesight.kernels.video import flow, motion
 from bayesight.video.background.mixture import open_ground
-from bayesight.video.counting import intervals
 from tests.video import clips
 
 
@@ -100,8 +99,6 @@ def test_a_long_video_is_judged_in_rounds_with_nothing_lost_at_the_joins(saved):
 
 @pytest.mark.parametrize("turn", [0, 0.03, -0.2])
 def test_the_warp_is_scipys(turn):
-    from scipy import ndimage
-
     image = clips.textured()[..., 0].astype(np.uint8)
     shake = np.array([[1 + turn / 2, turn, 3.3], [-turn, 1, -1.6]])
     out = np.zeros_like(image)
@@ -123,28 +120,12 @@ def test_the_ground_is_found_where_it_shows_a_third_of_the_time():
 
 @pytest.mark.parametrize("shift", [(0.3, 0), (-2.5, 1), (11, -6)])
 def test_the_flow_is_the_shift(shift):
-    from scipy import ndimage
-
     before = clips.textured()[..., 0]
     now = ndimage.shift(before, shift, mode="wrap")
     bands = [np.rint(each[40 : 41 + 2 * flow.MARGIN]).astype(np.uint8) for each in (before, now)]
     out = np.empty((4, 160 - 2 * flow.MARGIN), np.float32)
     flow.flow(*bands, np.ones_like(out[0]), out)
     assert np.median(out[:2], axis=1) == pytest.approx(shift, abs=0.15)
-
-
-def test_the_distribution_of_a_total_is_scipys(monkeypatch):
-    monkeypatch.setattr(intervals, "_SHARED_DOUBT", 0)
-    totals = np.arange(30)
-    expected = np.convolve(stats.binom.pmf(totals, 12, 0.9), stats.binom.pmf(totals, 5, 0.3))
-    expected = np.convolve(expected, stats.poisson.pmf(totals, 1.5))
-    found = intervals.total_distribution([0.9] * 12 + [0.3] * 5, 1.5)
-    np.testing.assert_allclose(found[:30], expected[:30], atol=1e-9)
-
-
-def test_shared_doubt_does_not_average_out():
-    low, high = intervals.total_interval([0.8] * 2000 + [0.2] * 500, 0)
-    assert low < 1400 and high >= 2000  # noqa: PT018
 
 
 def test_checking_by_eye_closes_the_interval(counted):

@@ -21,7 +21,7 @@ from bayesight.io.pairing import partners
 from bayesight.io.raster.grid import Window
 from bayesight.learning.domain import refuse
 from bayesight.objects.finding import given
-from bayesight.objects.finding.counts import count_interval
+from bayesight.objects.finding.counts import taught_interval
 from bayesight.objects.finding.field import FieldOfView
 from bayesight.objects.finding.masks import MaskSearch
 from bayesight.objects.finding.plausibility import VERDICTS
@@ -199,11 +199,11 @@ class Finding:
             if "number" in found and len(set(found["number"])) < len(found["number"]):
                 # An object of a label image lies in pieces, in several tiles.
                 patchwork, found = search_tiles(search, part, channels, max(shape))
-        found = moved(found, box)
-        allowed = region.holds(found["x"], found["y"]) & (found["area"] >= (finder.min_area or 0))
-        allowed &= found["area"] <= (finder.max_area or math.inf)
-        wanted, chances = search.wanted(found), found.get("p_object")
-        interval = None if chances is None else count_interval(chances[allowed], wanted[allowed])
+            found = moved(found, box)
+            area, wanted, chances = found["area"], search.wanted(found), found.get("p_object")
+            allowed = (area >= (finder.min_area or 0)) & (area <= (finder.max_area or math.inf))
+            allowed &= region.holds(found["x"], found["y"])
+            interval = None if chances is None else taught_interval(part, chances, wanted, allowed)
         rows = np.flatnonzero(wanted & allowed)
         numbers = found.pop("number", None)
         rows = rows if numbers is None else rows[np.argsort(numbers[rows])]

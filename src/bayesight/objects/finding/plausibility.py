@@ -109,8 +109,8 @@ class Population:
 
     def commonness(self, appearance: Appearance) -> Array:
         """The log of the density of each one's kind, over that of the commonest."""
-        peak = self._density(self.kinds).max(initial=1e-9)
-        return np.asarray(np.log(self._density(appearance.kind) / peak + 0.02))
+        peak = self.density(self.kinds).max(initial=1e-9)
+        return np.asarray(np.log(self.density(appearance.kind) / peak + 0.02))
 
     def log_odds(self, appearance: Appearance) -> Array:
         constant, alone, common = AMONG_OTHERS
@@ -118,7 +118,14 @@ class Population:
             constant + alone * appearance.log_odds + common * self.commonness(appearance)
         )
 
-    def _density(self, kinds: Array) -> Array:
+    def density(self, kinds: Array) -> Array:
         parts = np.array_split(kinds, len(kinds) // _CHUNK + 1)
         near = (np.exp(cdist(part, self.kinds, "sqeuclidean").clip(max=80) / -2) for part in parts)
         return np.concatenate([each @ self.weights for each in near])
+
+
+def likeness(appearance: Appearance, members: Array, size_power: float) -> float:
+    """From 0 to 1: how alike two of them are on average, each weighted by a power of its area."""
+    members = members[:: len(members) // _MOST_MEMBERS + 1]
+    kinds, weights = appearance.kind[members], appearance.area[members] ** size_power
+    return float(weights @ Population(kinds, weights).density(kinds) / weights.sum() ** 2)

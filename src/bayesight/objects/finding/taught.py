@@ -20,7 +20,7 @@ from bayesight.models.gaussian import GaussianClasses
 from bayesight.models.likelihood import require
 from bayesight.models.perceptron import Perceptron, Schedule
 from bayesight.objects.finding.candidates import Candidates, grouped
-from bayesight.objects.finding.counts import count_interval
+from bayesight.objects.finding.counts import taught_interval
 from bayesight.objects.finding.cues import Cues, Exposure, cue_count, cue_reach
 from bayesight.objects.finding.field import FieldOfView, enlarged
 from bayesight.objects.finding.masks import hills
@@ -171,9 +171,9 @@ class TaughtFinder(Saved):
         """
         field = FieldOfView.of(picture)
         labels, found, wanted = label_image(TaughtSearch(self, field, clicks, not_objects), field)
-        return Instances(
-            labels, found["p_object"][wanted], count_interval(found["p_object"], wanted)
-        )
+        chances = found["p_object"]
+        interval = taught_interval(field, chances, wanted, np.ones_like(wanted))
+        return Instances(labels, chances[wanted], interval)
 
     def with_dinov2(self, folder: PathLike | None) -> TaughtFinder:
         """The same finder, reading DINOv2's weights from this folder and not from the hub."""

@@ -16,7 +16,7 @@ from bayesight.objects.finding.contours import ContourSearch, brightness, contou
 from bayesight.objects.finding.field import FieldOfView
 from bayesight.objects.finding.foreground import Contrast, PlainSearch, Thresholding
 from bayesight.objects.finding.masks import EIGHT_NEIGHBOURS, MaskSearch, no_specks, without_holes
-from bayesight.objects.finding.plausibility import CONTRAST, Appearance, usual_slope
+from bayesight.objects.finding.plausibility import CONTRAST, Appearance, likeness, usual_slope
 from bayesight.objects.finding.scalebar import scale_bar
 from bayesight.objects.finding.specimens import SpecimenSearch
 from bayesight.objects.finding.tiles import Search, label_image
@@ -28,16 +28,19 @@ _TEACH = "Outline or click the objects of a picture or two, and run `objects tea
 _LEAST_TRAY = 1 / 3
 # Evidence grows with an object's size, but no one object counts for more than a few.
 _SIZE_POWER, _MOST_SHARE = 1 / 3, 0.005
-# That a plain background explains all the rest adds this to its objects' log odds, if their mean
-# probability is at least this.
-_PLAIN_BONUS, _VOUCHED = 1.0, 0.4
+# That a plain background explains all the rest adds this to credible objects' log odds.
+_PLAIN_BONUS = 1.0
 # Any texture has a few sharp patches.
 _FEW_PATCHES = 6
+# A picture that has a patch with these log odds is not surely empty.
+_WELL_FORMED = 0.5
 # A reading must be this much better than an earlier, simpler one.
 _MARGIN = 1.05
 # Of the mean probability of the objects: below the first they are not counted, and above the
 # second, if there are many, no other reading is tried.
-_CREDIBLE, _CONVINCING, _MANY = 0.38, 0.88, 10
+_CREDIBLE, _CONVINCING, _MANY = 0.4, 0.88, 10
+# Objects are believed in full if so much of the picture is plain, or if they are so alike.
+_PLAIN_ENOUGH, _ALIKE_ENOUGH = 0.8, 0.45
 # A specimen has this share of all that stands out in its picture.
 _SPECIMEN_SHARE = 0.6
 # An object that covers this share of a picture of at least this side may be a dish.
@@ -57,16 +60,28 @@ class Trial(NamedTuple):
         weights = self.seen.area[self.kept] ** _SIZE_POWER
         return float(special.expit(log_odds[self.kept]) @ weights / (weights.sum() or 1))
 
+    def count_above(self, log_odds: float) -> int:
+        return int(np.sum(self.seen.log_odds[self.kept] > log_odds))
+
     @property
     def credibility(self) -> float:
         """A plain background vouches for objects of any shape."""
         is_plain = isinstance(self.search, PlainSearch)
         return self.mean_chance(self.seen.log_odds_of_any_shape if is_plain else self.seen.log_odds)
 
+    @property
+    def support(self) -> float:
+        """From 0 to 1. Any scene has sharp patches, but they are neither alike nor lie apart."""
+        plain = 0.0
+        if isinstance(self.search, PlainSearch):
+            plain = self.search.foreground.contrast.background.explained.mean()
+        alike = likeness(self.seen, self.kept, _SIZE_POWER)
+        return min(max(plain / _PLAIN_ENOUGH, alike / _ALIKE_ENOUGH), 1)
+
     def score(self, picture_size: int) -> float:
         """The evidence for objects in the whole picture, times their mean probability."""
         is_plain = isinstance(self.search, PlainSearch)
-        log_odds = self.seen.log_odds + _PLAIN_BONUS * (is_plain and self.credibility > _VOUCHED)
+        log_odds = self.seen.log_odds + _PLAIN_BONUS * (is_plain and self.credibility > _CREDIBLE)
         chances = special.expit(log_odds[self.kept])
         areas = np.minimum(self.seen.area[self.kept] * self.factor**2, _MOST_SHARE * picture_size)
         evidence = chances @ areas**_SIZE_POWER * picture_size / math.prod(self.view.shape)
@@ -132,11 +147,14 @@ def untaught_search(
         return specimen
     best = _best(trials, size)
     if len(best.kept) < _MANY or best.mean_chance(best.seen.log_odds) < _CONVINCING:
-        others = _contour_trials(field, side, split)
+        trials = list(_contour_trials(field, side, split))
         # An empty picture stays empty, unless it has objects that can be believed.
-        best = _best([best, *(t for t in others if len(best.kept) or _is_populous(t))], size)
+        others = (t for t in trials if len(best.kept) or t.count_above(0) >= _FEW_PATCHES)
+        best = _best([best, *others], size)
+        if not len(best.kept) and any(trial.count_above(_WELL_FORMED) for trial in trials):
+            best.search.doubt = "The background is too rough to tell objects from it.", _TEACH
     share = best.seen.area[best.kept].max(initial=0) * best.factor**2 / size
-    if len(best.kept) and best.credibility < _CREDIBLE:
+    if len(best.kept) and best.credibility * best.support < _CREDIBLE:
         if specimen:
             return specimen
         best.search.doubt = "What was found looks like fragments, not objects.", _TEACH
@@ -164,10 +182,6 @@ def _stands_alone(specimen: SpecimenSearch, trial: Trial) -> bool:
     areas, good = trial.seen.area[trial.kept], trial.seen.log_odds[trial.kept] > 1
     is_heap = np.sum(good & (areas > areas.max(initial=0) / 4)) > 1 or good.sum() > 3
     return specimen.share > _SPECIMEN_SHARE and not is_heap
-
-
-def _is_populous(trial: Trial) -> bool:
-    return int(np.sum(trial.seen.log_odds[trial.kept] > 0)) >= _FEW_PATCHES
 
 
 def _plain_trials(readings: list[Thresholding], split: bool, sieve: bool) -> Iterator[Trial]:

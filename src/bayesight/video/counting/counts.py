@@ -9,11 +9,11 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 from bayesight.errors import InputError, listing
+from bayesight.evaluate.counts import count_interval
 from bayesight.io.tables.writing import write_table
 from bayesight.types import PathLike
 from bayesight.video.counting.daytime import Start, clock_time, since_midnight
 from bayesight.video.counting.events import Crossing, Crowding, SlitScan
-from bayesight.video.counting.intervals import total_interval
 from bayesight.video.coverage import Coverage, timecode
 from bayesight.video.lines import Line, Zone
 from bayesight.video.survey import Survey
@@ -98,11 +98,12 @@ class Counts:
         """For each direction, the least and most of a 90% interval for the true total."""
         candidates = [c for c in self.crossings + self.doubtful if c.line == line]
         return {
-            direction: total_interval(
+            direction: count_interval(
                 [c.p_crossing for c in candidates if c.direction == direction],
+                count,
                 sum(each.unseen[way] for each in self.crowded if each.line == line),
             )
-            for way, direction in enumerate(self._directions(line))
+            for way, (direction, count) in enumerate(self.of_line(line).items())
         }
 
     def _directions(self, line: int) -> tuple[str, str]:
@@ -134,8 +135,9 @@ class Counts:
                 everything = sum(map(sum, groups))
                 for label, own in zip(labels, groups, strict=True):
                     share = sum(own) / everything if everything else 1 / len(labels)
-                    bounds = total_interval(own, share * unseen.get((k, line, direction), 0))
-                    yield Total(*times, line, direction, label, sum(p >= 0.5 for p in own), *bounds)
+                    count = sum(p >= 0.5 for p in own)
+                    bounds = count_interval(own, count, share * unseen.get((k, line, direction), 0))
+                    yield Total(*times, line, direction, label, count, *bounds)
 
     def movements(self, interval: float | None = None) -> Iterator[Movement]:
         """Tracks by the first line that they crossed and the last, zeros included.
