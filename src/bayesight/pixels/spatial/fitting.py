@@ -37,8 +37,8 @@ _LEAST_HELD_OUT = 12
 _EVIDENCE_CELL = 32
 # With less, the other classifiers are not worth their time.
 _LEAST_HEADROOM = 0.11
-# As a share of the bands that labelled pixels have on average.
-_ENOUGH_BANDS = 0.8
+# A power of the labelled pixels' usual number of bands: many bands stand in for one another.
+_ENOUGH_BANDS = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ def fit_ensemble(
         for right in [checks.accuracy(each.answers[selection.level]) if checks.can_check else None]
         if weight
     )
-    enough = _ENOUGH_BANDS * float(np.isfinite(examples.sample.rows[:, spectra.used]).sum(1).mean())
+    enough = np.isfinite(examples.sample.rows[:, spectra.used]).sum(1).mean() ** _ENOUGH_BANDS
     calibration = None if options.textbook else Calibration(priors, selection.sharpness, enough)
     chosen = selection.level if options.level is None else None
     ensemble = Ensemble(
