@@ -16,10 +16,8 @@ from bayesight.run import current, ordered_map, serial_blas, tracked
 R = TypeVar("R")
 
 _TILE_BYTES = 2**24
-_HALO_TILE_BYTES = 2**27  # a halo is wasted work, which larger tiles dilute if threads are few
-_BYTES_IN_FLIGHT = 2**28
+_BYTES_IN_FLIGHT, _HALO_BYTES_IN_FLIGHT = 2**28, 2**29
 _LARGEST_SIDE = 512
-_HALOS_ACROSS = 6  # with fewer, most of the work is on the halo
 _BLOCK_UNIT = 16  # the sides of TIFF tiles are multiples of this
 _OUTPUT_BLOCK = 256
 _TILES_PER_TASK = 64
@@ -95,8 +93,10 @@ def plan_tiles(
 ) -> Tiling:
     """Plan for work that needs `working_bytes` per pixel and `halo` pixels around each tile."""
     per_pixel = len(scene.bands) * (scene.dtype.itemsize + 1) + working_bytes
-    if tile_size is None:
-        height, width = _tile_shape(scene, per_pixel, halo)
+    if tile_size is None and halo:
+        height = width = _side_with_halo(per_pixel, halo)
+    elif tile_size is None:
+        height, width = _tile_shape(scene, per_pixel)
     elif tile_size < _BLOCK_UNIT or tile_size % _BLOCK_UNIT:
         raise InputError(f"The tile size must be a multiple of {_BLOCK_UNIT}, not {tile_size}.")
     else:
@@ -105,21 +105,26 @@ def plan_tiles(
     count = current().thread_count
     if current().threads is None:
         tile_bytes = (height + 2 * halo) * (width + 2 * halo) * per_pixel
-        count = min(count, max(_BYTES_IN_FLIGHT * (2 if halo else 1) // tile_bytes, 2))
+        count = min(
+            count, max((_HALO_BYTES_IN_FLIGHT if halo else _BYTES_IN_FLIGHT) // tile_bytes, 2)
+        )
     return Tiling(scene, (height, width), count)
 
 
-def _tile_shape(scene: Scene, per_pixel: int, halo: int) -> tuple[int, int]:
-    pixels = (
-        _HALO_TILE_BYTES // (1 + (current().thread_count > 3)) if halo else _TILE_BYTES
-    ) // per_pixel
-    (rows, columns), width = scene.block, scene.grid.width
-    if columns >= width and not halo and pixels >= _BLOCK_UNIT * width:
+def _side_with_halo(per_pixel: int, halo: int) -> int:
+    """A halo is wasted work, which larger tiles dilute as far as memory allows."""
+    pixels = _HALO_BYTES_IN_FLIGHT // min(max(current().thread_count, 2), 6) // per_pixel
+    side = min(int(pixels**0.5) - 2 * halo, max(10 * halo, _OUTPUT_BLOCK), _LARGEST_SIDE)
+    return max(side // 64, 1) * 64
+
+
+def _tile_shape(scene: Scene, per_pixel: int) -> tuple[int, int]:
+    pixels, (rows, columns), width = _TILE_BYTES // per_pixel, scene.block, scene.grid.width
+    if columns >= width and pixels >= _BLOCK_UNIT * width:
         return _side(pixels / width), width
-    affordable = int((_BYTES_IN_FLIGHT / per_pixel) ** 0.5) - 2 * halo
-    side = max(_side(pixels**0.5), min(_HALOS_ACROSS * halo, affordable, _LARGEST_SIDE) // 64 * 64)
+    side = _side(pixels**0.5)
     whole_blocks = rows % _BLOCK_UNIT == columns % _BLOCK_UNIT == 0 and columns < width
-    if whole_blocks and not halo and side**2 < rows * columns <= 4 * pixels:
+    if whole_blocks and side**2 < rows * columns <= 4 * pixels:
         return rows, columns  # whole blocks need not be kept
     return side, side
 
