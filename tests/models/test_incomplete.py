@@ -4,7 +4,7 @@ from scipy.special import softmax
 from scipy.stats import multivariate_normal
 
 from bayesight.features.planes.gaps import GapFiller
-from bayesight.models.missing import expectation, imputed
+from bayesight.models.missing import expectation, imputed, overall_moments
 from bayesight.models.mixture import fit_mixture
 from bayesight.models.scoring import Scorer
 from tests.samples import draw, random_classes
@@ -69,6 +69,32 @@ def test_the_expectation_step_of_few_rows_and_of_many(count):
     filled, uncertainty = expectation(rows, *gaussian, weights)
     np.testing.assert_allclose(filled, deviations, atol=1e-4)
     np.testing.assert_allclose(uncertainty, np.tensordot(weights, left, 1), atol=1e-5 * count)
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_samples_under_the_same_clouds_are_answered_as_if_each_were_alone(shared):
+    rng = np.random.default_rng(8)
+    classes = random_classes(rng, 3, SIZE, 0.2, shared=shared)
+    skies = np.isnan(cloudy(classes, 400))[rng.geometric(0.02, 9000) % 400]
+    rows = np.where(skies, np.nan, draw(rng, classes, rng.integers(3, size=len(skies))))
+    scorer, planes = Scorer(classes, np.ones(3)), rows.T.copy()
+    found = scorer.score(planes, skies.T, posteriors=True).posteriors[:, ::90]
+    shares = softmax([marginal_densities(row, classes) for row in rows[::90]], axis=1)
+    np.testing.assert_allclose(found.T, shares, atol=1e-4)
+    alone = scorer.score(planes[:, ::90], skies.T[:, ::90], posteriors=True).posteriors
+    np.testing.assert_array_equal(alone, found)
+    gaussian, weights = (classes.means[0], classes.covariances[0]), rng.random(len(rows))
+    left = [conditional(row, *gaussian)[1] for row in rows]
+    uncertainty = expectation(rows, *gaussian, weights)[1]
+    np.testing.assert_allclose(uncertainty, np.tensordot(weights, left, 1), atol=0.05)
+
+
+def test_rounds_that_skip_rows_end_at_the_moments_of_them_all():
+    classes = random_classes(np.random.default_rng(9), 1, SIZE)
+    found = overall_moments(cloudy(classes, 30_000))
+    ratios = np.linalg.eigvals(np.linalg.solve(classes.covariances[0], found.covariance)).real
+    assert found.count == 30_000
+    np.testing.assert_allclose(ratios, 1, atol=0.12)
 
 
 def test_imputed_rows_keep_the_covariance():

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 
 # Incomplete rows are left out of training while they are at most this share of their class.
 IGNORABLE_SHARE = 0.1
-# With many gaps each round is costly, and the late ones move the covariance least.
-_ROUNDS, _ROUNDS_WITH_MANY_GAPS = 25, 10
+_ROUNDS = 25
+_STRIDES = (*[16] * 8, *[8] * 4, 4, 4, 2, 1, 1)
+_VALUES_PER_FEATURE = 5
 _SETTLED = 1e-3
 _BATCH_VALUES = 2**21
 # Past this sum over rows of their gaps cubed, the float32 kernel is worth loading.
@@ -127,6 +128,18 @@ def expectation(rows: Array, mean: Array, covariance: Array, weights: Array) -> 
     return deviations, Gaps(np.isnan(rows)).condition(deviations, whiten, weights)[1]
 
 
+def _strides(missing: Array) -> list[int]:
+    """For each round of EM, n if it sees every nth row.
+
+    Many gaps make a round costly. Then the early ones skip what rows every feature can spare, and
+    there are as many as that pays for.
+    """
+    if not has_many_gaps(missing):
+        return [1] * _ROUNDS
+    longest = max(int((~missing).sum(axis=0).min()) // (_VALUES_PER_FEATURE * missing.shape[1]), 1)
+    return [min(stride, longest) for stride in _STRIDES[-8 - 2 * longest :]]
+
+
 def _expected_moments(rows: Array, mean: Array, covariance: Array) -> Moments:
     """Expectation-maximisation from a starting Gaussian.
 
@@ -135,14 +148,15 @@ def _expected_moments(rows: Array, mean: Array, covariance: Array) -> Moments:
     """
     start = covariance
     varies = np.nan_to_num(np.fmax.reduce(rows) - np.fmin.reduce(rows), nan=1) > 0
-    for _ in range(_ROUNDS_WITH_MANY_GAPS if has_many_gaps(np.isnan(rows)) else _ROUNDS):
-        deviations, uncertainty = expectation(rows, mean, covariance, np.ones(len(rows)))
+    for stride in _strides(np.isnan(rows)):
+        seen = rows[::stride]
+        deviations, uncertainty = expectation(seen, mean, covariance, np.ones(len(seen)))
         filled = Moments.of(deviations)
         scatter, mean = filled.scatter + uncertainty, mean + filled.mean
-        covariance, before = shrink(scatter / len(rows), start, 0.1 / len(rows)), covariance
+        covariance, before = shrink(scatter / len(seen), start, 0.1 / len(seen)), covariance
         scale = spreads(covariance)
         change = np.vstack([filled.mean, (covariance - before) / scale[:, None]]) / scale
-        if np.abs(change).max() < _SETTLED:
+        if stride == 1 and np.abs(change).max() < _SETTLED:
             break
     mean = np.where(varies, mean, np.fmax.reduce(rows))
     return Moments(len(rows), mean, scatter * np.outer(varies, varies))

@@ -19,6 +19,7 @@ from bayesight.types import Array
 
 # Gaps get a compiled marginal model when there are at most this many patterns of their size.
 _MOST_PATTERNS = 500
+_FEW_COMPLETE = 0.1  # so few are picked out; more are scored where they lie, with all the rest
 _EXACT_CHUNK = 2**15
 _INCOMPLETE_VALUES = 2**21
 
@@ -80,9 +81,16 @@ class Scorer:
         """
         if not self._float32_will_do:
             return self._score_exactly(planes, missing, posteriors, distances)
-        scores = self._score_complete(planes, posteriors, distances)
-        if missing is not None:
-            self._rescore_gaps(planes, missing, scores)
+        if missing is None:
+            return self._score_complete(planes, posteriors, distances)
+        gaps = missing[self._bands].sum(axis=0, dtype=np.uint16)
+        others = np.flatnonzero((gaps == 0) | (gaps == len(self._bands)))
+        if len(others) > _FEW_COMPLETE * len(gaps):
+            scores = self._score_complete(planes, posteriors, distances)
+        else:
+            scores = self._empty_scores(len(gaps), posteriors, distances)
+            scores.paste(others, self._score_complete(planes[:, others], posteriors, distances))
+        self._score_gaps(planes, missing, gaps, scores)
         return scores
 
     def log_joint(self, planes: Array) -> Array:
@@ -151,13 +159,13 @@ class Scorer:
         constants = self._constants - self._constants.min() + lengths
         return (2 * self._shifts @ self._whiten[0]).astype(np.float32), constants.astype(np.float32)
 
-    def _rescore_gaps(self, planes: Array, missing: Array, scores: Scores) -> None:
+    def _score_gaps(self, planes: Array, missing: Array, gaps: Array, scores: Scores) -> None:
         wanted = scores.posteriors is not None, scores.squared_distances is not None
         size = len(self._bands)
-        gaps = missing[self._bands].sum(axis=0, dtype=np.uint16)
         partial = np.flatnonzero((gaps > 0) & (gaps < size))
         few = np.array([math.comb(size, count) <= _MOST_PATTERNS for count in range(size)])
         varied = partial[~few[gaps[partial]]]
+        varied = varied[np.argsort(gaps[varied], kind="stable")]  # equal gaps meet in one chunk
         for start in range(0, len(varied), step := max(_INCOMPLETE_VALUES // size, 32 * LANES)):
             scores.paste(*self._score_incomplete(planes, missing, varied[start : start + step]))
         for count in np.flatnonzero(few & (np.bincount(gaps[partial], minlength=size) > 0)):

@@ -23,7 +23,7 @@ from bayesight.pixels.mapping.preview import Preview
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.prepare import PreparedScene
 from bayesight.pixels.spatial.context import Context
-from bayesight.run import Progress, job, silent
+from bayesight.run import Progress, job, serial_blas, silent
 from bayesight.types import Array, PathLike
 
 
@@ -77,6 +77,7 @@ class Prediction:
 
 
 @job
+@serial_blas()
 def classify(
     image: Image | PreparedScene,
     model: PixelModel | PathLike,
@@ -139,6 +140,7 @@ def classify(
 
 
 @job
+@serial_blas()
 def predict(
     image: Image,
     model: PixelModel | PathLike,

@@ -31,7 +31,7 @@ from bayesight.pixels.mapping.preview import Preview
 from bayesight.pixels.prepare import prepare_scene
 from bayesight.pixels.sampling.uniform import distinct_pixels, random_pixels
 from bayesight.pixels.scoring import TileScorer
-from bayesight.run import Progress, job, silent
+from bayesight.run import Progress, job, serial_blas, silent
 from bayesight.types import Array, PathLike, TextTable
 
 _SAMPLED_PIXELS = 100_000
@@ -149,6 +149,7 @@ class ClusterSummary:
 
 
 @job
+@serial_blas()
 def find_clusters(
     image: Image,
     k: int | None = None,
