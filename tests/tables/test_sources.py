@@ -74,3 +74,16 @@ def test_a_damaged_parquet_file_is_named(tmp_path):
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(InputError, match=r"t\.parquet as Parquet"):
         tables.train(path, "kind")
+
+
+def test_a_frame_s_own_types_come_out_as_they_went_in(tmp_path):
+    frame = rows().assign(
+        order_id=pd.array([2**60 + 1] * 89 + [None], "Int64"),
+        seen=pd.Timestamp("2024-01-02 10:00", tz="Europe/Oslo"),
+        notes=pd.array(["12"] * 90, "string"),
+    )
+    model = tables.train(frame, "kind", method="lda", use=["mass", "ripe"])
+    tables.classify(frame.astype({"ripe": int}), model, tmp_path / "out.parquet")
+    written = pl.read_parquet(tmp_path / "out.parquet")
+    assert written.select("order_id", "seen", "notes").row(0) == (2**60 + 1, frame.seen[0], "12")
+    assert_allclose(written["confidence"], tables.predict(frame, model).confidence)

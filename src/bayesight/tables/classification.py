@@ -40,8 +40,8 @@ class Prediction(Answers):
 
     model: TableModel
     priors: Array
-    rows: Array
-    log_likelihood: Array
+    rows: Array = field(repr=False)
+    log_likelihood: Array = field(repr=False)
 
     @classmethod
     def of(cls, model: TableModel, rows: Array, priors: Array, decision: Decision) -> Prediction:

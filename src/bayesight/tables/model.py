@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesight.errors import InputError
+from bayesight.errors import InputError, listing
 from bayesight.io.codec import UNSAVED, decode
 from bayesight.io.modelfile import open_model
 from bayesight.learning.auto import title
@@ -85,6 +85,9 @@ class TableModel(Classifier):
     """The column whose groups were held out whole."""
     identifiers: tuple[str, ...] = ()
     training: TrainingRows | None = field(default=None, repr=False, metadata=UNSAVED)
+
+    def __repr__(self) -> str:
+        return f"<TableModel of {self.label}: {listing(self.legend.names)}. {self.explanation}>"
 
     @property
     def explanation(self) -> str:

@@ -44,7 +44,9 @@ def are_codes(names: Sequence[str]) -> bool:
 def _as_number(name: str) -> str:
     """What a code has in common with itself once a spreadsheet has taken it for a number."""
     digits = re.fullmatch(r"0*(\d+)(?:[.,]0*|([.,]\d+))?", name)
-    return digits[1] + (digits[2] or "").replace(",", ".") if digits else name
+    if not digits:
+        return {"true": "1", "false": "0"}.get(name.lower(), name)
+    return digits[1] + (digits[2] or "").replace(",", ".")
 
 
 def _date_indices(spelled: Mapping[str, int], known: Mapping[int, set[str]]) -> dict[str, int]:

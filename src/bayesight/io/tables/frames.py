@@ -1,5 +1,6 @@
 """Tables whose columns have types: Parquet files, and the frames of pandas, polars and Arrow."""
 
+import contextlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -81,9 +82,24 @@ def _of_items(items: list[tuple[Any, Any]]) -> Table:
     return Table(_SOURCE, names, columns, np.arange(lengths.pop()), categorical=frozenset(coded))
 
 
+def _in_arrow(values: Any) -> pa.Array | None:
+    """A series of a type that NumPy lacks: it would round long integers that have a gap."""
+    kind = getattr(values, "dtype", None)
+    if not hasattr(values, "__arrow_c_stream__") or (
+        isinstance(kind, np.dtype) and kind.kind not in "mM"
+    ):
+        return None
+    with contextlib.suppress(pa.ArrowException, TypeError, ValueError):  # sparse, or of mixed types
+        column = _plain(pa.chunked_array(values))
+        return None if isinstance(column.type, pa.BaseExtensionType) else column
+    return None
+
+
 def _column(values: Any) -> Column:
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return _plain(values)
+    if (typed := _in_arrow(values)) is not None:
+        return typed
     # Left to NumPy, a list of text with a NaN in it would get the word "nan".
     array = np.asarray(values, None if hasattr(values, "dtype") else object)
     if array.ndim != 1:
