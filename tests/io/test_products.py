@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from bayesight import pixels
+from bayesight import objects, pixels
 from bayesight.errors import BayesightWarning, InputError
 from bayesight.io.scenes.bands import Band
 from bayesight.io.scenes.scene import Scene
@@ -124,6 +124,41 @@ def test_band_files_have_the_same_scale_and_take_the_quality_band(tmp_path, writ
     assert_allclose(pixels_of(files), VALUES[..., :4], atol=1e-4)
     for invert in (False, True):
         assert_allclose(pixels_of(files, mask=mask, invert_mask=invert), CLEAR[..., :4], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("date", "baseline", "offset"),
+    [("20220125", "", -1000), ("20190601", "N0500", -1000), ("20190601", "N0212", 0)],
+)
+def test_without_metadata_a_name_may_settle_the_offset(tmp_path, date, baseline, offset):
+    product = write_safe(tmp_path, VALUES, date, offset=offset)
+    (product / "MTD_MSIL2A.xml").unlink()
+    name = product.name.replace("N0400", baseline) if baseline else "bands"
+    files = sorted(product.rename(tmp_path / name).rglob("*_10m.jp2"))[:4]
+    assert_allclose(pixels_of(files), VALUES[..., :4], atol=1e-4)
+
+
+def test_bands_whose_offset_is_unknown_say_so(tmp_path, caplog):
+    product = write_safe(tmp_path, VALUES, "20220124")
+    (product / "MTD_MSIL2A.xml").unlink()
+    files = sorted(product.rename(tmp_path / "bands").rglob("*_10m.jp2"))[:4]
+    with caplog.at_level("INFO", "bayesight"):
+        assert_allclose(pixels_of(files), VALUES[..., :4] * 10000 + 1000, atol=0.6)
+    assert "for want of metadata" in caplog.text
+    with pytest.warns(BayesightWarning, match="MTD_MSIL"):
+        pixels.train(files, LABELS, method="lda", features="bands,ndvi")
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_objects_are_found_in_a_product(tmp_path, zipped):
+    values = np.full(VALUES.shape, 0.05)
+    values[4:10, 4:12] = values[20:26, 20:24] = 0.4
+    product = write_safe(tmp_path, values, cloud=np.zeros_like(CLOUD))
+    if zipped:
+        product = shutil.make_archive(str(product)[:-5], "zip", tmp_path, product.name)
+    batch = objects.measure(product, objects.Finder(bands="nir"), force=True)
+    (picture,) = batch.pictures
+    assert sorted(picture.columns["area"]) == [24, 48]
 
 
 def test_a_model_of_stored_numbers_still_gets_those(tmp_path):

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 from typing import TypeVar
@@ -62,18 +62,21 @@ def without_side_files(given: Iterable[T]) -> list[T]:
     return kept or items
 
 
-def find_pictures(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+def find_pictures(
+    paths: PathLike | Iterable[PathLike], is_one: Callable[[Path], bool] = lambda _: False
+) -> list[Path]:
     """The files named, and the pictures in and below the folders named, each once.
 
     Paths are as reached from the argument. Hidden names and outputs are passed over.
     Pictures in formats that are not read, such as camera raw files, are named in a warning.
+    `is_one` tells a folder that is itself one picture, as a satellite product is.
     """
     given = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(p) for p in paths]
     found: dict[str, Path] = {}
     for path in without_side_files(given):
         if not os.path.lexists(path):  # a broken link is one unreadable picture
             raise InputError(f"{path} does not exist.")
-        for file in _pictures_below(path) if path.is_dir() else [path]:
+        for file in _pictures_below(path) if path.is_dir() and not is_one(path) else [path]:
             found.setdefault(os.path.realpath(file), file)
     if not found:
         raise InputError(

@@ -19,6 +19,7 @@ from bayesight.features.regions import (
 )
 from bayesight.io.files import find_pictures
 from bayesight.io.formats.decoding import without_decoder_warnings
+from bayesight.io.products import is_product
 from bayesight.io.tables.writing import write_columns
 from bayesight.objects.finding.finder import Finder, Finding, Measured
 from bayesight.objects.finding.given import is_ours
@@ -167,7 +168,7 @@ def measure(
 
 def pictures_for(images: Images, finder: Finder) -> list[Path]:
     """The pictures to measure, without any masks or earlier outputs that lie among them."""
-    paths, masks = find_pictures(images), {file.resolve() for file in finder.files}
+    paths, masks = find_pictures(images, is_product), {file.resolve() for file in finder.files}
     paths = [p for p in paths if p.resolve() not in masks and not is_ours(p)] or paths
     finder.check_batch(len(paths))
     return paths

@@ -11,6 +11,7 @@ from bayesight.errors import EmptyError, InputError, listing
 from bayesight.features.regions import measure_objects
 from bayesight.io.files import find_pictures, is_vector
 from bayesight.io.formats.decoding import without_decoder_warnings
+from bayesight.io.products import is_product
 from bayesight.objects.batch import Images
 from bayesight.objects.finding import given
 from bayesight.objects.finding.finder import Finder, files_for
@@ -65,7 +66,7 @@ def teach(
 
 def paired_examples(pictures: Images, examples: PathLike) -> dict[Path, Path]:
     source = Path(examples)
-    paths = find_pictures(pictures)
+    paths = find_pictures(pictures, is_product)
     paths = [
         p for p in paths if source.resolve() not in (p.resolve(), *p.resolve().parents)
     ] or paths

@@ -14,6 +14,7 @@ import numpy as np
 from bayesight.errors import InputError, listing
 from bayesight.features.regions import CHANNELS, FEATURES, GROUPS, chosen_columns, chosen_features
 from bayesight.io.files import class_folders
+from bayesight.io.raster.opening import is_folder
 from bayesight.io.tables.cells import tidy
 from bayesight.legend import Legend
 from bayesight.models.priors import Priors
@@ -74,7 +75,7 @@ def gather_examples(
     field, layer
         Of `labels`: the field that holds the class, and the layer.
     """
-    if (labels is None) != Path(source).is_dir():
+    if (labels is None) != is_folder(source):
         raise InputError(
             f"{source} is not what training takes: either a folder with a subfolder per class, "
             f"or one picture with {option('labels')}."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bayesight.errors import warn
 from bayesight.features.planes.request import RATIOS, Request
 from bayesight.io.scenes.bands import Band, named
 
@@ -25,6 +26,12 @@ def _choices(bands: Sequence[Band]) -> list[tuple[str, ...]]:
 
 def _pairs(words: Sequence[str], bands: Sequence[Band]) -> list[str]:
     plus, minus = ([bands[i] for i in named(bands, word.strip())] for word in words)
+    if plus and minus and any(band.lacks_metadata for band in plus + minus):
+        warn(
+            "The ratio is of stored numbers, as the product's metadata is not with its bands. It "
+            "is too near 0 if they have an offset, as Landsat's level 1 has, and Sentinel-2 "
+            "processed since January 2022. Put the MTL or MTD_MSIL file beside them."
+        )
     if len(plus) == len(minus) == 1:
         return [f"{plus[0].name}/{minus[0].name}"]
     return [f"{a.name}/{b.name}" for a in plus for b in minus if a.date == b.date]

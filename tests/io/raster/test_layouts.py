@@ -1,7 +1,10 @@
 """Pages, channel names, bad bands and alpha are as the file says, by every route."""
 
+import re
+
 import numpy as np
 import pytest
+import rasterio.shutil
 import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image
@@ -126,6 +129,10 @@ def test_bad_bands_are_left_out_unless_they_are_picked(tmp_path):
     with (header := tmp_path / "a.hdr").open("a") as file:
         file.write("bbl = {1, 0.000000e+00, 1}\n")
     assert_array_equal(pixels_of(header), BYTES[..., [0, 2]])
+    rasterio.shutil.copy(tmp_path / "a.img", vrt := tmp_path / "a.vrt", driver="VRT")
+    turned = re.sub(r"(?<=<SourceBand>)\d", lambda n: "231"[int(n[0]) - 1], vrt.read_text())
+    vrt.write_text(turned)
+    assert_array_equal(pixels_of(vrt), BYTES[..., [2, 0]])
     assert_array_equal(pixels_of(header, bands="2"), BYTES[..., [1]])
     assert_array_equal(pixels_of(Scene(header).matching(model.bands, 3)), BYTES * [1, np.nan, 1])
     cube = pytest.importorskip("rioxarray").open_rasterio(tmp_path / "a.img")

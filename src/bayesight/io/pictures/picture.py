@@ -8,8 +8,9 @@ import numpy as np
 
 from bayesight.errors import UnreadableError
 from bayesight.io.formats.decoding import check_size, decode, white_level
-from bayesight.io.formats.header import PictureError, PixelSize
+from bayesight.io.formats.header import Header, PictureError, PixelSize
 from bayesight.io.formats.probe import probe
+from bayesight.io.products import is_product
 from bayesight.run import option
 from bayesight.types import Array, PathLike
 
@@ -21,15 +22,18 @@ _RGB = ["red", "green", "blue"]
 
 
 class Picture:
-    """One picture of any number of channels, with the values that a `Scene` of it has.
+    """One picture or satellite product, with the channels and values that a `Scene` of it has.
 
     `bands` picks channels by name or number. Only a window that is asked for is decoded, unless
     the format is one that is decoded whole, such as JPEG.
     """
 
     def __init__(self, path: PathLike, bands: str | None = None) -> None:
-        self.path, self._bands, self._scene = path, bands, None
-        self.header = header = probe(path)
+        self.path, self._bands = path, bands
+        self._scene = _open(path, bands) if is_product(path) else None
+        self.header = header = Header(self._scene.grid.shape) if self._scene else probe(path)
+        self.windowed = bool(self._scene or header.pages)
+        """Whether a part can be read without decoding all that comes before it."""
         header.check_one_image(path)
         if bands is None and (steps := header.stack.keys() - {"channels"}):
             raise PictureError(
@@ -41,7 +45,7 @@ class Picture:
         self.colour = header.colour
         """Whether the channels are red, green and blue."""
         if bands is not None or not header.shallow:
-            scene = self._scene = _open(path, bands)
+            scene = self._scene = self._scene or _open(path, bands)
             self.shape, self.channels = scene.grid.shape, scene.band_names
             self.colour = scene.colours == _RGB
             self.pixel_size = self.pixel_size or _size_on_the_ground(scene)

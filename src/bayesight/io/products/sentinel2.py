@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -17,7 +18,11 @@ COMMON_NAMES = {
 NAME = re.compile(r"S2[A-D]_MSIL(1C|2A)_")
 METADATA = re.compile(r"(^|/)MTD_MSIL(1C|2A)\.xml$")
 BAND_FILE = re.compile(r"_(B\d[\dA]|SCL)(?:_(\d+)m)?(?:\.jp2|\.tif)?$")
-_TILE_AND_DATE = re.compile(r"T\d\d[A-Z]{3}_\d{8}")
+_TILE_AND_DATE = re.compile(r"T\d\d[A-Z]{3}_(\d{8})")
+_BASELINE = re.compile(NAME.pattern + r"\w+?_N(?P<number>\d{4})_")
+# Baseline 04.00 brought the offset: to all that was sensed from this day, and reprocessed since.
+_OFFSET_BASELINE, _OFFSET_DAY = "0400", "20220125"
+_STEPS, _OFFSET = 10_000, -1000
 
 
 def read_product(delivery: Delivery) -> Product:
@@ -58,7 +63,7 @@ def read_product(delivery: Delivery) -> Product:
 
 
 def of_band_file(file: Path) -> Product | None:
-    """A product of this one band. It has a scale only if metadata beside or above it lists it."""
+    """A product of this one band. Its scale is that of metadata beside or above it, if any."""
     band = BAND_FILE.search(file.name)
     if not band or band[1] not in COMMON_NAMES:
         return None
@@ -68,8 +73,19 @@ def of_band_file(file: Path) -> Product | None:
                 root = ElementTree.fromstring(text)
                 asset = _asset(root, band[1], str(file))
                 return Product(str(folder), _text(root, "PRODUCT_START_TIME")[:16], (asset,))
+    if not (sensed := _TILE_AND_DATE.search(file.name)):
+        return None
     bare = Asset(str(file), band[1], COMMON_NAMES[band[1]])
-    return Product(file.stem, "", (bare,)) if _TILE_AND_DATE.search(file.name) else None
+    return Product(file.stem, "", (_as_specified(bare, file, sensed[1]),))
+
+
+def _as_specified(bare: Asset, file: Path, day: str) -> Asset:
+    """Scaled if its SAFE folder's name or its day settles the offset. A TIFF may have lost that."""
+    baseline = next(filter(None, (_BASELINE.match(p.name) for p in file.resolve().parents)), None)
+    if file.suffix != ".jp2" or not (baseline or day >= _OFFSET_DAY):
+        return bare
+    offset = 0 if baseline and baseline["number"] < _OFFSET_BASELINE else _OFFSET
+    return replace(bare, scale=1 / _STEPS, offset=offset / _STEPS, nodata=0)
 
 
 def _asset(root: ElementTree.Element, band: str, location: str) -> Asset:

@@ -9,9 +9,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 from rasterio.crs import CRS
@@ -21,6 +22,7 @@ from bayesight.errors import InputError, LimitError
 from bayesight.io.raster import quirks
 from bayesight.io.raster.blocks import Blocks
 from bayesight.io.raster.gdal import (
+    GDAL_ERRORS,
     Handles,
     geotransform,
     open_dataset,
@@ -295,11 +297,35 @@ def bad_bands(flags: str) -> list[bool]:
 
 def _listed_as_bad(dataset: Any) -> list[bool]:
     """EnMAP-Box and QGIS also keep the list in a GeoTIFF, whole or band by band."""
+    if dataset.driver == "VRT":
+        return _bad_in_sources(dataset)
     header = {key.lower(): value for key, value in dataset.tags(ns="ENVI").items()}
     listed = bad_bands(header.get("bbl", ""))
     if len(listed) == dataset.count:
         return listed
-    return [any(bad_bands(dataset.tags(number).get("bbl", ""))) for number in dataset.indexes]
+    return [_tagged_bad(dataset, number) for number in dataset.indexes]
+
+
+def _tagged_bad(dataset: Any, number: int) -> bool:
+    return any(bad_bands(dataset.tags(number).get("bbl", "")))
+
+
+def _bad_in_sources(vrt: Any) -> list[bool]:
+    """GDAL does not carry the list over, so each band goes by its first source on this disk."""
+
+    @cache
+    def listed(file: Path) -> list[bool]:
+        with contextlib.suppress(*GDAL_ERRORS), open_dataset(file) as source:
+            return [] if source.driver == "VRT" else _listed_as_bad(source)  # they may form a ring
+        return []
+
+    def is_bad(number: int) -> bool:
+        source = ElementTree.fromstring(vrt.tags(number, "vrt_sources").get("source_0", "<a/>"))
+        name, band = (source.findtext(tag, "") for tag in ("SourceFilename", "SourceBand"))
+        file = Path(vrt.name).parent / name
+        return os.path.isfile(file) and band.isdecimal() and any(listed(file)[int(band) - 1 :][:1])  # noqa: PTH113
+
+    return [_tagged_bad(vrt, number) or is_bad(number) for number in vrt.indexes]
 
 
 def _descriptions(dataset: Any) -> list[str]:

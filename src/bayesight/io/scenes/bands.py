@@ -42,6 +42,11 @@ class Band:
     raw: bool = True
     """Whether its values are whole numbers as they are stored, with no scale or offset."""
 
+    @property
+    def lacks_metadata(self) -> bool:
+        """Whether it is a product's band for which nothing states the scale and offset."""
+        return bool(self.raw and self.common)
+
 
 def identify(position: int, description: str, file: str = "", colour: str = "") -> Band:
     """Name a band. `file` is given when the band has a file to itself."""

@@ -11,6 +11,7 @@ import numpy as np
 from bayesight.errors import InputError, listing, warn
 from bayesight.features.regions import Measurements, as_channels, measure_channels
 from bayesight.io.pictures.picture import Picture
+from bayesight.io.products import is_product
 from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.opening import open_rasters
@@ -63,8 +64,7 @@ class OpenPicture:
 
 
 def _reader(picture: Picture) -> Callable[[Window], tuple[Array, Array | None]]:
-    """Only a TIFF can be read in parts without decoding all that comes before them."""
-    in_parts = picture.header.pages and math.prod(picture.shape) > _WHOLE_PIXELS
+    in_parts = picture.windowed and math.prod(picture.shape) > _WHOLE_PIXELS
     whole = None if in_parts else picture.read()
 
     def read(window: Window) -> tuple[Array, Array | None]:
@@ -82,9 +82,9 @@ def _reader(picture: Picture) -> Callable[[Window], tuple[Array, Array | None]]:
 
 def grid_of(path: Path, shape: tuple[int, int]) -> Grid:
     """A TIFF's own, so that shapes in map coordinates find their place and outputs keep theirs."""
-    if path.suffix.lower() in (".tif", ".tiff"):
-        raster, *_ = open_rasters(path, True)
-        raster.close()
-        if raster.grid.shape == shape:
-            return raster.grid
+    if path.suffix.lower() in (".tif", ".tiff") or is_product(path):
+        for raster in open_rasters(path, True):
+            raster.close()
+            if raster.grid.shape == shape:
+                return raster.grid
     return Grid(*shape)
