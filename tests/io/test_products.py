@@ -152,13 +152,13 @@ def test_bands_whose_offset_is_unknown_say_so(tmp_path, caplog):
 @pytest.mark.parametrize("zipped", [False, True])
 def test_objects_are_found_in_a_product(tmp_path, zipped):
     values = np.full(VALUES.shape, 0.05)
-    values[4:10, 4:12] = values[20:26, 20:24] = 0.4
+    values[2:8, 2:8] = values[12:18, 10:18] = 0.4
     product = write_safe(tmp_path, values, cloud=np.zeros_like(CLOUD))
     if zipped:
         product = shutil.make_archive(str(product)[:-5], "zip", tmp_path, product.name)
     batch = objects.measure(product, objects.Finder(bands="nir"), force=True)
     (picture,) = batch.pictures
-    assert sorted(picture.columns["area"]) == [24, 48]
+    assert sorted(picture.columns["area"]) == [36, 48]
 
 
 def test_a_model_of_stored_numbers_still_gets_those(tmp_path):
