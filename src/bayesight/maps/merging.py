@@ -59,7 +59,7 @@ def merge(
     with contextlib.closing(ClassMap(class_map)) as source:
         legend, places = _merged(source.legend, merges)
         windows, table = windows_of(source.grid), np.append(places, -1).astype(np.int16)
-        tiles = ((w, table[source.read(w)]) for w in tracked(windows, "Merging", len(windows)))
+        tiles = ((w, table.take(source.read(w))) for w in tracked(windows, "Merging", len(windows)))
         cover = write_classes(output, source.grid, source.layout(legend), storage, tiles)
     return Classes(legend, cover.pixels, cover.areas)
 

@@ -49,6 +49,6 @@ def write_classes(
     values, covers = np.array([*layout.legend.ids, layout.nodata], layout.dtype), []
     with create_raster(path, grid, layout, storage, (BLOCK, BLOCK)) as writer:
         for window, classes in tiles:
-            writer.write(window, values[classes])
+            writer.write(window, values.take(classes))
             covers.append(ClassAreas.of(classes, len(layout.legend), grid, window))
     return ClassAreas.total(covers)

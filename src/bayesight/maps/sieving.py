@@ -80,12 +80,12 @@ def sieve(
         codes[classes] = np.arange(len(classes))
         windows, whole, changed = windows_of(grid), np.empty(grid.shape, np.uint8), []
         for window in tracked(windows, "Reading the map", len(windows)):
-            whole[window.slices] = codes[source.read(window)]
+            whole[window.slices] = codes.take(source.read(window))
         _sieve_in_strips(whole, size, connectivity)
 
         def tiles() -> Iterator[tuple[Window, Array]]:
             for window in tracked(windows, "Writing the map", len(windows)):
-                sieved = classes[whole[window.slices]]
+                sieved = classes.take(whole[window.slices])
                 changed.append(int(np.count_nonzero(sieved != source.read(window))))
                 yield window, sieved
 

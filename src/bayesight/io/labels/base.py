@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+import numpy as np
+
 from bayesight.errors import LimitError
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.legend import Legend
@@ -45,6 +47,19 @@ class Labels(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Release any files. They reopen if the labels are read again."""
+
+
+def runs(values: Array, most: int | None = None) -> tuple[Array, Array]:
+    """The flat start and the length of each run of one value in a row, cut at every `most` columns.
+
+    A map has far fewer runs than pixels, so they are quicker to count.
+    """
+    first = np.ones(values.shape, bool)
+    np.not_equal(values[..., 1:], values[..., :-1], out=first[..., 1:])
+    if most:
+        first[..., ::most] = True
+    starts = np.flatnonzero(first)
+    return starts, np.diff(starts, append=values.size)
 
 
 def check_class_count(count: int, name: str, cure: str) -> None:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesight.errors import InputError
-from bayesight.io.labels.base import UNLABELLED
+from bayesight.io.labels.base import UNLABELLED, runs
 from bayesight.io.labels.raster import RasterLabels
 from bayesight.io.maps.legends import stored_legend
 from bayesight.io.maps.writing import Layout
 from bayesight.io.raster.gdal import bounded_cache
-from bayesight.io.raster.geodesy import pixel_areas
+from bayesight.io.raster.geodesy import cell_areas
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.opening import open_raster
 from bayesight.io.tables.classes import ClassReading
@@ -35,10 +35,14 @@ class ClassAreas:
     @classmethod
     def of(cls, classes: Array, n_classes: int, grid: Grid, window: Window) -> ClassAreas:
         """Of one window, from indices that are -1 where there is no class."""
-        bins, ground = classes.ravel() + np.intp(1), pixel_areas(grid, window)
-        areas = None if ground is None else np.bincount(bins, ground.ravel(), n_classes + 1)[1:]
-        placed = areas is not None and np.isfinite(areas).all()
-        return cls(np.bincount(bins, minlength=n_classes + 1)[1:], areas if placed else None)
+        width, cells = window.shape[1], cell_areas(grid, window)
+        ground, step = cells or (np.ones((1, 1)), max(window.shape))
+        starts, lengths = runs(classes, step)
+        bins, rows = classes.take(starts) + np.intp(1), starts // width
+        each = ground.take(rows // step * ground.shape[1] + (starts - rows * width) // step)
+        pixels, areas = (np.bincount(bins, n, n_classes + 1)[1:] for n in (lengths, lengths * each))
+        placed = cells is not None and np.isfinite(areas).all()
+        return cls(pixels.astype(np.int64), areas if placed else None)
 
     @classmethod
     def total(cls, parts: list[ClassAreas]) -> ClassAreas:
@@ -92,7 +96,10 @@ class ClassMap:
         """Indices into the legend, and -1 for nodata."""
         with bounded_cache():
             tile = self._labels.read(window)
-        return self._classes[tile.classes] if tile else np.full(window.shape, UNLABELLED, np.int16)
+        if tile is None:
+            return np.full(window.shape, UNLABELLED, np.int16)
+        all_present = len(self.present) == len(self.legend)
+        return tile.classes if all_present else self._classes.take(tile.classes)
 
     def cover(self) -> ClassAreas:
         windows, count = windows_of(self.grid), len(self.legend)

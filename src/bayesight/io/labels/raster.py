@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.io.labels import painted
-from bayesight.io.labels.base import UNLABELLED, Labels, LabelTile, check_class_count
+from bayesight.io.labels.base import UNLABELLED, Labels, LabelTile, check_class_count, runs
 from bayesight.io.labels.stated import cure
 from bayesight.io.maps.legends import stored_legend
 from bayesight.io.raster.gdal import bounded_cache
@@ -162,12 +162,9 @@ class RasterLabels(Labels):
         return found is not None and bool(found.any())
 
     def _count(self, codes: Array) -> None:
-        if codes.dtype in (np.uint8, np.uint16):
-            counts = np.bincount(codes)
-            values = np.flatnonzero(counts)
-            counts = counts[values]
-        else:
-            values, counts = np.unique(codes, return_counts=True)
+        starts, lengths = runs(codes)
+        values = np.unique(found := codes[starts])
+        counts = np.bincount(np.searchsorted(values, found), lengths).astype(np.int64)
         if (odd := values[(values != np.round(values)) | (np.abs(values) >= 2**31)]).size:
             raise InputError(
                 f"{self.name} holds {odd[0]:g}, but class ids are whole numbers below 2**31. "

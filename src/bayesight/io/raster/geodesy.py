@@ -15,6 +15,14 @@ _CELL_METRES = 2000
 
 def pixel_areas(grid: Grid, window: Window) -> Array | None:
     """Square metres of each pixel of a window; None if the grid is not placed on the Earth."""
+    if not (cells := cell_areas(grid, window)):
+        return None
+    (areas, step), (height, width) = cells, window.shape
+    return areas[np.arange(height) // step][:, np.arange(width) // step]
+
+
+def cell_areas(grid: Grid, window: Window) -> tuple[Array, int] | None:
+    """As `pixel_areas`, once for each square of so many pixels a side."""
     if not grid.crs or not (grid.crs.is_geographic or grid.crs.is_projected):
         return None
     metres_per_unit = grid.crs.units_factor[1] * (_WGS84_RADIUS if grid.crs.is_geographic else 1)
@@ -28,8 +36,7 @@ def pixel_areas(grid: Grid, window: Window) -> Array | None:
         return None
     diagonals = points[1:, 1:] - points[:-1, :-1], points[1:, :-1] - points[:-1, 1:]
     cells = np.linalg.norm(np.cross(*diagonals), axis=-1) / 2
-    heights, widths = np.diff(rows), np.diff(columns)
-    return (cells / np.outer(heights, widths)).repeat(heights, axis=0).repeat(widths, axis=1)
+    return cells / np.outer(np.diff(rows), np.diff(columns)), step
 
 
 def _on_ellipsoid(longitude: Array, latitude: Array) -> Array:
