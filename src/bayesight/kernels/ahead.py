@@ -1,10 +1,11 @@
 """Compiling on a second core, when the first map is made on a machine.
 
-Numba compiles one kernel at a time in a process. So another process starts on those that are
-needed last, and the job finds them in the cache when it comes to them.
+Numba compiles one kernel at a time in a process. So another process starts on those that training
+needs last, and goes on to those of mapping. The job finds them in the cache when it comes to them.
 """
 
 import contextlib
+import gc
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from bayesight.run import current
 
 
 def usual_kernels() -> list[tuple[Any, tuple[Any, ...]]]:
-    """What the default model calls on a scene of 16 bits, with the arguments' types, last first."""
+    """What the default model calls on a scene of 16 bits, with the arguments' types."""
     from bayesight.kernels import perceptron, tally
     from bayesight.kernels.gaussian import novelty, posteriors, scoring
     from bayesight.kernels.image import filters
@@ -26,10 +27,6 @@ def usual_kernels() -> list[tuple[Any, tuple[Any, ...]]]:
     planes, codes, indices, reals = types.float32[:, ::1], types.uint8[::1], whole[::1], real[::1]
     classes = indices, reals, reals, planes, types.float32[::1], indices, types.uint8[:, ::1]
     return [
-        (tally.look_up, (codes, codes, codes)),
-        (tally.count_codes, (codes, indices)),
-        (scoring.score_quadratic, (types.uint16[:, ::1], *classes, planes, planes)),
-        (novelty.least_products, (planes, planes, planes, reals)),
         (posteriors.sharpened, (planes, real, real, planes, planes)),
         (posteriors.softmax, (planes, planes)),
         (perceptron.forward, (planes, planes, planes, indices, planes)),
@@ -38,6 +35,10 @@ def usual_kernels() -> list[tuple[Any, tuple[Any, ...]]]:
         (filters.blur, (planes, planes, planes, whole, whole, whole, planes, planes)),
         (filters.squared_steps, (planes, planes, indices, whole, whole, planes)),
         (filters.diffuse, (planes, planes, whole, whole, whole, planes, planes)),
+        (scoring.score_quadratic, (types.uint16[:, ::1], *classes, planes, planes)),
+        (novelty.least_products, (planes, planes, planes, reals)),
+        (tally.count_codes, (codes, indices)),
+        (tally.look_up, (codes, codes, codes)),
     ]
 
 
@@ -73,5 +74,6 @@ def compiling_ahead() -> Iterator[None]:
 
 
 if __name__ == "__main__":
+    gc.disable()  # it would take a fifth of the time
     for kernel, arguments in usual_kernels():
         kernel.compile(arguments)
