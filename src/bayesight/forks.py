@@ -36,7 +36,8 @@ def forked_map(work: Callable[[T], R], items: Sequence[T]) -> Generator[R, None,
     if len(items) < 2:
         yield from map(work, items)
         return
-    count = min(current().thread_count, len(items))
+    # With one to spare, the cores stay busy while another waits for the disk.
+    count = min(current().threads or current().thread_count + 1, len(items))
     per_task = min(1 + len(items) // (count * _TASKS_PER_FORK), _MOST_PER_TASK)
     fork = _Fork(lambda index: alone(work, items[index]))
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), fork.begin)

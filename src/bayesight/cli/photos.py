@@ -36,7 +36,6 @@ _judging = options.stacked(
         "sources", metavar="PHOTO|FOLDER...", nargs=-1, required=True, type=options.EXISTING
     ),
     click.option("--model", type=options.EXISTING_FILE, help="A saved model.  [default: built in]"),
-    options.output("The table to write.", "table"),
     click.option("--explain", is_flag=True, help="Add how far each cue moved each answer."),
     click.option(
         "--cues",
@@ -111,13 +110,14 @@ def train(
 
 @command.command()
 @_judging
+@options.new_file("-o", "--output", kind="table", help="The table to write. Optional with --xmp.")
 @options.decision
 @click.option("--xmp", is_flag=True, help="Add each class as a keyword to the photo's XMP sidecar.")
 @_common
 def classify(
     sources: tuple[Path, ...],
     model: Path | None,
-    output: Path,
+    output: Path | None,
     explain: bool,
     xmp: bool,
     report: Path | None,
@@ -133,11 +133,14 @@ def classify(
     """
     from bayesight import photos
 
+    if not output and (explain or not xmp):
+        raise click.UsageError("Name a table with -o" + ", or use --xmp" * (not explain) + ".")
     files = _check_outputs([output, report], sources, model, overwrite)
     trained = photos.SceneModel.load(model) if model else None
     with progress_bar() as progress:
         tags = photos.classify(files, trained, progress=progress, **_with_source(settings))
-    tags.write(output, explain, overwrite)
+    if output:
+        tags.write(output, explain, overwrite)
     if report:
         _write_report(tags, report, overwrite)
     with progress_bar() as progress:
@@ -149,6 +152,7 @@ def classify(
 
 @command.command()
 @_judging
+@options.output("The table to write.", "table")
 @click.option(
     "--abstain",
     "abstain_below",
@@ -247,7 +251,11 @@ def _write_report(answers: PhotoAnswers, path: Path, overwrite: bool) -> None:
 
 
 def _print_answers(
-    answers: PhotoAnswers, changes: Changes | None, output: Path, report: Path | None, as_json: bool
+    answers: PhotoAnswers,
+    changes: Changes | None,
+    output: Path | None,
+    report: Path | None,
+    as_json: bool,
 ) -> None:
     from bayesight.photos import Tags
     from bayesight.photos.overview import UNSURE, totals
@@ -255,7 +263,7 @@ def _print_answers(
     counts, done = totals(answers), "tagged" if isinstance(answers, Tags) else "turned"
     if as_json:
         facts = {
-            "output": str(output),
+            "output": output and str(output),
             "pictures": len(answers.files),
             "skipped": answers.findings.skipped,
             "counts": counts,

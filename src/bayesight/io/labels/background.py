@@ -85,10 +85,12 @@ def _sides_told_apart(labels: Labels, scene: Scene) -> float:
     rows = np.ma.masked_invalid(np.vstack([_evenly(np.vstack(own), count) for own in sides]))
     rows = ((rows - rows.mean(axis=0)) / rows.std(axis=0)).filled(0)
     side, place = np.divmod(np.arange(2 * count), count)
-    stretch = place * _STRETCHES // count  # pixels that lie side by side would vouch for each other
-    distances = np.sum(rows**2, axis=1) - 2 * rows @ rows.T
-    distances[stretch[:, None] % 2 == stretch % 2] = np.inf
-    return float(np.mean(side[distances.argmin(axis=1)] == side))
+    odd = place * _STRETCHES // count % 2 == 1  # pixels side by side would vouch for each other
+    right = 0
+    for asked, known in (odd, ~odd), (~odd, odd):
+        distances = np.sum(rows[known] ** 2, axis=1) - 2 * rows[asked] @ rows[known].T
+        right += np.sum(side[known][distances.argmin(axis=1)] == side[asked])
+    return float(right / len(side))
 
 
 def _third_ring(region: Array) -> Array:

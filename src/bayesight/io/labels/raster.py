@@ -118,12 +118,12 @@ class RasterLabels(Labels):
         values, absent = read_codes(self._raster, window)
         return values[0] if len(values) == 1 else painted.pack(values), absent
 
-    def _strips(self) -> Iterator[tuple[Window, Array, Array | None]]:
+    def _strips(self) -> Iterator[tuple[Array, Array | None]]:
         grid = self._raster.grid
         height = _CELL * max(_SCAN_PIXELS // (_CELL * grid.width), 1)
         with bounded_cache():
             for window in grid.window.split(height, grid.width):
-                yield window, *self._read_codes(window)
+                yield self._read_codes(window)
 
     def _scan(self) -> None:
         """Count each code, and note where there is anything but zeros and gaps."""
@@ -131,17 +131,15 @@ class RasterLabels(Labels):
         self._solid: set[int] = set()
         self._gaps, self._nans, lone = False, False, Counter[int]()
         occupied = []
-        for window, codes, absent in self._strips():
+        for codes, absent in self._strips():
             marked, present = codes != 0, codes.size
             if absent is not None:
                 marked &= ~absent
                 present -= int(np.count_nonzero(absent))
                 self._gaps |= self._declares(codes[absent])
                 self._nans |= bool(np.isnan(codes[absent]).any())
-            rows = np.logical_or.reduceat(marked, np.arange(0, window.shape[0], _CELL), axis=0)
-            occupied.append(
-                np.logical_or.reduceat(rows, np.arange(0, rows.shape[1], _CELL), axis=1)
-            )
+            rows = [marked[top : top + _CELL].any(axis=0) for top in range(0, len(marked), _CELL)]
+            occupied.append(np.logical_or.reduceat(rows, np.arange(0, len(rows[0]), _CELL), axis=1))
             found = codes[marked]
             self._count(found)
             self._counts += Counter({0: int(present - len(found))})

@@ -283,10 +283,11 @@ class Scene:
 
     def close(self) -> None:
         """Release the files. They reopen if the scene is read again."""
-        for source in (each for own in self._sources for each in (own, *own.read_from)):
-            source.raster.close()
-            for cover, _ in source.covers:
-                cover.close()
+        sources = [each for own in self._sources for each in (own, *own.read_from)]
+        for raster in {source.raster for source in sources}:
+            raster.close()
+        for cover in {cover for source in sources for cover, _ in source.covers}:
+            cover.close()
 
 
 Image = Scene | PathLike | Array | Sequence[PathLike | Array]

@@ -123,7 +123,7 @@ def check_roots(folder: Folder, roots: Iterable[PathLike], others: Iterable[Path
             raise OutputError(
                 f"{root} is already used for an input or another output. Name another."
             )
-        if held := [each for each in sources if place in each.parents]:
+        if held := [each for each in sources if each.is_relative_to(place)]:
             raise OutputError(
                 f"{root} holds the input {held[0]}. Name a folder for the maps alone."
             )
@@ -250,8 +250,8 @@ class _Job:
 
 def _waiting(jobs: list[_Job], folder: Folder) -> list[_Job]:
     """The jobs that are still to do. None may replace what is not its own, unless asked."""
-    inputs = {os.path.realpath(file) for file in folder.files}
-    outputs = (path for job in jobs for path in job.paths.values() if path.exists())
+    outputs = [path for job in jobs for path in job.paths.values() if path.exists()]
+    inputs = {os.path.realpath(file) for file in folder.files if outputs}
     if clashes := [path for path in outputs if os.path.realpath(path) in inputs]:
         raise OutputError(f"{clashes[0]} is also an input. Choose another folder for the output.")
     found = [{} if job.storage.overwrite else job.existing() for job in jobs]
