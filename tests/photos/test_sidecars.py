@@ -47,7 +47,7 @@ def test_classes_become_keywords_and_no_photo_changes(run, scene_model):
     before = [file.read_bytes() for file in files]
     scene_model.save("m.model")
     for _ in range(2):
-        run("photos", "classify", "p", "--model", "m.model", "-o", "t.csv", "--xmp", "--overwrite")
+        run("photos", "classify", "p", "--model", "m.model", "--xmp")
     assert (keywords("p/a.jpg.xmp"), keywords("p/b.jpg.xmp")) == (["meadow"], ["holiday", "room"])
     assert [file.read_bytes() for file in files] == before
 
@@ -115,7 +115,7 @@ def test_a_photo_that_its_owner_turned_another_way_is_left(orientation_model):
 def test_a_new_answer_replaces_only_what_was_written_for_the_same_classes():
     own = "<digiKam:TagsList><rdf:Seq><rdf:li>holiday</rdf:li></rdf:Seq></digiKam:TagsList>"
     Path("a.xmp").write_text(xmp("", HOLIDAY + own))
-    photo, classes = save(Path("a.jpg"), meadow(1)), ["indoor", "outdoor", "holiday"]
+    photo, classes = save(Path("a.jpg"), meadow(1)), ["indoor", "outdoor"]
     set_keyword(photo, "cat", ["cat", "dog"])
     for answer, added in [
         ("indoor", ["indoor"]),
@@ -144,3 +144,21 @@ def test_what_was_written_is_known_after_another_program_has_edited_the_sidecar(
     subprocess.run([*edit, "-subject-=outdoor", "-subject+=indoor"], check=True)
     set_keyword(photo, "outdoor", classes)
     assert keywords("a.jpg.xmp") == ["holiday", "indoor"]
+
+
+def test_a_class_that_the_owner_gave_stands_alone():
+    photo = save(Path("a.jpg"), meadow(1), xmp=xmp("", HOLIDAY).encode())
+    assert not set_keyword(photo, "work", ["work", "holiday"])
+    assert not list(Path().glob("*.xmp"))
+    assert set_keyword(photo, "holiday", ["work", "holiday"])
+    assert not set_keyword(photo, "work", ["work", "holiday"])
+    assert keywords("a.jpg.xmp") == ["holiday"]
+
+
+@pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
+@pytest.mark.parametrize(("held", "charset"), [(["Tromsø"], "latin"), (["Tromsø", "ski"], "utf8")])
+def test_a_new_sidecar_starts_with_the_keywords_in_iptc(held, charset):
+    photo, words = save(Path("a.jpg"), meadow(1)), [f"-iptc:keywords={each}" for each in held]
+    subprocess.run(["exiftool", "-q", "-charset", f"iptc={charset}", *words, photo], check=True)
+    set_keyword(photo, "meadow")
+    assert keywords("a.jpg.xmp") == [*held, "meadow"]

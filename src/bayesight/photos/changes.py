@@ -136,7 +136,8 @@ def undo_rotations(
 def write_keywords(tags: Tags, *, progress: Progress = silent) -> Changes:
     """Add each photo's class as a keyword to its XMP sidecar, in place of an earlier answer.
 
-    All else there is kept. No photo is touched, and one that got no class gets no keyword.
+    All else there is kept. No photo is touched. One that got no class gets no keyword, nor does
+    one that its owner has given another of the classes.
 
     Parameters
     ----------
@@ -146,8 +147,7 @@ def write_keywords(tags: Tags, *, progress: Progress = silent) -> Changes:
     outcome, named = Changes(), zip(tags.files, tags.predicted, strict=True)
     for file, name in tracked(named, "Writing sidecars", len(tags.files)):
         with outcome._attempt(file):
-            set_keyword(file, name, tags.classes)
-            if name is not None:
+            if set_keyword(file, name, tags.classes):
                 outcome.changed.append(file)
     return outcome
 

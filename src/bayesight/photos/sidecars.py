@@ -7,6 +7,8 @@ from pathlib import Path
 from xml.dom import minidom
 from xml.parsers.expat import ExpatError
 
+from PIL import IptcImagePlugin
+
 from bayesight.io.files import HEIC_SUFFIXES, SUFFIXES
 from bayesight.io.formats.decoding import open_picture
 from bayesight.io.formats.header import PictureError
@@ -19,13 +21,15 @@ XMP_ORIENTATION = re.compile(rb"""tiff:Orientation(?:\s*=\s*["']|>)\s*([1-8])"""
 _OWNER = re.compile(rb"""photoshop:SidecarForExtension(?:\s*=\s*["']|>)\s*(\w+)""")
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _SUBJECT = "http://purl.org/dc/elements/1.1/", "subject"
-# Where a sidecar has one of these lists, its program reads that instead of the subject.
-_OWN_LISTS = (
+# Where a sidecar has one of the other two, its program reads that instead of the subject.
+_LISTS = (
+    _SUBJECT,
     ("http://ns.adobe.com/lightroom/1.0/", "hierarchicalSubject"),
     ("http://www.digikam.org/ns/1.0/", "TagsList"),
 )
 # The keywords that were not there until they were written here, and so may be taken back.
 _WRITTEN = "urn:bayesight:xmp:1/", "Added"
+_IPTC_KEYWORDS = 2, 25
 _EMPTY = f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{_RDF}"/></x:xmpmeta>'.encode()
 
 
@@ -74,18 +78,26 @@ def set_orientation(photo: Path, old: int, new: int) -> None:
             _write(sidecar, after)
 
 
-def set_keyword(photo: Path, keyword: str | None, rivals: Collection[str] = ()) -> None:
-    """Put it in the photo's sidecars, in place of any of its `rivals` that was put there so."""
-    if sidecars := sidecars_of(photo):
-        for sidecar in sidecars:
-            root = _parse(sidecar.read_bytes(), sidecar)
-            if after := _with_keyword(root, keyword, rivals, photo):
-                _write(sidecar, after)
-    elif content := _with_keyword(_parse(_EMPTY, photo), keyword, (), photo):
-        _write(photo.with_name(f"{photo.name}.xmp"), content)
+def set_keyword(photo: Path, keyword: str | None, rivals: Collection[str] = ()) -> bool:
+    """Put it in the photo's sidecars, in place of any of its `rivals` that was put there so.
+
+    The owner's word stands: a rival of their own, or this one deleted. Returns whether it is there.
+    """
+    contents = {sidecar: sidecar.read_bytes() for sidecar in sidecars_of(photo)}
+    if not contents:
+        contents[photo.with_name(f"{photo.name}.xmp")] = _EMPTY
         short = photo.with_suffix(".xmp")  # Lightroom looks for no other name, and not for a JPEG
         if photo.suffix.lower() in HEIC_SUFFIXES and _belongs(b"", photo) and not short.exists():
-            _write(short, content)
+            contents[short] = _EMPTY
+    there = False
+    for sidecar, content in contents.items():
+        root = _parse(content, sidecar)
+        before = _serialised(root)
+        _put_keyword(root, keyword, {*rivals} - {keyword}, photo)
+        if (after := _serialised(root)) != before:
+            _write(sidecar, after)
+        there |= keyword in _texts(root, *_LISTS)
+    return there
 
 
 def _parse(content: bytes, source: Path) -> minidom.Element:
@@ -96,28 +108,24 @@ def _parse(content: bytes, source: Path) -> minidom.Element:
         raise PictureError(f"The XMP of {source} is damaged.") from error
 
 
-def _with_keyword(
-    root: minidom.Element, keyword: str | None, rivals: Collection[str], photo: Path
-) -> bytes:
-    """The whole file, or nothing if it stays as it is."""
-    document = root.ownerDocument
-    assert document
-    before, lists = document.toxml("utf-8"), (_SUBJECT, *_OWN_LISTS)
-    written = set(map(_text, _items(root, _WRITTEN)))
-    outdated = written & {*rivals} - {keyword}
-    for item in _items(root, *lists, _WRITTEN):
-        if _text(item) in outdated and item.parentNode:
+def _put_keyword(root: minidom.Element, keyword: str | None, rivals: set[str], photo: Path) -> None:
+    written = {*_texts(root, _WRITTEN)}
+    for item in _items(root, *_LISTS, _WRITTEN):
+        if _text(item) in written & rivals and item.parentNode:
             item.parentNode.removeChild(item)
-    if keyword is not None and keyword not in written:  # if it has gone, its owner disagreed
-        if not root.getElementsByTagNameNS(*_SUBJECT):
-            _add_list(root, _SUBJECT, "dc")
-            for held in _embedded_keywords(photo):  # a sidecar's list hides the photo's
-                _add_item(root, held, lists, photo)
-        if keyword not in map(_text, _items(root, *lists)):
-            _add_list(root, _WRITTEN, "bayesight")
-            _add_item(root, keyword, [_WRITTEN], photo)
-        _add_item(root, keyword, lists, photo)
-    return b"" if (after := document.toxml("utf-8")) == before else _with_line_breaks(after)
+    if keyword is None or keyword in written:
+        return
+    # A sidecar's list hides the photo's, and so starts with those.
+    hidden = [] if root.getElementsByTagNameNS(*_SUBJECT) else _embedded_keywords(photo)
+    own = {*hidden, *_texts(root, *_LISTS)}
+    if keyword not in own:
+        if own & rivals:
+            return
+        _add_list(root, _WRITTEN, "bayesight")
+        _add_item(root, keyword, [_WRITTEN], photo)
+    _add_list(root, _SUBJECT, "dc")
+    for text in (*hidden, keyword):
+        _add_item(root, text, _LISTS, photo)
 
 
 def _add(parent: minidom.Element, namespace: str, name: str) -> minidom.Element:
@@ -149,12 +157,14 @@ def _add_item(root: minidom.Element, text: str, names: Iterable[_Name], photo: P
             )
 
 
-def _with_line_breaks(xml: bytes) -> bytes:
+def _serialised(root: minidom.Element) -> bytes:
     """minidom writes an attribute's bare, and so they would be read back as spaces."""
 
     def escaped(found: re.Match[bytes]) -> bytes:
         return found[1] or re.sub(rb"[\t\n\r]", lambda each: b"&#%d;" % ord(each[0]), found[0])
 
+    assert root.ownerDocument
+    xml = root.ownerDocument.toxml("utf-8")
     return re.sub(rb"(?s)(<!--.*?-->|<!\[CDATA\[.*?]]>|<\?.*?\?>)|<[^>]*>", escaped, xml)
 
 
@@ -163,14 +173,29 @@ def _items(root: minidom.Element, *names: _Name) -> list[minidom.Element]:
     return [item for listed in lists for item in listed.getElementsByTagNameNS(_RDF, "li")]
 
 
+def _texts(root: minidom.Element, *names: _Name) -> list[str]:
+    return list(map(_text, _items(root, *names)))
+
+
 def _text(element: minidom.Element) -> str:
     return "".join(child.nodeValue or "" for child in element.childNodes)
 
 
 def _embedded_keywords(photo: Path) -> list[str]:
     with open_picture(photo) as image:
-        packet = image.info.get("xmp")
-    return [_text(item) for item in _items(_parse(packet, photo), _SUBJECT)] if packet else []
+        packet, iptc = image.info.get("xmp"), IptcImagePlugin.getiptcinfo(image) or {}
+    if listed := packet and _texts(_parse(packet, photo), _SUBJECT):
+        return listed
+    older = iptc.get(_IPTC_KEYWORDS, [])
+    return [_decoded(each) for each in ([older] if isinstance(older, bytes) else older)]
+
+
+def _decoded(text: bytes) -> str:
+    """IPTC seldom says which of these two it is in."""
+    try:
+        return text.decode()
+    except UnicodeError:
+        return text.decode("cp1252", "replace")
 
 
 def check_writable(path: Path) -> None:
