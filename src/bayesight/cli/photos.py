@@ -105,6 +105,8 @@ def train(
         for table in held_out_tables(model):
             print_table(*table)
         rows.print_written(output, report)
+        job = "orient" if orientation else "classify"
+        rows.print_next(f"photos {job} PHOTOS --model", output, "-o answers.csv")
     rows.fail_if_skipped(len(training.skipped), len(training.files))
 
 
@@ -262,7 +264,7 @@ def _print_answers(
 
     counts, done = totals(answers), "tagged" if isinstance(answers, Tags) else "turned"
     if as_json:
-        facts = {
+        facts: dict[str, Any] = {
             "output": output and str(output),
             "pictures": len(answers.files),
             "skipped": answers.findings.skipped,
@@ -278,8 +280,8 @@ def _print_answers(
     if changes and done == "tagged":
         click.echo(f"Photos with the keyword in their sidecar: {len(changes.changed):,}.")
     elif changes:
-        way_back = f"bayesight photos undo {shlex.quote(str(output))}"
-        click.echo(f"Photos turned: {len(changes.changed):,}. To take that back: {way_back}")
+        way_back = f" To take that back: bayesight photos undo {shlex.quote(str(output))}"
+        click.echo(f"Photos turned: {len(changes.changed):,}.{way_back * bool(changes.changed)}")
 
 
 def _fail_if_refused(changes: Changes | None, done: str) -> None:

@@ -178,7 +178,9 @@ def classify(
         if report:
             pixels_folders.report_classes(done, trained, report, settings)
         facts = _training_facts(trained) if as_json else None
-        pixels_folders.finish(done, facts, [*layers, report])
+        anew = "--overwrite or --report" if report else "--overwrite"
+        cure = f" Another run without {anew} will try only these."
+        pixels_folders.finish(done, facts, [*layers, report], cure)
         return
     if report:
         _write_report(trained, summary, report, settings["overwrite"])

@@ -68,12 +68,7 @@ def cluster(
     finish(batch, facts if as_json else None, outputs, cure)
 
 
-def finish(
-    batch: FolderMaps,
-    facts: dict[str, Any] | None,
-    outputs: list[Any],
-    cure: str = " Another run without --overwrite will try only these.",
-) -> None:
+def finish(batch: FolderMaps, facts: dict[str, Any] | None, outputs: list[Any], cure: str) -> None:
     """Print JSON if there are `facts`. Fails if any image did, once all is said."""
     if facts is not None:
         print_json({"maps": str(outputs[0]), **facts, **batch.describe()})

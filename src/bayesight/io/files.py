@@ -71,7 +71,10 @@ def find_pictures(
     Pictures in formats that are not read, such as camera raw files, are named in a warning.
     `is_one` tells a folder that is itself one picture, as a satellite product is.
     """
-    given = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(p) for p in paths]
+    try:
+        given = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(p) for p in paths]
+    except TypeError:
+        raise InputError("Give pictures by the paths of their files or folders.") from None
     found: dict[str, Path] = {}
     for path in without_side_files(given):
         if not os.path.lexists(path):  # a broken link is one unreadable picture
@@ -80,7 +83,8 @@ def find_pictures(
             found.setdefault(os.path.realpath(file), file)
     if not found:
         raise InputError(
-            f"No pictures in {listing(given)}. Looked for JPEG, PNG, TIFF, WebP, HEIC and others."
+            f"No pictures in {listing(given) or 'an empty list'}. "
+            "Looked for JPEG, PNG, TIFF, WebP, HEIC and others."
         )
     return list(found.values())
 

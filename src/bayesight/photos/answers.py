@@ -25,6 +25,9 @@ _NEGLIGIBLE_BITS = 0.05
 class PhotoAnswers(Answers):
     findings: Findings
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self.files):,} photos>"
+
     @property
     def files(self) -> list[Path]:
         return self.findings.files

@@ -62,6 +62,9 @@ class PhotoModel(Classifier):
     knows_grey: bool = True
     """Whether it saw enough grey photos for their lack of colour to mean anything."""
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {', '.join(self.legend.names)}: {self.explanation}>"
+
     @cached_property
     def network(self) -> BayesianNetwork:
         return self.likelihood.under(self.priors)

@@ -183,7 +183,8 @@ def _text(element: minidom.Element) -> str:
 
 def _embedded_keywords(photo: Path) -> list[str]:
     with open_picture(photo) as image:
-        packet, iptc = image.info.get("xmp"), IptcImagePlugin.getiptcinfo(image) or {}
+        packet = image.info.get("xmp")
+        iptc = IptcImagePlugin.getiptcinfo(image) or {}  # type: ignore[arg-type]
     if listed := packet and _texts(_parse(packet, photo), _SUBJECT):
         return listed
     older = iptc.get(_IPTC_KEYWORDS, [])

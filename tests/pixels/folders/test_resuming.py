@@ -149,3 +149,13 @@ def test_a_workers_own_folder_of_the_same_name_is_refused(model):
     workers = SimpleNamespace(threads=1, map=elsewhere)
     with running(workers=workers), pytest.raises(OutputError, match="A worker cannot see"):
         statuses(model)
+
+
+def test_what_many_images_share_is_said_of_three_and_counted_for_the_rest(model):
+    for number in range(8):
+        write_raster(Path(f"images/{number}.tif"), IMAGE[..., :1])
+    with pytest.warns(BayesightWarning) as warned:
+        done = pixels.classify_folder("images", model, "maps")
+    starts = [str(each.message).partition(" failed: ")[0] for each in warned]
+    assert starts == [*(str(Path(f"images/{n}.tif")) for n in range(3)), "5 more of the images"]
+    assert all("bands" in outcome.error for outcome in done.outcomes)

@@ -18,14 +18,14 @@ _BLOCK = 256
 _BLOCKS_KEPT = 64  # the bands of a date lie alike, so one projection serves them all
 
 
-def align(raster: Raster, grid: Grid, least_cover: float = 0.0) -> Raster:
+def align(raster: Raster, grid: Grid, least_cover: float = 0.0, hint: str = "") -> Raster:
     """`raster` on `grid`. It must cover more than `least_cover` of it."""
     if grid.coincides_with(raster.grid):
         return raster
     placed = grid.georeferenced and raster.grid.georeferenced
     if not placed or grid.share_covered_by(raster.grid) <= least_cover:
         bands_first = not grid.georeferenced and raster.grid.height == grid.width
-        hint = " An array is shaped (rows, columns, bands)." * bands_first
+        hint += " An array is shaped (rows, columns, bands)." * bands_first
         raise MismatchError(
             f"{raster.name} does not line up with the image.{hint}\n"
             f"  {raster.name}: {raster.grid}\n  the image: {grid}"

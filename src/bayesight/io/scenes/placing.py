@@ -9,6 +9,8 @@ from bayesight.io.raster.grid import Grid
 from bayesight.io.raster.rasters import Raster
 from bayesight.io.scenes.sources import BandSource
 
+_AS_BANDS = " Several files are the bands of one scene; to map each by itself, give their folder."
+
 
 def finest_grid(sources: Sequence[BandSource], series: bool) -> Grid:
     """Of a series it is the first date's, so that the order of the dates makes no difference."""
@@ -28,7 +30,7 @@ def on_grid(sources: Sequence[BandSource], grid: Grid, series: bool) -> list[Ban
     for source in sources:
         raster, date = source.raster, source.band.date if series else ""
         if raster not in aligned:
-            aligned[raster] = align(raster, grid, least_cover=0 if date else 0.5)
+            aligned[raster] = align(raster, grid, 0 if date else 0.5, _AS_BANDS)
             if date and aligned[raster] is not raster and raster.grid.share_covered_by(grid) < 0.5:
                 beyond.add(date[:10])
     if beyond:

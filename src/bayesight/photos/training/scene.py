@@ -91,9 +91,9 @@ def _fit(
     names, folds, exif = legend.names, neighbour_folds(labels), examples.exif
     fitted = examples.fit_each(lambda own: _fit_svm(own[:, :, 0], labels, folds))
     classifiers, content_nodes, evidence = calibrate(_ROOT, names, fitted, labels)
-    network = CueNetwork(
-        _ROOT, names, (*metadata_nodes(_ROOT, exif, labels, len(names)), *content_nodes)
-    )
+    exif_nodes = metadata_nodes(_ROOT, exif, labels, len(names))
+    network = CueNetwork(_ROOT, names, (*exif_nodes, *content_nodes))
+    informed = np.isfinite(exif).any(axis=1) & bool(exif_nodes)
 
     def judge_by_metadata(training: Array, held_out: Array) -> Array:
         nodes = metadata_nodes(_ROOT, exif[training], labels[training], len(names))
@@ -111,7 +111,7 @@ def _fit(
         priors=priors,
         classifiers=classifiers,
         vocabularies=examples.content.vocabularies,
-        validation=_validation(names, answers, labels, exif),
+        validation=_validation(names, answers, labels, informed),
         confusion=Confusion.of(names, labels, answers["both"].argmax(axis=1)),
         ranking=rank_cues(exif, labels, len(names)),
         knows_grey=bool(examples.grey.mean() >= _LEAST_GREY_SHARE),
@@ -158,10 +158,9 @@ def _fit_svm(features: Array, labels: Array, folds: Array) -> RawClassifier:
 
 
 def _validation(
-    names: Sequence[str], answers: Mapping[str, Array], labels: Array, exif: Array
+    names: Sequence[str], answers: Mapping[str, Array], labels: Array, informed: Array
 ) -> dict[str, Any]:
-    """Metadata alone is scored only on the photos that have some."""
-    informed = np.isfinite(exif).sum(axis=1) > 0
+    """Metadata alone is scored only on the photos that have some, if the model uses any."""
     ways = {way: own for way, own in answers.items() if way != "metadata" or informed.all()}
     validation = {"all photos": _figures(names, ways, labels, np.ones(len(labels), bool))}
     if informed.any() and not informed.all():

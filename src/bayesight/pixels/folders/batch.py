@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, islice
@@ -37,6 +38,7 @@ R = TypeVar("R")
 # Up to this size an image has too few tiles to keep the cores busy, so each takes its own.
 _SMALL_BYTES = 2**23
 _LEAST_FORKED = 32
+_MOST_REPEATS = 3
 _MOST_SHOWN = 25
 _SHOWN_BYTES = 2**28
 _FORCED = " forced"
@@ -64,6 +66,9 @@ class FolderMaps:
     folder: Folder
     legend: Legend
     outcomes: list[Outcome]
+
+    def __repr__(self) -> str:
+        return f"<FolderMaps: {self.summary()}>"
 
     def having(self, status: str) -> list[Outcome]:
         """The outcomes of one kind.
@@ -158,13 +163,18 @@ def run_batch(
         parent.mkdir(parents=True, exist_ok=True)
 
     outcomes = {job.member: Outcome(job.member, job.shown, "kept") for job in jobs}
+    said: Counter[str] = Counter()
     with contextlib.closing(_run(waiting, roots.values(), write)) as results:
         for job, tried in zip(waiting, results, strict=True):
             outcomes[job.member] = outcome = job.outcome(tried)
-            for message in outcome.warnings:
-                warn(f"{job.member.path}: {message}")
-            if outcome.error:
-                warn(f"{job.member.path} failed: {outcome.error}")
+            failure = [f" failed: {outcome.error}"] if outcome.error else []
+            for message in (*(f": {each}" for each in outcome.warnings), *failure):
+                said[message] += 1
+                if said[message] <= _MOST_REPEATS:
+                    warn(f"{job.member.path}{message}")
+    for message, count in said.items():
+        if count > _MOST_REPEATS:
+            warn(f"{count - _MOST_REPEATS:,} more of the images{message}")
     done = (job for job in waiting if not outcomes[job.member].error)
     remove_drafts(path for job in done for path in job.paths.values())  # of workers that died
     return list(outcomes.values())
