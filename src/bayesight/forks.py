@@ -28,7 +28,8 @@ _LOGGER = logging.getLogger("bayesight")
 def may_fork() -> bool:
     """Not another program's process, nor one in which a thread may hold a lock."""
     own = current().command_line and sys.platform == "linux" and threading.active_count() == 1
-    return own and current().thread_count > 1
+    # The pool's locks live there, and some containers lack it.
+    return own and current().thread_count > 1 and os.access("/dev/shm", os.W_OK)
 
 
 def forked_map(work: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, None]:

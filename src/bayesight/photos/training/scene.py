@@ -93,7 +93,7 @@ def _fit(
     classifiers, content_nodes, evidence = calibrate(_ROOT, names, fitted, labels)
     exif_nodes = metadata_nodes(_ROOT, exif, labels, len(names))
     network = CueNetwork(_ROOT, names, (*exif_nodes, *content_nodes))
-    informed = np.isfinite(exif).any(axis=1) & bool(exif_nodes)
+    informed = (np.isfinite(exif).sum(axis=1) > 0) & bool(exif_nodes)
 
     def judge_by_metadata(training: Array, held_out: Array) -> Array:
         nodes = metadata_nodes(_ROOT, exif[training], labels[training], len(names))
