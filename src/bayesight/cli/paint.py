@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from bayesight.cli import options, scenes
+from bayesight.cli.allocator import keep_freed_memory
 from bayesight.cli.help import SectionedCommand
 
 
@@ -72,6 +73,7 @@ def command(scene: Any, port: int, no_browser: bool, **opening: Any) -> None:
     """
     from bayesight import paint
 
+    keep_freed_memory()
     opening["dinov2"] = opening.pop("dinov2_folder") or opening["dinov2"]
     _serve("Paint", paint.Session(_source(scene), **opening), port, no_browser)
 
