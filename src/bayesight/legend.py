@@ -48,17 +48,22 @@ def default_colour(index: int) -> str:
     return hex_colour(round(255 * channel) for channel in shade)
 
 
-def _default_colours(names: Iterable[str], taken: Iterable[str]) -> list[str]:
-    expected = dict(_EXPECTED_COLOURS)
-    chosen = []
-    for name in names:
-        words = next((w for w in expected if re.fullmatch(w, name, re.IGNORECASE)), "")
-        chosen.append(expected.pop(words, ""))
-    used = [rgb_colour(colour) for colour in (*taken, *chosen) if colour]
+def expected_colour(name: str) -> str:
+    """Empty unless the name is a kind of land cover."""
+    found = (c for words, c in _EXPECTED_COLOURS.items() if re.fullmatch(words, name, re.I))
+    return next(found, "")
+
+
+def _with_defaults(names: Iterable[str], given: Sequence[str]) -> list[str]:
+    chosen = list(given)
+    for k, colour in enumerate(map(expected_colour, names)):
+        if not chosen[k] and colour not in chosen:
+            chosen[k] = colour
+    used = [rgb_colour(colour) for colour in chosen if colour]
     spare = (
         colour
         for index, colour in enumerate(map(default_colour, itertools.count()))
-        if index >= len(_PALETTE) or all(math.dist(rgb_colour(colour), rgb) > 80 for rgb in used)
+        if all(math.dist(rgb_colour(colour), rgb) > 80 * (index < len(_PALETTE)) for rgb in used)
     )
     return [colour or next(spare) for colour in chosen]
 
@@ -171,8 +176,7 @@ class Legend:
             n if uses[n] == 1 else f"{n} ({i})" for i, n in zip(ordered, named, strict=True)
         )
         given = [(colours or {}).get(i, "") for i in ordered]
-        pairs = zip(given, _default_colours(named, given), strict=True)
-        return cls(ordered, named, tuple(own or default for own, default in pairs))
+        return cls(ordered, named, tuple(_with_defaults(named, given)))
 
     @classmethod
     def of_names(cls, names: Iterable[str]) -> Legend:

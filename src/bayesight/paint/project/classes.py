@@ -10,7 +10,15 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 from bayesight.errors import InputError
-from bayesight.legend import Legend, default_colour, lookalikes, name_key, tidy_name, word_key
+from bayesight.legend import (
+    Legend,
+    default_colour,
+    expected_colour,
+    lookalikes,
+    name_key,
+    tidy_name,
+    word_key,
+)
 from bayesight.paint.project.history import NamedParts, ProjectEdit, as_part
 
 MAX_NAME_LENGTH = 80
@@ -66,8 +74,8 @@ def add(classes: Classes, code: int) -> ProjectEdit:
     class_id = max([0, *(each.id for each in classes)]) + 1
     names = (f"Class {number}" for number in itertools.count(class_id))
     name = next(n for n in names if word_key(n) not in {word_key(each.name) for each in classes})
-    colours = map(default_colour, itertools.count())
-    colour = next(c for c in colours if c not in {each.colour for each in classes})
+    taken = {each.id: each.colour for each in classes}
+    colour = Legend.of_ids([*taken, class_id], colours=taken).colours[-1]
     added = PaintClass(code, class_id, name, colour)
     return ProjectEdit("Add a class", as_parts([*classes, added]))
 
@@ -87,7 +95,18 @@ def rename(classes: Classes, code: int, name: str) -> ProjectEdit:
     others = [each.name for each in classes if each.code != code]
     if name_key(name) in map(name_key, others) or lookalikes([name, *others]) != lookalikes(others):
         raise InputError(f"Another class is called {name}. Choose a different name.")
-    return _changed(classes, replace(find(classes, code), name=name), "Rename", dragged=False)
+    action = f"Rename {find(classes, code).name}"
+    renamed = [replace(each, name=name) if each.code == code else each for each in classes]
+    if expected_colour(name):  # so that water is blue, unless the user chose otherwise
+        chosen = {each.id: each.colour for each in classes if not _has_default_colour(each)}
+        names = {each.id: each.name for each in renamed}
+        colours = Legend.of_ids(names, names, chosen).colours
+        renamed = [replace(each, colour=c) for each, c in zip(renamed, colours, strict=True)]
+    return ProjectEdit(action, as_parts(renamed))
+
+
+def _has_default_colour(painted: PaintClass) -> bool:
+    return painted.colour in (expected_colour(painted.name), *map(default_colour, range(255)))
 
 
 def recolour(classes: Classes, code: int, colour: str) -> ProjectEdit:
@@ -108,6 +127,6 @@ def equal_priors(classes: Classes) -> ProjectEdit:
     return ProjectEdit("Reset the priors", as_parts(equal))
 
 
-def _changed(classes: Classes, new: PaintClass, verb: str, dragged: bool = True) -> ProjectEdit:
+def _changed(classes: Classes, new: PaintClass, verb: str) -> ProjectEdit:
     changed = [new if each.code == new.code else each for each in classes]
-    return ProjectEdit(f"{verb} {find(classes, new.code).name}", as_parts(changed), dragged)
+    return ProjectEdit(f"{verb} {find(classes, new.code).name}", as_parts(changed), True)
