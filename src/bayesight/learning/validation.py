@@ -65,10 +65,7 @@ class Validation:
             f"of {confusion.counts.sum():,} {samples}, {how}."
         )
         if self.blocked:
-            text += (
-                f" It flatters {listing(self.blocked)}: label a second {self.group} for a fair "
-                "test."
-            )
+            text += f" A lone {self.group} flatters it, so label more of: {listing(self.blocked)}."
         if unchecked := np.array(confusion.names)[confusion.support == 0].tolist():
             text += f" Too few labels to check: {listing(unchecked)}."
         return text

@@ -56,7 +56,7 @@ def add_cluster_sections(
 
 
 def _centre_rows(mixture: Mixture, features: Sequence[str]) -> list[list[str]]:
-    spread = "" if mixture.covariance == KMEANS else " ± {:.3g}"
+    spread = "" if mixture.covariance == KMEANS else " ± {:.4g}"
     columns = zip(features, mixture.means.T, spreads(mixture.covariances).T, strict=True)
     return [
         [name, *(f"{m:.5g}{spread.format(s)}" for m, s in zip(means, deviations, strict=True))]
