@@ -128,16 +128,17 @@ def expectation(rows: Array, mean: Array, covariance: Array, weights: Array) -> 
     return deviations, Gaps(np.isnan(rows)).condition(deviations, whiten, weights)[1]
 
 
-def _strides(missing: Array) -> list[int]:
-    """For each round of EM, n if it sees every nth row.
+def _schedule(missing: Array) -> tuple[list[int], float]:
+    """For each round of EM, n if it sees every nth row; and the change that is too small to go on.
 
     Many gaps make a round costly. Then the early ones skip what rows every feature can spare, and
-    there are as many as that pays for.
+    there are as many as that pays for. Steps within the sampling error would only fit the noise.
     """
     if not has_many_gaps(missing):
-        return [1] * _ROUNDS
+        return [1] * _ROUNDS, _SETTLED
     longest = max(int((~missing).sum(axis=0).min()) // (_VALUES_PER_FEATURE * missing.shape[1]), 1)
-    return [min(stride, longest) for stride in _STRIDES[-8 - 2 * longest :]]
+    strides = [min(stride, longest) for stride in _STRIDES[-8 - 2 * longest :]]
+    return strides, len(missing) ** -0.5
 
 
 def _expected_moments(rows: Array, mean: Array, covariance: Array) -> Moments:
@@ -148,7 +149,8 @@ def _expected_moments(rows: Array, mean: Array, covariance: Array) -> Moments:
     """
     start = covariance
     varies = np.nan_to_num(np.fmax.reduce(rows) - np.fmin.reduce(rows), nan=1) > 0
-    for stride in _strides(np.isnan(rows)):
+    strides, settled = _schedule(np.isnan(rows))
+    for stride in strides:
         seen = rows[::stride]
         deviations, uncertainty = expectation(seen, mean, covariance, np.ones(len(seen)))
         filled = Moments.of(deviations)
@@ -156,7 +158,7 @@ def _expected_moments(rows: Array, mean: Array, covariance: Array) -> Moments:
         covariance, before = shrink(scatter / len(seen), start, 0.1 / len(seen)), covariance
         scale = spreads(covariance)
         change = np.vstack([filled.mean, (covariance - before) / scale[:, None]]) / scale
-        if stride == 1 and np.abs(change).max() < _SETTLED:
+        if stride == 1 and np.abs(change).max() < settled:
             break
     mean = np.where(varies, mean, np.fmax.reduce(rows))
     return Moments(len(rows), mean, scatter * np.outer(varies, varies))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from bayesight.io.raster.grid import Window
 from bayesight.io.scenes.scene import Scene
 from bayesight.io.scenes.tiling import plan_tiles
 from bayesight.models.sampling import subsample
+from bayesight.run import ordered_map
 from bayesight.types import Array
 
 _SPOTS_PER_SIDE = 5
@@ -50,7 +52,8 @@ def survey(scene: Scene) -> SceneSurvey:
 def spotted(scene: Scene, windows: Sequence[Window], most: int) -> Array:
     """Rows of the pixels in these windows that have any band."""
     lenient = scene.excusing(range(len(scene.bands)))
-    return subsample(np.concatenate([spread(lenient, each, most) for each in windows]), most)
+    parts = ordered_map(partial(spread, lenient, most=most), windows, None if windows[1:] else 1)
+    return subsample(np.concatenate(list(parts)), most)
 
 
 def spots(scene: Scene, area: Window | None = None) -> list[Window]:
