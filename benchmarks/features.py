@@ -34,6 +34,7 @@ NEW = Input("new_rows", "{:,} x 16", (1000, 200_000, 1_000_000))
 LESSON = Input("lesson", "{} objects", (25, 225, 2500))
 TRAY = Input("tray", "{:,} objects", (100, 1600, 10_000))
 CLIP = Input("clip", "300 frames of {}p", (360, 720, 1080))
+LONG_CLIP = Input("long_clip", "{:,} frames of 360p", (1500, 7500, 45000))
 PHOTOS = Input("photos", "{} of 12 Mpx", (5, 60, 2000))
 
 
@@ -210,6 +211,14 @@ FEATURES = (
     Feature(
         "video count",
         CLIP,
+        "video count clip.mp4 --line 320,0,320,359",
+        "video.count('clip.mp4', [(320, 0, 320, 359)])",
+        "MOG2 and boxes, no tracking",
+        "mog2 clip.mp4",
+    ),
+    Feature(
+        "video count, minutes long",
+        LONG_CLIP,
         "video count clip.mp4 --line 320,0,320,359",
         "video.count('clip.mp4', [(320, 0, 320, 359)])",
         "MOG2 and boxes, no tracking",

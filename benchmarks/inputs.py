@@ -140,17 +140,21 @@ def tray(count: int) -> None:
     Image.fromarray(ellipses(count)[0]).save("tray.png", compress_level=1)
 
 
-def clip(height: int) -> None:
-    """Twelve seconds of a box that crosses a still picture again and again."""
+def clip(height: int, frames: int = 300) -> None:
+    """A box that crosses a still picture again and again."""
     width, unit = height * 16 // 9, height // 360
     ground = np.array(Image.fromarray(data.coffee()).resize((width, height)))
     with av.open("clip.mp4", "w") as out:
         stream = out.add_stream("libx264", 25, {"preset": "ultrafast"}, width=width, height=height)
-        for index in range(300):
+        for index in range(frames):
             frame = ground.copy()
             frame[150 * unit : 200 * unit, 8 * index % 800 * unit :][:, : 60 * unit] = 20, 40, 220
             out.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
         out.mux(stream.encode())
+
+
+def long_clip(frames: int) -> None:
+    clip(360, frames)
 
 
 def photos(count: int) -> None:

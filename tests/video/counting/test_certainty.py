@@ -59,6 +59,15 @@ def test_two_that_stay_abreast_are_within_the_interval(saved):
     assert 6 <= low <= 7 <= high <= 8
 
 
+def test_a_crowd_with_no_gaps_is_within_the_interval(saved):
+    crowd = [(y, 170 - 26 * k + y % 5 * 3, 2) for k in range(28) for y in (64, 77, 90, 103)]
+    path, settings = saved(traffic(SINGLES + crowd)), video.Settings(steady=False)
+    low, high = video.count(path, [clips.LINE], settings=settings).interval()["right"]
+    assert low <= 5 + 80 <= high
+    beside = video.count(path, [clips.LINE], zone=(0, 0, 159, 45), settings=settings)
+    assert beside.interval()["right"] == (5, 5)
+
+
 def test_tracks_are_numbered_alike_whatever_other_lines_are_counted(saved):
     cars = [*SINGLES, *((80, -20 - 28 * k, 2) for k in range(4))]
     path = saved(traffic(cars), times=np.arange(260) / 3.125)

@@ -74,8 +74,8 @@ class PixelMixtures:
     def _rows(self, planes: Array) -> Array:
         """A row for each plane, in whole blocks."""
         rows = np.ascontiguousarray(planes).reshape(-1, self._pixels)
-        padding = -self._pixels % LANES
-        return np.pad(rows, ((0, 0), (0, padding))) if padding else rows
+        padding = np.zeros((len(rows), -self._pixels % LANES), rows.dtype)
+        return np.concatenate([rows, padding], axis=1) if padding.size else rows
 
     def _planes(self, rows: Array) -> Array:
         return np.ascontiguousarray(rows[:, : self._pixels]).reshape(-1, *self.shape)

@@ -7,6 +7,8 @@ import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from bayesight.errors import InputError
 from bayesight.video.counting.crossings import Crossings
 from bayesight.video.counting.describing import Describer
@@ -28,6 +30,7 @@ _FRAMES_PER_GROUND = 8
 _FILL = 0.8  # the share of its box that an object covers
 _CROWDING_GAP = 1.0  # seconds; crowded times that are closer are one
 _LONGEST_CROWDING = 15.0
+_FLUX_SECONDS, _LEAST_FLUX = 4.0, 0.1  # in so long, less of an object than this is noise
 
 
 @dataclass(frozen=True)
@@ -140,6 +143,7 @@ class Counter:
             )
             self.candidates += crossings
             self._crowded += [_crowding(slit, number, each) for each, _ in found if each.unseen]
+            self._crowded += self._unexplained(judge, number, horizon)
             judge.forget()
             for each in crossings if self._scan.source.live else ():
                 if each.p_crossing >= 0.5:
@@ -148,6 +152,22 @@ class Counter:
                     )
         self._describer.album.forget(min(slit.first for slit in self.slits))
         self.settled_to = horizon
+
+    def _unexplained(self, judge: LineJudge, line: int, horizon: int) -> Iterator[Crowding]:
+        """The newly judged times at which more crossed than the passages account for."""
+        slit, zone = judge.slit, self._wanted.zone
+        fresh = range(max(self.settled_to + 1, slit.first), horizon + 1)
+        if not (frames := [frame for frame in fresh if self._wanted.has_frame(frame)]):
+            return
+        proper = range(slit.places)[slit.proper]
+        places = [p for p in proper if zone is None or zone.contains(*slit.point(p + 0.5))]
+        flux = judge.unexplained[..., places].sum(axis=2)
+        seconds = slit.seconds(frames[-1]) - slit.seconds(frames[0])
+        for own in np.array_split(frames, min(max(int(seconds / _FLUX_SECONDS), 1), len(frames))):
+            unseen = flux[:, own - slit.first].sum(axis=1)
+            if (unseen := np.where(unseen > _LEAST_FLUX, unseen, 0)).any():
+                start, end = (round(slit.seconds(frame), 3) for frame in own[[0, -1]])
+                yield Crowding(line, start, end, tuple(unseen.tolist()))
 
     def _crossing(self, slit: Slit, line: int, passage: Passage) -> Crossing:
         track = next(self._untracked) if passage.track is None else passage.track

@@ -9,8 +9,8 @@ from bayesight.types import Array
 from bayesight.video.counting import sightings
 from bayesight.video.counting.events import Crossing
 from bayesight.video.counting.passage import Passage
-from bayesight.video.counting.peeling import Peeler
-from bayesight.video.counting.prior import ObjectPrior, first_guess
+from bayesight.video.counting.peeling import CREEP, Peeler
+from bayesight.video.counting.prior import GUESSED_SIDE, ObjectPrior, first_guess
 from bayesight.video.counting.slit import Evidence, Slit
 from bayesight.video.tracking.trail import Trail
 
@@ -23,6 +23,9 @@ MOST_ODDS = 5.5
 _CLEAR_SCORE = 0.62  # below this, an object was hemmed in, in glare or in pieces,
 _UNSEEN = 0.08  # and so many others like it leave no trace
 _PAIRED = 0.2  # of what is as wide as two, the share that is two abreast
+# A box leaves out its object's shadow and ragged rim, which are up to this share of it.
+_FRINGE, _GROWN = 0.5, 1.3
+_LORRY = 3.0  # usual objects: a box explains no more, since it may be a crowd
 _OVERLAP_SECONDS = 10.0  # of what is settled stays in view
 _MOST_FRAMES = 4500  # stay in view for an object that waits on the line
 
@@ -44,6 +47,8 @@ class LineJudge:
         self.crossings: list[Crossing] = []  # by tracks, and not yet weighed
         self.settled_to = 0  # the frame by which the settled passages had left the line
         self.settled: list[Passage] = []  # the latest
+        self.unexplained = np.empty((2, 0, slit.places))
+        """In objects: what crossed in no passage, by direction, frame of the slit and place."""
         self._needed = 0
 
     def settle(self, trails: Mapping[int, Trail], horizon: int, cue: Cue | None) -> list[Passage]:
@@ -63,6 +68,7 @@ class LineJudge:
             each.unseen = _UNSEEN * (each.score < _CLEAR_SCORE)
             each.unseen += _PAIRED * self.prior.has_room_for_two(each)
         found = cue(self, found) if cue else found
+        self.unexplained = np.stack([self._flux_left(evidence, w, found) for w in (-1, 1)])
         done = [each for each in found if each.end <= horizon]
         waiting = [each for each in found if each.end > horizon]
         spent, held = ([each.crossing for each in group] for group in (done, waiting))
@@ -76,6 +82,17 @@ class LineJudge:
         self._needed = min([horizon, *(each.start for each in waiting)])
         self.settled, self.settled_to = self.settled + done, horizon
         return done
+
+    def _flux_left(self, evidence: dict[int, Evidence], way: int, found: list[Passage]) -> Array:
+        """A far or crawling queue flows over the line with no outline for a box to fit."""
+        cover, left = evidence[way].cover, np.ones_like(evidence[way].cover)
+        side = self.prior.usual_side() or GUESSED_SIDE
+        for each in found + self.settled:
+            if each.way == way:
+                single = each.chance * min(_LORRY * side**2 / max(each.side**2, 1), 1)
+                left[each.cells(self.slit.first, cover.shape, _GROWN)] *= 1 - single
+        flux = cover * np.maximum(way * evidence[way].flow[0] - CREEP, 0)
+        return np.asarray(flux * (left - _FRINGE * (1 - left)) / side**2)
 
     def forget(self) -> None:
         """Let go of the frames that the next judgement will not need."""

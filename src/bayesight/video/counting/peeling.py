@@ -17,7 +17,7 @@ from bayesight.video.counting.slit import Evidence
 _TAKEN = -0.3  # the cover of a pixel that belongs to another object
 _RIM, _RIM_KEEPS = 1.3, 0.3  # what lies just round a box is mostly its own
 _LEAST_COVER = 0.25  # at a box's centre
-_CREEP = 0.02  # pixels a frame, which may be noise
+CREEP = 0.02  # pixels a frame, which may be noise
 _MOST_RELIEF = 0.15  # a lorry is forgiven its length, and a whole queue is not
 _SPACING = 3  # working pixels between the centres that are tried
 
@@ -38,7 +38,7 @@ class Peeler:
     def _sow(self) -> Array:
         """Centres that are evenly spaced on the objects, however fast those move."""
         flow = self._evidence.flow[:, :, ::_SPACING]
-        gone = np.maximum(self._way * flow[0] - _CREEP, 0).cumsum(axis=0) // _SPACING
+        gone = np.maximum(self._way * flow[0] - CREEP, 0).cumsum(axis=0) // _SPACING
         covered = ndimage.uniform_filter1d(self._evidence.cover, 7)[:, ::_SPACING] > _LEAST_COVER
         counts = np.diff(gone, axis=0, prepend=0).astype(np.intp) * covered
         rows, columns = np.nonzero(counts)

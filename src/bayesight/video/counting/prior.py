@@ -9,6 +9,7 @@ from bayesight.types import Array
 from bayesight.video.counting.passage import Passage
 
 SIZES = 5 * 1.25 ** np.arange(18)  # of the boxes that are tried, in working pixels
+GUESSED_SIDE = 25
 PER_NAT = 0.08  # what a nat of prior is worth in a box's contrast
 _LOG_SIZES = np.log(SIZES)
 _STRETCHES = 8  # of the line, each with a prior of its own
@@ -32,7 +33,8 @@ class _Example(NamedTuple):
 
 def first_guess() -> Array:
     """In the form of `ObjectPrior.table`."""
-    width, length = _LOG_SIZES[:, None] - np.log(25), _LOG_SIZES - np.log(25)
+    length = _LOG_SIZES - np.log(GUESSED_SIDE)
+    width = length[:, None]
     return (_SIZE_BONUS * (width + length) - 2 * _ELONGATION * (width - length) ** 2)[None]
 
 
