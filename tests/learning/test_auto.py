@@ -38,6 +38,16 @@ def test_more_rows_than_are_learned_from(monkeypatch):
     assert accuracy(learned, *noisy_moons(1, 1000)) > 0.94
 
 
+def test_a_rare_class_of_a_long_table_is_held_out_and_expected_at_its_own_share(monkeypatch):
+    monkeypatch.setattr(blend, "_MOST_ROWS", 3000)
+    rng, labels = np.random.default_rng(0), (np.arange(20_000) % 25 == 0).astype(int)
+    data = labelled(rng.normal(size=(20_000, 2)) + labels[:, None], labels)
+    learned = learn(data, "auto")
+    checked = ~np.isnan(learned.held_out[:, 0])
+    expected = posteriors(learned.likelihood.log_likelihood(data.rows), data.shares)[:, 1]
+    np.testing.assert_allclose([labels[checked].mean(), expected.mean()], 0.04, rtol=0.15)
+
+
 def test_the_order_of_the_rows_changes_nothing():
     (rows, labels), (new, _) = noisy_moons(0, 100), noisy_moons(1, 50)
     first, second = (learn(labelled(rows[::way], labels[::way]), "auto") for way in (1, -1))

@@ -20,6 +20,7 @@ KINDS = {
     "objects": "bayesight.objects:ObjectModel",
     "finder": "bayesight.objects:TaughtFinder",
 }
+_OF_USERS_NAMES = "relevance", "categories"
 _MOST_COLUMNS = 16
 _MOST_NESTED_NAMES = 12
 
@@ -46,11 +47,13 @@ def command(model: Path, as_json: bool) -> None:
         _print_mapping(description, "", description.get("features", []))
 
 
-def _print_mapping(mapping: Mapping[str, Any], indent: str, features: list[str]) -> None:
+def _print_mapping(
+    mapping: Mapping[str, Any], indent: str, features: list[str], users: bool = False
+) -> None:
     """Print a description as an outline; arrays with a column per feature get their names."""
     features = mapping.get("features", features)
     for key, value in mapping.items():
-        title = indent + printable(key if key in features else str(key).replace("_", " "))
+        title = indent + printable(key if users or key in features else str(key).replace("_", " "))
         if isinstance(value, list | tuple) and not value:
             continue
         if key == "details":
@@ -59,7 +62,7 @@ def _print_mapping(mapping: Mapping[str, Any], indent: str, features: list[str])
             _print_array(title, value, features, named_rows=key == "covariance")
         elif isinstance(value, Mapping):
             click.echo(f"{title}:")
-            _print_mapping(value, f"{indent}  ", features)
+            _print_mapping(value, f"{indent}  ", features, users or key in _OF_USERS_NAMES)
         elif isinstance(value, list | tuple) and isinstance(value[0], Mapping):
             for number, item in enumerate(value, start=1):
                 click.secho(f"\n{title} ({number} of {len(value)}):", bold=True)

@@ -25,7 +25,7 @@ from bayesight.models.missing import expectation, overall_moments
 from bayesight.models.perceptron import PerceptronClasses, Schedule
 from bayesight.models.priors import log_posteriors
 from bayesight.models.relevance import relevance
-from bayesight.models.sampling import in_proportion
+from bayesight.models.sampling import in_proportion, per_class
 from bayesight.models.scales import Scaled, Scales
 from bayesight.models.trees import BoostedTrees
 from bayesight.run import report
@@ -82,14 +82,17 @@ def learn_blend(data: LabelledRows, strangers: Array | None = None) -> tuple[Sca
         own = _regrouped(data, order, strangers)
         scores = pool.product(_Fitter(scales, own).opinions())
     log_shares = np.log(data.shares)
-    sharpness = _sharpness(scores + log_shares, own)
+    sharpness = _sharpness(scores + np.log(own.shares), own)
     report("Fitting the blend")
     terms, fillers, emphasis = fitter.terms(fitter.data)
     pairs = zip(terms, (sharpness * pool.weights).tolist(), strict=True)
     blend = Blend(tuple(replace(t, weight=w) for t, w in pairs), (sharpness - 1) * log_shares)
     held_out = np.full((len(data.rows), data.n_classes), np.nan)
-    held_out[order] = sharpness * scores + blend.offsets
-    return Scaled(scales, Marginalised(blend, fillers), emphasis), held_out
+    # Rare classes were given more than their share, which would bias the stated accuracy.
+    fair = per_class(own.labels, np.maximum(most * data.shares, 2 * _ENOUGH_OF_A_CLASS))
+    held_out[order[fair]] = sharpness * scores[fair] + blend.offsets
+    influence = emphasis**2 * fitter.data.rows.var(axis=0) + _LEAST_VARIANCE
+    return Scaled(scales, Marginalised(blend, fillers), influence), held_out
 
 
 def _by_content(data: LabelledRows) -> Array:
@@ -115,12 +118,13 @@ def _enough_folds(data: LabelledRows) -> LabelledRows:
 
 
 def _sharpness(joint: Array, data: LabelledRows) -> float:
-    """The mean power of held-out posteriors, given their classes. A group counts as one sample.
+    """The mean power of held-out posteriors, given their classes.
 
-    The likeliest power would trust a few samples that happen to be right.
+    The likeliest power would trust a few samples that happen to be right. A group's rows are
+    partly copies, so they count as the root of their number.
     """
     some = np.flatnonzero(~np.isnan(joint[:, 0]))
-    worth, equal = 1 / np.bincount(data.groups)[data.groups[some]], np.ones(data.n_classes)
+    worth, equal = np.bincount(data.groups)[data.groups[some]] ** -0.5, np.ones(data.n_classes)
     joint, truth = joint[some], (np.arange(len(some)), data.labels[some])
     fits = np.array([log_posteriors(power * joint, equal)[truth] @ worth for power in _POWERS])
     return min(float(np.average(_POWERS, weights=np.exp(fits - fits.max()))), 1.0)
