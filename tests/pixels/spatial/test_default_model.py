@@ -218,11 +218,12 @@ def test_the_stored_model_gives_the_answers_it_always_gave():
     assert_allclose(found[::3, ::3], np.load(STORED / "pixels-auto.npy"), atol=1e-3)
 
 
-def test_the_stored_model_with_networks_gives_the_answers_it_always_gave(block_means):
-    image, stored = fields(seed=2, size=30)[0], FIXTURES / "models" / "v3" / "pixels-auto.model"
+@pytest.mark.parametrize("name", ["v1/pixels-auto-gaps", "v3/pixels-auto", "v3/pixels-factors"])
+def test_stored_models_fill_gaps_as_they_always_did(name, block_means):
+    image, stored = fields(seed=2, size=30)[0], FIXTURES / "models"
     image[:9, :, :2] = np.nan
-    found = pixels.predict(image, stored).probabilities
-    assert_allclose(found[::3, ::3], np.load(stored.with_suffix(".npy")), atol=1e-3)
+    found = pixels.predict(image, stored / f"{name.removesuffix('-gaps')}.model").probabilities
+    assert_allclose(found[::3, ::3], np.load(stored / f"{name}.npy"), atol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Filters that see only valid pixels, so that nodata and the image's edge leave no mark."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -54,9 +55,7 @@ class FlatGrid:
         return self._first + rows * self.stride + columns
 
     def zeros(self, count: int) -> Array:
-        planes = _aligned(count, self.size)
-        planes[:] = 0
-        return planes
+        return _aligned(count, self.size, np.zeros)
 
     def _blank(self, count: int) -> Array:
         planes = _aligned(count, self.size)
@@ -118,9 +117,9 @@ class FlatGrid:
         return planes
 
 
-def _aligned(count: int, size: int) -> Array:
-    """Empty planes that start with a cache line."""
-    room = np.empty(count * size + _LINE, np.float32)
+def _aligned(count: int, size: int, allocate: Callable[..., Array] = np.empty) -> Array:
+    """Planes that start with a cache line."""
+    room = allocate(count * size + _LINE, np.float32)
     start = -room.ctypes.data // room.itemsize % _LINE
     return room[start : start + count * size].reshape(count, size)
 
