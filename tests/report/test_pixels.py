@@ -32,6 +32,14 @@ def test_the_report_is_offline_shows_the_map_and_keeps_names_as_text(work, tmp_p
         assert topic in page
 
 
+def test_the_share_without_data_is_told(work, tmp_path):
+    image = base_scene().astype(float)
+    image[-len(image) // 4 :] = np.nan
+    work.train(base_scene(), LABELS, "--method", "qda")
+    work.classify(image, None, "--report", tmp_path / "r.html")
+    assert "25.0% of the image is nodata" in (tmp_path / "r.html").read_text("utf-8")
+
+
 @pytest.mark.parametrize("bands", [1, 2])
 def test_reports_of_training_and_of_a_saved_model(work, tmp_path, bands):
     image = base_scene()[..., :bands]

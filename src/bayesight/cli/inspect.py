@@ -22,7 +22,7 @@ KINDS = {
 }
 _OF_USERS_NAMES = "relevance", "categories"
 _MOST_COLUMNS = 16
-_MOST_NESTED_NAMES = 12
+_MOST_NESTED_NAMES = 4
 
 
 @click.command("inspect")

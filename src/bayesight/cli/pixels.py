@@ -229,11 +229,13 @@ def print_result(model: PixelModel, summary: MapSummary | None, files: list[Any]
 
 
 def print_model(model: PixelModel, summary: MapSummary | None) -> None:
-    from bayesight.pixels.overview import accuracy_text, class_table
+    from bayesight.pixels.overview import accuracy_text, class_table, nodata_text
 
     if model.evidence:
         click.echo(accuracy_text(model))
     print_table(*class_table(model, summary))
+    if summary and (text := nodata_text(summary)):
+        click.echo(text)
     click.echo(model.explanation)
     for suspect in model.evidence.suspects[:_MOST_SUSPECTS_SHOWN] if model.evidence else ():
         click.echo(f"Worth a look: {suspect}")

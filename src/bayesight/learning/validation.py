@@ -65,7 +65,7 @@ class Validation:
             f"of {confusion.counts.sum():,} {samples}, {how}."
         )
         if self.blocked:
-            text += f" A lone {self.group} flatters it, so label more of: {listing(self.blocked)}."
+            text += f" It flatters the classes with only one {self.group}: {listing(self.blocked)}."
         if unchecked := np.array(confusion.names)[confusion.support == 0].tolist():
             text += f" Too few labels to check: {listing(unchecked)}."
         return text

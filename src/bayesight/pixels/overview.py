@@ -13,6 +13,13 @@ def accuracy_text(model: PixelModel) -> str:
     return validation_text(model, "pixels")
 
 
+def nodata_text(summary: MapSummary) -> str:
+    """Empty if next to all of the image has data."""
+    if (share := summary.tally[-1] / summary.tally.sum()) < 0.01:
+        return ""
+    return f"{percent(share)} of the image is nodata, cloud or masked, and has no class."
+
+
 def class_table(model: PixelModel, summary: MapSummary | None) -> TextTable:
     """A header, and a row for each class."""
     model = model.with_priors(summary.priors) if summary else model

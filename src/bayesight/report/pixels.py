@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from scipy.ndimage import grey_dilation
 
 from bayesight.errors import InputError, listing
 from bayesight.evaluate.confusion import percent
@@ -13,7 +14,7 @@ from bayesight.models.gaussian import leading_components
 from bayesight.pixels import MapSummary, PixelModel
 from bayesight.pixels.mapping.preview import Preview
 from bayesight.pixels.model import TrainingPixels
-from bayesight.pixels.overview import accuracy_text, class_table
+from bayesight.pixels.overview import accuracy_text, class_table, nodata_text
 from bayesight.report.figures.gaussians import ClassView, histograms_figure, scatter_figure
 from bayesight.report.figures.maps import class_picture, highlighted, marked_figure, share_picture
 from bayesight.report.figures.matrices import confusion_figure, separability_figure
@@ -67,6 +68,7 @@ def _map(
     section.pictures([Illustration(picture, shown), Illustration(classes, "The map")], _HALF_PAGE)
     section.legend(model.legend)
     section.table(*class_table(model, summary))
+    section.text(nodata_text(summary))
 
 
 def _confidence(section: Section, preview: Preview, picture: Array) -> None:
@@ -174,6 +176,8 @@ def _labels(
 ) -> None:
     painted = np.zeros(picture.shape[:2], np.int64) + min(model.legend.ids) - 1
     painted[*(evidence.places // preview.step).T] = np.array(model.legend.ids)[evidence.labels]
+    if len(evidence.labels) < painted.size / 500:  # lone points would not show
+        painted = grey_dilation(painted, size=1 + 2 * (max(painted.shape) // 200))
     colours = class_picture(painted, model.legend)
     shown = highlighted(picture, colours[..., 3] > 0, colours)
     suspects = evidence.suspects
