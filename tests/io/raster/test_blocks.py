@@ -11,13 +11,14 @@ import rasterio
 from numpy.testing import assert_array_equal
 
 from bayesight.errors import UnreadableError
-from bayesight.io.raster import blocks
+from bayesight.io.raster import blocks, plain
 from bayesight.io.raster.grid import Window
 from bayesight.io.raster.rasters import FileRaster
 from bayesight.io.scenes.scene import Scene
 from bayesight.io.scenes.tiling import plan_tiles
 from bayesight.run import running
 from tests.disks import room_for
+from tests.scenes import write_raster
 
 VALUES = np.random.default_rng(0).integers(1, 999, (3, 300, 700), np.uint16)
 VALID = np.ones(VALUES.shape[1:], bool)
@@ -119,16 +120,36 @@ def test_a_file_that_is_written_again_is_read_again(tmp_path):
     assert_array_equal(scene.read(PART).values, VALUES[:, *PART.slices] // 2)
 
 
-@pytest.mark.parametrize("interleave", ["pixel", "band"])
+@pytest.mark.parametrize("at_once", [1, 5000, 2**20])
 @pytest.mark.parametrize("order", ["little", "big"])
-def test_plain_tiles_are_read_in_place(tmp_path, decoded, interleave, order):
-    path = write(tmp_path / "a.tif", **TILES, interleave=interleave, endianness=order)
+def test_plain_tiles_are_read_in_place(tmp_path, monkeypatch, decoded, at_once, order):
+    monkeypatch.setattr(plain, "_AT_ONCE", at_once)
+    path = write(tmp_path / "a.tif", **TILES, endianness=order)
+    check_tiles_with_halos(Scene(path))
     check_tiles_with_halos(Scene(path, bands=[3, 1]), (2, 0))
     assert not blocks._RINGS
     scene = Scene(path)
     os.truncate(path, path.stat().st_size // 2)
     with pytest.raises(UnreadableError):
         scene.stored(Window(290, 690, 300, 700))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "count", "layout"),
+    [
+        ("uint16", 3, {"nbits": 12}),
+        ("float32", 3, {"nbits": 16}),
+        ("uint8", 4, {"photometric": "cmyk"}),
+        ("int16", 3, {"interleave": "band"}),
+        ("int8", 2, {"bigtiff": "yes", "blockxsize": 512, "blockysize": 16}),
+        ("float64", 5, {"endianness": "big"}),
+    ],
+)
+def test_any_uncompressed_tiles_have_gdals_values(tmp_path, dtype, count, layout):
+    values = np.random.default_rng(0).integers(0, 120, (300, 310, count)).astype(dtype)
+    with rasterio.open(write_raster(tmp_path / "a.tif", values, **TILES | layout)) as source:
+        expected = source.read(window=PART.ranges)
+        assert_array_equal(FileRaster(source.name).read(range(count), PART)[0], expected)
 
 
 def test_plain_tiles_that_were_never_written_are_nodata(tmp_path):

@@ -56,12 +56,6 @@ def open_dataset(path: object, mode: str = "r", **profile: Any) -> Any:
         return rasterio.open(path, mode, **profile)
 
 
-def open_direct(path: str) -> Any:
-    """Past GDAL's blocks, so that only a window's own rows are read from the disk."""
-    with settings(GTIFF_DIRECT_IO="YES"):
-        return open_dataset(path)
-
-
 def geotransform(dataset: Any) -> Affine:
     """Where a PGM has none, rasterio warns of the identity but returns uninitialised memory."""
     with _WARNING_FILTERS, warnings.catch_warnings():

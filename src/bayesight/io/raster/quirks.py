@@ -34,12 +34,6 @@ def mask_bands(dataset: Any) -> list[int]:
     return numbers
 
 
-def is_plain_tiles(dataset: Any) -> bool:
-    """Whether it may be read directly. Strips may not: their lost end would come back as data."""
-    tiled = dataset.driver == "GTiff" and dataset.block_shapes[0][1] < dataset.width
-    return tiled and not dataset.compression and os.path.isfile(dataset.name)  # noqa: PTH113
-
-
 def check_header(as_before: bool) -> None:
     """/vsicurl passes over tags and masks that it cannot fetch, so two looks at them must agree."""
     if not as_before:

@@ -26,11 +26,11 @@ from bayesight.io.raster.gdal import (
     Handles,
     geotransform,
     open_dataset,
-    open_direct,
     reading,
     without_secrets,
 )
 from bayesight.io.raster.grid import Grid, Window
+from bayesight.io.raster.plain import PlainTiles
 from bayesight.io.raster.remote import is_remote, patiently
 from bayesight.types import Array
 
@@ -146,9 +146,6 @@ class FileRaster(Raster):
         else:
             self._describe()
         self._remote = next(filter(is_remote, (location, *self.files)), "")
-        if self._plain:
-            self._handles.close()
-            self._handles = Handles(partial(open_direct, self.location))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_decoded": {}}
@@ -161,7 +158,7 @@ class FileRaster(Raster):
             _check_size(dataset, self.name)
             quirks.check_whole(dataset, self.name)
             self._describe_bands(dataset)
-            self._plain = quirks.is_plain_tiles(dataset)
+            self._plain = PlainTiles.of(dataset)
 
     def _describe_twice(self) -> None:
         seen = set()
@@ -230,7 +227,10 @@ class FileRaster(Raster):
                     quirks.check_header(quirks.mask_bands(dataset) == self._masks)
                 alike = len({self.bands[band].dtype for band in bands}) == 1
                 groups = [indexes] if alike else [[index] for index in indexes]
-                parts = [dataset.read(group, window=ranges) for group in groups]
+                if self._plain and (own := self._plain.read(dataset, bands, window)) is not None:
+                    parts = [own]
+                else:
+                    parts = [dataset.read(group, window=ranges) for group in groups]
                 parts += [dataset.read_masks([index], window=ranges) > 0 for index in masks]
             return np.concatenate(parts) if parts[1:] else parts[0]
 

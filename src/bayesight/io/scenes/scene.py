@@ -318,7 +318,9 @@ def _usable(sources: Sequence[BandSource], picked: bool, in_order: bool) -> list
     if len(good) < len(sources):
         bad = listing(source.band.position for source in sources if source not in good)
         logging.getLogger("bayesight").info(f"Left out, being listed as bad: bands {bad}.")
-    if unscaled := [source.band.name for source in good if source.band.lacks_metadata]:
+    if unscaled := dict.fromkeys(
+        s.band.token or s.band.name for s in good if s.band.lacks_metadata
+    ):
         logging.getLogger("bayesight").info(
             f"Taken as stored, and not as reflectance, for want of metadata: {listing(unscaled)}."
         )
