@@ -22,4 +22,4 @@ def test_many_groups_find_the_temperature():
 
 def test_few_groups_leave_it_near_its_prior():
     found = Calibrator(*timid_answers()).fit(EVERYONE, 3)
-    assert found.sharpness == pytest.approx(1.8, rel=0.1)
+    assert found.sharpness == pytest.approx(1.35, rel=0.1)

@@ -11,9 +11,9 @@ from bayesight.models.calibration import sharpen
 from bayesight.models.scores import brier_scores
 from bayesight.types import Array
 
-# Averaging flattens posteriors, so their sharpness is expected a little under 2.
-_LOG_SHARPNESS, _SPREAD = 0.58, 0.3
-_STEPS = np.arange(-3, 3.1, 0.5)
+# Averaging flattens posteriors, but a whole scene is harder than its labels: expect about 1.35.
+_LOG_SHARPNESS, _SPREAD = 0.3, 0.3
+_STEPS = np.arange(-2, 4.1, 0.5)
 """Log sharpness, in standard deviations of its prior."""
 
 
