@@ -85,4 +85,5 @@ def test_confidence_shows_how_few_bands_a_pixel_has():
         answer = pixels.predict(scene, model)
     right = np.mean(answer.classes == truth)
     assert 0.45 < right < 0.9
-    assert answer.confidence.mean() == pytest.approx(right, abs=0.07)
+    # It is nearly that of the two bands alone, while neighbours put a few more pixels right.
+    assert right - 0.1 < answer.confidence.mean() < right + 0.03
