@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import colorsys
+import functools
 import itertools
 import math
 import re
@@ -84,6 +85,7 @@ def folded(name: str) -> str:
     return re.sub(r"[\s_]+", "", name_key(name).casefold()).removesuffix(".")
 
 
+@functools.lru_cache(2**12)  # every batch of a table asks again
 def word_key(name: str) -> str:
     """Equal for names that may be one word, as "Oak" and "oak." are. Codes keep their case."""
     word = folded(name)

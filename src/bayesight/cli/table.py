@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bayesight.cli import clusters, options, rows
+from bayesight.cli.allocator import keep_freed_memory
 from bayesight.cli.console import print_json, print_table, progress_bar
 from bayesight.cli.help import SectionedGroup
 from bayesight.io.outputs import check_outputs
@@ -57,6 +58,7 @@ def _table(command: Callable[..., None]) -> Callable[..., None]:
 @click.group("table", cls=SectionedGroup)
 def command() -> None:
     """Classify, project and cluster rows of CSV, xlsx or Parquet."""
+    keep_freed_memory()
 
 
 @command.command()

@@ -6,7 +6,9 @@ from bayesight.kernels.compile import inlined, kernel
 from bayesight.types import Array
 
 MOST_BINS = 128
-_BLOCK = 64
+_BLOCK = 256
+# The first four levels are quicker tried on every sample, in vectors.
+_TOP_NODES = 15
 _NO_CUT = 255
 _LEAST_TO_CUT = 4
 
@@ -22,11 +24,17 @@ def add_trees(planes: Array, features: Array, cuts: Array, leaves: Array, scores
         sums = scores[start : start + _BLOCK]
         for tree in range(len(features)):
             nodes[:] = 0
+            for node in range(min(inner, _TOP_NODES)):
+                values, cut = planes[features[tree, node], start:], cuts[tree, node]
+                here, left = np.uint32(node), np.uint32(2 * node + 1)
+                for i in range(len(sums)):
+                    child = np.uint32(left + (values[i] > cut))
+                    nodes[i] = child if nodes[i] == here else nodes[i]
             while nodes[0] < inner:  # level by level, so that no sample waits for the last one
                 for i in range(len(sums)):
-                    node = nodes[i]
-                    value = planes[features[tree, node], np.uint64(start + i)]
-                    nodes[i] = 2 * node + 1 + (value > cuts[tree, node])
+                    at = nodes[i]
+                    value = planes[features[tree, at], np.uint64(start + i)]
+                    nodes[i] = 2 * at + 1 + (value > cuts[tree, at])
             for i in range(len(sums)):
                 leaf = np.uint32(nodes[i] - inner)
                 for k in range(sums.shape[1]):

@@ -1,6 +1,7 @@
 """Which date or time a cell may mean, however it is spelled. Answers are ISO 8601 text."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta
@@ -16,6 +17,7 @@ _DATE = re.compile(
 _SERIAL_ORIGIN = datetime(1899, 12, 30)
 
 
+@functools.lru_cache(2**12)  # every batch asks again
 def readings(cell: str) -> tuple[str | None, str | None]:
     """What a cell means under each of `ORDERS`; None where it is then no date or time."""
     found = _DATE.fullmatch(" ".join(cell.lower().split()))
