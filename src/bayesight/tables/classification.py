@@ -13,7 +13,7 @@ from bayesight.evaluate.confusion import Confusion
 from bayesight.io.modelfile import as_model, file_of
 from bayesight.io.outputs import check_outputs
 from bayesight.io.tables.cells import GAPS
-from bayesight.io.tables.columns import TEXT, spread
+from bayesight.io.tables.columns import CELLS, TEXT, spread
 from bayesight.io.tables.table import Table
 from bayesight.io.tables.tablefile import TableSource, as_table, source_path, table_batches
 from bayesight.io.tables.writing import precise
@@ -26,7 +26,7 @@ from bayesight.run import Progress, job, ordered_map, report, serial_blas, silen
 from bayesight.tables.audit import Audit
 from bayesight.tables.cases import Cases
 from bayesight.tables.model import TableModel
-from bayesight.tables.names import are_codes, indices_of
+from bayesight.tables.names import indices_of
 from bayesight.tables.output import write_extended
 from bayesight.types import Array, PathLike
 
@@ -78,10 +78,7 @@ class Prediction(Answers):
         values = (
             zip(self.model.legend.names, self.discriminants.T, strict=True) if discriminants else ()
         )
-        names = [*self.model.legend.names, ""]
-        named = spread(names, self.labels % len(names))
-        columns = self.columns() | {"predicted": named.cast(TEXT) if are_codes(names) else named}
-        return columns | {f"d_{name}": precise(column) for name, column in values}
+        return {**self.columns(), **{f"d_{name}": precise(column) for name, column in values}}
 
 
 def predict(
@@ -198,11 +195,13 @@ def classify(
 
     def classified() -> Iterator[tuple[Table, dict[str, Any]]]:
         strangers: set[str] = set()
+        names, kind = [*model.legend.names, ""], TEXT if model.label in model.codes else CELLS
         encoded = ((batch, audit.encode(batch)) for batch in table_batches(table))
         for batch, found in ordered_map(scored, encoded):
             tally.add(found, batch.lines, _truth(batch, model, strangers))
             report("Classifying rows", int(tally.counts.sum()), None)
-            yield batch, found.cells(discriminants)
+            predicted = spread(names, found.labels % len(names)).cast(kind)
+            yield batch, found.cells(discriminants) | {"predicted": predicted}
         if absent := sorted({*explain} - {*tally.asked.lines.tolist()}):
             raise InputError(
                 f"There is no row {listing(absent)} to explain. The header is a row too."
