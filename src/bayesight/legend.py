@@ -125,7 +125,8 @@ def find_names(
 ) -> dict[str, int]:
     """Where each is among `names`: itself, or else the only one like it. -1 if there is none."""
     found = dict.fromkeys(wanted, -1)
-    for key in (str, name_key, word_key, *looser):
+    ways: list[Callable[[str], str]] = [str, name_key, word_key, *looser]
+    for key in ways:
         if not (left := [name for name, index in found.items() if index < 0]):
             break
         keys = list(map(key, names))
