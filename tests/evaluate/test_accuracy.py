@@ -51,17 +51,21 @@ def test_a_sample_with_no_errors_gives_no_certainty():
     assert result.recall.margin.all()
 
 
-def test_a_class_that_no_error_touches_has_a_margin_and_changes_no_other():
-    sample = Confusion("abc", np.array([[9, 0, 0, 0], [1, 10, 0, 0], [0, 0, 10, 0]]))
-    margins = adjust_areas(sample, np.array([100, 100, 100])).area.margin
-    assert_allclose(margins[:2], 1.96 * 100 * np.sqrt(0.9 * 0.1 / 9))
-    assert margins[2] > 0
+def test_intervals_hold_where_the_largest_class_often_shows_no_error():
+    rng, mapped, wrong = np.random.default_rng(0), np.array([900, 100]), np.array([0.04, 0.3])
+    truth, held = mapped @ [1 - wrong[0], wrong[1]], []
+    for first, second in rng.binomial(30, wrong, (400, 2)):
+        sample = Confusion("ab", np.array([[30 - first, second, 0], [first, 30 - second, 0]]))
+        area = adjust_areas(sample, mapped).area
+        held.append(abs(area.value[0] - truth) <= area.margin[0])
+    assert np.mean(held) > 0.95
 
 
 def test_a_mapped_class_with_no_samples_widens_the_intervals():
     with pytest.warns(BayesightWarning, match="fall in b on the map"):
         result = adjust_areas(Confusion("ab", np.array([[5, 0, 0], [0, 0, 0]])), np.array([90, 10]))
-    assert_allclose([result.area.value, result.area.margin], [[90, 10], [9.8, 9.8]])
+    margin = np.hypot(9.8, 90 * stats.binomtest(0, 5).proportion_ci(method="wilson").high)
+    assert_allclose([result.area.value, result.area.margin], [[90, 10], [margin] * 2], rtol=1e-4)
 
 
 @given(seeds, st.booleans())

@@ -2,8 +2,8 @@
 
 These are the stratified estimators of Olofsson, Foody, Herold, Stehman, Woodcock and Wulder (2014),
 Remote Sensing of Environment 148, 42-57, with the map's classes as strata. They serve a simple
-random sample too, which they post-stratify. Where the sample has no error that bears on a figure,
-they give it no variance; Wilson's limit for a share seen 0 times in n then sets the margin.
+random sample too, which they post-stratify. They give no variance to a stratum whose samples all
+agree, or to a figure that no error bears on; Wilson's limit for 0 cases in n stands in.
 """
 
 from dataclasses import dataclass
@@ -57,6 +57,7 @@ def adjust_areas(sample: Confusion, mapped: Array) -> AdjustedAreas:
             "the map, so the intervals allow for that whole area being wrong."
         )
     unseen_variances = np.broadcast_to((_Z_95 / (sizes + _Z_95**2)) ** 2, shares.shape)
+    share_variances = np.where(share_variances.any(axis=0), share_variances, unseen_variances)
     areas = shares * mapped
     area, right = areas.sum(axis=1), np.diag(areas)
     recall = ratio(right, area)
