@@ -122,6 +122,11 @@ class Pyramid:
         tile = next(self.pieces(Window(row, column, row + 1, column + 1)), None)
         return None if tile is None or tile.empty else tile.rows(np.zeros(1, int))
 
+    def make_room(self) -> None:
+        """Forget what was kept of the latest views, which can be read again."""
+        for cached in (*self._cached, self._cached_far):
+            cached.cache_clear()
+
     def _read(self, place: Place, level: int) -> Tile:
         window = square_at(place, self.side).grown(0, self.scene.grid.window)
         return _every(self.scene.read(window), level)

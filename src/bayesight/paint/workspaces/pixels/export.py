@@ -97,6 +97,8 @@ class PixelJob:
         from bayesight.report.batches import batch_report  # slow to import
         from bayesight.report.pixels import pixel_report  # slow to import
 
+        if shown := self.album.latest:
+            shown.pyramid.make_room()
         model = self._train(self._write_labels(folder))
         model.save(folder / "pixels.model")
         classes, confidence = (self._output(folder, name) for name in ("map", "confidence"))
