@@ -212,7 +212,7 @@ class FileRaster(Raster):
                 fresh = Blocks(self.grid.window, self.block, len(bands) + len(masks), dtype)
                 blocks = self._decoded.setdefault(key, fresh)
             planes = blocks.read(window, decode)
-        values, present = np.split(planes, [len(bands)])
+        values, present = planes[: len(bands)], planes[len(bands) :]
         return values, ~np.asarray(present.all(axis=0)) if masks else None
 
     def _decode(

@@ -18,6 +18,7 @@ R = TypeVar("R")
 _TILE_BYTES = 2**24
 _BYTES_IN_FLIGHT, _HALO_BYTES_IN_FLIGHT = 2**28, 2**29
 _LARGEST_SIDE = 512
+_SMALL_SIDE = 128  # below it, asking each of many files for a tile costs more than decoding it
 _BLOCK_UNIT = 16  # the sides of TIFF tiles are multiples of this
 _OUTPUT_BLOCK = 256
 _TILES_PER_TASK = 64
@@ -123,6 +124,7 @@ def _tile_shape(scene: Scene, per_pixel: int) -> tuple[int, int]:
     if columns >= width and pixels >= _BLOCK_UNIT * width:
         return _side(pixels / width), width
     side = _side(pixels**0.5)
+    side *= 2 if side < _SMALL_SIDE else 1
     whole_blocks = rows % _BLOCK_UNIT == columns % _BLOCK_UNIT == 0 and columns < width
     if whole_blocks and side**2 < rows * columns <= 4 * pixels:
         return rows, columns  # whole blocks need not be kept
