@@ -62,6 +62,8 @@ class Batch:
     @property
     def in_pixels(self) -> Measurements:
         """A channel that a picture lacks is NaN there."""
+        if len(self.pictures) == 1:  # it may be huge
+            return dict(self.pictures[0].columns)
         names = dict.fromkeys(name for each in self.pictures for name in each.columns)
         return {
             name: np.concatenate(

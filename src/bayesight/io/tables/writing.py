@@ -15,6 +15,7 @@ from bayesight.io.tables.typed import typed_output
 from bayesight.types import Array, PathLike
 
 _ROWS_AT_ONCE = 4096
+_ROWS_AS_TEXT = 2**14  # text takes several times the memory of its numbers
 
 
 def precise(column: Array) -> pa.Array:
@@ -81,4 +82,5 @@ def write_table(
 
 def write_columns(path: PathLike, columns: Mapping[str, Any], overwrite: bool = False) -> None:
     with table_output(path, list(columns), overwrite) as writer:
-        writer.columns(columns.values())
+        for start in range(0, max(*map(len, columns.values()), 1), _ROWS_AS_TEXT):
+            writer.columns(each[start : start + _ROWS_AS_TEXT] for each in columns.values())

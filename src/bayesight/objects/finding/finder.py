@@ -28,7 +28,7 @@ from bayesight.objects.finding.plausibility import VERDICTS
 from bayesight.objects.finding.reading import OpenPicture, grid_of
 from bayesight.objects.finding.region import RegionOfInterest
 from bayesight.objects.finding.taught import TaughtFinder, TaughtSearch
-from bayesight.objects.finding.tiles import Patchwork, Search, moved, rows_of, search_tiles
+from bayesight.objects.finding.tiles import Patchwork, Search, moved, search_tiles
 from bayesight.objects.finding.tracing import Points, points_within
 from bayesight.objects.finding.untaught import check_background, untaught_search
 from bayesight.run import option
@@ -207,7 +207,7 @@ class Finding:
         rows = np.flatnonzero(wanted & allowed)
         numbers = found.pop("number", None)
         rows = rows if numbers is None else rows[np.argsort(numbers[rows])]
-        columns = rows_of({k: v for k, v in found.items() if k not in VERDICTS}, rows)
+        columns = {name: found.pop(name)[rows] for name in [*found] if name not in VERDICTS}
         columns["object"] = np.arange(1, len(rows) + 1) if numbers is None else numbers[rows]
         patchwork = patchwork.keeping(rows, len(wanted)).placed(box, shape)
         return Measured(path, finder._bands, columns, patchwork, opened.pixel_size, interval)

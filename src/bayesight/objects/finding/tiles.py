@@ -127,8 +127,9 @@ def search_tiles(
         found |= measure(window, labels) if measure else {}
         y, x = found["top"], window.left + _first_columns(labels)
         own = (tile.top <= y) & (y < tile.bottom) & (tile.left <= x) & (x < tile.right)
-        packed = zlib.compress(labels.astype(np.min_scalar_type(len(own) + 1)).tobytes(), 1)
-        patch = Patch(window, packed, np.append(0, own.cumsum() * own).astype(np.int32))
+        rows = np.arange(own.sum() + 1, dtype=np.int32)
+        numbers = np.append(0, own.cumsum() * own).astype(np.min_scalar_type(len(rows)))
+        patch = Patch(window, zlib.compress(numbers[labels], 1), rows)
         return patch, rows_of(found | {"place": y * whole.right + x}, own)
 
     patches, tables, count = [], [], 0
