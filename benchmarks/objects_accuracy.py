@@ -1,6 +1,6 @@
 """How well objects are found: with no examples, taught from outlines, and taught from clicks.
 
-python -m benchmarks.objects_accuracy DATA/suite.json [SET ...]
+python -m benchmarks.objects_accuracy DATA/suite.json [SET ...] [--dinov2]
 """
 
 import json
@@ -54,7 +54,7 @@ def scores(found, truths):
     return 200 * hits / sum(a.max() + b.max() for a, b in outlined), 100 * np.median(errors)
 
 
-def main(suite, names):
+def main(suite, names, dinov2):
     print("| Set | Otsu | No examples | LightGBM | Outlines | Count error | Clicks | Teaching, s |")
     print("| --- " * 8 + "|")
     rows, judged, covered = [], [], []
@@ -66,7 +66,8 @@ def main(suite, names):
         untaught = scores([objects.find_objects(each) for each in tests], truths)[0]
         if examples := [(p, t) for p, t, teaches in pictures if teaches]:
             start = time.process_time()
-            finder = objects.teach([objects.Lesson(*pair) for pair in examples], threads=1)
+            lessons = [objects.Lesson(*pair) for pair in examples]
+            finder = objects.teach(lessons, dinov2=dinov2, threads=1)
             seconds, found = time.process_time() - start, [finder.find(each) for each in tests]
             for own, truth in zip(found, truths, strict=True):
                 covered.append(own.interval[0] <= np.max(truth) <= own.interval[1])
@@ -89,4 +90,4 @@ def main(suite, names):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print(machine())
-    main(Path(sys.argv[1]), sys.argv[2:])
+    main(Path(sys.argv[1]), {*sys.argv[2:]} - {"--dinov2"}, "--dinov2" in sys.argv)

@@ -2,8 +2,9 @@
 
 python -m scripts.fit_plausibility DATA/suite.json SET ...
 
-Copy the two lines that it prints to `objects/finding/plausibility.py`. Leave some sets out, to
-check the result on.
+It prints two lines for `objects/finding/plausibility.py`. It does not reproduce the weights
+there, and its own find objects no better. Adopt a fit only if it gains in
+`benchmarks.objects_accuracy` on sets that were left out.
 """
 
 import sys

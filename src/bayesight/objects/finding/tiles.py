@@ -129,7 +129,7 @@ def search_tiles(
         own = (tile.top <= y) & (y < tile.bottom) & (tile.left <= x) & (x < tile.right)
         rows = np.arange(own.sum() + 1, dtype=np.int32)
         numbers = np.append(0, own.cumsum() * own).astype(np.min_scalar_type(len(rows)))
-        patch = Patch(window, zlib.compress(numbers[labels], 1), rows)
+        patch = Patch(window, zlib.compress(numbers[labels].tobytes(), 1), rows)
         return patch, rows_of(found | {"place": y * whole.right + x}, own)
 
     patches, tables, count = [], [], 0
