@@ -1,6 +1,6 @@
 """What clouds cost: each method with and without gaps, and a long series beside LightGBM.
 
-Usage: python -m benchmarks.gaps SCRATCH_FOLDER [--large]
+Usage: python -m benchmarks.gaps SCRATCH_FOLDER [BANDS_OF_A_DATE | --large]
 
 Every date is a quarter cloudy. With --large the scene has 24 dates of 10 bands at 2000 x 2000, and
 the peer interpolates its gaps in time.
@@ -130,8 +130,11 @@ def large(folder: Path) -> None:
         print(f"{name}: {used.seconds:.1f} s, {used.megabytes:.0f} MB, {right:.1%} right")
 
 
-def methods(folder: Path, side: int = 600) -> None:
-    scenes = [made(folder / f"cloud-{c}.tif", write_series, side, 20, 3, c) for c in (0, 0.25)]
+def methods(folder: Path, bands: int, side: int = 600) -> None:
+    scenes = [
+        made(folder / f"cloud-{bands}-{cloud}.tif", write_series, side, 20, bands, cloud)
+        for cloud in (0, 0.25)
+    ]
     labels = made(folder / "cloud-labels.tif", write_labels, side)
     print("| Work | Clear, CPU s | Cloudy, CPU s | Ratio |\n|---|---|---|---|")
     work = {}
@@ -150,6 +153,9 @@ def methods(folder: Path, side: int = 600) -> None:
 if __name__ == "__main__":
     if sys.argv[1] == "--peer":
         peer(*sys.argv[2:])
+    elif "--large" in sys.argv:
+        print(machine())
+        large(Path(sys.argv[1]))
     else:
         print(machine())
-        (large if "--large" in sys.argv else methods)(Path(sys.argv[1]))
+        methods(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 3)

@@ -40,11 +40,23 @@ def test_without_a_hidden_layer_it_is_logistic_regression_on_soft_targets():
         assert np.abs(found - peer.predict_proba(rows)[:, 1]).mean() < 0.02
 
 
+def test_ranked_inputs_part_classes_that_a_long_tail_crowds_together():
+    labels = np.arange(3000) % 4
+    rows = np.exp(3 * labels + np.random.default_rng(0).normal(0, 0.5, len(labels)))[:, None]
+    plain, ranked = (
+        PerceptronClasses.fit(rows, labels, 4, Schedule(ranked=each)).log_likelihood(rows).argmax(1)
+        for each in (False, True)
+    )
+    assert np.mean(plain == labels) < 0.8 < 0.95 < np.mean(ranked == labels)
+
+
+@pytest.mark.parametrize("ranked", [False, True])
 @pytest.mark.parametrize("hidden", [(), (7,), (10, 5)])
-def test_the_kernel_agrees_with_float64(hidden):
+def test_the_kernel_agrees_with_float64(hidden, ranked):
     rng, priors = np.random.default_rng(0), np.array([0.5, 0.2, 0.3, 0, 0])
     rows, labels = rng.normal(size=(201, 6)), np.arange(201) % 5
-    model = PerceptronClasses.fit(rows + labels[:, None], labels, 5, Schedule(hidden, steps=30))
+    schedule = Schedule(hidden, steps=30, ranked=ranked)
+    model = PerceptronClasses.fit(rows + labels[:, None], labels, 5, schedule)
     rows[0] = 1e30
     expected = softmax(model.log_likelihood(rows)[:, :3] + np.log(priors[:3]), axis=1)
     found = model.posterior_function(priors)(rows.T)

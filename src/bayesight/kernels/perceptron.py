@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesight.kernels.compile import inlined, kernel
-from bayesight.kernels.lanes import LANES, element, load, maximum, minimum, sqrt, store
+from bayesight.kernels.lanes import LANES, element, load, maximum, minimum, splat, sqrt, store
 from bayesight.types import Array
 
 UNITS_AT_ONCE = 4
@@ -34,9 +34,10 @@ def _layer(
 
 @kernel
 def forward(planes: Array, scaling: Array, weights: Array, widths: Array, out: Array) -> None:
-    """The rows of `scaling` are centres and scales; those of `weights` are units, bias first.
+    """The rows of `scaling` are centres, scales, and then each knot and 1 / the step to the next.
 
-    `widths` counts the units of each layer, in multiples of `UNITS_AT_ONCE`.
+    Those of `weights` are units, bias first. `widths` counts the units of each layer, in multiples
+    of `UNITS_AT_ONCE`.
     """
     most = len(planes)
     for width in widths:  # `widths.max()` takes as long to compile as all the rest
@@ -44,7 +45,12 @@ def forward(planes: Array, scaling: Array, weights: Array, widths: Array, out: A
     here, there = np.empty((most, LANES), np.float32), np.empty((most, LANES), np.float32)
     for at in range(0, planes.shape[1], LANES):
         for j in range(len(planes)):
-            z = (load(planes, j, at) - element(scaling, 0, j)) * element(scaling, 1, j)
+            x = load(planes, j, at)
+            place = splat(0) if len(scaling) > 2 else x
+            for k in range(2, len(scaling), 2):
+                beyond = (x - element(scaling, k, j)) * element(scaling, k + 1, j)
+                place += minimum(maximum(beyond, 0), 1)
+            z = (place - element(scaling, 0, j)) * element(scaling, 1, j)
             z = minimum(maximum(z, -_FARTHEST), _FARTHEST)
             store(here, j, 0, z / sqrt(1 + z * z * SOFT_LIMIT**-2))
         count, first = len(planes), 0

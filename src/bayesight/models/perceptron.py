@@ -9,6 +9,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -34,10 +35,16 @@ class Schedule:
     """Of the Gaussian prior on the weights, for each sample."""
     noise: float = 0.3
     """Added to the standardised inputs, so that no answer rests on one fine difference."""
+    ranked: bool = False
+    """Whether inputs are first made normal scores, so that a long tail hides no fine difference."""
 
 
 _USUAL = Schedule()
 _CHUNK_VALUES = 2**15
+_KNOT_QUANTILES = [NormalDist().cdf(score / 2) for score in range(-4, 5)]
+_RANKED_ROWS = 2000
+# Between knots, as a share of a feature's spread: tied values must not magnify rounding.
+_LEAST_STEP = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +55,8 @@ class Perceptron:
     scale: Array
     layers: tuple[Array, ...]
     """Float32, shaped (units, 1 + inputs), with the biases first."""
+    knots: Array | None = None
+    """(features, knots), ascending. A feature is first replaced by its place among them."""
 
     @classmethod
     def fit(
@@ -64,7 +73,13 @@ class Perceptron:
         The scores are those of a softmax, or without `exclusive` each output's own log odds.
         A `scale` for each feature takes the place of standardising it.
         """
-        rng, known = np.random.default_rng(0), ~np.isnan(rows)
+        chances = None if weights is None else weights / weights.sum()
+        shape = schedule.steps, schedule.batch
+        batches, knots = np.random.default_rng(0).choice(len(rows), shape, p=chances), None
+        if schedule.ranked:
+            knots = _knots(rows[batches.ravel()[:_RANKED_ROWS]])
+            rows = _places(rows, knots)
+        known = ~np.isnan(rows)
         count = np.maximum(known.sum(axis=0), 1)
         centre = np.sum(rows, axis=0, dtype=float, where=known) / count
         parts = np.array_split(rows, 1 + rows.size // _CHUNK_VALUES)
@@ -72,17 +87,23 @@ class Perceptron:
         varies = spread > 1e-12 * np.abs(centre)
         if scale is None:
             scale = np.divide(1, spread, out=np.zeros_like(spread), where=varies)
-        chances = None if weights is None else weights / weights.sum()
-        batches = rng.choice(len(rows), (schedule.steps, schedule.batch), p=chances)
         inputs = np.concatenate(
             [_softened(part, centre, scale).astype(np.float32, order="C") for part in parts]
         )
         layers = _descend(inputs, targets.astype(np.float32), batches, schedule, exclusive)
-        return cls(centre, scale, layers)
+        return cls(centre, scale, layers, knots)
 
     def scores(self, rows: Array) -> Array:
         """In float64, from (samples, features) to (samples, outputs)."""
+        return self._of_places(rows if self.knots is None else _places(rows, self.knots))
+
+    def _of_places(self, rows: Array) -> Array:
         return _activations(self.layers, _softened(rows, self.centre, self.scale))[-1]
+
+    def slopes(self) -> Array:
+        """(features, outputs): how scores rise over one spread of each input, about their means."""
+        steps = np.diag(0.5 / np.where(self.scale > 0, self.scale, np.inf))
+        return self._of_places(self.centre + steps) - self._of_places(self.centre - steps)
 
     def plane_scores(self, planes: Array) -> Array:
         """In float32, from complete (features, samples) to (outputs, samples)."""
@@ -97,7 +118,11 @@ class Perceptron:
         weights = np.zeros((widths.sum(), 1 + max(len(self.centre), widths.max())), np.float32)
         for layer, first in zip(self.layers, widths.cumsum() - widths, strict=True):
             weights[first : first + len(layer), : layer.shape[1]] = layer
-        return np.array([self.centre, self.scale], np.float32), weights, widths
+        scaling = [self.centre, self.scale]
+        if self.knots is not None:
+            rates = 1 / np.diff(self.knots)
+            scaling += itertools.chain(*zip(self.knots.T, rates.T, strict=False))
+        return np.array(scaling, np.float32), weights, widths
 
     def check(self) -> None:
         sizes = [self.centre.size, *map(len, self.layers)]
@@ -105,6 +130,9 @@ class Perceptron:
         pairs = zip(self.layers, itertools.pairwise(sizes), strict=True)
         layers = all(has_form(each, to, 1 + size, dtype=np.float32) for each, (size, to) in pairs)
         require(self.layers and min(sizes) and scalings and layers, "network's layers")
+        if self.knots is not None:
+            formed = has_form(self.knots, sizes[0], len(_KNOT_QUANTILES))
+            require(formed and np.diff(self.knots).min() > 0, "network's knots")
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,14 +181,25 @@ class PerceptronClasses(Likelihood):
         return scores[:, : planes.shape[1]]
 
     def describe_class(self, k: int) -> dict[str, Any]:
-        """How the class's score rises over one spread of each feature, about their means."""
-        centre, scale = self.network.centre, self.network.scale
-        steps = np.diag(0.5 / np.where(scale > 0, scale, np.inf))
-        rises = self.log_likelihood(centre + steps) - self.log_likelihood(centre - steps)
+        rises = self.network.slopes()
         return {"slopes": rises[:, k] - rises.mean(axis=1)}
 
     def check(self) -> None:
         self.network.check()
+
+
+def _knots(rows: Array) -> Array:
+    """From complete rows."""
+    spread = rows.std(axis=0, dtype=float)
+    apart = _LEAST_STEP * np.outer(np.where(spread > 0, spread, 1), range(len(_KNOT_QUANTILES)))
+    return np.quantile(rows, _KNOT_QUANTILES, axis=0).T + apart
+
+
+def _places(rows: Array, knots: Array) -> Array:
+    """Linear between the knots, and level beyond them."""
+    kind = np.result_type(rows, np.float32)
+    pairs = zip(knots.T.astype(kind), np.diff(knots).T.astype(kind), strict=False)
+    return np.asarray(sum(((rows - low) / step).clip(0, 1) for low, step in pairs))
 
 
 def _softened(rows: Array, centre: Array, scale: Array) -> Array:

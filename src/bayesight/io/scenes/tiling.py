@@ -16,7 +16,7 @@ from bayesight.run import current, ordered_map, serial_blas, tracked
 R = TypeVar("R")
 
 _TILE_BYTES = 2**24
-_BYTES_IN_FLIGHT, _HALO_BYTES_IN_FLIGHT = 2**28, 2**29
+_BYTES_IN_FLIGHT, _HALO_BYTES_IN_FLIGHT = 2**28, 3 * 2**27
 _LARGEST_SIDE = 512
 _SMALL_SIDE = 128  # below it, asking each of many files for a tile costs more than decoding it
 _BLOCK_UNIT = 16  # the sides of TIFF tiles are multiples of this
@@ -116,7 +116,7 @@ def _side_with_halo(per_pixel: int, halo: int) -> int:
     """A halo is wasted work, which larger tiles dilute as far as memory allows."""
     pixels = _HALO_BYTES_IN_FLIGHT // min(max(current().thread_count, 2), 6) // per_pixel
     side = min(int(pixels**0.5) - 2 * halo, max(10 * halo, _OUTPUT_BLOCK), _LARGEST_SIDE)
-    return max(side // 64, 1) * 64
+    return max(side // 32, 2) * 32
 
 
 def _tile_shape(scene: Scene, per_pixel: int) -> tuple[int, int]:

@@ -73,7 +73,7 @@ def _defaults(basis: Basis) -> list[Candidate]:
         Candidate("bands and roughness", (own, roughness), _heavy_tailed),
         Candidate("all bands, linearly", (Filtered("value", "bands", len(basis.bands)),), _linear),
         Candidate("oriented texture", texture, partial(_heavy_tailed, modes=1, shrinkage=0.1)),
-        _surroundings("near surroundings", basis, _NEAR),
+        _surroundings("near surroundings", basis, _NEAR, Schedule(ranked=True)),
         _surroundings("wide surroundings", basis, _WIDE, _FINE),
         # It is blind to any level that changes slowly across an image, as uneven light does.
         Candidate("local contrast", _at_scales(basis, "relief", _WIDE), _network),
