@@ -10,6 +10,7 @@ from PIL import Image
 
 from bayesight import objects
 from bayesight.errors import BayesightWarning, InputError
+from bayesight.features.regions import renumbered
 from bayesight.objects.finding.candidates import Candidates
 from tests.rows import dish, photograph
 from tests.samples import FIXTURES
@@ -47,6 +48,19 @@ def test_outlines_teach_whatever_the_depth_turn_or_exposure(finder):
     assert found.interval[0] <= 22 <= found.interval[1]
     assert all_are_found(finder.find(np.rot90(NEW) * 100.0 + 7).labels, np.rot90(NEW_TRUTH))
     assert not finder.find(photograph(0 * TRUTH, 90, noise=2)).labels.any()
+
+
+def test_objects_that_lie_apart_teach_to_find_a_crowd():
+    def discs(pitch):
+        rows, columns = np.indices((240, 240)) - 20
+        near = np.hypot(rows % pitch - 7, columns % pitch - 7) < 6.5
+        near &= (np.minimum(rows, columns) >= 0) & (np.maximum(rows, columns) < 196)
+        return near * (1 + rows // pitch * (195 // pitch + 1) + columns // pitch)
+
+    sparse, crowd = discs(60), discs(14)
+    crowd = renumbered(crowd * (np.random.default_rng(0).random(400) < 0.6)[crowd])[0]
+    finder = objects.teach([objects.Lesson(photograph(sparse, 90, noise=2), sparse)])
+    assert all_are_found(finder.find(photograph(crowd, 90, noise=2)).labels, crowd)
 
 
 def test_a_picture_unlike_the_examples_is_not_surely_empty(finder):

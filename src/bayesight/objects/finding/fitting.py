@@ -24,6 +24,8 @@ MAPPING = Schedule(hidden=(64, 32), steps=800, batch=512, rate=0.01, precision=2
 # maps nearly as badly as it will new pictures.
 _ZOOMS, _JUDGED_ZOOMS = (1, 0.7, 1.35, 0.85, 0.55, 1.15), (1, 0.95, 0.75, 1.25, 0.6)
 _GAINS = -0.9, 0.5
+# The copies at these zooms are crowded with twins, at so many diameters from each object.
+_CROWDED, _TWIN_REACHES, _MOST_HIDDEN = (0.85, 1.15, 0.95), (0.95, 1.3, 1.7), 0.15
 _SAMPLES, _NEAR_SHARE = 90_000, 0.65
 # Of more pixels than this, after shrinking, only the pieces with most objects are learned from.
 _MOST_PIXELS, _PIECE = 640_000, 400
@@ -59,6 +61,34 @@ class Outlined:
         elif flaw == 2:
             planes += 0.025 * rng.standard_normal(planes.shape, np.float32)
         return Outlined(planes, patches, *marks)
+
+    def beside_twins(self, shift: Array) -> Outlined:
+        """With a copy of each object so many rows and columns away, wherever there is room."""
+
+        def moved(array: Array) -> Array:
+            return np.roll(array, shift.tolist(), (-2, -1))
+
+        twins, taken = moved(self.labels), self.labels > 0
+        inner = np.zeros(taken.shape, bool)  # what wraps round, or the edge has cut, is not whole
+        (down, across), (height, width) = np.abs(shift) + 1, taken.shape
+        inner[down : height - down, across : width - across] = True
+        blocked = np.bincount(twins.ravel(), (taken | ~(self.known & inner)).ravel())
+        fits = (blocked < _MOST_HIDDEN * np.bincount(twins.ravel()))[twins] & (twins > 0)
+        share = ndimage.uniform_filter(ndimage.maximum_filter(fits, 3).astype(np.float32), 3)
+        share *= ~taken
+        planes, patches = (
+            each + share * (moved(each) - each) for each in (self.planes, self.patches)
+        )
+        labels = np.where(fits & ~taken, twins + self.labels.max(), self.labels)
+        return Outlined(planes, patches, labels, self.known, self.refused & ~fits)
+
+    def copy(self, zoom: float, diameter: float, rng: np.random.Generator) -> Outlined:
+        """Some are crowded: people outline their easiest picture, where objects all lie apart."""
+        picture = self
+        for reach in _TWIN_REACHES if zoom in _CROWDED else ():
+            way = np.exp(2j * np.pi * rng.random()) * reach * diameter
+            picture = picture.beside_twins(np.rint([way.real, way.imag]).astype(int))
+        return picture if zoom == 1 else picture.varied(zoom, rng)
 
     def cues(self, diameter: float) -> Cues:
         return Cues(self.planes, self.patches, diameter)
@@ -129,7 +159,7 @@ def learn_maps(
 
     def drawn(copy: tuple[Outlined, float, np.random.Generator]) -> tuple[Array, Array]:
         picture, zoom, rng = copy
-        picture = picture if zoom == 1 else picture.varied(zoom, rng)
+        picture = picture.copy(zoom, diameter, rng)
         cues = picture.cues(diameter)
         rows, columns = _draw(picture, cues.slope, diameter, count, rng)
         targets = _targets(picture.labels, diameter)[:, rows, columns]
@@ -178,7 +208,7 @@ def _learn_judge(
     pictures: Sequence[Outlined], network: Perceptron, diameter: float, least_area: float
 ) -> Judge:
     def judged(copy: tuple[Outlined, float, np.random.Generator]) -> tuple[Array, Array]:
-        picture = copy[0] if copy[1] == 1 else copy[0].varied(*copy[1:])
+        picture = copy[0].copy(copy[1], diameter, copy[2])
         maps = Maps.of(network, picture.cues(diameter), diameter)
         candidates = maps.candidates(least_area)
         unknown = candidates.shared((~picture.known).astype(np.int32)).sum(axis=1)
