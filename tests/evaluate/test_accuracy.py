@@ -12,6 +12,13 @@ from bayesight.evaluate.confusion import UNANSWERED, Confusion
 from bayesight.evaluate.folds import NEVER_HELD_OUT, group_folds, splits
 
 seeds = st.integers(0, 2**32 - 1)
+BY_MAP_CLASS = np.array([[66, 0, 5, 4], [0, 55, 8, 12], [1, 0, 153, 11], [2, 1, 9, 313]])
+HECTARES = 0.09 * np.array([200_000, 150_000, 3_200_000, 6_450_000])
+
+
+def adjusted(by_map_class, mapped):
+    counts = np.pad(np.transpose(by_map_class), ((0, 0), (0, 1)))
+    return adjust_areas(Confusion("abcd"[: len(mapped)], counts), np.array(mapped))
 
 
 @given(seeds)
@@ -28,10 +35,7 @@ def test_scores_are_scikit_learns(seed):
 
 
 def test_the_worked_example_of_olofsson_and_others():
-    by_map_class = np.array([[66, 0, 5, 4], [0, 55, 8, 12], [1, 0, 153, 11], [2, 1, 9, 313]])
-    sample = Confusion("abcd", np.pad(by_map_class.T, ((0, 0), (0, 1))))
-    hectares = 0.09 * np.array([200_000, 150_000, 3_200_000, 6_450_000])
-    result = adjust_areas(sample, hectares)
+    result = adjusted(BY_MAP_CLASS, HECTARES)
     assert_allclose(result.area.value, [21_158, 11_686, 285_770, 581_386], atol=1)
     assert_allclose(result.area.margin, [6_158, 3_756, 15_510, 16_282], atol=1)
     assert_allclose([result.accuracy.value, result.accuracy.margin], [0.95, 0.02], atol=0.005)
@@ -42,30 +46,37 @@ def test_the_worked_example_of_olofsson_and_others():
 
 
 def test_a_sample_with_no_errors_gives_no_certainty():
-    sample = Confusion("ab", np.array([[50, 0, 0], [0, 20, 0]]))
-    result = adjust_areas(sample, np.array([900, 100]))
-    limits = np.array([stats.binomtest(0, n).proportion_ci(method="wilson").high for n in (50, 20)])
-    assert_allclose(result.precision.margin, limits, rtol=1e-4)
-    assert_allclose(result.area.margin, np.hypot(*limits * [900, 100]), rtol=1e-4)
-    assert result.accuracy.margin == pytest.approx(np.hypot(*limits * [0.9, 0.1]), rel=1e-4)
+    result = adjusted([[50, 0], [0, 20]], [900, 100])
+    jeffreys = stats.beta.isf(0.025, 0.5, np.array([50.5, 20.5]))
+    assert_allclose(result.precision.margin, jeffreys, rtol=0.03)
+    lost, gained = jeffreys * [900, 100]
+    assert_allclose(result.area.interval[0] - 900, [-lost, gained], rtol=0.03)
+    assert result.accuracy.interval[1] == 1
+    assert result.accuracy.margin == pytest.approx(np.hypot(lost, gained) / 1000, rel=0.03)
     assert result.recall.margin.all()
 
 
-def test_intervals_hold_where_the_largest_class_often_shows_no_error():
-    rng, mapped, wrong = np.random.default_rng(0), np.array([900, 100]), np.array([0.04, 0.3])
-    truth, held = mapped @ [1 - wrong[0], wrong[1]], []
-    for first, second in rng.binomial(30, wrong, (400, 2)):
-        sample = Confusion("ab", np.array([[30 - first, second, 0], [first, 30 - second, 0]]))
-        area = adjust_areas(sample, mapped).area
-        held.append(abs(area.value[0] - truth) <= area.margin[0])
-    assert np.mean(held) > 0.95
+@pytest.mark.parametrize("points", [25, 125])
+def test_intervals_hold_where_a_rare_class_hides_in_a_large_one(points):
+    rng, shares = np.random.default_rng(0), BY_MAP_CLASS / BY_MAP_CLASS.sum(axis=1, keepdims=True)
+    area, right = HECTARES @ shares, HECTARES * np.diag(shares)
+    truths = area, right.sum() / area.sum(), np.diag(shares), right / area
+    results = [adjusted(each, HECTARES) for each in rng.multinomial(points, shares, (1000, 4))]
+    for name, truth in zip(("area", "accuracy", "precision", "recall"), truths, strict=True):
+        low, high = np.moveaxis([getattr(each, name).interval for each in results], -1, 0)
+        assert np.mean((low <= truth) & (truth <= high), axis=0).min() > 0.91, name
+
+
+def test_a_large_sample_has_the_usual_interval():
+    area = adjusted(1000 * (BY_MAP_CLASS + 1), HECTARES).area
+    assert_allclose(area.interval.T - area.value, [-area.margin, area.margin], rtol=0.02)
 
 
 def test_a_mapped_class_with_no_samples_widens_the_intervals():
     with pytest.warns(BayesightWarning, match="fall in b on the map"):
-        result = adjust_areas(Confusion("ab", np.array([[5, 0, 0], [0, 0, 0]])), np.array([90, 10]))
-    margin = np.hypot(9.8, 90 * stats.binomtest(0, 5).proportion_ci(method="wilson").high)
-    assert_allclose([result.area.value, result.area.margin], [[90, 10], [margin] * 2], rtol=1e-4)
+        area = adjusted([[5, 0], [0, 0]], [90, 10]).area
+    assert_allclose([area.value, area.margin], [[90, 10], [9.8, 9.8]])
+    assert (area.interval[0, 1], area.interval[1, 0]) == (100, 0)
 
 
 @given(seeds, st.booleans())

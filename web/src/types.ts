@@ -36,7 +36,7 @@ export interface CheckState {
    * This and the areas are None while a class of the map has too few answers.
    */
   accuracy: number | null;
-  margin: number | null;
+  interval: number[] | null;
 }
 /**
  * This interface was referenced by `Messages`'s JSON-Schema
@@ -67,9 +67,9 @@ export interface ClassArea {
    */
   area: number | null;
   /**
-   * Half the width of the 95% interval, as is every margin.
+   * The two ends of the 95% interval.
    */
-  margin: number | null;
+  interval: number[] | null;
 }
 /**
  * This interface was referenced by `Messages`'s JSON-Schema

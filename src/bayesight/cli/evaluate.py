@@ -55,9 +55,9 @@ def _print_confusion(assessment: Assessment) -> None:
         click.echo(f"The map has no class at {unmapped:,} of them, which count as wrong.")
     click.echo(str(assessment.left_out))
     if adjusted := assessment.adjusted:
-        accuracy = adjusted.accuracy
+        accuracy, (low, high) = adjusted.accuracy.value, adjusted.accuracy.interval
         click.echo(
-            f"Area-weighted accuracy {accuracy.value:.1%} +/- {accuracy.margin:.1%}"
+            f"Area-weighted accuracy {accuracy:.1%} (95% interval {low:.1%} to {high:.1%})"
             + (", over the mapped area only" if confusion.unanswered.any() else "")
         )
     click.echo()
@@ -88,6 +88,8 @@ def _print_classes(assessment: Assessment) -> None:
     if assessment.areas is not None:
         columns[f"Mapped {unit}"] = [f"{area / size:,.2f}" for area in assessment.areas]
     if adjusted:
-        pairs = zip(adjusted.area.value / size, adjusted.area.margin / size, strict=True)
-        columns[f"Adjusted {unit} (95%)"] = [f"{a:,.2f} +/- {margin:,.2f}" for a, margin in pairs]
+        area = adjusted.area
+        columns[f"Adjusted {unit}"] = map("{:,.2f}".format, area.value / size)
+        columns["+/- 1.96 s.e."] = map("{:,.2f}".format, area.margin / size)
+        columns["95% interval"] = [f"{a:,.2f} to {b:,.2f}" for a, b in area.interval / size]
     print_table(list(columns), zip(*columns.values(), strict=True))

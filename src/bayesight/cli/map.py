@@ -151,6 +151,7 @@ def sample(as_json: bool, **settings: Any) -> None:
             "Points": map("{:,}".format, found.points),
             "Precision +/-": map(percent, expected.precision.margin),
             f"Area +/-, {unit}": map("{:,.2f}".format, expected.area.margin / size),
+            "95% interval": (f"{a:,.2f} to {b:,.2f}" for a, b in expected.area.interval / size),
         }
         _print_classes(found, margins)
         click.echo(

@@ -2,8 +2,8 @@
 
 These are the stratified estimators of Olofsson, Foody, Herold, Stehman, Woodcock and Wulder (2014),
 Remote Sensing of Environment 148, 42-57, with the map's classes as strata. They serve a simple
-random sample too, which they post-stratify. They give no variance to a stratum whose samples all
-agree, or to a figure that no error bears on; Wilson's limit for 0 cases in n stands in.
+random sample too, which they post-stratify. Their standard errors allow nothing for a class that
+no point found in a stratum, so the intervals are built from each share's own limits instead.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,9 @@ _LARGEST_VARIANCE = 0.25  # of a share
 class Estimate:
     value: Array
     margin: Array
-    """Half the width of the 95% confidence interval."""
+    """1.96 standard errors, as papers report; where that is 0, the interval's longer side."""
+    interval: Array
+    """The ends of the 95% interval, on the last axis. Unlike the margin, it suits rare classes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,24 +58,44 @@ def adjust_areas(sample: Confusion, mapped: Array) -> AdjustedAreas:
             f"Fewer than 2 reference samples fall in {listing(np.array([*sample.names])[thin])} on "
             "the map, so the intervals allow for that whole area being wrong."
         )
-    unseen_variances = np.broadcast_to((_Z_95 / (sizes + _Z_95**2)) ** 2, shares.shape)
-    share_variances = np.where(share_variances.any(axis=0), share_variances, unseen_variances)
-    areas = shares * mapped
-    area, right = areas.sum(axis=1), np.diag(areas)
-    recall = ratio(right, area)
+    areas, variances = shares * mapped, share_variances * mapped**2
+    area, right, right_variance = areas.sum(axis=1), np.diag(areas), np.diag(variances)
+    recall, total = ratio(right, area), mapped.sum()
+    recall_variance = (1 - recall) ** 2 * right_variance
+    recall_variance += recall**2 * (variances.sum(axis=1) - right_variance)
 
-    def variances(of_shares: Array) -> tuple[Array, ...]:
-        cells = of_shares * mapped**2
-        of_area, of_right = cells.sum(axis=1), np.diag(cells)
-        of_recall = (1 - recall) ** 2 * of_right + recall**2 * (of_area - of_right)
-        of_accuracy = of_right.sum() / mapped.sum() ** 2
-        return of_area, of_accuracy, np.diag(of_shares), ratio(of_recall, area**2)
-
-    values = area, right.sum() / mapped.sum(), sample.precision, recall
+    limits = np.where(sizes < 2, [[[0]], [[1]]], _limits(sample.matrix, sizes))
+    # How far each cell's area may fall and rise. Strata are independent, so these add in squares.
+    reach = np.abs(limits - shares) * mapped
+    own = np.diagonal(reach, axis1=1, axis2=2)
+    rights = _ends(right, own[..., None])
+    missed = _ends(area - right, reach * (1 - np.eye(len(sizes))))
     return AdjustedAreas(
-        *map(_estimate, values, variances(share_variances), variances(unseen_variances))
+        area=_estimate(area, variances.sum(axis=1), _ends(area, reach)),
+        accuracy=_estimate(
+            right.sum() / total, right_variance.sum() / total**2, _ends(right.sum(), own) / total
+        ),
+        precision=_estimate(
+            sample.precision, np.diag(share_variances), np.diagonal(limits, 0, 1, 2)
+        ),
+        recall=_estimate(
+            recall, ratio(recall_variance, area**2), ratio(rights, rights + missed[::-1])
+        ),
     )
 
 
-def _estimate(value: Array, variance: Array, if_none: Array) -> Estimate:
-    return Estimate(value, _Z_95 * np.sqrt(np.where(variance == 0, if_none, variance)))
+def _limits(counts: Array, sizes: Array) -> Array:
+    """Each share's 95% limits by Anscombe's arcsine: nearly Jeffreys', without importing SciPy."""
+    angle = np.arcsin(np.sqrt((counts + 3 / 8) / (sizes + 3 / 4)))
+    spread = _Z_95 / 2 / np.sqrt(sizes + 1 / 2)
+    return np.sin(np.clip([angle - spread, angle + spread], 0, np.pi / 2)) ** 2
+
+
+def _ends(value: Array, reach: Array) -> Array:
+    fall, rise = np.linalg.norm(reach, axis=-1)
+    return np.array([np.maximum(value - fall, 0), value + rise])
+
+
+def _estimate(value: Array, variance: Array, ends: Array) -> Estimate:
+    margin = np.where(variance == 0, np.abs(ends - value).max(axis=0), _Z_95 * np.sqrt(variance))
+    return Estimate(value, margin[()], ends.T)

@@ -35,6 +35,7 @@ class SampleDesign(Classes):
             "points": self.points,
             "precision_margin95": self.expected.precision.margin,
             "area_margin95": self.expected.area.margin,
+            "area_interval95": self.expected.area.interval,
         }
         classes = enumerate(super().describe()["classes"])
         return {

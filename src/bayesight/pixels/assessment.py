@@ -73,8 +73,12 @@ class Assessment:
         if self.adjusted:
             result["adjusted"] = {"area_unit": "pixels" if self.areas is None else "m2"}
             for name, estimate in vars(self.adjusted).items():
-                for key, values in ((name, estimate.value), (f"{name}_margin95", estimate.margin)):
-                    result["adjusted"][key] = by_class(values) if np.ndim(values) else float(values)
+                plain = by_class if np.ndim(estimate.value) else lambda values: values.tolist()
+                result["adjusted"] |= {
+                    name: plain(estimate.value),
+                    f"{name}_margin95": plain(estimate.margin),
+                    f"{name}_interval95": plain(estimate.interval),
+                }
         return result
 
 

@@ -41,9 +41,10 @@ def test_the_figures_on_the_page_are_those_of_evaluate(image, sampled, run):
     assert found["reference_pixels"] == 15
     assert 0.5 < shown.accuracy < 1
     assert shown.accuracy == pytest.approx(adjusted["accuracy"])
-    assert shown.margin == pytest.approx(adjusted["accuracy_margin95"])
+    assert shown.interval == pytest.approx(adjusted["accuracy_interval95"])
     assert {c.name: c.area for c in shown.classes} == pytest.approx(adjusted["area"])
-    assert {c.name: c.margin for c in shown.classes} == pytest.approx(adjusted["area_margin95"])
+    for each in shown.classes:
+        assert each.interval == pytest.approx(adjusted["area_interval95"][each.name])
 
 
 def test_a_finer_image_shows_the_same_ground(tmp_path, sampled):

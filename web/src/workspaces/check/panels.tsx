@@ -53,15 +53,15 @@ export function Question() {
 }
 
 export function Accuracy() {
-  const { accuracy, margin, answers } = state.value;
+  const { accuracy, interval, answers } = state.value;
   const known = answers.filter((choice) => choice !== null && choice !== UNCLEAR).length;
   const unclear = answers.filter((choice) => choice === UNCLEAR).length;
   return (
     <Panel title="The map's accuracy">
       <Headline figure={accuracy === null ? "–" : percent(accuracy, 1)}>
-        {margin === null
+        {interval === null
           ? "It needs two answers in each of the map's classes."
-          : `± ${(100 * margin).toFixed(1)} points (95% interval), from ${count(known)} answers`}
+          : `${interval.map((end) => percent(end, 1)).join(" to ")} (95% interval), from ${count(known)} answers`}
       </Headline>
       {unclear > 0 && (
         <p class="hint">Left out as unclear: {count(unclear)}. Many would flatter the figure.</p>
@@ -71,18 +71,19 @@ export function Accuracy() {
 }
 
 function Area({ entry, unit, widest }: { entry: ClassArea; unit: number; widest: number }) {
-  const { name, colour, mapped, area, margin } = entry;
+  const { name, colour, mapped, area, interval } = entry;
+  const [low = 0, high = 0] = interval ?? [];
   const at = (size: number) => `${(100 * size) / widest}%`;
   return (
     <div class="estimate" title={`On the map: ${measure(mapped / unit)}`}>
       <span>{name}</span>
       <span class="figure">
-        {area === null ? "–" : `${measure(area / unit)} ± ${measure((margin ?? 0) / unit)}`}
+        {area === null
+          ? "–"
+          : `${measure(area / unit)} (${measure(low / unit)} to ${measure(high / unit)})`}
       </span>
       <span class="interval" style={{ color: colour }}>
-        {area !== null && margin !== null && (
-          <i style={{ left: at(area - margin), width: at(2 * margin) }} />
-        )}
+        {interval && <i style={{ left: at(low), width: at(high - low) }} />}
         <b style={{ left: at(mapped) }} />
       </span>
     </div>
@@ -91,8 +92,7 @@ function Area({ entry, unit, widest }: { entry: ClassArea; unit: number; widest:
 
 export function Areas() {
   const { classes, inSquareMetres } = state.value;
-  const widest =
-    1.05 * Math.max(...classes.map((c) => Math.max(c.mapped, (c.area ?? 0) + (c.margin ?? 0))));
+  const widest = 1.05 * Math.max(...classes.map((c) => Math.max(c.mapped, c.interval?.[1] ?? 0)));
   const fitting = inSquareMetres && UNITS.find(([, size]) => widest >= 20 * size || size === 1);
   const [name, unit] = fitting || ["pixels", 1];
   return (

@@ -42,8 +42,8 @@ class ClassArea(Message):
     mapped: float
     area: float | None
     """Adjusted for the map's errors."""
-    margin: float | None
-    """Half the width of the 95% interval, as is every margin."""
+    interval: list[float] | None
+    """The two ends of the 95% interval."""
 
 
 class CheckState(ProjectState):
@@ -53,7 +53,7 @@ class CheckState(ProjectState):
     in_square_metres: bool
     accuracy: float | None
     """This and the areas are None while a class of the map has too few answers."""
-    margin: float | None
+    interval: list[float] | None
 
 
 class MapCheck(Workspace[_Answered]):
@@ -137,9 +137,9 @@ class MapCheck(Workspace[_Answered]):
                 self._map, folder / _REFERENCE, field="reference", sample="stratified"
             )
             assert found.adjusted
-            accuracy = found.adjusted.accuracy
+            accuracy, (low, high) = found.adjusted.accuracy.value, found.adjusted.accuracy.interval
             return [
-                f"The map is {accuracy.value:.1%} ± {accuracy.margin:.1%} right, by {len(known):,} "
+                f"The map is {accuracy:.1%} right ({low:.1%} to {high:.1%}), by {len(known):,} "
                 f"of the {len(choices):,} points. Left out as unclear: {choices.count(UNCLEAR):,}."
             ]
 
@@ -164,7 +164,7 @@ class MapCheck(Workspace[_Answered]):
                 colour=legend.colours[k],
                 mapped=sizes[k],
                 area=None if rough else found.area.value[k],
-                margin=None if rough else found.area.margin[k],
+                interval=None if rough else found.area.interval[k].tolist(),
             )
             for k in range(len(legend))
         ]
@@ -174,5 +174,5 @@ class MapCheck(Workspace[_Answered]):
             classes=classes,
             in_square_metres=self._cover.areas is not None,
             accuracy=None if rough else float(found.accuracy.value),
-            margin=None if rough else float(found.accuracy.margin),
+            interval=None if rough else found.accuracy.interval.tolist(),
         )
