@@ -26,7 +26,7 @@ class UnreadableError(InputError):
 
 
 class EmptyError(InputError):
-    """A sound file with no rows or shapes."""
+    """A sound file with no rows, shapes or pixels."""
 
 
 class LimitError(InputError):

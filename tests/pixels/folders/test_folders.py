@@ -200,6 +200,19 @@ def test_bad_files_are_named_and_the_rest_are_mapped(made, model, run, tmp_path)
     assert len([file for file in (tmp_path / "maps").rglob("*") if file.is_file()]) == 4
 
 
+@pytest.mark.parametrize(("value", "declared"), [(-1, -1), (np.nan, None), (-9999, None)])
+def test_an_empty_tile_gets_an_empty_map(made, model, run, tmp_path, value, declared):
+    model.save("m")
+    put(tmp_path / "images/0.tif", np.full_like(made["a"][0], value, "f4"), nodata=declared)
+    outputs = "-o", "maps", "--confidence", "sure", "--report", "r.html"
+    assert (
+        "0.tif: Every pixel" in run("pixels", "classify", "images", "--model", "m", *outputs).stderr
+    )
+    assert not read_raster("maps/0.tif").any()
+    assert np.isnan(read_raster("sure/0.tif")).all()
+    assert read_raster("maps/a.tif").all()
+
+
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
 def test_a_killed_batch_resumes(made, model, tmp_path):
     model.save("m")

@@ -1,23 +1,27 @@
 """The one way in to labels, whatever their form."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.io.files import is_vector
-from bayesight.io.labels.background import WithBackground, ask_about_background
 from bayesight.io.labels.base import Labels
 from bayesight.io.labels.per_class import PerClassLabels, masks_by_name
 from bayesight.io.labels.raster import RasterLabels
 from bayesight.io.labels.stated import as_label_file, reading_of
 from bayesight.io.raster.grid import Grid
 from bayesight.io.raster.opening import is_cube
-from bayesight.io.scenes.scene import Scene
 from bayesight.run import option
 from bayesight.types import Array, PathLike
+
+if TYPE_CHECKING:
+    from bayesight.io.scenes.scene import Scene
 
 LabelSource = Labels | PathLike | Array | Sequence[PathLike] | Mapping[str, PathLike | Array]
 """One raster, array or vector file; or masks for each class, as a folder, a list or a mapping."""
@@ -53,13 +57,19 @@ def open_labels(
         return RasterLabels(source, grid, reading)
     else:
         drawn = PerClassLabels(masks_by_name(source), grid, reading)
-    return WithBackground(drawn) if reading.unlabelled == () else drawn
+    if reading.unlabelled != ():
+        return drawn
+    from bayesight.io.labels.background import WithBackground  # slow to import
+
+    return WithBackground(drawn)
 
 
 def training_labels(
     labels: LabelSource, scene: Scene, field: str | None = None, layer: str | None = None
 ) -> Labels:
     """Labels from which every class of a scene is to be learned."""
+    from bayesight.io.labels.background import ask_about_background  # slow to import
+
     opened = open_labels(labels, scene.grid, field, layer, next(iter(scene.files), None))
     ask_about_background(opened, scene)
     return opened

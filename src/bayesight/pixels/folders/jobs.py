@@ -24,7 +24,7 @@ from bayesight.pixels.folders.images import contact_sheet, undamaged
 from bayesight.pixels.mapping.answering import layer_paths
 from bayesight.pixels.mapping.layers import write_layers
 from bayesight.pixels.mapping.map_setup import MapOptions, MapSetup
-from bayesight.pixels.mapping.mapper import mapper_for
+from bayesight.pixels.mapping.mapper import mapper_in_batch
 from bayesight.pixels.model import PixelModel
 from bayesight.pixels.spatial.context import Context
 from bayesight.run import Progress, job, silent
@@ -79,7 +79,7 @@ def classify_folder(
     setup = MapSetup(as_model(model, PixelModel), roots, options)
 
     def write(scene: Scene, paths: Mapping[str, Path], storage: Storage) -> Array:
-        return write_layers(mapper_for(setup, scene), paths, storage, tile_size)
+        return write_layers(mapper_in_batch(setup, scene), paths, storage, tile_size)
 
     images, storage = as_folder(folder), Storage(compress, cog, overwrite)
     outcomes = run_batch(images, roots, write, _recipe(setup), storage, force)

@@ -16,7 +16,7 @@ from bayesight.pixels.folders.batch import FolderMaps
 from bayesight.pixels.mapping.answering import PREVIEWED, MappedTile
 from bayesight.pixels.mapping.layers import write_layers
 from bayesight.pixels.mapping.map_setup import MapOptions, MapSetup
-from bayesight.pixels.mapping.mapper import Mapper, mapper_for
+from bayesight.pixels.mapping.mapper import Mapper, mapper_in_batch
 from bayesight.pixels.mapping.preview import Preview
 from bayesight.pixels.model import PixelModel
 
@@ -25,7 +25,7 @@ def preview_batch(batch: FolderMaps, model: PixelModel, options: MapOptions) -> 
     """Each image is mapped apart, as the batch mapped it: its fill and its light are its own."""
     members, setup = batch.first_members(), MapSetup(model, PREVIEWED, options)
     with kept_warnings():  # the batch has given them
-        mappers = [mapper_for(setup, batch.folder.open(each)) for each in members]
+        mappers = [mapper_in_batch(setup, batch.folder.open(each)) for each in members]
         for mapper in mappers:
             mapper.scene.bands = list(model.bands)  # which they have been matched to
             mapper.scene.close()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from bayesight.errors import EmptyError, warn
 from bayesight.io.raster.grid import Window
 from bayesight.io.scenes.scene import Image, Scene, Tile, as_scene
 from bayesight.io.scenes.tiling import Tiling, plan_tiles
@@ -97,6 +98,15 @@ def mapper_for(setup: MapSetup, scene: Scene | PreparedScene) -> Mapper:
         )
     light, setup = setup.light_of(prepared), setup.for_dates_of(prepared)
     return Mapper(prepared.scene, setup.answering, light, setup.turns(prepared.scene))
+
+
+def mapper_in_batch(setup: MapSetup, scene: Scene) -> Mapper:
+    """A tile beyond the swath or under cloud is no mistake, and its map is all nodata."""
+    try:
+        return mapper_for(setup, scene)
+    except EmptyError as error:
+        warn(f"{error} So is its map.")
+        return Mapper(setup.without_fill(setup.bands_of(scene)), setup.answering)
 
 
 def tiling_of(mapper: Mapper, tile_size: int | None = None) -> Tiling:

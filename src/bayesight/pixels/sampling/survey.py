@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from bayesight.errors import InputError
+from bayesight.errors import EmptyError
 from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.grid import Window
 from bayesight.io.scenes.scene import Scene
@@ -43,7 +43,7 @@ def survey(scene: Scene) -> SceneSurvey:
         with tiling.map(lambda window: spread(lenient, window, share), "Surveying") as parts:
             rows = np.concatenate(list(parts))
     if not len(rows):
-        raise InputError("Every pixel of the image is nodata or masked.")
+        raise EmptyError("Every pixel of the image is nodata or masked.")
     unseen = np.flatnonzero(np.isnan(rows).all(axis=0)).tolist()
     empty = [band for band in unseen if _is_empty(scene.select([band]))]
     return SceneSurvey(subsample(rows, SURVEY_PIXELS), empty)
