@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import rasterio
 from numpy.testing import assert_allclose, assert_array_equal
 from rasterio import Affine
 from scipy.special import softmax
@@ -86,3 +87,17 @@ def test_two_clear_dates_of_slovenia_show_little_change(shared_data):
         pixels.classify(folder / f"scene{n}.tif", model, f"m{n}.tif", probabilities=f"p{n}.tif")
     assert np.mean(read("m3.tif")[0] != read("m4.tif")[0]) > 0.04
     assert maps.change("p3.tif", "p4.tif", "c.tif").changed_share < 0.015
+
+
+@pytest.mark.parametrize("names", [("oak", "pine", "grass"), ("oak", "pine", "grass", "water")])
+def test_bytes_that_gdal_tags_as_colours_are_still_probabilities(names):
+    shares = np.zeros((len(names), 20, 20), np.uint8)
+    shares[:3] = np.array([30, 30, 40])[:, None, None]
+    shares[-1, :5], shares[:-1, :5] = 100, 0
+    profile = {"height": 20, "width": 20, "count": len(names), "transform": TRANSFORM}
+    with rasterio.open("bytes.tif", "w", dtype="uint8", **profile) as file:
+        file.write(shares)
+        file.descriptions = names
+    merged = maps.merge("bytes.tif", ["wood=oak,pine"], "merged.tif")
+    assert (merged.pixels[0], merged.pixels[-1]) == (300, 100)
+    assert maps.change("bytes.tif", "bytes.tif", "same.tif").pixels.sum() == 400

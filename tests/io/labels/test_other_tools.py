@@ -14,7 +14,7 @@ from rasterio.crs import CRS
 from scipy import ndimage
 
 from bayesight import pixels
-from bayesight.errors import InputError, MismatchError
+from bayesight.errors import BayesightWarning, InputError, MismatchError
 from bayesight.io.labels import LabelFile, open_labels
 from bayesight.io.raster.gdal import open_dataset
 from bayesight.io.raster.grid import Grid
@@ -76,6 +76,16 @@ def coco(folder, images=("a.png",)):
     return saved(folder / "coco.json", document)
 
 
+def via(folder):
+    marks = [
+        {"image_id": "0", "category_id": name[0], "segmentation": np.ravel(corners(*box)).tolist()}
+        for name, *box in BOXES
+    ]
+    categories = [{"id": name[0], "name": name} for name in ("leaf", "soil")]
+    document = {"images": [{"id": 0}], "categories": categories, "annotations": marks}
+    return saved(folder / "via.json", document)
+
+
 def qupath(folder):
     features = [
         {
@@ -120,7 +130,7 @@ def repeated_names(folder):
 
 @pytest.mark.parametrize("grid", [PLAIN, PLACED], ids=["plain", "georeferenced"])
 @pytest.mark.parametrize(
-    "tool", [labelme, coco, qupath, imagej, label_studio, subfolders, repeated_names]
+    "tool", [labelme, coco, via, qupath, imagej, label_studio, subfolders, repeated_names]
 )
 def test_every_tool_labels_the_same_pixels(tmp_path, tool, grid):
     assert_array_equal(names_on(labels := tool(tmp_path), grid), NAMES)
@@ -132,6 +142,43 @@ def test_every_tool_labels_the_same_pixels(tmp_path, tool, grid):
 def test_each_shape_is_an_instance(tmp_path, tool):
     expected = np.array([0, 1, 3, 2])[ndimage.label(NAMES != "")[0]]
     assert_array_equal(read_features(tool(tmp_path), PLAIN).instances(PLAIN.window), expected)
+
+
+def test_a_box_that_cvat_turned_clockwise(tmp_path):
+    document = json.loads(coco(tmp_path).read_text())
+    turned = {"bbox": [5, 8, 20, 4], "attributes": {"rotation": 45.0}}
+    document["annotations"] = [document["annotations"][2] | turned]
+    y, x = np.indices(PLAIN.shape) - np.array([9.5, 14.5])[:, None, None]
+    expected = (abs(x + y) < 10 * 2**0.5) & (abs(x - y) < 2 * 2**0.5)
+    assert_array_equal(names_on(saved(tmp_path / "t.json", document)) == "leaf", expected)
+
+
+def test_label_studio_renames_what_is_uploaded(tmp_path):
+    file = coco(tmp_path, ("images/1/8f3a21bc-a.png", "images/1/0b1c2d3e-b.png"))
+    assert_array_equal(names_on(file, image="photos/b.png"), NAMES)
+
+
+def test_labelmes_void_hides_what_lies_under_it(tmp_path):
+    document, expected = json.loads(labelme(tmp_path).read_text()), NAMES.copy()
+    document["shapes"].insert(2, {"label": "__ignore__", "points": corners(0, 5, 30, 14)})
+    expected[5:14, :10] = ""
+    with pytest.warns(BayesightWarning, match="left out: 3"):
+        assert_array_equal(names_on(saved(tmp_path / "v.json", document)), expected)
+
+
+def test_qupaths_region_is_a_frame_and_no_class(tmp_path):
+    features = json.loads(qupath(tmp_path).read_text())
+    frame = features[0] | {"geometry": shapely.box(0, 0, 20, 20).__geo_interface__}
+    frame["properties"] = {"objectType": "annotation", "classification": {"name": "Region*"}}
+    with pytest.warns(BayesightWarning, match="left out: 4"):
+        assert_array_equal(names_on(saved(tmp_path / "r.geojson", [*features, frame])), NAMES)
+
+
+def test_an_imagej_line_has_its_width():
+    ends = {"x1": 15, "y1": 10, "x2": 25, "y2": 10}
+    line = roifile.ImagejRoi(roitype=roifile.ROI_TYPE.LINE, stroke_width=12, name="leaf", **ends)
+    line.tofile("line.roi")
+    assert_array_equal(names_on("line.roi") == "leaf", NAMES == "leaf")
 
 
 def test_packed_run_lengths(tmp_path):

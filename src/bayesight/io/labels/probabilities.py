@@ -12,6 +12,8 @@ from bayesight.io.raster.align import align
 from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.opening import open_raster
+from bayesight.io.raster.rasters import ALPHA
+from bayesight.io.raster.views import CutOut
 from bayesight.io.scenes.masks import read_codes
 from bayesight.legend import Legend
 from bayesight.run import option
@@ -23,7 +25,9 @@ _TOTALS, _ROUNDING = (1, 100, 255, 1000, 10000), 0.1
 
 def holds_probabilities(path: PathLike) -> bool:
     with contextlib.closing(open_raster(path)) as raster:
-        return len(raster.bands) > 1 and not raster.bands[0].colour
+        # GDAL tags any three or four byte bands as colours, even if they are named after classes.
+        colour, name = raster.bands[0].colour, raster.bands[0].description.casefold()
+        return len(raster.bands) > 1 and not (colour and name in ("", colour))
 
 
 class ProbabilityMap:
@@ -31,6 +35,8 @@ class ProbabilityMap:
 
     def __init__(self, path: PathLike, grid: Grid | None = None) -> None:
         raster = open_raster(path)
+        if isinstance(raster, CutOut) and _is_a_class(raster):
+            raster = raster.source
         self.name = raster.name
         if len(raster.bands) < 2:
             raise InputError(
@@ -66,6 +72,12 @@ class ProbabilityMap:
 
     def close(self) -> None:
         self._raster.close()
+
+
+def _is_a_class(alpha: CutOut) -> bool:
+    """Whether the band that is tagged as alpha has a class's name, or is more than on and off."""
+    name = alpha.source.bands[alpha.alpha].description.casefold()
+    return name not in ("", ALPHA) or not alpha.is_transparency()
 
 
 def _classes(descriptions: Sequence[str]) -> tuple[list[int], dict[int, str]]:

@@ -130,6 +130,8 @@ def _with_objects_unpacked(fields: dict[str, list[str]]) -> dict[str, list[str]]
 def _qupath_class(saved: dict[str, Any]) -> tuple[str, str]:
     """The name and colour. A derived class has `names`, and early releases pack the colour."""
     name = saved.get("name") or ": ".join(saved["names"])
+    if name == "Region*":  # a frame round other annotations, which QuPath does not learn from
+        return "", ""
     packed = f"#{saved['colorRGB'] & 0xFFFFFF:06x}" if "colorRGB" in saved else ""
     return _text(name), hex_colour(saved["color"]) if "color" in saved else packed
 

@@ -5,6 +5,7 @@ import functools
 import io
 import json
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+import shapely.affinity
 from PIL import Image
 from rasterio import Affine, features
 
@@ -26,6 +28,7 @@ from bayesight.types import Array, PathLike
 _MALFORMED = (KeyError, IndexError, TypeError, ValueError, OSError, shapely.errors.GEOSException)
 # Keys that only these tools' own exports have. Each can export COCO instead.
 _OTHER_TOOLS = {"_via_img_metadata": "VIA", "file_upload": "Label Studio", "regions": "VIA"}
+_IGNORE = "__ignore__"  # labelme's void, which hides what was drawn before it
 
 
 def read_annotations(path: PathLike, grid: Grid, image: PathLike | None) -> Layer | None:
@@ -48,7 +51,7 @@ def annotated_images(path: PathLike) -> set[str]:
     document = _document(path)
     marked = document.get("by image", ())
     images = document["images"] if marked else ()
-    return {_file(image).stem for image in images if image.get("id") in marked}
+    return {stem for each in images if str(each.get("id")) in marked for stem in _stems(each)}
 
 
 def _document(path: PathLike) -> dict[str, Any]:
@@ -79,7 +82,7 @@ def _parsed(file: Path, *version: int) -> dict[str, Any]:
         document["by image"] = defaultdict(list)
         for each in document["annotations"]:
             if isinstance(each, dict):
-                document["by image"][each.get("image_id")].append(each)
+                document["by image"][str(each.get("image_id"))].append(each)  # VIA quotes it
     return document
 
 
@@ -94,11 +97,13 @@ def _check_size(name: str, height: int | None, width: int | None, grid: Grid) ->
 def _labelme(document: dict[str, Any], name: str, grid: Grid) -> Layer:
     """Shapes of one label and `group_id` are the parts of one thing."""
     _check_size(name, document.get("imageHeight"), document.get("imageWidth"), grid)
-    things = defaultdict(list)
+    things = defaultdict[tuple[str, object], list[Any]](list)
     for index, shape in enumerate(document["shapes"]):
-        group = shape.get("group_id")
-        things[shape["label"], f"own {index}" if group is None else group].append(_drawn(shape))
-    labels = ["" if label == "__ignore__" else label for label, _ in things]
+        drawn, group = _drawn(shape), shape.get("group_id")
+        for parts in things.values() if shape["label"] == _IGNORE else ():
+            parts[:] = shapely.difference(shapely.make_valid(parts), shapely.make_valid(drawn))
+        things[shape["label"], f"own {index}" if group is None else group].append(drawn)
+    labels = ["" if label == _IGNORE else label for label, _ in things]
     shapes = [shapely.GeometryCollection(parts) for parts in things.values()]
     return replace(Layer.annotated(name, shapes, label=labels), heights=np.arange(len(shapes)))
 
@@ -127,24 +132,32 @@ def _file(image: dict[str, Any]) -> PureWindowsPath:
     return PureWindowsPath(name_key(str(image.get("file_name", ""))))  # either kind of slash
 
 
+def _stems(image: dict[str, Any]) -> set[str]:
+    """Label Studio puts eight digits before the name of what is uploaded."""
+    return {stem := _file(image).stem, re.sub("^[0-9a-f]{8}-", "", stem)}
+
+
 def _coco(document: dict[str, Any], name: str, grid: Grid, wanted: PathLike | None) -> Layer:
     images = document["images"]
     if len(images) != 1:
         own = PureWindowsPath(name_key(os.fspath(wanted or "")))
-        images = [image for image in images if _file(image).stem == own.stem]
+        named = [image for image in images if _file(image).stem == own.stem]
+        images = named or [image for image in images if own.stem in _stems(image)]
         exact = [i for i in images if own.parts[-len(_file(i).parts) :] == _file(i).parts]
         images = exact or images
     if len(images) != 1:
+        files = (_file(image).as_posix() for image in document["images"])
         raise InputError(
-            f"{name} annotates {listing(map(_file, document['images']), 6) or 'no image'}. "
+            f"{name} annotates {listing(files, 6) or 'no image'}. "
             f"Name the one that is meant with {option('layer')}."
         )
     _check_size(name, images[0].get("height"), images[0].get("width"), grid)
-    names = {each["id"]: each["name"] for each in document.get("categories", ())}
-    marks = document["by image"].get(images[0]["id"], [])
-    ids = [mark["category_id"] for mark in marks]
+    names = {str(each["id"]): each["name"] for each in document.get("categories", ())}
+    marks = document["by image"].get(str(images[0]["id"]), [])
+    ids = [mark.get("category_id") for mark in marks]
     shapes = [_segment(mark, name, grid) for mark in marks]
-    layer = Layer.annotated(name, shapes, category=[names.get(i, i) for i in ids], category_id=ids)
+    classes = [names.get(str(i), i) for i in ids]
+    layer = Layer.annotated(name, shapes, category=classes, category_id=ids)
     return replace(layer, heights=-shapely.area(layer.shapes))  # the cup is on the table
 
 
@@ -152,9 +165,11 @@ def _segment(mark: dict[str, Any], name: str, grid: Grid) -> Any:
     """Polygons, run lengths down the columns, or failing both the box."""
     if not (segment := mark.get("segmentation")):
         left, top, width, height = map(float, mark["bbox"])
-        return shapely.box(left, top, left + width, top + height)
+        degrees = float((mark.get("attributes") or {}).get("rotation", 0))  # CVAT's, clockwise
+        return shapely.affinity.rotate(shapely.box(left, top, left + width, top + height), degrees)
     if isinstance(segment, list):
-        rings = (np.array(ring, float).reshape(-1, 2) for ring in segment)
+        listed = segment if isinstance(segment[0], list) else [segment]  # as older VIA has it
+        rings = (np.array(ring, float).reshape(-1, 2) for ring in listed)
         return shapely.GeometryCollection(list(map(_polygon, rings)))
     (height, width), counts = segment["size"], segment["counts"]
     _check_size(name, height, width, grid)

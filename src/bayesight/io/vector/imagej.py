@@ -47,6 +47,8 @@ def _shape(roi: Any) -> Any:
     if roi.roitype.name == "POINT":
         return shapely.MultiPoint(paths[0]) if paths else None
     if roi.roitype.name in _LINES:
-        return shapely.MultiLineString([path for path in paths if len(path) > 1])
+        lines = shapely.MultiLineString([path for path in paths if len(path) > 1])
+        width = roi.float_stroke_width or roi.stroke_width
+        return lines.buffer(width / 2, cap_style="flat") if width > 1 else lines
     rings = [shapely.make_valid(shapely.Polygon(path)) for path in paths if len(path) > 2]
     return functools.reduce(shapely.symmetric_difference, rings) if rings else None
