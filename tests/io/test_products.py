@@ -89,6 +89,15 @@ def test_ndvi_finds_its_bands(tmp_path, run, kind):
     assert_allclose(read_raster(tmp_path / "n.tif"), (infrared - red) / (infrared + red), atol=1e-3)
 
 
+def test_an_item_may_scale_all_its_assets_and_call_its_aerosols_a_band(tmp_path):
+    item = json.loads((file := write_item(tmp_path, VALUES, version="1.1.0")).read_text())
+    for asset in item["assets"].values():
+        item["properties"] |= {k: asset.pop(k) for k in list(asset) if k.startswith("raster:")}
+    item["assets"]["AOT"] = {"href": "SCL.tif", "eo:bands": [{"name": "AOT"}]}
+    file.write_text(json.dumps(item))
+    assert_allclose(pixels_of(file), CLEAR, atol=1e-4)
+
+
 def test_an_item_over_http(tmp_path):
     write_item(tmp_path / "a", VALUES)
     item = json.loads((tmp_path / "a/item.json").read_text())

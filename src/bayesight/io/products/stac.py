@@ -17,7 +17,8 @@ from bayesight.io.products.product import MOST_METADATA_BYTES, Asset, Product
 
 Json = dict[str, Any]
 
-_NOT_DATA = {"visual", "overview", "thumbnail", "metadata"}
+_NOT_DATA = {"visual", "overview", "thumbnail", "metadata", "aot", "wvp"}
+_INHERITED = ("raster:scale", "raster:offset", "nodata")
 _NOT_REFLECTIVE = ("pan", "lwir")
 _QUALITY = re.compile(r"(SCL|QA_PIXEL)", re.IGNORECASE)
 _TOKEN = re.compile(r"(?<![A-Za-z\d])B\d+A?(?![A-Za-z\d])")
@@ -104,18 +105,19 @@ def _product(item: Json, location: str, name: str) -> Product:
 def _offers(item: Json, location: str) -> Iterator[tuple[tuple[Any, ...], float, Asset]]:
     """Each band of each asset, with its rank among those of the same name and its wavelength."""
     shared, assets = item["properties"].get("eo:bands", []), item["assets"]
+    usual = {key: value for key, value in item["properties"].items() if key in _INHERITED}
     spectral = any(_bands(asset, shared) for asset in assets.values())
     for key, asset in assets.items():
         image = re.search("tiff|jp2", asset.get("type", asset["href"]).lower() + "f")
-        if _NOT_DATA & {key, *asset.get("roles", ())} or _QUALITY.match(key):
+        if _NOT_DATA & {key.lower(), *asset.get("roles", ())} or _QUALITY.match(key):
             continue
         listed = asset.get("raster:bands") or asset.get("bands") or ()
         unnamed = [Json()] * (len(listed) or 1) * bool(image)
         bands = _bands(asset, shared) if spectral else unnamed
         for index, band in enumerate(bands):
             stored: Json = [*listed[index:], {}][0]
-            # Version 1.1 puts a prefix on the names, and lets the asset speak for all its bands.
-            facts = {k.rpartition(":")[2]: v for k, v in (asset | stored | band).items()}
+            # Version 1.1 puts a prefix on the names, and lets an item or asset speak for its bands.
+            facts = {k.rpartition(":")[2]: v for k, v in (usual | asset | stored | band).items()}
             common = facts.get("common_name") or ""
             if not common.startswith(_NOT_REFLECTIVE):
                 place = _located(asset["href"], location)
