@@ -28,7 +28,11 @@ def test_a_column_that_counts_the_rows_is_used_and_pointed_out():
 
 
 @pytest.mark.parametrize(
-    "name", ["Id", "OBJECTID", "fid", "PassengerId", "Obs", "Sample No.", "rownames", "well_id"]
+    "name",
+    [
+        *("Id", "OBJECTID", "fid", "PassengerId", "Obs", "Sample No.", "rownames", "well_id"),
+        *("...1", "level_0", "Unnamed: 0.1", "S.No", "Serial Number", "N°", "ORIG_FID"),
+    ],
 )
 def test_python_too_is_told_of_identifiers(name):
     with pytest.warns(BayesightWarning, match=f"not learned from: {name}"):
@@ -46,17 +50,46 @@ def test_an_id_that_may_be_a_measurement_is_asked_about():
     "books",
     [
         "ImageNumber,ObjectNumber,Metadata_Well,Location_Center_X,AreaShape_BoundingBoxMinimum_Y",
-        "Image,Object ID,Parent,Centroid X µm",
+        "Image,Object ID,Name,Parent,Centroid X µm",
         "file,object,x,left,on_border",
         "centroid-0,bbox-2",
+        "Metadata_Plate,Metadata_Site",
+        "ImageNumber,Group_Index,ImageSet_ImageSet,ExecutionTime_01Images",
+        "TableNumber,Image_Metadata_Well",
+        "Predicted Class,Probability of low",
     ],
-    ids=["CellProfiler", "QuPath", "objects", "scikit-image"],
+    ids=lambda books: books.split(",")[-1],
 )
 def test_where_things_lay_in_which_picture_is_no_evidence(books):
     frame = pd.DataFrame(dict.fromkeys(books.split(","), np.arange(60) // 10 + 0.5))
     with pytest.warns(BayesightWarning, match="Identifiers"):
         model = tables.train(frame.assign(Area=NOISE, kind=HALVES), "kind", method="lda")
     assert model.schema.features == ("Area",)
+
+
+@pytest.mark.parametrize("ending", [".tif", ".CZI", ".tif:0001-0123"])
+def test_the_names_of_pictures_are_no_evidence_whatever_their_column_is_called(ending):
+    with pytest.warns(BayesightWarning, match="not learned from: Label"):
+        model = trained({"Label": [f"well {n // 10}{ending}" for n in range(60)]})
+    assert model.schema.features == ("z",)
+
+
+@pytest.mark.parametrize("name", ["comments", "path", "file_name_length", "execution_time_ms"])
+def test_numbers_are_measurements_where_text_would_be_bookkeeping(name):
+    assert trained({name: np.repeat([3, 5, 40, 50], 15)}).held_out.accuracy == 1
+
+
+def test_imagej_s_results_are_read_alike_from_a_frame_and_a_file(tmp_path):
+    frame = pd.DataFrame({" ": range(1, 61), "Area": NOISE, "Slice": np.arange(60) // 30})
+    frame.assign(kind=HALVES).to_csv(tmp_path / "Results.csv", index=False)
+    for table in frame.assign(kind=HALVES), tmp_path / "Results.csv":
+        with pytest.warns(BayesightWarning, match="not learned from: column 1, Slice"):
+            assert tables.train(table, "kind", method="lda").schema.features == ("Area",)
+
+
+def test_a_bare_id_with_fractions_is_asked_about():
+    with pytest.raises(InputError, match="numeric='ID'"):
+        trained({"ID": np.repeat([1.05, 1.38, 1.61, 2.07], 15)})
 
 
 def test_x_and_y_are_measurements_in_any_other_table():

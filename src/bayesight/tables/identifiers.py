@@ -1,6 +1,6 @@
 """Columns that keep the books. They say which row is which, and often give its class away.
 
-Only a column's name can make it one: regular or unique values never do.
+A column is one by its name, or by naming pictures: never for regular or unique values.
 """
 
 import re
@@ -8,7 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bayesight.io.files import SUFFIXES
+from bayesight.io.tables.cells import is_gap, looks_numeric
 from bayesight.io.tables.table import Table
+from bayesight.io.unread import UNREAD
 from bayesight.types import Array
 
 _SUBJECT = "sample|specimen|patient|subject|participant|person|speaker|animal"
@@ -16,17 +19,26 @@ _RECORD = (
     f"{_SUBJECT}|row|record|case|obs|observation|entry|item|object|image|roi|feature|field|track|"
     "cell|plot|site|user|customer|client|passenger|employee|student|order|transaction|unique"
 )
-_NUMBER = r"no\.?|nr\.?|num|#|number"
+_NUMBER = r"no\.?|nr\.?|n[°º]|num|#|number"
 # Matched against a name in lower case, with its words set apart by spaces.
-_ID_WORD = re.compile(r"(.* )?(uu|gu)?id( .*)?")
+_ID_WORD = re.compile(r"(.* )?(uu|gu|f|o|object)?id( .*)?")
 _PLAINLY_ID = re.compile(
-    rf"(uu|gu|f|o)?id|ogc fid|({_RECORD}) ?id|(image|object|roi) ?({_NUMBER})|.*object number|"
-    r"object|replicate|unnamed \d+|rownames|system index|(index level|centroid|bbox) \d+|"
-    r"(file ?name|path ?name)( .*)?|file|path|notes|comments?|remarks?"
+    rf"(uu|gu|o)id|ogc fid|({_RECORD}) ?id|(image|object|roi|table) ?({_NUMBER})|object|replicate|"
+    r".*object number.*|unnamed [\d.]+|\.\.\.1|rownames|system index|level 0|file ?(name)?|"
+    r"(index level|centroid|bbox) \d+"
+)
+# With numbers these are measurements: a post's comments, the length of a file's name.
+_ID_IF_TEXT = re.compile(r"(.* )?(file ?name|path ?name)( .*)?|path|notes|comments?|remarks?")
+# With fractions these may be an inner diameter, a drain current or a detector's signal.
+_ID_IF_WHOLE = re.compile(r"f?id")
+# Matched against the name as it is.
+_CELLPROFILER = re.compile(
+    r"(\w+_)?((Metadata|MD5Digest|ImageSet)_.+|(ExecutionTime|ModuleError)_\d\d.+|"
+    r"Group_(Index|Number|Length))"
 )
 # These are identifiers only if their values differ as an identifier's do.
 _PERHAPS_ID = re.compile(
-    rf"(.* )?(no\.?|nr\.?|#|name|serial|key|code)|({_RECORD}) ?({_NUMBER})?|"
+    rf"(.*[ .])?(no\.?|nr\.?|n[°º]|#|name|serial|key|code)|({_RECORD}|serial) ?({_NUMBER})?|"
     r"index|idx|number|num|seq|run|label|column 1"
 )
 # These identify a group if the rows that share a value are near copies.
@@ -35,10 +47,11 @@ _WHO = re.compile(rf"({_SUBJECT}) ?({_NUMBER}|name|code)?")
 _PICTURE = re.compile(r"file( ?name)?|image( (number|name|id))?|img|slide|frame")
 _THING = re.compile(r"object( (number|id))?|roi( id)?")
 _PLACE = re.compile(
-    r"(.* )?(centroid|center|centre|bbox|bounding box|location|parent)( .*)?|metadata .*|"
-    r"(url|md5 digest|execution time|module error|group) .*|"
-    r"[xyz]|left|top|right|bottom|angle|(.* )?orientation|on border"
+    r"(.* )?(centroid|center|centre|bbox|bounding box|location|parent)( .*)?|name|"
+    r"(url|metadata) .*|[xyz]|left|top|right|bottom|angle|(.* )?orientation|on border"
 )
+# ImageJ puts the name of a ROI or slice after that of its picture.
+_PICTURE_FILE = re.compile(rf"(?i).+({'|'.join(map(re.escape, {*SUFFIXES, *UNREAD}))})([: ].*)?")
 _BINS, _SURE = 5, 1e-3
 
 
@@ -47,18 +60,34 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\s_:-]+", apart.lower()))
 
 
-def bookkeeping(names: Sequence[str]) -> set[str]:
-    """The columns that are no evidence, whatever they hold."""
-    words = {name: _words(name) for name in names}
-    found = {name for name, own in words.items() if _PLAINLY_ID.fullmatch(own)}
+def bookkeeping(table: Table) -> set[str]:
+    """The columns that are no evidence, however well they tell the class."""
+    words = {name: _words(name) for name in table.names}
+    found = {name for name, own in words.items() if _is_plainly_id(table, name, own)}
+    if next(iter(words.values())) == "column 1" and "Slice" in words:  # ImageJ's results
+        found.add("Slice")
     if all(any(map(kind.fullmatch, words.values())) for kind in (_PICTURE, _THING)):
         kinds = _PICTURE, _PLACE
         found |= {name for name, own in words.items() if any(k.fullmatch(own) for k in kinds)}
-    return found | _earlier_answers(names)
+    return found | _earlier_answers(table.names)
+
+
+def _is_plainly_id(table: Table, name: str, words: str) -> bool:
+    if _ID_IF_TEXT.fullmatch(words):
+        return not all(is_gap(cell) or looks_numeric(cell) for cell in set(table.texts(name)))
+    if _ID_IF_WHOLE.fullmatch(words):
+        return not any(looks_numeric(c) and re.search(r"[.,]0*[1-9]", c) for c in table.texts(name))
+    return bool(_PLAINLY_ID.fullmatch(words) or _CELLPROFILER.fullmatch(name))
+
+
+def names_pictures(cells: Sequence[str]) -> bool:
+    return all(map(_PICTURE_FILE.fullmatch, set(cells)))
 
 
 def _earlier_answers(names: Sequence[str]) -> set[str]:
-    """The columns that `classify` or `cluster` added, if the table is their output."""
+    """The columns that `classify`, `cluster` or ilastik added, if the table is their output."""
+    if "Predicted Class" in names:
+        return {name for name in names if name.startswith(("Predicted Class", "Probability of "))}
     classes = [name[2:] for name in names if name.startswith("p_")]
     classified = "predicted" in names and len(classes) > 1
     if "confidence" not in names or not (classified or {"cluster", "p_1"} <= {*names}):
@@ -69,6 +98,10 @@ def _earlier_answers(names: Sequence[str]) -> set[str]:
 
 def is_called_id(name: str) -> bool:
     return bool(_ID_WORD.fullmatch(_words(name)))
+
+
+def is_only_id(name: str) -> bool:
+    return bool(_ID_IF_WHOLE.fullmatch(_words(name)))
 
 
 def may_be_id(name: str) -> bool:
@@ -91,11 +124,8 @@ def may_be_measured(table: Table, name: str, labels: Array) -> bool:
     """
     values = table.numbers(name)
     distinct = np.unique(values[~np.isnan(values)])
-    return (
-        np.median(np.diff(distinct)) > 1 and tells_of(values, labels)
-        if len(distinct) > 1
-        else False
-    )
+    in_turn = len(distinct) < 2 or np.median(np.diff(distinct)) == 1
+    return not in_turn and tells_of(values, labels)
 
 
 def tells_of(values: Array, labels: Array) -> bool:

@@ -134,7 +134,7 @@ def infer_schema(
             f"{MOST_COLUMNS}. Pick some with {option('use')}, or average neighbouring ones."
         )
     wanted = {*use, *forced, *numeric}
-    books = identifiers.bookkeeping(table.names) - wanted
+    books = identifiers.bookkeeping(table) - wanted
     kinds = {
         n: "identifier" if n in books else _kind(table, n, n in wanted, n in forced) for n in names
     }
@@ -227,7 +227,7 @@ def _kind(table: Table, name: str, wanted: bool, categorical: bool) -> str:
     if not cells or wanted:
         return "category" if cells else "empty"
     varied = distinct > len(cells) / 2 and distinct >= min(_FEW_ROWS, max(len(cells), 3))
-    if called_id or (varied and identifiers.may_be_id(name)):
+    if called_id or (varied and identifiers.may_be_id(name)) or identifiers.names_pictures(cells):
         return "identifier"
     if not varied:
         return "category"
@@ -278,7 +278,7 @@ def _number_kind(values: Array, name: str, wanted: bool) -> str:
     values = values[~np.isnan(values)]
     if not len(values):
         return "empty"
-    if wanted or (values != values.round()).any():
+    if wanted or ((values != values.round()).any() and not identifiers.is_only_id(name)):
         return "number"
     unique = identifiers.may_be_id(name) and len(np.unique(values)) == len(values)
     return "numbered" if unique or identifiers.is_called_id(name) else "number"

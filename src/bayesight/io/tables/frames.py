@@ -51,9 +51,14 @@ def _of_arrow(table: Any, schema: pa.Schema, source: str, start: int) -> Table:
     noted = (schema.pandas_metadata or {}).get("columns", ())
     coded = {each["field_name"] for each in noted if each["pandas_type"] == "categorical"}
     coded |= {field.name for field in schema if pa.types.is_dictionary(field.type)}
-    names, lines = tuple(map(tidy, schema.names)), start + np.arange(table.num_rows)
+    names, lines = _names(schema.names), start + np.arange(table.num_rows)
     columns = list(map(_plain, table.columns))
     return Table(source, names, columns, lines, categorical=frozenset(map(tidy, coded)))
+
+
+def _names(given: Iterable[Any]) -> tuple[str, ...]:
+    """An unnamed column is numbered, as in a file."""
+    return tuple(tidy(str(name)) or f"column {n}" for n, name in enumerate(given, start=1))
 
 
 def _plain(column: Any) -> pa.Array:
@@ -69,7 +74,7 @@ def _plain(column: Any) -> pa.Array:
 def _of_items(items: list[tuple[Any, Any]]) -> Table:
     if not any(isinstance(values, Iterable) and not isinstance(values, str) for _, values in items):
         items = [(name, [value]) for name, value in items]  # a single row
-    names, columns = tuple(tidy(str(name)) for name, _ in items), [_column(v) for _, v in items]
+    names, columns = _names(name for name, _ in items), [_column(v) for _, v in items]
     lengths = set(map(len, columns))
     if len(lengths) != 1 or lengths == {0}:
         raise InputError(f"{_SOURCE} must have rows, and columns that are all of one length.")
