@@ -1,5 +1,7 @@
 """Recordings in parts, and finding a frame again by its time."""
 
+from datetime import datetime
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -7,6 +9,7 @@ from PIL import Image
 from bayesight import BayesightWarning, video
 from bayesight.errors import InputError, OutputError
 from bayesight.io.video.source import VideoSource
+from bayesight.video.counting.daytime import start_time
 from tests.video import clips
 
 
@@ -43,10 +46,47 @@ def test_a_crossing_at_a_join_is_counted_once(tmp_path):
         video.foreground(tmp_path / "day.ffconcat", tmp_path / "b.mkv", overwrite=True)
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "file 'file:day 1/a.mkv'"),
+        ("a.txt", r"file 'day 1\a.mkv'"),
+        ("a.m3u8", "#EXTM3U\n#EXTINF:0,a\nday%201/a.mkv"),
+        ("a.m3u", "day 1/a.mkv"),
+    ],
+    ids=["FFmpeg", "Windows", "VLC", "plain"],
+)
+def test_names_are_read_as_other_programs_write_them(tmp_path, name, text):
+    (tmp_path / "day 1").mkdir()
+    clips.write(tmp_path / "day 1/a.mkv", clips.ground(10), codec="ffv1")
+    (tmp_path / name).write_text(text)
+    assert len(times(tmp_path / name)) == 10
+
+
+@pytest.mark.parametrize("quarters", [1, 2])
+def test_each_part_is_turned_as_it_states(tmp_path, quarters):
+    clip = clips.with_square([20, 25, 30], frames=3, start=0)
+    clips.write(tmp_path / "a.mp4", clip, codec="libx264")
+    stored = np.rot90(clip, -quarters, (1, 2))
+    clips.write(tmp_path / "b.mp4", stored, codec="libx264", rotation=90 * quarters)
+    (tmp_path / "a.txt").write_text("file a.mp4\nfile b.mp4\nfile a.mp4")
+    shown = np.array([frame.rgb() for frame in VideoSource(tmp_path / "a.txt").frames()], float)
+    assert np.abs(shown - np.concatenate([clip] * 3))[:, 54:66, 18:32].mean() < 10
+
+
+def test_the_clock_allows_for_what_an_inpoint_skips(tmp_path):
+    clips.write(tmp_path / "a.mkv", clips.ground(40), codec="ffv1")
+    (tmp_path / "a.txt").write_text("file a.mkv\ninpoint 1")
+    source = VideoSource(tmp_path / "a.txt")
+    assert start_time("2024-05-14 7:30", source) == datetime(2024, 5, 14, 7, 30)
+    source.created = "2024-05-14T07:30:00"
+    assert start_time("file", source) == datetime(2024, 5, 14, 7, 30, 1)
+
+
 def test_stated_times_are_obeyed(tmp_path):
     clips.write(tmp_path / "a.mkv", clips.ground(10), codec="ffv1")
     (tmp_path / "a.txt").write_text(
-        "file a.mkv\noutpoint 0.1\nduration 1:00\nfile a.mkv\ninpoint 0.3"
+        "file a.mkv\noutpoint 0.1\nduration 1:00\nfile a.mkv\ninpoint 300ms"
     )
     assert times(tmp_path / "a.txt") == pytest.approx([0, 0.04, 0.08, 60, 60.04])
 
@@ -65,8 +105,10 @@ def test_the_faults_of_a_playlist_are_named(tmp_path):
             video.count(playlist, [clips.LINE])
     (tmp_path / "bad.mkv").write_text("nothing")
     playlist.write_text("file a.mkv\nfile bad.mkv")
-    with pytest.warns(BayesightWarning, match=r"rest of the playlist.*bad\.mkv"):
-        assert video.count(playlist, [clips.LINE]).coverage.frames == 10
+    with pytest.warns(BayesightWarning, match=r"playlist's bad\.mkv cannot be read"):
+        coverage = video.count(playlist, [clips.LINE]).coverage
+    assert coverage.frames == 10
+    assert tmp_path.name not in coverage.stopped  # the report shows it
     with pytest.raises(InputError, match="or a playlist"):
         video.count(tmp_path, [clips.LINE])
 

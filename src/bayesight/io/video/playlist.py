@@ -5,13 +5,16 @@ import re
 import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import unquote
 
 from bayesight.errors import InputError
 from bayesight.io.video.address import local_path
 
 _FORM = "A playlist is text with a line such as `file 0700.mp4` for each video."
 _LARGEST = 16 << 20  # bytes
+_M3U = (".m3u", ".m3u8")
 _TIMES = ("duration", "inpoint", "outpoint")
+_UNITS = {"ms": "e-3", "us": "e-6", "s": ""}
 # With these, the segments of an HLS playlist are not whole videos, and only FFmpeg can join them.
 _JOINED_BY_FFMPEG = re.compile(r"^#EXT-X-(MAP|KEY|BYTERANGE|STREAM-INF)", re.MULTILINE)
 
@@ -32,7 +35,7 @@ def parts_of(path: Path) -> list[Part]:
         with path.open("rb") as file:
             head = file.read(16).removeprefix(codecs.BOM_UTF8)
             listed = path.suffix.lower() in (".ffconcat", ".txt") or head.startswith(b"ffconcat")
-            if not listed and not head.startswith(b"#EXTM3U"):
+            if not (listed or path.suffix.lower() in _M3U or head.startswith(b"#EXTM3U")):
                 return [Part(path)]
             data = head + file.read(_LARGEST)
     except OSError as error:
@@ -63,7 +66,8 @@ def _concat_parts(playlist: Path, lines: list[str]) -> list[Part]:
                 quoted = rest.startswith(("'", '"')) or re.search(r"\\[ ']", rest)
                 name = shlex.split(rest)[0] if quoted else rest
             elif keyword in _TIMES and parts:
-                seconds = sum(float(x) * 60**k for k, x in enumerate(rest.split(":")[::-1]))
+                fields = re.sub("[mu]?s$", lambda unit: _UNITS[unit[0]], rest).split(":")
+                seconds = sum(float(x) * 60**k for k, x in enumerate(fields[::-1]))
                 parts[-1] = replace(parts[-1], **{keyword: seconds})  # type: ignore[arg-type]
             elif keyword != "ffconcat":
                 raise ValueError
@@ -75,8 +79,10 @@ def _concat_parts(playlist: Path, lines: list[str]) -> list[Part]:
 
 
 def _named(playlist: Path, name: str) -> Path:
-    if (path := local_path(name)) is None:
+    if (path := local_path(re.sub("^file:(?!//)", "", name))) is None:
         raise InputError(f"{playlist} names an address. A playlist may name only files.")
-    if not (path := playlist.parent / path).is_file():
-        raise InputError(f"{playlist} names {path}, and there is no such file.")
-    return path
+    # VLC escapes names as in an address, and a list from Windows has backslashes.
+    for spelled in path, unquote(str(path)).replace("\\", "/"):
+        if (playlist.parent / spelled).is_file():
+            return playlist.parent / spelled
+    raise InputError(f"{playlist} names {playlist.parent / path}, and there is no such file.")

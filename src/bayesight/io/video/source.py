@@ -62,6 +62,7 @@ class VideoSource:
         self._files = ordered_frames(self.path) if self.path and self.path.is_dir() else []
         listed = self.path and self.path.is_file()
         self._parts = parts_of(self.path) if self.path and listed else [Part(self.path)]
+        self._playing = 0  # which part
         self.patience = patience
         # The rest is known once the first frame has been read.
         self.size = 0, 0  # as displayed
@@ -74,6 +75,7 @@ class VideoSource:
         self.damaged: list[int] = []  # the first few frames at which data was bad
         self.outages: list[tuple[float, float]] = []  # the times on either side of each break
         self.created: str | None = None  # when the file says that it was made
+        self.skipped = max(self._parts[0].inpoint, 0)  # seconds from then to the first frame
         self.seekable = bool(self._files)
 
     def reopened(self) -> VideoSource:
@@ -88,7 +90,7 @@ class VideoSource:
         import av
 
         self.cut_short, self.damaged, self.pixel_aspect = None, [], 1.0
-        depth, number = Depth(), 0
+        depth, number, part = Depth(), 0, None
         if self._files:
             pictures = self._folder(depth, start)
         else:
@@ -96,12 +98,14 @@ class VideoSource:
         converter = av.video.reformatter.VideoReformatter()
         try:
             for number, (picture, seconds) in enumerate(pictures, start=1):
-                if number == 1:
-                    turn, stored = Turn.of(picture), (picture.width, picture.height)
-                    self.size = stored
-                    if turn and turn.transpose:
-                        self.size, self.pixel_aspect = stored[::-1], 1 / self.pixel_aspect
-                picture = self._at_size(picture, *stored, number)
+                if part != self._playing:  # each states its own rotation
+                    part, turn = self._playing, Turn.of(picture)
+                    way = -1 if turn and turn.transpose else 1
+                    if number == 1:
+                        self.size = (picture.width, picture.height)[::way]  # type: ignore[assignment]
+                        self.pixel_aspect **= way
+                    stored = self.size[::way]
+                picture = self._at_size(picture, stored[0], stored[1], number)
                 if picture.format.name in ("gray16le", "gray16be"):
                     picture = av.VideoFrame.from_ndarray(
                         depth.reduced(picture.to_ndarray()), "gray"
@@ -140,10 +144,10 @@ class VideoSource:
         for index, file in enumerate(self._files[first:], first):
             try:
                 pixels = read_picture(file)
-            except PictureError as error:
+            except PictureError:
                 if index < 2 or picture is None:
                     raise
-                fault = fault or str(error).rstrip(".")
+                fault = fault or f"{file.name} cannot be read"
                 continue
             for number in range(given + 1, index + 1):
                 self._note_damage(number)
@@ -167,11 +171,12 @@ class VideoSource:
             with contextlib.ExitStack() as stack:
                 try:
                     decoding = stack.enter_context(self._opened(part.path, number))
-                except InputError as error:
-                    if not index:
+                except InputError:
+                    if not index or not part.path:
                         raise
-                    self.cut_short = f"the rest of the playlist cannot be read ({error})"
+                    self.cut_short = f"the playlist's {part.path.name} cannot be read as a video"
                     return
+                self._playing = index
                 whole = part == Part(part.path) and not self._fps
                 self.seekable = decoding.seekable and whole
                 clock.restart(begins)

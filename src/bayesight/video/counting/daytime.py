@@ -1,5 +1,6 @@
 """From seconds of video to the time of day."""
 
+import re
 from datetime import date, datetime, time, timedelta
 
 from bayesight.errors import InputError
@@ -13,7 +14,7 @@ def start_time(given: Start | str, source: VideoSource) -> Start:
     """When the first frame was taken. The source must have given that frame."""
     if not isinstance(given, str):
         return given
-    text = given.strip()
+    text, later = re.sub(r"(?<![^ T])(?=\d:)", "0", given.strip()), timedelta()
     if text.lower() == "now":
         return datetime.now().astimezone()
     if text.lower() == "file":
@@ -22,12 +23,12 @@ def start_time(given: Start | str, source: VideoSource) -> Start:
                 f"{source.name} does not say when it was made. Give the time of its first "
                 f"frame, as in {option('start', '2024-05-14T07:30:00')}."
             )
-        text = source.created
+        text, later = source.created, timedelta(seconds=source.skipped)
     try:
         if ":" in text[:3]:
-            return time.fromisoformat(text if text[2] == ":" else f"0{text}")
+            return time.fromisoformat(text)
         if ":" in text:  # a day alone would be taken for its midnight
-            return datetime.fromisoformat(text)
+            return datetime.fromisoformat(text) + later
     except ValueError:
         pass
     raise InputError(
