@@ -103,6 +103,23 @@ def test_a_sidecar_turns_and_is_undone_with_its_photo(orientation_model, name):
     assert sidecar.read_text() == xmp('tiff:Orientation="1"', HOLIDAY)
 
 
+@pytest.mark.parametrize("old", [0, 1])
+def test_a_sidecar_follows_however_it_states_no_turn(orientation_model, old):
+    photo, sidecar = save(Path("a.jpg"), np.rot90(meadow(99))), Path("a.jpg.xmp")
+    stated = '<tiff:Orientation xmlns:tiff="http://ns.adobe.com/tiff/1.0/">{}</tiff:Orientation>'
+    sidecar.write_text(xmp("", stated.format(old)))
+    photos.apply_rotations(photos.orient(photo, orientation_model), "t.csv")
+    assert sidecar.read_text() == xmp("", stated.format(6))
+    photos.undo_rotations("t.csv")
+    assert sidecar.read_text() == xmp("", stated.format(old))
+
+
+def test_an_empty_file_is_an_empty_sidecar():
+    Path("a.jpg.xmp").touch()
+    set_keyword(save(Path("a.jpg"), meadow(1)), "meadow")
+    assert keywords("a.jpg.xmp") == ["meadow"]
+
+
 def test_a_photo_that_its_owner_turned_another_way_is_left(orientation_model):
     photo = save(Path("a.jpg"), np.rot90(meadow(99)))
     before = photo.read_bytes()

@@ -82,11 +82,11 @@ def apply_rotations(
             if Photo.load(file).look != looks[file]:
                 raise PictureError(f"{file} has been turned or changed since it was judged.")
             old, new = turned_tags(file, degrees)
-            if check_orientation(file, old, new):
-                retagged[file] = old, new
+            if (stated := check_orientation(file, old, new)) is not None:
+                retagged[file] = stated, new
             plans[file] = change
             records[file] = f"{_RECORD_VERSION} {_route(file, csv)} {back}"
-            records[file] += f"{_SIDECAR}{old}:{new}" * (file in retagged)
+            records[file] += f"{_SIDECAR}{stated}:{new}" * (file in retagged)
     undo_column = [records.get(file) for file in rotations.files]
     write_columns(csv, rotations.columns(explain) | {_UNDO: undo_column}, overwrite)
     for file, change in tracked(plans.items(), "Turning", len(plans)):

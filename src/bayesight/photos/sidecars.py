@@ -17,7 +17,7 @@ from bayesight.io.unread import RAW_SUFFIXES
 
 _Name = tuple[str, str]
 
-XMP_ORIENTATION = re.compile(rb"""tiff:Orientation(?:\s*=\s*["']|>)\s*([1-8])""")
+XMP_ORIENTATION = re.compile(rb"""tiff:Orientation(?:\s*=\s*["']|(?:\s[^<>]*)?>)\s*([0-8])""")
 _OWNER = re.compile(rb"""photoshop:SidecarForExtension(?:\s*=\s*["']|>)\s*(\w+)""")
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _SUBJECT = "http://purl.org/dc/elements/1.1/", "subject"
@@ -53,16 +53,19 @@ def _belongs(sidecar: bytes, photo: Path) -> bool:
     return not any(_existing(photo, suffix) for suffix in others)
 
 
-def check_orientation(photo: Path, old: int, new: int) -> bool:
-    """Whether a sidecar has the `old` tag. Refuses a photo whose sidecar cannot take the `new`."""
-    behind = False
+def check_orientation(photo: Path, old: int, new: int) -> int | None:
+    """The tag of a sidecar that must follow. Refuses a photo whose sidecar cannot take the `new`.
+
+    That is `old`, or the 0 by which digiKam and some phones state none.
+    """
+    behind = None
     for sidecar in sidecars_of(photo):
         tags = set(map(int, XMP_ORIENTATION.findall(sidecar.read_bytes())))
-        if tags - {old, new}:
+        if tags - {0, old, new}:
             raise PictureError(f"{photo} has been turned another way in {sidecar.name}.")
-        if old in tags:
+        if tags - {new}:
             check_writable(sidecar)
-            behind = True
+            behind = max(tags - {new})
     return behind
 
 
@@ -83,7 +86,7 @@ def set_keyword(photo: Path, keyword: str | None, rivals: Collection[str] = ()) 
 
     The owner's word stands: a rival of their own, or this one deleted. Returns whether it is there.
     """
-    contents = {sidecar: sidecar.read_bytes() for sidecar in sidecars_of(photo)}
+    contents = {sidecar: sidecar.read_bytes() or _EMPTY for sidecar in sidecars_of(photo)}
     if not contents:
         contents[photo.with_name(f"{photo.name}.xmp")] = _EMPTY
         short = photo.with_suffix(".xmp")  # Lightroom looks for no other name, and not for a JPEG
