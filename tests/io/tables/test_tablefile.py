@@ -205,3 +205,19 @@ def test_a_name_that_comes_twice_takes_its_group(read):
     for groups in ("Image,Nuclei,Cells,Cells", "Image,Nuclei,Cells,"):
         table = read(f"{groups}\nWell,Area,Area,Mean\nA1,1,2,3\nA2,4,5,6\n")
         assert table.names == ("Well", "Nuclei_Area", "Cells_Area", "Mean")
+
+
+def test_r_leaves_out_the_name_of_its_row_names(read):
+    table = read('"mass"\t"kind"\n"s1"\t2.5\t"a"\n"s2"\tNA\t"b"\n')
+    assert table.names == ("rownames", "mass", "kind")
+    np.testing.assert_array_equal(table.numbers("mass"), [2.5, np.nan])
+
+
+def test_text_that_is_called_xls_is_text(tmp_path):
+    (tmp_path / "Results.xls").write_text(CLEAN.replace(",", "\t"))
+    assert_clean(as_table(tmp_path / "Results.xls"))
+
+
+def test_durations_are_seconds():
+    frame = pd.DataFrame({"lap": pd.to_timedelta(["0:01:30.5", None, "2 days"])})
+    np.testing.assert_array_equal(as_table(frame).numbers("lap"), [90.5, np.nan, 172800])

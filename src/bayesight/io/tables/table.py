@@ -126,6 +126,9 @@ class Table:
         """Arrow's own conversion, wherever it cannot misread."""
         if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
             return column.cast(pa.float64(), safe=False)
+        if pa.types.is_duration(column.type):
+            ticks = np.timedelta64(1, "s") / np.timedelta64(1, column.type.unit)
+            return to_arrow(to_numpy(column.cast(pa.int64())) / ticks)
         if not is_text(column) or (self.decimal == "," and b"." in raw_bytes(column)):
             return None
         return plain_numbers(

@@ -106,7 +106,7 @@ class TableFile:
 
     def _with_totals(self) -> Iterator[Table]:
         separator, decimal = None, self.decimal
-        if Path(self.path).suffix.lower() in WORKBOOKS:
+        if _is_workbook(Path(self.path)):
             everything, decimal = workbook_rows(self.path, self.sheet, decimal, self._cure("sheet"))
         else:
             separator = self._separator()
@@ -114,6 +114,8 @@ class TableFile:
         rows = filter(_is_filled, everything)
         header, head = self._header(list(itertools.islice(rows, HEAD_ROWS)))
         body = [cells for _, cells in head]
+        if separator == "\t" and all(len(row) == len(header) + 1 and row[-1] for row in body):
+            header = ["rownames", *header]  # as R's write.table leaves it out
         names = layout.column_names(header, body)
         if separator:
             decimal = decimal or decimal_mark(itertools.chain(*body))
@@ -228,6 +230,14 @@ class SideTable(TableFile):
             "decimal": "Save the table as xlsx.",
             "encoding": 'Save it as "CSV UTF-8" or xlsx.',
         }[setting]
+
+
+def _is_workbook(path: Path) -> bool:
+    """ImageJ and many instruments give their text the ending .xls."""
+    if path.suffix.lower() == ".xls" and path.is_file():
+        with path.open("rb") as file:
+            return b"\0" in file.read(512)
+    return path.suffix.lower() in WORKBOOKS
 
 
 def _is_filled(row: Row) -> bool:

@@ -102,7 +102,7 @@ class VideoSource:
                     part, turn = self._playing, Turn.of(picture)
                     way = -1 if turn and turn.transpose else 1
                     if number == 1:
-                        self.size = (picture.width, picture.height)[::way]  # type: ignore[assignment]
+                        self.size = (picture.width, picture.height)[::way]
                         self.pixel_aspect **= way
                     stored = self.size[::way]
                 picture = self._at_size(picture, stored[0], stored[1], number)
