@@ -3,8 +3,8 @@
 python -m scripts.fit_plausibility DATA/suite.json SET ...
 
 It prints two lines for `objects/finding/plausibility.py`. It does not reproduce the weights
-there, and its own find objects no better. Adopt a fit only if it gains in
-`benchmarks.objects_accuracy` on sets that were left out.
+there, and its own take pieces of a dish's rim for objects. Adopt a fit only if it passes
+`tests/objects` and gains in `benchmarks.objects_accuracy` on sets that were left out.
 """
 
 import sys

@@ -1,7 +1,7 @@
 """How much a region looks like an object, to one who has been shown no examples.
 
 An object has a sharp edge all round, is plainer inside than at that edge, and is like the others.
-`scripts/fit_plausibility.py` fits the weights.
+`scripts/fit_plausibility.py` fits such weights, but does not reproduce these.
 """
 
 from __future__ import annotations
