@@ -1,5 +1,6 @@
 import json
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +62,20 @@ def test_objects_that_lie_apart_teach_to_find_a_crowd():
     crowd = renumbered(crowd * (np.random.default_rng(0).random(400) < 0.6)[crowd])[0]
     finder = objects.teach([objects.Lesson(photograph(sparse, 90, noise=2), sparse)])
     assert all_are_found(finder.find(photograph(crowd, 90, noise=2)).labels, crowd)
+
+
+def test_clicks_in_other_units_teach_nothing():
+    with pytest.raises(InputError, match="in pixels"):
+        objects.teach([objects.Lesson(PICTURE, clicks=CENTRES.to_numpy() / 2)])
+
+
+def test_a_finder_that_misses_its_own_examples_accepts_more(finder):
+    rng = np.random.default_rng(0)
+    faint = (TRUTH > 0) * np.where(TRUTH % 3, 60, 4) + rng.normal(100, 8, TRUTH.shape)
+    unsure = objects.teach([objects.Lesson(faint, TRUTH)])
+    assert unsure.accepted < finder.accepted
+    usual = replace(unsure, accepted=finder.accepted)
+    assert usual.find(faint).labels.max() < unsure.find(faint).labels.max() <= 30
 
 
 def test_a_picture_unlike_the_examples_is_not_surely_empty(finder):
@@ -129,6 +144,15 @@ def test_tiles_change_nothing(command, finder, taught):
     assert len(whole) == 88
     np.testing.assert_array_equal(tiled.pictures[0].labels, whole.pictures[0].labels)
     pd.testing.assert_frame_equal(pd.DataFrame(tiled.columns()), pd.DataFrame(whole.columns()))
+
+
+def test_masks_may_lie_beside_their_pictures(command):
+    Path("plates/empty.png").unlink()
+    for name, truth in {"a": TRUTH, "b": NEW_TRUTH}.items():
+        Image.fromarray(truth.astype(np.uint16)).save(f"plates/{name}_cp_masks.png")
+    command("measure plates --label-image plates -o out.csv --counts n.csv")
+    assert pd.read_csv("n.csv").total.tolist() == [30, 22]
+    assert objects.teach("plates", "plates").examples == 52
 
 
 def test_a_model_keeps_its_finder(command, run):

@@ -19,6 +19,7 @@ from bayesight.features.regions import (
 )
 from bayesight.io.files import find_pictures
 from bayesight.io.formats.decoding import without_decoder_warnings
+from bayesight.io.pairing import LABEL_WORD
 from bayesight.io.products import is_product
 from bayesight.io.tables.writing import write_columns
 from bayesight.objects.finding.finder import Finder, Finding, Measured
@@ -168,9 +169,14 @@ def measure(
     return Batch(done.results, done.skipped, chosen, pixel_size)
 
 
+def unmarked(paths: list[Path]) -> list[Path]:
+    """Where pictures share a folder with their masks, as Cellpose's do, only names tell which."""
+    return [path for path in paths if not LABEL_WORD.search(path.stem.casefold())] or paths
+
+
 def pictures_for(images: Images, finder: Finder) -> list[Path]:
     """The pictures to measure, without any masks or earlier outputs that lie among them."""
     paths, masks = find_pictures(images, is_product), {file.resolve() for file in finder.files}
-    paths = [p for p in paths if p.resolve() not in masks and not is_ours(p)] or paths
+    paths = [p for p in paths if p.resolve() not in masks and not is_ours(p)] or unmarked(paths)
     finder.check_batch(len(paths))
     return paths

@@ -12,7 +12,7 @@ from bayesight.features.regions import measure_objects
 from bayesight.io.files import find_pictures, is_vector
 from bayesight.io.formats.decoding import without_decoder_warnings
 from bayesight.io.products import is_product
-from bayesight.objects.batch import Images
+from bayesight.objects.batch import Images, unmarked
 from bayesight.objects.finding import given
 from bayesight.objects.finding.finder import Finder, files_for
 from bayesight.objects.finding.lessons import Lesson, learn_lessons
@@ -69,7 +69,7 @@ def paired_examples(pictures: Images, examples: PathLike) -> dict[Path, Path]:
     paths = find_pictures(pictures, is_product)
     paths = [
         p for p in paths if source.resolve() not in (p.resolve(), *p.resolve().parents)
-    ] or paths
+    ] or unmarked(paths)
     if source.is_dir():
         paired = files_for(paths, source)
     elif len(paths) == 1:

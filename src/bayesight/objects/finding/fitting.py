@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -13,9 +14,10 @@ from bayesight.errors import InputError
 from bayesight.features.regions import renumbered
 from bayesight.io.raster.grid import Window
 from bayesight.models.perceptron import Perceptron, Schedule
+from bayesight.objects.finding.candidates import Candidates
 from bayesight.objects.finding.cues import Cues
 from bayesight.objects.finding.patches import PatchAxes
-from bayesight.objects.finding.taught import Judge, Maps, TaughtFinder
+from bayesight.objects.finding.taught import ACCEPTED, CONSIDERED, Judge, Maps, TaughtFinder
 from bayesight.run import ordered_map, report
 from bayesight.types import Array
 
@@ -29,7 +31,13 @@ _CROWDED, _TWIN_REACHES, _MOST_HIDDEN = (0.85, 1.15, 0.95), (0.95, 1.3, 1.7), 0.
 _SAMPLES, _NEAR_SHARE = 90_000, 0.65
 # Of more pixels than this, after shrinking, only the pieces with most objects are learned from.
 _MOST_PIXELS, _PIECE = 640_000, 400
-_LEAST_MATCHES = 3
+_LEAST_MATCHES, _LEAST_FOUND = 3, 0.2  # of the examples: a number, and a share
+# A finder that counts under this share of its own examples accepts less, down to this `p_object`.
+_RECOUNTED, _LEAST_ACCEPTED = 0.95, 0.15
+_NOT_FOUND = (
+    "The examples could not be found again in their own pictures. Check that they are in pixels "
+    "and lie on the objects, and that every object in these pictures is marked."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,11 +128,10 @@ def learn_finder(
     report("Learning what objects look like")
     network = learn_maps(pictures, diameter, _ZOOMS, MAPPING)
     report("Learning to judge outlines")
-    judge = _learn_judge(pictures, network, diameter, least_area)
+    judge, accepted = _learn_judge(pictures, network, diameter, least_area)
     colour = len(pictures[0].planes) > 1
-    return TaughtFinder(
-        factor, diameter, least_area, colour, clarity, network, judge, patches, len(areas), bands
-    )
+    learned = network, judge, patches, len(areas), bands, accepted
+    return TaughtFinder(factor, diameter, least_area, colour, clarity, *learned)
 
 
 def within_budget(pictures: list[Outlined]) -> list[Outlined]:
@@ -204,22 +211,45 @@ def _targets(labels: Array, diameter: float) -> Array:
     return np.stack([inside, edge, depth], dtype=np.float32)
 
 
+class _Judged(NamedTuple):
+    candidates: Candidates
+    traits: Array
+    overlaps: Array
+    sure: Array
+    """Which of them lie where the labels can be trusted."""
+
+    def chances(self, judge: Judge) -> Array:
+        """Of the likeliest that do not overlap."""
+        scores = judge(self.traits) * self.sure
+        return np.asarray(scores[self.candidates.likeliest(scores, CONSIDERED)[1]])
+
+
 def _learn_judge(
     pictures: Sequence[Outlined], network: Perceptron, diameter: float, least_area: float
-) -> Judge:
-    def judged(copy: tuple[Outlined, float, np.random.Generator]) -> tuple[Array, Array]:
+) -> tuple[Judge, float]:
+    """With the least `p_object` to accept."""
+
+    def judged(copy: tuple[Outlined, float, np.random.Generator]) -> _Judged:
         picture = copy[0].copy(copy[1], diameter, copy[2])
         maps = Maps.of(network, picture.cues(diameter), diameter)
         candidates = maps.candidates(least_area)
         unknown = candidates.shared((~picture.known).astype(np.int32)).sum(axis=1)
         sure = unknown < 0.3 * np.diff(candidates.starts)
-        return maps.traits(candidates, diameter)[sure], candidates.overlaps(picture.labels)[sure]
+        overlaps = candidates.overlaps(picture.labels)
+        return _Judged(candidates, maps.traits(candidates, diameter), overlaps, sure)
 
-    found = ordered_map(judged, _copies(pictures, _JUDGED_ZOOMS, 1))
-    traits, overlaps = map(np.concatenate, zip(*found, strict=True))
+    found = list(ordered_map(judged, _copies(pictures, _JUDGED_ZOOMS, 1)))
+    traits = np.concatenate([each.traits[each.sure] for each in found])
+    overlaps = np.concatenate([each.overlaps[each.sure] for each in found])
     if np.sum(overlaps > 0.5) < _LEAST_MATCHES:
-        raise InputError(
-            "The examples could not be found again in their own pictures. Check that they lie on "
-            "the objects, and that every object in these pictures is marked."
-        )
-    return Judge.fit(traits, overlaps, len(areas_of([picture.labels for picture in pictures])))
+        raise InputError(_NOT_FOUND)
+    objects = len(areas_of([picture.labels for picture in pictures]))
+    judge = Judge.fit(traits, overlaps, objects)
+    # The first copies are the pictures as they are.
+    chances = np.concatenate([each.chances(judge) for each in found[: len(pictures)]])
+    if np.sum(chances >= _LEAST_ACCEPTED) < _LEAST_FOUND * objects:
+        raise InputError(_NOT_FOUND)
+    if not all(picture.known.all() for picture in pictures):  # their true number is not known
+        return judge, ACCEPTED
+    last = np.sort(np.append(chances, np.zeros(objects)))[-max(int(_RECOUNTED * objects), 1)]
+    return judge, float(np.clip(last, _LEAST_ACCEPTED, ACCEPTED))

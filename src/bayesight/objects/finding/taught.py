@@ -30,8 +30,8 @@ from bayesight.objects.finding.tracing import Points, points_within, seeds_at, t
 from bayesight.types import Array, PathLike
 
 ACCEPTED = 0.35
-"""The least `p_object` of an object. Doubtful ones are missed more often than they are invented."""
-_CONSIDERED = 0.05
+"""The usual least `p_object`. Doubtful objects are missed more often than they are invented."""
+CONSIDERED = 0.05
 # Candidates are the hills of the map of middles, joined where a pass is within each of these drops
 # of the lower peak, and cut where the map of objects falls below each of these levels.
 _DROPS, _LEVELS = (0.015, 0.06, 0.15, 0.35), (0.2, 0.45, 0.7)
@@ -163,6 +163,8 @@ class TaughtFinder(Saved):
     patches: PatchAxes
     examples: int
     bands: str | None = None
+    accepted: float = ACCEPTED
+    """The least `p_object` of an object."""
 
     def find(self, picture: Array, clicks: Points = (), not_objects: Points = ()) -> Instances:
         """The objects in a grey or RGB array.
@@ -195,6 +197,7 @@ class TaughtFinder(Saved):
 
     def check(self) -> None:
         sizes = 1 <= self.factor <= 2**12 and 1 <= self.diameter <= 2**7 and self.clarity > 0
+        sizes &= 0 < self.accepted < 1
         inputs = len(self.network.centre) == cue_count(1 + 2 * self.colour) + len(self.patches.axes)
         traits = len(self.judge.network.centre) == self.judge.good.n_features == N_TRAITS
         require(sizes and inputs and traits and len(self.network.layers[-1]) == 3, "finder's parts")
@@ -241,11 +244,11 @@ class TaughtSearch(Search):
             seeds = (seeds_at(each, candidates.shape) for each in (clicks, others))
             scores = obeying(candidates, scores, *seeds)
         labels = np.zeros(planes.shape[1:], np.int32)
-        labels[inner.slices], chosen = candidates.likeliest(scores, _CONSIDERED)
+        labels[inner.slices], chosen = candidates.likeliest(scores, CONSIDERED)
         return enlarged(labels, self.factor, window.shape), {"p_object": scores[chosen].clip(max=1)}
 
     def wanted(self, found: Measurements) -> Array:
-        return found["p_object"] >= ACCEPTED
+        return found["p_object"] >= self._finder.accepted
 
 
 def obeying(candidates: Candidates, chances: Array, clicks: Array, others: Array) -> Array:
