@@ -117,3 +117,21 @@ def test_probabilities_are_summed_before_the_choice():
     assert not merged[:3].any()
     assert np.sum(merged == 2) > np.sum(shares[:, 3:].argmax(axis=0) < 2)
     assert legend[2] == ("wood", "#102030")
+
+
+@pytest.mark.parametrize("count", [3, 4])
+@pytest.mark.parametrize(("dtype", "total"), [("u1", 255), ("u1", 100), ("u2", 10000), ("f4", 1)])
+def test_unnamed_probabilities_that_are_tagged_as_colours_are_summed(count, dtype, total):
+    shares = (softmax(scores()[:count], axis=0) * total).astype(dtype)
+    file = write_raster(Path("p.tif"), np.moveaxis(shares, 0, -1), photometric="RGB")
+    maps.merge(file, ["1=1,2"], "m.tif")
+    sums = np.array([shares[:2].sum(axis=0), *shares[2:]])
+    clear = np.ptp(np.sort(sums, axis=0)[-2:], axis=0) > 0
+    assert_array_equal(read("m.tif")[0][clear], np.array([1, 3, 4])[sums.argmax(axis=0)][clear])
+
+
+def test_red_green_and_blue_are_paints_though_they_add_up():
+    classes = scores()[:3].argmax(axis=0)
+    file = write_raster(Path("p.tif"), np.uint8(255 * np.eye(3))[classes])
+    merged = maps.merge(file, ["warm=#ff0000,#00ff00"], "m.tif")
+    assert merged.pixels.tolist() == [np.sum(classes == 2), np.sum(classes < 2)]

@@ -94,7 +94,7 @@ def test_a_reference_class_with_no_name_is_paired_by_id(tmp_path):
 
 
 def test_a_class_that_the_reference_cannot_check_is_pointed_out(tmp_path):
-    with pytest.raises(InputError, match="0 is a class of the map"):
+    with pytest.raises(InputError, match="The map holds 0"):
         pixels.assess(write_raster(tmp_path / "m.tif", TRUTH - 1, nodata=255), TRUTH - 1)
 
 
@@ -110,3 +110,30 @@ def test_the_share_of_the_reference_that_was_left_out_is_always_said(tmp_path, r
     for name, truth, share in (("a", TRUTH, "0.0%"), ("b", LABELS, "50.0%"), ("c", wider, "20.0%")):
         reference = write_raster(tmp_path / f"{name}.tif", truth)
         assert f"Left out: {share}" in run("evaluate", class_map, "--truth", reference).stdout
+
+
+@pytest.mark.parametrize("wrong", [1, 15])
+def test_a_zero_that_map_and_reference_share_is_asked_about(tmp_path, wrong):
+    truth = np.tile(np.repeat(np.uint8([0, 1, 2, 2]), 5), (20, 1))
+    mapped = truth.copy()
+    mapped[:wrong, :5] = 1
+    file = write_raster(tmp_path / "m.tif", mapped)
+    for source in file, mapped:
+        with pytest.raises(InputError, match="may be a class"):
+            pixels.assess(source, truth)
+        for unlabelled, accuracy in ("none", np.mean(mapped == truth)), (0, 1):
+            reference = pixels.LabelFile(truth, unlabelled=unlabelled)
+            assert pixels.assess(source, reference).confusion.accuracy == accuracy
+
+
+def test_fill_beside_a_few_labels_is_no_class(tmp_path):
+    mapped, truth = TRUTH.copy(), np.zeros_like(TRUTH)
+    mapped[-3:], truth[:3] = 0, TRUTH[:3]
+    result = pixels.assess(write_raster(tmp_path / "m.tif", mapped), truth)
+    assert (result.legend.ids, result.confusion.accuracy) == ((1, 2), 1)
+
+
+def test_another_tools_class_zero_has_its_area_though_no_shape_names_it(tmp_path):
+    shapes = write_shapes(tmp_path / "t.gpkg", [box(0, 10, 5, 20)], c=[1])
+    result = pixels.assess(write_raster(tmp_path / "m.tif", TRUTH - 1), shapes).describe()
+    assert result["mapped_pixels"] == {"0": 200, "1": 200}

@@ -25,7 +25,7 @@ SUFFIXES = HEIC_SUFFIXES | {
 IMAGE_SUFFIXES = SUFFIXES | {".jp2", ".vrt", ".img", ".hdr", ".nc"}
 VECTOR_SUFFIXES = (
     *(".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml", ".kmz", ".gml", ".sqlite", ".zip"),
-    ".roi",
+    *(".roi", ".geojson.gz"),
 )
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *WORKBOOKS)
 # Only when named: in a folder of masks, such a file is more likely something else.
@@ -40,7 +40,13 @@ _SIDE_FILE = re.compile(r"\.(aux\.xml|aux|ovr|msk|prj|wld|[tjp][fgp2]w|tifw|xml|
 def is_vector(source: object) -> bool:
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
     path = path.partition("?")[0] if "://" in path else path
-    return PurePath(path).suffix.lower() in _NAMED_SUFFIXES
+    return suffix_of(path).lower() in _NAMED_SUFFIXES
+
+
+def suffix_of(path: PathLike) -> str:
+    """With `.gz`, also the suffix before it."""
+    file = PurePath(path)
+    return "".join(file.suffixes[-2:]) if file.suffix.lower() == ".gz" else file.suffix
 
 
 def without_side_files(given: Iterable[T]) -> list[T]:
@@ -124,7 +130,7 @@ def _holds_inputs(folder: Path) -> bool:
 
 
 def files_below(folder: Path, suffixes: Collection[str] = SUFFIXES) -> Iterator[Path]:
-    return (file for _, files in walk(folder) for file in files if file.suffix.lower() in suffixes)
+    return (f for _, files in walk(folder) for f in files if suffix_of(f).lower() in suffixes)
 
 
 def images_below(folder: Path) -> list[Path]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from bayesight.errors import InputError, listing
-from bayesight.io.files import SUFFIXES, files_below
+from bayesight.io.files import SUFFIXES, files_below, suffix_of
 from bayesight.types import PathLike
 
 _LABEL_WORDS = r"(?:cp_)?masks?|labels?|roiset|rois|gt|seg|segmentation|truth|annotations?|clouds?"
@@ -72,7 +72,7 @@ def _is_of_a_sibling(partner: Path, image: Path, root: Path) -> bool:
 
 
 def without_suffix(name: str) -> str:
-    return name.removesuffix(PurePosixPath(name).suffix)
+    return name.removesuffix(suffix_of(name))
 
 
 def _plain(name: str) -> str:

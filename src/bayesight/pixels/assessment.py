@@ -113,12 +113,9 @@ def assess(
     with contextlib.closing(open_raster(class_map)) as raster:
         grid, name = raster.grid, raster.name
     reference = open_labels(truth, grid, field, layer, name)
-    mapped = ClassMap(class_map, zero_is_nodata=0 not in reference.legend.ids)
-    if 0 in mapped.present and reference.zero_in_doubt:
-        raise InputError(
-            f"0 is a class of the map, and in {reference.name} it may be that class or may mean "
-            f"unlabelled. Say which: {cure('unlabelled', 'none')} or {cure('unlabelled', 0)}."
-        )
+    # An array cannot declare its nodata, and those that `predict` gives have 0.
+    bare = isinstance(class_map, np.ndarray) and 0 not in reference.legend.ids
+    mapped = ClassMap(class_map, zero_is_nodata=bare or reference.zero_is_blank)
     legend, truth_classes = _joint_legend(mapped, reference)
     map_classes = np.append(np.searchsorted(legend.ids, mapped.legend.ids), UNANSWERED)
 
@@ -138,6 +135,9 @@ def assess(
                     shapes, first = np.unique(marks.shapes[known], return_index=True)
                     answered |= zip(shapes.tolist(), given[first].tolist(), strict=True)
 
+    cover = ClassAreas.total(covers)
+    if reference.zero_in_doubt:
+        _check_zero(mapped, reference, confusion, cover)
     _check(confusion, mapped, reference, contested)
     if reference.feature_numbers is None:
         left_out = _pixels_left_out(reference, confusion, contested, grid)
@@ -145,7 +145,6 @@ def assess(
         left_out = _features_left_out(reference, reference.feature_numbers, list(answered))
         if sample:
             _check_sample(reference, confusion, answered, legend)
-    cover = ClassAreas.total(covers)
     adjusted = adjust_areas(confusion, cover.sizes) if sample else None
     return Assessment(legend, confusion, cover.pixels, cover.areas, adjusted, left_out)
 
@@ -185,15 +184,19 @@ def _left_out(unit: str, reasons: dict[str, float]) -> LeftOut:
     return LeftOut(sum(reasons.values()), unit, {k: share for k, share in reasons.items() if share})
 
 
+def _overlap(reference: Labels, grid: Grid) -> tuple[float, int]:
+    """The share of the reference that lies on the map, and the map's pixels under it."""
+    own, pixels = reference.own_grid, grid.height * grid.width
+    if own and own.georeferenced and grid.georeferenced:
+        return own.share_covered_by(grid), round(pixels * grid.share_covered_by(own))
+    return 1, pixels
+
+
 def _pixels_left_out(
     reference: Labels, confusion: Confusion, contested: int, grid: Grid
 ) -> LeftOut:
-    own = reference.own_grid
-    placed = own is not None and own.georeferenced and grid.georeferenced
-    on_map, reached = (
-        (own.share_covered_by(grid), grid.share_covered_by(own)) if own and placed else (1, 1)
-    )
-    covered = max(round(grid.height * grid.width * reached), confusion.counts.sum() + contested)
+    on_map, reached = _overlap(reference, grid)
+    covered = max(reached, confusion.counts.sum() + contested)
     reasons = {
         "unlabelled": on_map * float(covered - confusion.counts.sum() - contested) / covered,
         "claimed by several classes": on_map * contested / covered,
@@ -229,6 +232,21 @@ def _check_sample(
                 f"The strata of {reference.name} are not the classes of this map, so the areas "
                 "would be biased. Evaluate the map that the sample was drawn from."
             )
+
+
+def _check_zero(
+    mapped: ClassMap, reference: Labels, confusion: Confusion, cover: ClassAreas
+) -> None:
+    """Ask if the map's 0 lies on the reference's, unless that is the blank round a few labels."""
+    grid, labelled = mapped.grid, confusion.counts.sum()
+    blank = _overlap(reference, grid)[1] - labelled
+    shared = grid.height * grid.width - cover.pixels.sum() - confusion.unanswered.sum()
+    alike = mapped.zero_in_doubt and shared > 0 and blank < max(labelled, 2 * shared)
+    if alike or 0 in mapped.present:
+        raise InputError(
+            f"The map holds 0, and in {reference.name} that may be a class or may mean unlabelled. "
+            f"Use {cure('unlabelled', 'none')} if it is a class, or {cure('unlabelled', 0)}."
+        )
 
 
 def _check(confusion: Confusion, mapped: ClassMap, reference: Labels, contested: int) -> None:

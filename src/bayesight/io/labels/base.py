@@ -38,8 +38,10 @@ class Labels(ABC):
     """For a drawn sample, the stratum of each shape."""
     own_grid: Grid | None = None
     """For a raster, the grid that it is stored on."""
+    zero_is_blank = False
+    """Whether a raster uses 0, or black, for what is unlabelled."""
     zero_in_doubt = False
-    """Whether 0, or black, is unlabelled only by custom: neither the file nor the user says so."""
+    """Whether it is so only by custom: neither the file nor the user says so."""
 
     @abstractmethod
     def read(self, window: Window) -> LabelTile | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesight.errors import InputError
 from bayesight.io.labels.base import UNLABELLED, runs
-from bayesight.io.labels.raster import RasterLabels
+from bayesight.io.labels.raster import PERHAPS_NO_CLASS, RasterLabels
 from bayesight.io.maps.legends import stored_legend
 from bayesight.io.maps.writing import Layout
 from bayesight.io.raster.gdal import bounded_cache
@@ -16,7 +16,7 @@ from bayesight.io.raster.geodesy import cell_areas
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.opening import open_raster
 from bayesight.io.tables.classes import ClassReading
-from bayesight.legend import Legend
+from bayesight.legend import Legend, folded
 from bayesight.run import tracked
 from bayesight.types import Array, PathLike
 
@@ -83,6 +83,10 @@ class ClassMap:
         if not len(found):
             raise InputError(f"{self.name} holds nothing but nodata.")
         self.present = found.ids
+        void = (colours and 0 not in colours) or PERHAPS_NO_CLASS.fullmatch(
+            folded(names.get(0, ""))
+        )
+        self.zero_in_doubt = unstated and self._labels.zero_is_blank and not void
         colours = dict(zip(found.ids, found.colours, strict=True)) | colours
         names = names or dict(zip(found.ids, found.names, strict=True))
         self.legend = Legend.of_ids(

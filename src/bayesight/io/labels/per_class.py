@@ -11,6 +11,7 @@ import numpy as np
 from bayesight.errors import InputError, listing
 from bayesight.io.files import VECTOR_SUFFIXES, files_below
 from bayesight.io.labels.base import CONTESTED, UNLABELLED, Labels, LabelTile, check_class_count
+from bayesight.io.pairing import without_suffix
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.scenes.masks import open_mask
 from bayesight.io.tables.classes import ClassReading
@@ -61,8 +62,8 @@ def _in_folder(folder: Path) -> Masks:
 
 
 def _class(file: PathLike) -> str:
-    brushed = _LABEL_STUDIO.fullmatch(Path(file).stem)
-    return brushed["label"] if brushed else Path(file).stem
+    brushed = _LABEL_STUDIO.fullmatch(stem := without_suffix(Path(file).name))
+    return brushed["label"] if brushed else stem
 
 
 class PerClassLabels(Labels):

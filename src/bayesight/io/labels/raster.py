@@ -30,7 +30,7 @@ _SMALL_IDS = 32
 # What segmentation tools, scikit-learn and GIS write for "ignore".
 _VOIDS = (255, 65535, -1, -99, -100, -128, -999, -9999, -32768)
 _NO_CLASS = re.compile(r"unlabell?ed|nodata|ignored?")
-_PERHAPS_NO_CLASS = re.compile(rf"{_NO_CLASS.pattern}|unclassified|unknown|void|none|background")
+PERHAPS_NO_CLASS = re.compile(rf"{_NO_CLASS.pattern}|unclassified|unknown|void|none|background")
 _PASCAL_VOID = (224, 224, 192)
 
 
@@ -63,6 +63,7 @@ class RasterLabels(Labels):
             self.zero_in_doubt = voids == [0] and 0 in self._counts and bands[0].nodata != 0
         else:
             voids = list(map(self._code, reading.unlabelled))
+        self.zero_is_blank = bands[0].nodata == 0 or (0 in voids and 0 in self._counts)
         self._codes, self.legend = self._ids(voids) if self.numbered else self._colours(voids)
         self._raster.close()
 
@@ -96,7 +97,7 @@ class RasterLabels(Labels):
         ids = {code & 0xFF if coloured else code for code in self._counts}
         if named := [i for i in ids if _NO_CLASS.fullmatch(names.get(i, ""))]:
             return [self._code(str(i)) for i in named]
-        classes = {i for i, name in names.items() if not _PERHAPS_NO_CLASS.fullmatch(name)}
+        classes = {i for i, name in names.items() if not PERHAPS_NO_CLASS.fullmatch(name)}
         for void in (ids - classes).intersection(_VOIDS):
             others = ids - {void}
             # Beside 0 and 128, 255 is only the next shade of grey.

@@ -60,9 +60,9 @@ class VectorLabels(Labels):
         # In a fixed order, so that the order of the file makes no difference.
         classes = np.searchsorted(self.legend.ids, ids)[indices[given]]
         shapes = features.shapes[given]
-        self._stacked = features.heights is not None
         heights = np.zeros(len(given)) if features.heights is None else features.heights
         order = np.lexsort((*shapely.bounds(shapes).T, classes, heights[given]))
+        self._heights = heights[given][order]
         self._classes = np.append(classes[order], UNLABELLED).astype(np.int16)
         self._burner, self.feature_numbers = Burner(shapes[order]), features.numbers[given][order]
         if "stratum" in fields:
@@ -92,8 +92,10 @@ class VectorLabels(Labels):
             return None
         shapes = self._burner.burn(near, window)
         classes = self._classes[shapes]
-        if not self._stacked and self._classes[near[0]] != self._classes[near[-1]]:
-            classes[classes != self._classes[self._burner.burn(near[::-1], window)]] = CONTESTED
+        # Shapes of one height have no order, so a pixel that the other order changes is contested.
+        other = near[np.lexsort((-near, self._heights[near]))]
+        if (self._classes[other] != self._classes[near]).any():
+            classes[classes != self._classes[self._burner.burn(other, window)]] = CONTESTED
         return LabelTile(classes, shapes)
 
 

@@ -1,6 +1,8 @@
 """A yes or no for each pixel, from a raster, an array or polygons."""
 
+import contextlib
 import os
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -8,10 +10,14 @@ import numpy as np
 from bayesight.errors import InputError
 from bayesight.io.files import is_vector
 from bayesight.io.raster.align import align
+from bayesight.io.raster.gdal import bounded_cache
 from bayesight.io.raster.grid import Grid, Window
 from bayesight.io.raster.opening import open_raster
-from bayesight.io.raster.rasters import Raster, either, equals_nodata
+from bayesight.io.raster.rasters import Raster, RasterBand, View, either, equals_nodata
+from bayesight.io.raster.views import CutOut
 from bayesight.types import Array, PathLike
+
+_SCAN_ROWS = 1024
 
 
 class Mask(Protocol):
@@ -38,7 +44,36 @@ def check_exact(raster: Raster) -> Raster:
             f"{raster.name} is a JPEG or is compressed like one, which invents values along every "
             "edge. Save labels and masks as PNG, or as TIFF with LZW or deflate."
         )
-    return raster
+    return _Stencil(raster) if _is_black_on_transparent(raster) else raster
+
+
+def _is_black_on_transparent(raster: Raster) -> bool:
+    """On the ground, that is an empty mask with a collar."""
+    palette = raster.palette
+    clear = isinstance(raster, CutOut) if palette is None else not palette[0, :3].any()
+    if not clear or raster.grid.georeferenced:
+        return False
+    gaps = False
+    with contextlib.closing(raster), bounded_cache():
+        for window in raster.grid.window.split(_SCAN_ROWS, raster.grid.width):
+            values, absent = read_codes(raster, window)
+            if (values if absent is None else values[:, ~absent]).any():
+                return False
+            gaps |= absent is not None and bool(absent.any())
+    return gaps
+
+
+class _Stencil(View):
+    """Strokes that only their opacity marks, as white on black."""
+
+    def __init__(self, source: Raster) -> None:
+        super().__init__(source)
+        self.bands, self.palette = [RasterBand(np.dtype(np.uint8))], None
+
+    def read(self, bands: Sequence[int], window: Window) -> tuple[Array, Array | None]:
+        absent = read_codes(self.source, window)[1]
+        strokes = np.full((1, *window.shape), 255, np.uint8)
+        return strokes if absent is None else strokes * ~absent, None
 
 
 def read_codes(raster: Raster, window: Window) -> tuple[Array, Array | None]:

@@ -97,15 +97,17 @@ def _check_size(name: str, height: int | None, width: int | None, grid: Grid) ->
 def _labelme(document: dict[str, Any], name: str, grid: Grid) -> Layer:
     """Shapes of one label and `group_id` are the parts of one thing."""
     _check_size(name, document.get("imageHeight"), document.get("imageWidth"), grid)
-    things = defaultdict[tuple[str, object], list[Any]](list)
+    things, shapes, labels, numbers = dict[object, int](), list[Any](), [], []
     for index, shape in enumerate(document["shapes"]):
-        drawn, group = _drawn(shape), shape.get("group_id")
-        for parts in things.values() if shape["label"] == _IGNORE else ():
-            parts[:] = shapely.difference(shapely.make_valid(parts), shapely.make_valid(drawn))
-        things[shape["label"], f"own {index}" if group is None else group].append(drawn)
-    labels = ["" if label == _IGNORE else label for label, _ in things]
-    shapes = [shapely.GeometryCollection(parts) for parts in things.values()]
-    return replace(Layer.annotated(name, shapes, label=labels), heights=np.arange(len(shapes)))
+        drawn, label, group = _drawn(shape), shape["label"], shape.get("group_id")
+        if label == _IGNORE and shapes:
+            shapes = list(shapely.difference(shapely.make_valid(shapes), shapely.make_valid(drawn)))
+        shapes.append(drawn)
+        labels.append("" if label == _IGNORE else label)
+        thing = index if group is None else (label, group)
+        numbers.append(things.setdefault(thing, len(things) + 1))
+    layer = Layer.annotated(name, shapes, label=labels)
+    return replace(layer, numbers=np.array(numbers, int), heights=np.arange(len(shapes)))
 
 
 def _drawn(shape: dict[str, Any]) -> Any:

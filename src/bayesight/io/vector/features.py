@@ -1,9 +1,11 @@
 """The features of a vector file, past the places where GDAL would lose some without a word."""
 
+import gzip
 import json
 import os
 import warnings
 import zipfile
+import zlib
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -14,13 +16,15 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from rasterio.crs import CRS
 
 from bayesight.errors import InputError, listing
+from bayesight.io.files import suffix_of
 from bayesight.io.raster.gdal import quietly, without_secrets
 from bayesight.io.raster.quirks import check_length
 from bayesight.io.vector.layer import Layer
 from bayesight.run import option
 from bayesight.types import Array, PathLike
 
-_JSON_SUFFIXES = (".geojson", ".json")
+_JSON_SUFFIXES = (".geojson", ".geojson.gz", ".json")
+_BAD_GZIP = (gzip.BadGzipFile, EOFError, zlib.error)
 # How deeply each GeoJSON geometry nests its positions in lists.
 _DEPTHS = {
     "point": 0,
@@ -42,7 +46,7 @@ def read_layer(path: PathLike, layer: str | None) -> Layer:
             chosen = layer or _only_layer(source, name)
             meta, _, wkb, columns = pyogrio.raw.read(source, chosen, force_2d=True)
             shapes = np.atleast_1d(shapely.from_wkb(wkb, on_invalid="fix"))
-    except (DataSourceError, DataLayerError, shapely.errors.GEOSException) as error:
+    except (DataSourceError, DataLayerError, shapely.errors.GEOSException, *_BAD_GZIP) as error:
         cause = without_secrets(str(error).partition("; It might help")[0])
         raise InputError(f"Cannot read {name} as polygons or points: {cause}") from error
     except UnicodeError as error:
@@ -54,11 +58,18 @@ def read_layer(path: PathLike, layer: str | None) -> Layer:
     known = meta["crs"] and "undefined cartesian" not in meta["crs"].lower()
     crs = CRS.from_user_input(meta["crs"]) if known else None
     fields = dict(zip(map(str, meta["fields"]), columns, strict=True))
-    is_geojson = Path(name).suffix.lower() in _JSON_SUFFIXES
+    is_geojson = suffix_of(name).lower() in _JSON_SUFFIXES
     from_qupath = is_geojson and not {"objectType", "object_type"}.isdisjoint(fields)
     if from_qupath or (is_geojson and crs and crs.is_geographic and beyond_the_poles(shapes)):
         crs = None  # GeoJSON claims degrees even when it was saved in the image's own units
-    return Layer(name, shapes, crs, fields, np.arange(1, len(shapes) + 1), from_qupath)
+    numbers, heights = np.arange(1, len(shapes) + 1), _nesting(shapes) if from_qupath else None
+    return Layer(name, shapes, crs, fields, numbers, from_qupath, heights=heights)
+
+
+def _nesting(shapes: Array) -> Array:
+    """How many shapes each lies within, as in QuPath's hierarchy."""
+    whole = shapely.make_valid(shapes)
+    return np.bincount(shapely.STRtree(whole).query(whole, "covers")[1], minlength=len(shapes))
 
 
 def beyond_the_poles(shapes: Array) -> bool:
@@ -85,8 +96,10 @@ def _source(path: PathLike) -> str | bytes:
     if not os.path.lexists(path):
         return os.fspath(path)
     file, location = Path(path), os.fspath(path)
-    suffix = file.suffix.lower()
-    if suffix in _JSON_SUFFIXES and (mended := _mended_geojson(file)):
+    suffix = suffix_of(file).lower()
+    if suffix == ".geojson.gz":
+        return _mended_geojson(text := gzip.decompress(file.read_bytes())) or text
+    if suffix in _JSON_SUFFIXES and (mended := _mended_geojson(file.read_bytes())):
         return mended
     # pyogrio parses a path as a URL, and would open another file if it holds "!" or ";".
     if "!" in location or ";" in file.name:
@@ -115,13 +128,13 @@ def _zipped_dataset(file: Path) -> str:
     return f"/vsizip/{file}/{inner}" if inner.name else str(file)
 
 
-def _mended_geojson(file: Path) -> bytes | None:
+def _mended_geojson(text: bytes) -> bytes | None:
     """The features, if any needs mending, with no shape for those that are malformed.
 
     GDAL skips what does not call itself a feature, and drops a ring or part that it cannot read.
     """
     try:
-        document = json.loads(file.read_bytes())
+        document = json.loads(text)
     except (ValueError, RecursionError):
         return None  # GDAL reads more than strict JSON, or says what is wrong
     bare = isinstance(document, list)  # as QuPath can save it

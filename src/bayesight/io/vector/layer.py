@@ -21,7 +21,7 @@ class Layer:
     crs: CRS | None
     fields: dict[str, Array]
     numbers: Array
-    """Each feature's number in the file, from 1, or its row in a table."""
+    """Each feature's number in the file, from 1, or its row in a table. Parts may share one."""
     in_pixels: bool = False
     """Whether the format counts from the image's top left corner, wherever the image lies."""
     class_field: str | None = None

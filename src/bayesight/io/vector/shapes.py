@@ -78,7 +78,7 @@ def read_features(
     if not len(shapes):
         error = InputError if len(found.shapes) else EmptyError
         raise error(f"{found.name} holds no polygons, lines or points.")
-    if blank := np.delete(found.numbers, owners).tolist():
+    if blank := np.setdiff1d(found.numbers, found.numbers[owners]).tolist():
         warn(f"Features of {found.name} with no shape were left out: {listing(blank)}.")
     placed, sources = _place(shapes, found, grid)
     owners = owners[sources]
