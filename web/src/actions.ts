@@ -9,9 +9,20 @@ import type { Display, ImageFacts, ViewArea } from "./types";
 
 const DISPLAY_MS = 180;
 
+/** Among several pictures it says what it did, since that may be out of sight. */
+async function retrace(way: "undo" | "redo"): Promise<void> {
+  const before = state.value.revision;
+  if (!(await command("POST", way))) return;
+  const { undo: redone, redo: undone, revision } = state.value;
+  const [verb, edit] = way === "undo" ? ["Undone", undone] : ["Redone", redone];
+  if (opening.pictures.length > 1 && edit && revision !== before) {
+    notice.value = { text: `${verb}: ${edit}`, revision };
+  }
+}
+
 /** In an unfinished outline, it takes back the last corner. */
-export const undo = () => (corners.value.length ? dropCorner() : command("POST", "undo"));
-export const redo = () => command("POST", "redo");
+export const undo = () => (corners.value.length ? dropCorner() : retrace("undo"));
+export const redo = () => retrace("redo");
 
 /** Null goes back to the first display. With `stretch`, the limits are found afresh. */
 export const setDisplay = latestOnly(async (look: Display | null, stretch?: ViewArea | true) => {
@@ -25,11 +36,12 @@ export const setDisplay = latestOnly(async (look: Display | null, stretch?: View
 });
 
 /** It may be ahead of the picture shown, or be one that could not be opened. */
-let wantedPicture = 0;
+let wantedPicture = picture.value;
 
 const openPicture = latestOnly(async (number: number) => {
   const facts = await get<ImageFacts>("scene", { picture: number });
   await refresh();
+  history.replaceState(number, "");
   batch(() => {
     image.value = facts;
     display.value = facts.display;

@@ -9,9 +9,6 @@ import type { ClassChange, ClassState, ProjectState } from "./types";
 
 type WithClasses = ProjectState & { classes: ClassState[] };
 
-// The second click of a double click would find the next class's bin under it.
-const BETWEEN_DELETIONS_MS = 700;
-
 export const classes = computed(() => (foreseen.value as WithClasses).classes);
 export const markedClasses = computed(() => classes.value.filter((each) => each.marks > 0));
 export const chosenCode = signal(0);
@@ -66,11 +63,7 @@ export function changeClass(code: number, content: Partial<ClassState> & ClassCh
   );
 }
 
-let lastDeletion = -Infinity;
-
 export async function removeClass({ code, name }: ClassState): Promise<void> {
-  if (performance.now() - lastDeletion < BETWEEN_DELETIONS_MS) return;
-  lastDeletion = performance.now();
   const others = (before: ClassState[]) => before.filter((each) => each.code !== code);
   if (!(await change({ method: "DELETE", path: `classes/${code}` }, others))) return;
   notice.value = { text: `Deleted ${name}.`, action: ["Undo", undo], revision: revision.value };

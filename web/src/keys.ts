@@ -1,4 +1,4 @@
-// The keyboard.
+// The keyboard, and what presses a button.
 
 import { redo, stepPicture, undo } from "./actions";
 import { corners, dropCorner, finishOutline } from "./map/outline";
@@ -52,6 +52,9 @@ const ALIASES: Record<string, string> = {
   Delete: "X",
 };
 
+/** Any other key that is held would answer for points and crossings that nobody has seen. */
+const REPEATING = /^([-+[\],.←→↑↓]|Ctrl [YZ]|Backspace)$/;
+
 /** By its letter; but by its place on the keyboard if that is not Latin, as on a Russian layout. */
 function nameOf(event: KeyboardEvent): string {
   const latin = /^[ -~]+$/.test(event.key);
@@ -74,6 +77,7 @@ function belongsToControl({ target, key }: KeyboardEvent): boolean {
 export function listenToKeys(own: Shortcuts): void {
   const all = Object.values({ ...own, ...SHARED }).flat();
   addEventListener("keydown", (event) => {
+    if (event.repeat && event.key === "Enter") return event.preventDefault(); // on a button too
     if (dialog.value || event.isComposing || belongsToControl(event)) return;
     if (event.altKey && !event.ctrlKey && /^([a-z0-9]|Arrow.*)$/i.test(event.key)) return;
     const name = nameOf(event);
@@ -81,8 +85,8 @@ export function listenToKeys(own: Shortcuts): void {
     const shortcuts = corners.value.length ? [...WHILE_OUTLINING, ...all] : all;
     const action = shortcuts.find(([keys]) => keys === listed)?.[2];
     if (name === " ") holdingSpace.value = true;
-    else if (action) action(Number(name) - 1);
-    else return;
+    else if (!action) return;
+    else if (!event.repeat || REPEATING.test(name)) action(Number(name) - 1);
     event.preventDefault();
   });
   addEventListener("keyup", (event) => {
@@ -93,9 +97,16 @@ export function listenToKeys(own: Shortcuts): void {
   addEventListener("blur", () => {
     holdingSpace.value = false;
   });
-  // Only the keyboard leaves the focus on a button, or Space and Enter would press it again.
-  addEventListener("click", ({ detail }) => {
+}
+
+export function guardButtons(): void {
+  const guard = (event: MouseEvent) => {
+    // Only the keyboard leaves the focus on a button, or Space and Enter would press it again.
     const focused = document.activeElement as HTMLElement | null;
-    if (detail && focused?.matches("button, input[type=checkbox]")) focused.blur();
-  });
+    if (event.detail && focused?.matches("button, input[type=checkbox]")) focused.blur();
+    // The second click of a double click would act on whatever the first put in its place.
+    const once = (event.target as Element).closest("button:not([data-repeats])");
+    if (once && event.detail > 1) event.stopPropagation();
+  };
+  addEventListener("click", guard, { capture: true });
 }

@@ -1,6 +1,6 @@
 import { render } from "preact";
 import { watchExports } from "./actions";
-import { listenToKeys } from "./keys";
+import { guardButtons, listenToKeys } from "./keys";
 import { Page } from "./panels/Page";
 import { keepInStep } from "./saving";
 import { opening } from "./store";
@@ -17,4 +17,5 @@ document.title = `${opening.title} · bayesight ${workspace.name}`;
 render(<Page workspace={workspace} />, document.body);
 keepInStep(workspace.busy);
 watchExports();
+guardButtons();
 listenToKeys(workspace.shortcuts);

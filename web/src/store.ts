@@ -18,7 +18,8 @@ export interface Notice {
 }
 
 export const opening = await get<Opening>("opening");
-export const image = signal(await get<ImageFacts>("scene"));
+// The tab's history keeps the picture through a reload.
+export const image = signal(await get<ImageFacts>("scene", { picture: Number(history.state) }));
 export const picture = computed(() => image.value.number);
 export const display = signal(image.value.display);
 export const state = signal(await get<ProjectState>("state"));

@@ -13,6 +13,7 @@ export function Pictures({ marked }: { marked: number[] }) {
         icon={ChevronLeft}
         label="Previous picture"
         keys=","
+        repeats
         onClick={() => stepPicture(-1)}
       />
       {picture.value + 1} of {total}
@@ -20,6 +21,7 @@ export function Pictures({ marked }: { marked: number[] }) {
         icon={ChevronRight}
         label="Next picture"
         keys="."
+        repeats
         onClick={() => stepPicture(1)}
       />
     </span>

@@ -83,9 +83,9 @@ function Messages() {
 function Zoom() {
   return (
     <>
-      <IconButton icon={Minus} label="Zoom out" keys="-" onClick={() => zoomBy(-1)} />
+      <IconButton icon={Minus} label="Zoom out" keys="-" repeats onClick={() => zoomBy(-1)} />
       <span class="zoom">{Math.max(Math.round(100 * store.magnification.value), 1)}%</span>
-      <IconButton icon={Plus} label="Zoom in" keys="+" onClick={() => zoomBy(1)} />
+      <IconButton icon={Plus} label="Zoom in" keys="+" repeats onClick={() => zoomBy(1)} />
       <IconButton icon={Maximize} label="Whole image" keys="0" onClick={fitImage} />
     </>
   );

@@ -34,7 +34,9 @@ type StepProps = Omit<Parameters<typeof IconButton>[0], "label"> & {
 
 function Step({ verb, edit, ...button }: StepProps) {
   const disabled = !edit || !!stalled.value;
-  return <IconButton {...button} label={edit ? `${verb}: ${edit}` : verb} disabled={disabled} />;
+  return (
+    <IconButton {...button} label={edit ? `${verb}: ${edit}` : verb} disabled={disabled} repeats />
+  );
 }
 
 export function TopBar({ workspace }: { workspace: Workspace }) {

@@ -27,12 +27,15 @@ export function IconButton(props: {
   keys?: string;
   pressed?: boolean;
   disabled?: boolean;
+  /** A double click is two steps. */
+  repeats?: boolean;
   onClick: () => unknown;
 }) {
   return (
     <button
       type="button"
       class="icon"
+      data-repeats={props.repeats}
       aria-label={props.label}
       aria-pressed={props.pressed}
       title={props.keys ? `${props.label} (${props.keys})` : props.label}

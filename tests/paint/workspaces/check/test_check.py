@@ -70,6 +70,25 @@ def test_answers_and_samples_are_not_mixed_up(tmp_path, image, sampled):
         MapCheck(class_map, image, points)
 
 
+def test_only_points_that_were_seen_are_answered_even_in_a_narrow_window(image, sampled, painter):
+    page, (class_map, points) = painter.page, sampled
+    page.set_viewport_size({"width": 420, "height": 750})
+    with server("map", "check", class_map, image, "--sample", points) as (_, address):
+        painter.open(address)
+        for _ in range(4):
+            page.keyboard.down("1")
+        page.keyboard.up("1")
+        page.get_by_role("button", name="none of these").dblclick()
+        expect(painter.map).to_have_attribute("data-point", "2")
+        page.get_by_role("button", name="Previous point").dblclick()
+        expect(painter.map).to_have_attribute("data-point", "0")
+        painter.press("2")
+        expect(painter.map).to_have_attribute("data-point", "2")
+        painter.press("Control+z")
+        expect(painter.map).to_have_attribute("data-point", "0")
+        expect(page.get_by_role("button", name="Export", exact=True)).to_be_in_viewport(ratio=1)
+
+
 def test_a_sample_is_answered_by_keyboard_and_by_touch(image, sampled, painter):
     page, (class_map, points) = painter.page, sampled
     with MapCheck(class_map, image, points) as check:

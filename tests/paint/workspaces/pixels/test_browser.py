@@ -76,6 +76,13 @@ def test_a_folder_is_painted_through_a_kill_until_its_view_is_its_export(tmp_pat
         painter.press(".")
         page.wait_for_selector(".map[data-picture='1'][data-model=full]")
         assert hues(painter) == [RED, GREEN, BLUE]
+        page.reload()
+        page.wait_for_selector(".map[data-picture='1'][data-model=full]")
+        for keys, verb in ("Control+z", "Undone"), ("Control+y", "Redone"):
+            with painter.changing():
+                painter.press(keys)
+            expect(page.get_by_role("status")).to_have_text(f"{verb}: Paint snow on a")
+        painter.settled()
         painter.inspect(PROBES[2])
         expect(page.get_by_label("Pixel", exact=True)).to_contain_text(f"The odds of {NAME}")
         *parts, total = (

@@ -34,9 +34,15 @@ export function Question() {
   const keysOf = (k: number) => (k === classes.length - 1 ? "O" : k < 9 ? `${k + 1}` : "");
   const steps = (
     <span class="figure">
-      <IconButton icon={ChevronLeft} label="Previous point" keys="←" onClick={() => step(-1)} />
+      <IconButton
+        icon={ChevronLeft}
+        label="Previous point"
+        keys="←"
+        repeats
+        onClick={() => step(-1)}
+      />
       {count(point.value + 1)} of {count(outlines.length)}
-      <IconButton icon={ChevronRight} label="Next point" keys="→" onClick={() => step(1)} />
+      <IconButton icon={ChevronRight} label="Next point" keys="→" repeats onClick={() => step(1)} />
     </span>
   );
   return (

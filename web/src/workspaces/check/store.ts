@@ -39,11 +39,11 @@ export function answer(choice: number | null): void {
   highlighted.value = null;
 }
 
-// An undo goes back to the point that it leaves without an answer.
+// An undo or a redo goes to the point whose answer it changes.
 let before = state.value.answers;
 effect(() => {
   const { answers } = state.value;
-  const undone = answers.findIndex((choice, n) => choice === null && before[n] !== null);
-  if (undone >= 0) point.value = undone;
+  const changed = answers.findIndex((choice, n) => choice !== before[n]);
+  if (changed >= 0) point.value = changed;
   before = answers;
 });

@@ -74,7 +74,11 @@ export function Totals() {
           <span>{plan.lines.length > 1 ? `line ${line}, ${direction}` : direction}</span>
           <span class="figure">{interval.map(count).join(" to ")}</span>
         </p>
-      )) ?? <p class="empty">Draw a line across the paths, and count.</p>}
+      )) ?? (
+        <p class="empty">
+          {plan.lines.length ? "Not counted yet." : "Draw a line across the paths, and count."}
+        </p>
+      )}
     </Panel>
   );
 }
@@ -147,7 +151,7 @@ function Others({ watched }: { watched: Episode }) {
     line === watched.line && seconds !== null && seconds >= watched.start && seconds <= watched.end;
   const others = store.episodes.value.filter((each) => each !== watched && during(each));
   return others
-    .toSorted((a, b) => a.start - b.start)
+    .toSorted((a, b) => (a.seconds ?? 0) - (b.seconds ?? 0))
     .map((each) => (
       <label class="check" key={each.name}>
         <input

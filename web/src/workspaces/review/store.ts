@@ -2,7 +2,7 @@
 
 import { computed, effect, type ReadonlySignal, signal, untracked } from "@preact/signals";
 import { address, get, picture } from "../../api";
-import { command, foreseen, latestOnly, save } from "../../saving";
+import { command, foreseen, latestOnly, save, unsaved } from "../../saving";
 import { revision } from "../../store";
 import type {
   AddedCrossing,
@@ -95,9 +95,13 @@ export function addCrossing(way: number): void {
 }
 
 const refreshEpisodes = latestOnly(async () => {
-  const [before, found] = [episodes.value, await get<Episode[]>("episodes")];
+  const [asked, found] = [revision.value, await get<Episode[]>("episodes")];
+  if (unsaved.value || asked !== revision.value) return; // it lacks the latest rulings
+  const before = episodes.value;
+  const ruled = new Set(before.filter((each) => each.holds !== null).map(nameOf));
+  const undone = found.find((each) => each.holds === null && ruled.has(nameOf(each)));
   episodes.value = found;
-  if (!before.length) watchEpisode(unchecked.value[0]);
+  if (undone || !before.length) watchEpisode(undone ?? unchecked.value[0]);
 });
 
 const refreshPaths = latestOnly(async () => (seen.value = await get<SeenPaths>("paths")));
@@ -118,6 +122,7 @@ const surveying = computed(() => state.value.surveying);
 
 effect(() => {
   revision.value;
+  unsaved.value;
   untracked(refreshEpisodes);
 });
 effect(() => {

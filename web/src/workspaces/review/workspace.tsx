@@ -16,7 +16,8 @@ const TOOLS: Tools<store.Tool> = [
 function Caption() {
   const { surveying, totals } = store.state.value;
   if (store.watched.value) {
-    return "White is the crossing in question; green ones are counted, and red ones are not.";
+    const white = store.watched.value.box ? "White is the crossing in question. " : "";
+    return `${white}Green crossings are counted, and red ones are not.`;
   }
   if (totals && store.tool.value === "pan") {
     if (store.unchecked.value.length) return "Choose a crossing to watch it.";

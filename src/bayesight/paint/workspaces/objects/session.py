@@ -132,7 +132,8 @@ class ObjectSession(ClassWorkspace[Clicks]):
             labels = shown.labels if (shown := self._shown) and shown.picture == picture else None
             size = self._taught.describe()["diameter"] if self._taught else _FIRST_SIZE
             clicks = with_click(self._present.by_picture.get(name, ()), own, labels, size)
-            return ProjectEdit(f"{_VERBS[click.kind]} an object", as_part(name, clicks))
+            where = f" on {name}" if len(self.album.names) > 1 else ""
+            return ProjectEdit(f"{_VERBS[click.kind]} an object{where}", as_part(name, clicks))
 
         self._apply(edit, picture)
 
