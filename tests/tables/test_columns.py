@@ -22,6 +22,14 @@ def test_regular_or_unique_values_are_measurements(name, start, step):
     assert trained({name: start + step * np.arange(60)}).held_out.accuracy > 0.9
 
 
+@pytest.mark.parametrize("name", ["X", "X.1", "V1", "field_1"])
+def test_row_numbers_under_a_programs_stand_in_name_are_asked_about(name):
+    with pytest.raises(InputError, match=f"ignore='{name}'"):
+        trained({name: np.arange(1, 61)})
+    assert name in trained({name: np.arange(1, 61)}, numeric=[name]).schema.numbers
+    assert name in trained({name: np.arange(60) / 4}).schema.numbers
+
+
 def test_a_column_that_counts_the_rows_is_used_and_pointed_out():
     with pytest.warns(BayesightWarning, match="week counts the rows"):
         assert "week" in trained({"week": np.arange(1, 61)}).schema.numbers

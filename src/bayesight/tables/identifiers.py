@@ -41,6 +41,8 @@ _PERHAPS_ID = re.compile(
     rf"(.*[ .])?(no\.?|nr\.?|n[°º]|#|name|serial|key|code)|({_RECORD}|serial) ?({_NUMBER})?|"
     r"index|idx|number|num|seq|run|label|column 1"
 )
+# What R, MATLAB, QGIS and Spark call a first column that had no name, as row numbers do not.
+_PLACEHOLDER = re.compile(r"X(\.\d+)?|V1|Var1|[Ff]ield_?1|_c0")
 # These identify a group if the rows that share a value are near copies.
 _WHO = re.compile(rf"({_SUBJECT}) ?({_NUMBER}|name|code)?")
 # A table of things found in pictures says which picture, which thing, and where it lay.
@@ -110,6 +112,10 @@ def may_be_id(name: str) -> bool:
 
 def may_say_who(name: str) -> bool:
     return bool(_WHO.fullmatch(_words(name)))
+
+
+def is_placeholder(name: str) -> bool:
+    return bool(_PLACEHOLDER.fullmatch(name))
 
 
 def counts_rows(values: Array) -> bool:

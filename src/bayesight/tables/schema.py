@@ -177,28 +177,33 @@ def infer_schema(
             )
     schema = Schema(of("number"), categories)
     if labels is not None:
-        _ask_about_ids(table, of("numbered"), labels)
-        warnings += _row_counters(table, [n for n in schema.numbers if n not in wanted], labels)
+        unasked = [name for name in schema.numbers if name not in wanted]
+        warnings += _id_warnings(table, of("numbered"), unasked, labels)
     who = (n for n in schema.features if identifiers.may_say_who(n) and n not in wanted)
     return Inferred(schema, of("identifier", "numbered"), (*warnings,), (*who,))
 
 
-def _ask_about_ids(table: Table, names: Sequence[str], labels: Array) -> None:
-    for name in (n for n in names if identifiers.may_be_measured(table, n, labels)):
+def _id_warnings(
+    table: Table, numbered: Sequence[str], numbers: Sequence[str], labels: Array
+) -> list[str]:
+    """Stops where an identifier's name and a measurement's values leave both readings open."""
+    counters = [
+        name
+        for name in numbers
+        if identifiers.counts_rows(values := table.numbers(name))
+        and identifiers.tells_of(values, labels)
+    ]
+    doubtful = [name for name in numbered if identifiers.may_be_measured(table, name, labels)]
+    for name in (*doubtful, *filter(identifiers.is_placeholder, counters)):
         raise InputError(
-            f"Column {name!r} of {table.source} is named like an identifier, but its numbers tell "
+            f"Column {name!r} of {table.source} looks like an identifier, but its numbers tell "
             f"of the class. Say which it is: {option('numeric', name)} learns from it, and "
             f"{option('ignore', name)} does not."
         )
-
-
-def _row_counters(table: Table, names: Sequence[str], labels: Array) -> list[str]:
     return [
         f"Column {name} counts the rows, and is learned from. If it only numbers them, it gives "
         f"the class away: use {option('ignore', name)}."
-        for name in names
-        if identifiers.counts_rows(values := table.numbers(name))
-        and identifiers.tells_of(values, labels)
+        for name in counters
     ]
 
 
