@@ -46,6 +46,16 @@ def test_objects_are_found_in_one_channel_and_measured_in_all(command):
     assert Picture("found/cells.ome.tif").pixel_size == (0.5, 0.5, "µm")
 
 
+@pytest.mark.parametrize(("unit", "expected"), [("nm", (0.5, 0.25, "µm")), ("s", None)])
+def test_each_axis_has_its_own_unit(tmp_path, unit, expected):
+    ome, imagej, blank = tmp_path / "a.ome.tif", tmp_path / "b.tif", np.zeros((8, 8), np.uint8)
+    sizes = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 250, "PhysicalSizeYUnit": unit}
+    tifffile.imwrite(ome, blank, ome=True, metadata=sizes)
+    units = {"unit": "micron", "yunit": unit}
+    tifffile.imwrite(imagej, blank, imagej=True, resolution=(2, 1 / 250), metadata=units)
+    assert [Picture(each).pixel_size for each in (ome, imagej)] == [pytest.approx(expected)] * 2
+
+
 def test_a_model_follows_each_files_pixel_size(command):
     for name, size in {"small": (7, 7), "large": (14, 14)}.items():
         save_cells(f"sorted/{name}/a.ome.tif", grid_of([size] * 6), 0.5)

@@ -19,6 +19,7 @@ from bayesight.features.regions import (
 )
 from bayesight.io.files import find_pictures
 from bayesight.io.formats.decoding import without_decoder_warnings
+from bayesight.io.formats.header import METRES
 from bayesight.io.pairing import LABEL_WORD
 from bayesight.io.products import is_product
 from bayesight.io.tables.writing import write_columns
@@ -29,16 +30,6 @@ from bayesight.types import Array, PathLike
 
 Images = PathLike | Iterable[PathLike]
 """Pictures and folders of them."""
-METRES = {
-    "Å": 1e-10,
-    "pm": 1e-12,
-    "nm": 1e-9,
-    "µm": 1e-6,
-    "mm": 1e-3,
-    "cm": 1e-2,
-    "m": 1,
-    "inch": 0.0254,
-}
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,17 @@ from bayesight.errors import InputError
 from bayesight.io.unread import export_advice
 from bayesight.types import PathLike
 
+METRES = {
+    "Å": 1e-10,
+    "pm": 1e-12,
+    "nm": 1e-9,
+    "µm": 1e-6,
+    "mm": 1e-3,
+    "cm": 1e-2,
+    "m": 1,
+    "inch": 0.0254,
+}
+
 
 class PictureError(InputError):
     """One picture that cannot be read; a batch names it and goes on."""
@@ -18,6 +29,14 @@ class PixelSize(NamedTuple):
     x: float
     y: float
     unit: str
+
+    @classmethod
+    def stated(cls, x: float, unit: str, y: float, y_unit: str) -> "PixelSize | None":
+        """Each axis may have its own unit. A kymograph's y is a time, and gives no size."""
+        if y_unit == unit:
+            return cls(x, y, unit)
+        lengths = {unit, y_unit} <= METRES.keys()
+        return cls(x, y * METRES[y_unit] / METRES[unit], unit) if lengths else None
 
 
 class Directory(NamedTuple):

@@ -71,5 +71,5 @@ def _places(
 def _pixel_size(pixels: ElementTree.Element) -> PixelSize | None:
     x, y = (float(pixels.get(f"PhysicalSize{axis}", 0)) for axis in "XY")
     unit = pixels.get("PhysicalSizeXUnit", "µm")
-    same_unit = y and pixels.get("PhysicalSizeYUnit", "µm") == unit
-    return PixelSize(x, y if same_unit else x, unit) if x > 0 and unit != "pixel" else None
+    down = (y, pixels.get("PhysicalSizeYUnit", "µm")) if y > 0 else (x, unit)
+    return PixelSize.stated(x, unit, *down) if x > 0 and unit != "pixel" else None

@@ -114,7 +114,8 @@ def _as_imagej(header: Header, facts: dict[str, Any], resolution: tuple[float, f
             Directory(page.offset, (name,)) for page, name in zip(pages, names, strict=True)
         )
     if not unit.startswith("pixel") and all(resolution):
-        size = PixelSize(1 / resolution[0], 1 / resolution[1], "µm" if unit in _MICRONS else unit)
+        units = ["µm" if each in _MICRONS else each for each in (unit, facts.get("yunit", unit))]
+        size = PixelSize.stated(1 / resolution[0], units[0], 1 / resolution[1], units[1])
         header = replace(header, pixel_size=size)
     stack = {name: int(facts[key]) for key, name in _IMAGEJ_AXES.items() if key in facts}
     return replace(header, pages=pages, stack=stack or header.stack)
