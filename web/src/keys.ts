@@ -3,7 +3,7 @@
 import { redo, stepPicture, undo } from "./actions";
 import { corners, dropCorner, finishOutline } from "./map/outline";
 import { fitImage, zoomBy } from "./map/view";
-import { dialog, holdingSpace, opening } from "./store";
+import { dialog, holdingSpace, opening, stroking } from "./store";
 
 /** A key, what it does, and the action. "1–9" is given the digit's index. */
 export type Shortcut = [string, string, ((index: number) => unknown)?];
@@ -81,6 +81,11 @@ export function listenToKeys(own: Shortcuts): void {
     if (dialog.value || event.isComposing || belongsToControl(event)) return;
     if (event.altKey && !event.ctrlKey && /^([a-z0-9]|Arrow.*)$/i.test(event.key)) return;
     const name = nameOf(event);
+    // In the middle of a stroke, it is that stroke which is taken back, and no earlier one.
+    if (stroking.value && /^(Ctrl Z|Escape)$/.test(name)) {
+      stroking.value = false;
+      return event.preventDefault();
+    }
     const listed = /^[1-9]$/.test(name) ? "1–9" : name;
     const shortcuts = corners.value.length ? [...WHILE_OUTLINING, ...all] : all;
     const action = shortcuts.find(([keys]) => keys === listed)?.[2];
@@ -100,13 +105,15 @@ export function listenToKeys(own: Shortcuts): void {
 }
 
 export function guardButtons(): void {
+  // The second click of a double click would act on whatever the first put in its place.
+  const isSecond = ({ detail, target }: MouseEvent) =>
+    detail > 1 && (target as Element).closest("button:not([data-repeats])");
+  addEventListener("mousedown", (event) => isSecond(event) && event.preventDefault()); // the focus
   const guard = (event: MouseEvent) => {
     // Only the keyboard leaves the focus on a button, or Space and Enter would press it again.
     const focused = document.activeElement as HTMLElement | null;
     if (event.detail && focused?.matches("button, input[type=checkbox]")) focused.blur();
-    // The second click of a double click would act on whatever the first put in its place.
-    const once = (event.target as Element).closest("button:not([data-repeats])");
-    if (once && event.detail > 1) event.stopPropagation();
+    if (isSecond(event)) event.stopPropagation();
   };
   addEventListener("click", guard, { capture: true });
 }

@@ -32,5 +32,6 @@ export const notice = signal<Notice | null>(null);
 export const dialog = signal<"export" | "keys" | null>(null);
 
 export const holdingSpace = signal(false);
+export const stroking = signal(false);
 export const pointer = signal<Place | null>(null);
 export const magnification = signal(1);

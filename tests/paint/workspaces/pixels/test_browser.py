@@ -130,8 +130,15 @@ def test_no_gesture_does_what_it_was_not_meant_to(tmp_path, painter):
         pinch = [(50, 40)], [(50, 40), (70, 40)], [(51, 40), (69, 40)], [(52, 40), (68, 40)]
         moves_the_view(lambda: painter.touch(*pinch))
 
+        for keys in "Control+z", "Escape":
+            painter.drag((10, 40), (30, 40))
+            painter.press(keys)
+            page.mouse.up()
+        assert saved(painter) == [("Class 1", True), ("Class 2", False)]
+        assert ask(painter, "state")["revision"] == 3
+
         # A name is typed as a name, and a click that ends it paints nothing.
-        painter.press("a")
+        page.get_by_role("button", name="Add class").dblclick()
         page.keyboard.type("a bare area")
         painter.click((60, 40))
         page.locator(".classes kbd").nth(1).tap()

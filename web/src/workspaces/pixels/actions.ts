@@ -5,7 +5,7 @@ import { showPicture } from "../../actions";
 import { pause, send } from "../../api";
 import { choices } from "../../classes";
 import { latestOnly, save, unsaved } from "../../saving";
-import { type Pair, picture, revision } from "../../store";
+import { type Pair, picture, revision, stroking } from "../../store";
 import type { Insight, PaintState, PixelFacts, Settling, Spot, Stroke } from "../../types";
 import * as store from "./store";
 
@@ -51,7 +51,7 @@ export async function visit(spot: Spot): Promise<void> {
 /** The area whose preview the full model should replace, while the painter is not at work. */
 const unsettled = computed(() => {
   const now = store.shown.value;
-  const idle = !store.stroking.value && !unsaved.value && now?.revision === revision.value;
+  const idle = !stroking.value && !unsaved.value && now?.revision === revision.value;
   return idle && now.model === "preview" ? now : null;
 });
 
@@ -93,7 +93,7 @@ export function follow(): void {
     if (unsettled.value) untracked(settle);
   });
   effect(() => {
-    if (store.stroking.value && !store.settled.peek()) untracked(pauseTraining);
+    if (stroking.value && !store.settled.peek()) untracked(pauseTraining);
   });
   effect(() => {
     const [axes] = [store.scatterAxes.value, shownModel.value];

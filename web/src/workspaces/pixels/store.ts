@@ -14,7 +14,6 @@ export const tool = signal<Tool>("brush");
 /** In screen pixels. */
 export const brushSize = signal(16);
 export const BRUSH_RANGE: Pair = [2, 120];
-export const stroking = signal(false);
 
 export const overlay = signal<Overlay>("map");
 export const opacity = signal(0.55);

@@ -17,7 +17,7 @@ import { watch } from "../../map/lifetime";
 import { addOutliner, outlineStyle } from "../../map/outline";
 import { flipped, goTo, placeAt, resolution, view } from "../../map/view";
 import { marker } from "../../map/viewer";
-import { picture, revision } from "../../store";
+import { picture, revision, stroking } from "../../store";
 import type { Stroke } from "../../types";
 import { paint } from "./actions";
 import * as store from "./store";
@@ -52,7 +52,7 @@ function brush(): Pointer {
     );
     sketches.addFeature(sketch);
     current = { path, sketch, code: ink.code, radius };
-    store.stroking.value = true;
+    stroking.value = true;
     return true;
   }
 
@@ -63,7 +63,7 @@ function brush(): Pointer {
       commit(sketch, { tool: "brush", code, radius, points });
     } else if (current) sketches.removeFeature(current.sketch);
     current = null;
-    store.stroking.value = false;
+    stroking.value = false;
     return false;
   }
 
@@ -76,6 +76,10 @@ function brush(): Pointer {
     }
   }
 
+  stroking.value = false; // the picture may have changed under a stroke
+  watch(() => {
+    if (!stroking.value && current) end(false);
+  });
   return new Pointer({
     handleDownEvent: (event) => {
       pressed = event.pixel;
