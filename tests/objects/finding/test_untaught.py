@@ -106,6 +106,24 @@ def test_an_empty_picture_has_no_objects(shape, noise):
     assert not find_objects(photograph(np.zeros(shape, int), 150, light=light, noise=noise)).any()
 
 
+def empty_well(off_centre, depth):
+    y, x = np.ogrid[-1:1:300j, -1:1:400j]
+    radius2 = (y - off_centre) ** 2 + (x + off_centre) ** 2
+    light = 1 - depth * (1 - np.exp(-4 * radius2 / radius2.max()))
+    return np.random.default_rng(0).normal(200 * light, 4).round().astype(np.uint8)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("off_centre", "depth"), [(0, 0.3), (0, 0.7), (0.3, 0.3), (0.5, 0.7)])
+def test_an_empty_well_under_a_vignette_has_no_objects(off_centre, depth):
+    assert not find_objects(empty_well(off_centre, depth)).any()
+
+
+def test_a_fleck_in_a_dark_corner_does_not_make_the_glow_an_object():
+    with pytest.warns(BayesightWarning, match="fragments"):
+        assert np.count_nonzero(find_objects(empty_well(0.3, 0.7))) < 100
+
+
 def with_bars(picture, ink, boxes, form="PNG"):
     image, file = Image.fromarray(picture), io.BytesIO()
     pen = ImageDraw.Draw(image)

@@ -19,6 +19,8 @@ _STRAY = 0.005
 # Shading is a quadratic plus cosines of fewer than this many half waves, the finer the stiffer.
 WAVES = 8
 _STIFFNESS = 2e-6
+# The corners bend too, as in a vignette, once this share is known to be background.
+_CORNER_BENDING, _NEARLY_ALL = 30, 0.85
 _MOST_ROUNDS = 24
 # The lower quartile of the step between two samples of unit normal noise.
 _QUARTILE_STEP = 0.45
@@ -41,9 +43,11 @@ class Background:
         """One channel of the surface, where these rows and columns of that picture cross."""
         plane = self.surface[..., index].astype(np.float32)
         for places, size in zip((rows, columns), self.shape, strict=True):
-            at = np.clip((places - _first(size, self.step)) / self.step, 0, len(plane) - 1)
-            below, share = at.astype(int), (at % 1).astype(np.float32)[:, None]
-            plane = (plane[below] * (1 - share) + plane[np.ceil(at).astype(int)] * share).T
+            # The outermost slope runs on, since a vignette is steepest at the rim.
+            at = (places - _first(size, self.step)) / self.step
+            below = np.clip(at, 0, max(len(plane) - 2, 0)).astype(int)
+            share = (at - below).astype(np.float32)[:, None]
+            plane = (plane[below] * (1 - share) + plane.take(below + 1, 0, mode="clip") * share).T
         return plane
 
 
@@ -92,9 +96,14 @@ class _Lattice:
         y, x = np.mgrid[0 : 1 : len(pixels) * 1j, 0 : 1 : pixels.shape[1] * 1j]
         waves = [(i, j) for i in range(most) for j in range(most) if 0 < np.hypot(i, j) < most]
         cosines = [np.cos(np.pi * i * y) * np.cos(np.pi * j * x) for i, j in waves]
-        self._terms = np.stack([np.ones(x.shape), x, y, x * x, x * y, y * y, *cosines], axis=2)
-        bending = [_STIFFNESS * x.size * (i * i + j * j) ** 2 for i, j in waves]
-        self._penalties = np.array([0] + [1e-6] * 5 + bending)
+        # Cosines are level at the border, so powers must give the slope there, and its change.
+        u, v = 2 * x - 1, 2 * y - 1
+        corners = [u * u * v, u * v * v, (u * v) ** 2] if most else []
+        quadratic = [np.ones(x.shape), x, y, x * x, x * y, y * y]
+        self._terms = np.stack([*quadratic, *cosines, *corners], axis=2)
+        self._n_stiff = len(quadratic) + len(cosines)
+        bending = [(i * i + j * j) ** 2 for i, j in waves] + [_CORNER_BENDING] * len(corners)
+        self._penalties = np.r_[0, [1e-6] * 5, np.multiply(bending, _STIFFNESS * x.size)]
 
     def fitted(self, where: Array, n_terms: int | None = None) -> Array:
         terms = self._terms[..., :n_terms]
@@ -135,7 +144,7 @@ class _Lattice:
         tolerance = reach * max(grain, self._least_noise)
         rounds = []
         for _ in range(_MOST_ROUNDS):
-            surface = self.fitted(inliers)
+            surface = self.fitted(inliers, None if inliers.mean() > _NEARLY_ALL else self._n_stiff)
             residuals = self.pixels - surface
             distance = np.linalg.norm(residuals, axis=2)
             explained, before = distance <= max(tolerance, distance.min()), inliers

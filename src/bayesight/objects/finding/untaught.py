@@ -34,6 +34,10 @@ _PLAIN_BONUS = 1.0
 _FEW_PATCHES = 6
 # A picture that has a patch with these log odds is not surely empty.
 _WELL_FORMED = 0.5
+# A picture where no more than this share stands out is as good as empty.
+_DUST_SHARE = 0.001
+# A patch with this share of the view may be only the bright middle of a vignette.
+_GLOW_SHARE = 0.05
 # A reading must be this much better than an earlier, simpler one.
 _MARGIN = 1.05
 # Of the mean probability of the objects: below the first they are not counted, and above the
@@ -61,7 +65,8 @@ class Trial(NamedTuple):
         return float(special.expit(log_odds[self.kept]) @ weights / (weights.sum() or 1))
 
     def count_above(self, log_odds: float) -> int:
-        return int(np.sum(self.seen.log_odds[self.kept] > log_odds))
+        small = self.seen.area * self.factor**2 < _GLOW_SHARE * math.prod(self.view.shape)
+        return int(np.sum((small & (self.seen.log_odds > log_odds))[self.kept]))
 
     @property
     def credibility(self) -> float:
@@ -149,7 +154,8 @@ def untaught_search(
     if len(best.kept) < _MANY or best.mean_chance(best.seen.log_odds) < _CONVINCING:
         trials = list(_contour_trials(field, side, split))
         # An empty picture stays empty, unless it has objects that can be believed.
-        others = (t for t in trials if len(best.kept) or t.count_above(0) >= _FEW_PATCHES)
+        is_empty = best.seen.area[best.kept].sum() * best.factor**2 <= _DUST_SHARE * size
+        others = (t for t in trials if not is_empty or t.count_above(0) >= _FEW_PATCHES)
         best = _best([best, *others], size)
         if not len(best.kept) and any(trial.count_above(_WELL_FORMED) for trial in trials):
             best.search.doubt = "The background is too rough to tell objects from it.", _TEACH
