@@ -110,7 +110,7 @@ def empty_well(off_centre, depth):
     y, x = np.ogrid[-1:1:300j, -1:1:400j]
     radius2 = (y - off_centre) ** 2 + (x + off_centre) ** 2
     light = 1 - depth * (1 - np.exp(-4 * radius2 / radius2.max()))
-    return np.random.default_rng(0).normal(200 * light, 4).round().astype(np.uint8)
+    return photograph(np.zeros(light.shape, int), 200, light=light, noise=4)
 
 
 @pytest.mark.filterwarnings("error")

@@ -60,13 +60,18 @@ class Trial(NamedTuple):
     view: Window
     factor: int
 
+    @property
+    def areas(self) -> Array:
+        """Of what is kept, in the picture's own pixels."""
+        return np.asarray(self.seen.area[self.kept] * self.factor**2)
+
     def mean_chance(self, log_odds: Array) -> float:
         weights = self.seen.area[self.kept] ** _SIZE_POWER
         return float(special.expit(log_odds[self.kept]) @ weights / (weights.sum() or 1))
 
     def count_above(self, log_odds: float) -> int:
-        small = self.seen.area * self.factor**2 < _GLOW_SHARE * math.prod(self.view.shape)
-        return int(np.sum((small & (self.seen.log_odds > log_odds))[self.kept]))
+        small = self.areas < _GLOW_SHARE * math.prod(self.view.shape)
+        return int(np.sum(small & (self.seen.log_odds[self.kept] > log_odds)))
 
     @property
     def credibility(self) -> float:
@@ -88,7 +93,7 @@ class Trial(NamedTuple):
         is_plain = isinstance(self.search, PlainSearch)
         log_odds = self.seen.log_odds + _PLAIN_BONUS * (is_plain and self.credibility > _CREDIBLE)
         chances = special.expit(log_odds[self.kept])
-        areas = np.minimum(self.seen.area[self.kept] * self.factor**2, _MOST_SHARE * picture_size)
+        areas = np.minimum(self.areas, _MOST_SHARE * picture_size)
         evidence = chances @ areas**_SIZE_POWER * picture_size / math.prod(self.view.shape)
         enough = 1 if is_plain else 1 / (1 + (_FEW_PATCHES / (chances.sum() + 1e-9)) ** 2)
         return float(evidence * enough * self.mean_chance(log_odds))
@@ -154,12 +159,12 @@ def untaught_search(
     if len(best.kept) < _MANY or best.mean_chance(best.seen.log_odds) < _CONVINCING:
         trials = list(_contour_trials(field, side, split))
         # An empty picture stays empty, unless it has objects that can be believed.
-        is_empty = best.seen.area[best.kept].sum() * best.factor**2 <= _DUST_SHARE * size
+        is_empty = best.areas.sum() <= _DUST_SHARE * size
         others = (t for t in trials if not is_empty or t.count_above(0) >= _FEW_PATCHES)
         best = _best([best, *others], size)
         if not len(best.kept) and any(trial.count_above(_WELL_FORMED) for trial in trials):
             best.search.doubt = "The background is too rough to tell objects from it.", _TEACH
-    share = best.seen.area[best.kept].max(initial=0) * best.factor**2 / size
+    share = best.areas.max(initial=0) / size
     if len(best.kept) and best.credibility * best.support < _CREDIBLE:
         if specimen:
             return specimen
